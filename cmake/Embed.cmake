@@ -1,0 +1,79 @@
+# Puts files into the library as data. The assembler's .incbin copies them in, which costs no compile time.
+
+# Compiles `code` into `target`, again whenever one of the files in ARGN changes. The object library lets the target
+# belong to another folder than the rule that makes those files.
+function(faltung_compile_embedding target symbol code)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "@code@" @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  add_library(${target}_${symbol} OBJECT ${source})
+  set_target_properties(${target}_${symbol} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${symbol}>)
+endfunction()
+
+# Appends to `variable` the C++ that defines <label>_begin and <label>_end around the bytes of a file. A zero follows.
+function(faltung_append_incbin variable label path alignment)
+  string(CONFIGURE [[
+asm(".pushsection .rodata\n.balign @alignment@\n"
+    ".globl @label@_begin, @label@_end\n.hidden @label@_begin, @label@_end\n"
+    "@label@_begin: .incbin \"@path@\"\n@label@_end: .byte 0\n.popsection");
+extern "C" const char @label@_begin[], @label@_end[];
+]] text @ONLY)
+  set(${variable} "${${variable}}${text}" PARENT_SCOPE)
+endfunction()
+
+# faltung_embed_gpu_binary(target SOURCE file.cu SYMBOL name [OPTIONS flags...])
+# Compiles kernels for the build's GPU architectures and defines std::span<const std::byte> faltung::detail::name(),
+# the image of a Module. In a build without a GPU the image is empty.
+function(faltung_embed_gpu_binary target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;SYMBOL" "OPTIONS")
+  set(code "#include <cstddef>\n#include <span>\n")
+  set(binary "")
+  set(bytes "")
+  if(FALTUNG_GPU_PLATFORM)
+    cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE)
+    set(binary ${CMAKE_CURRENT_BINARY_DIR}/embedded/${arg_SYMBOL}.bin)
+    add_custom_command(
+      OUTPUT ${binary}
+      COMMAND ${FALTUNG_GPU_COMPILE} -I${FALTUNG_INCLUDE_TREE} -I${PROJECT_SOURCE_DIR}/kernels/${FALTUNG_GPU_PLATFORM}
+              ${arg_OPTIONS} -MD -MF ${binary}.d -MT ${binary} -o ${binary} ${arg_SOURCE}
+      DEPENDS ${arg_SOURCE}
+      DEPFILE ${binary}.d
+      COMMENT "Building GPU binary ${arg_SYMBOL}"
+      VERBATIM)
+    # AMD's loader wants the code objects inside a bundle to start on a page.
+    faltung_append_incbin(code faltung_${arg_SYMBOL} ${binary} 4096)
+    set(bytes "std::as_bytes(std::span(+faltung_${arg_SYMBOL}_begin, +faltung_${arg_SYMBOL}_end))")
+  endif()
+  string(APPEND code "namespace faltung::detail {\nstd::span<const std::byte> ${arg_SYMBOL}() { return {${bytes}}; }\n}\n")
+  faltung_compile_embedding(${target} ${arg_SYMBOL} "${code}" ${binary})
+endfunction()
+
+# faltung_embed_sources(target SYMBOL name FILES include/name.hpp=path...)
+# Defines std::span<const std::pair<std::string_view, std::string_view>> faltung::detail::name(): for each file the
+# name by which it is included, and its text. Both are followed by a zero.
+function(faltung_embed_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SYMBOL" "FILES")
+  set(code "#include <span>\n#include <string_view>\n#include <utility>\n")
+  set(paths "")
+  set(rows "")
+  foreach(entry IN LISTS arg_FILES)
+    if(NOT entry MATCHES "^([^=]+)=(.+)$")
+      message(FATAL_ERROR "faltung_embed_sources: '${entry}' is not of the form name=path.")
+    endif()
+    set(name ${CMAKE_MATCH_1})
+    set(path ${CMAKE_MATCH_2})
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+    list(LENGTH paths index)
+    list(APPEND paths ${path})
+    set(label faltung_${arg_SYMBOL}_${index})
+    faltung_append_incbin(code ${label} ${path} 1)
+    string(APPEND rows "      {\"${name}\", {+${label}_begin, +${label}_end}},\n")
+  endforeach()
+  string(APPEND code "namespace faltung::detail {\n"
+                     "std::span<const std::pair<std::string_view, std::string_view>> ${arg_SYMBOL}() {\n"
+                     "  static const std::pair<std::string_view, std::string_view> files[] = {\n${rows}  };\n"
+                     "  return files;\n}\n}\n")
+  faltung_compile_embedding(${target} ${arg_SYMBOL} "${code}" ${paths})
+endfunction()

@@ -1,0 +1,56 @@
+# The three kinds of target in this project: parts of the library, programs and tests.
+
+# What all of them share. Contraction is off because the bits of a sum are part of the contract: the code says fma
+# where it means it.
+function(faltung_set_options target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off $<$<BOOL:${FALTUNG_WERROR}>:-Werror>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${FALTUNG_INCLUDE_TREE}>)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+endfunction()
+
+# faltung_add_library(name sources...)
+# A part of the library. It is installed, and static unless BUILD_SHARED_LIBS is set.
+function(faltung_add_library name)
+  add_library(${name} ${ARGN})
+  faltung_set_options(${name})
+  target_include_directories(${name} PUBLIC $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    INSTALL_RPATH $ORIGIN
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  set_property(GLOBAL APPEND PROPERTY FALTUNG_PARTS ${name})
+endfunction()
+
+# faltung_add_program(name SOURCES ... LIBRARIES ...)
+# A program in bin/ of the build folder.
+function(faltung_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  faltung_set_options(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+# faltung_add_test(name LABELS ... SOURCES ... LIBRARIES ...)
+# A GoogleTest program, each of whose tests is a CTest test. They run in the root of the source tree, so data has the
+# same relative path wherever the tree is. GoogleTest's main() serves unless SOURCES or LIBRARIES bring one.
+function(faltung_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LABELS;SOURCES;LIBRARIES")
+  faltung_add_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name} PRIVATE ${FALTUNG_TEST_FLAGS})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                       TEST_LIST discovered PROPERTIES TIMEOUT 600)
+
+  # gtest_discover_tests cannot pass on a list, so the labels are set by a script that CTest reads after discovery.
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake)
+  file(CONFIGURE OUTPUT ${script} @ONLY CONTENT [[
+if(discovered)
+  set_tests_properties(${discovered} PROPERTIES LABELS "@arg_LABELS@")
+endif()
+unset(discovered)
+]])
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
+endfunction()
