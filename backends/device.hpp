@@ -1,0 +1,126 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <faltung/backends/error.hpp>
+
+namespace faltung {
+
+namespace detail {
+struct DeviceState;
+}
+
+/// The facts of a device that never change. On the host a multiprocessor is a hardware thread, and the limits that
+/// only a GPU has are 0.
+struct DeviceProperties {
+  std::string name;
+  std::string architecture;  ///< what `compile` takes: "sm_90", "gfx90a:sramecc+:xnack-"; on the host, "x86_64"
+  std::string pci_id;        ///< "0000:3b:00.0"
+  int compute_major = 0;
+  int compute_minor = 0;
+  int driver_version = 0;  ///< in the vendor's own encoding
+  bool ecc = false;
+  std::size_t memory_bytes = 0;
+  std::size_t l2_bytes = 0;
+  int multiprocessors = 0;
+  int warp_width = 0;
+  int max_threads_per_block = 0;
+  int max_threads_per_multiprocessor = 0;
+  int registers_per_block = 0;
+  int registers_per_multiprocessor = 0;
+  std::size_t default_shared_bytes_per_block = 0;  ///< what a kernel may use without asking
+  std::size_t shared_bytes_per_block = 0;          ///< what it may use after `set_max_shared_bytes`
+  std::size_t shared_bytes_per_multiprocessor = 0;
+  std::array<int, 3> max_block = {};
+  std::array<int, 3> max_grid = {};
+  int lowest_priority = 0;   ///< of streams; a smaller number is more urgent
+  int highest_priority = 0;  ///< at most `lowest_priority`
+  bool managed_memory = false;
+  bool virtual_memory = false;
+  bool reads_pageable_memory = false;  ///< kernels can read any host memory in place
+};
+
+/// A device's memory at one moment, all processes counted.
+struct MemoryInfo {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+};
+
+/// The host, or one GPU in one context. A value as cheap as a pointer; the default one is the host.
+class Device {
+ public:
+  constexpr Device() = default;
+
+  static constexpr Device host() { return {}; }
+
+  /// GPU `index` in its primary context, which the vendor's runtime and Kokkos use too. The context is made on first
+  /// use. Throws `no_device`, with the reason, if there is no such GPU.
+  static Device gpu(int index = 0);
+
+  /// How many GPUs this build can use here. Never throws: where it is 0, `no_gpu_reason` says why.
+  static int gpu_count() noexcept;
+
+  /// Why `gpu_count` is 0; empty if it is not.
+  static std::string no_gpu_reason();
+
+  /// The GPU of an application's own `CUcontext`, which must live for as long as the library is in use. It equals
+  /// `gpu(i)` only if the context is the primary one.
+  static Device adopt(void* context);
+
+  bool is_host() const noexcept { return state_ == nullptr; }
+
+  /// The vendor's number of the GPU; -1 for the host.
+  int index() const noexcept;
+
+  /// Read once, with no context. The reference stays valid for ever.
+  const DeviceProperties& properties() const;
+
+  MemoryInfo memory() const;
+
+  /// The value of any `CUdevice_attribute` or `hipDeviceAttribute_t`.
+  int attribute(int vendor_attribute) const;
+
+  /// Blocks until all streams of the device have done the work that they hold.
+  void synchronize() const;
+
+  /// Whether kernels here could reach the memory of `peer`. A device reaches itself.
+  bool can_access(Device peer) const;
+
+  /// Lets kernels here reach the memory of `peer`; harmless if they already do. Throws `unsupported` if they cannot.
+  void enable_access(Device peer) const;
+
+  friend bool operator==(Device, Device) = default;
+
+  /// For the runtime itself.
+  explicit constexpr Device(detail::DeviceState* state) : state_(state) {}
+  detail::DeviceState* state() const noexcept { return state_; }
+
+ private:
+  detail::DeviceState* state_ = nullptr;
+};
+
+/// "host" or "GPU 0".
+std::string to_string(Device device);
+
+/// The GPU back end that was built in: "CUDA", "HIP", "HIP on NVIDIA", or "none".
+std::string_view gpu_backend() noexcept;
+
+/// Makes a GPU the calling thread's current one, for calls of vendor libraries, and puts back what was current before,
+/// even if that was nothing. Scopes nest. The library's own calls need none. For the host it does nothing.
+class DeviceScope {
+ public:
+  explicit DeviceScope(Device device);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  bool active_ = false;
+  std::intptr_t previous_ = 0;
+};
+
+}  // namespace faltung
