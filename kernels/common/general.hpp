@@ -1,0 +1,169 @@
+// One output of any Problem, tap by tap: the body of every engine's general kernel.
+#pragma once
+
+#include <faltung/kernels/common/problem.hpp>
+
+namespace faltung::detail {
+
+/// An index along each axis of a Problem.
+struct Position {
+  Index index[max_rank];
+
+  FALTUNG_INLINE Index& operator[](int axis) { return index[axis]; }
+  FALTUNG_INLINE Index operator[](int axis) const { return index[axis]; }
+};
+
+/// The position of the nth output, with the last axis fastest.
+FALTUNG_INLINE Position output_position(const Problem& problem, Index n) {
+  Position position{};
+  for (int a = problem.rank - 1; a > 0; --a) {
+    const Index extent = problem.axes[a].output_extent;
+    // A GPU divides 32-bit numbers several times faster.
+    const Index rest = (n | extent) >> 32 == 0 ? static_cast<unsigned>(n) / static_cast<unsigned>(extent) : n / extent;
+    position[a] = n - rest * extent;
+    n = rest;
+  }
+  position[0] = n;
+  return position;
+}
+
+FALTUNG_INLINE Index output_offset(const Problem& problem, const Position& position) {
+  Index offset = 0;
+  for (int a = 0; a < problem.rank; ++a) offset += position[a] * problem.axes[a].output_stride;
+  return offset;
+}
+
+/// Reads an array whose element type is known at run time. A Reader gives the line through a position along one axis,
+/// and the line gives the sample at an index inside that axis.
+template <class Sum>
+struct ArrayReader {
+  struct Line {
+    const void* data;
+    ElementType type;
+    Index offset;
+    Index stride;
+
+    FALTUNG_INLINE Sum operator()(Index i) const {
+      if (type == element_type<Sum>()) return static_cast<const Sum*>(data)[offset + i * stride];
+      return converted(data, type, offset + i * stride);
+    }
+  };
+
+  const void* data;
+
+  FALTUNG_INLINE Line line(const Problem& problem, const Position& position, int axis) const {
+    Index offset = 0;
+    for (int a = 0; a < problem.rank; ++a) offset += a == axis ? 0 : position[a] * problem.axes[a].input_stride;
+    return {data, problem.input_type, offset, problem.axes[axis].input_stride};
+  }
+
+  FALTUNG_OUTLINE static Sum converted(const void* data, ElementType type, Index offset) {
+    return load_as<Sum>(data, type, offset);
+  }
+};
+
+/// Sums the taps of one output. It needs no memory and has no limit, and it reads every sample once for every tap; a
+/// separable filter costs the product of its factors' taps.
+template <class Arithmetic, class Reader>
+class GeneralSum {
+ public:
+  using Sum = typename Arithmetic::Sum;
+  using Weight = typename Arithmetic::Weight;
+
+  FALTUNG_INLINE GeneralSum(const Problem& problem, const Reader& reader, const Weight* weights, const Sum& fill,
+                            const Position& output)
+      : problem_(problem), reader_(reader), weights_(weights), fill_(fill), output_(output), sample_(output) {
+    for (int a = 0; a < problem.rank; ++a) {
+      weights_ += output[a] * problem.axes[a].bank_stride;
+      if (problem.axes[a].filtered) filtered_[count_++] = a;
+    }
+  }
+
+  /// The sum, before alpha and beta.
+  FALTUNG_INLINE Sum operator()() {
+    if (problem_.form == Form::copy) return reader_.line(problem_, sample_, 0)(sample_[0]);
+    const Term sum = problem_.form == Form::star ? star() : box();
+    return Arithmetic::finish(sum, weights_[Arithmetic::renormalizes ? problem_.weight_count() : 0]);
+  }
+
+ private:
+  using Term = typename Arithmetic::Term;
+
+  FALTUNG_INLINE const Axis& axis(int f) const { return problem_.axes[filtered_[f]]; }
+
+  FALTUNG_INLINE Folded<Index> folded(int f, Index tap) const {
+    return axis(f).fold(axis(f).origin + output_[filtered_[f]] * axis(f).step + tap * axis(f).dilation);
+  }
+
+  /// Adds the taps [begin, end) along filtered axis f, with the other filtered axes at `taps`.
+  FALTUNG_INLINE Term add_line(Term sum, const Position& taps, int f, Index begin, Index end, const Weight* weights) {
+    int line_sign = 1;
+    for (int other = 0; other < count_; ++other) {
+      if (other == f) continue;
+      const Folded<Index> at = folded(other, taps[other]);
+      sample_[filtered_[other]] = at.index;
+      line_sign *= at.sign;
+    }
+    const auto line = reader_.line(problem_, sample_, filtered_[f]);
+    const Axis along = axis(f);
+    const bool sparse = problem_.form == Form::sparse;
+    Index i = along.origin + output_[filtered_[f]] * along.step + begin * along.dilation;
+    for (Index k = begin; k < end; ++k, i += along.dilation) {
+      if (sparse && Arithmetic::skips(weights[k])) continue;
+      const Folded<Index> at = along.fold(i);
+      const int sign = at.sign * line_sign;
+      const Sum sample = sign == 0 ? fill_ : Sum(line(at.index));
+      sum = Arithmetic::add(weights[k], Arithmetic::term(sign < 0 ? Arithmetic::negated(sample) : sample), sum);
+    }
+    return sum;
+  }
+
+  /// Walks the lines of a dense, sparse or separable filter like an odometer.
+  FALTUNG_INLINE Term box() {
+    const int last = count_ - 1;
+    const bool separable = problem_.form == Form::separable;
+    const Weight* weights = weights_ + axis(last).first_weight;
+    Position taps{};
+    Term passes[max_rank] = {};
+    Term sum{};
+    for (;;) {
+      sum = add_line(separable ? Term{} : sum, taps, last, 0, axis(last).taps, weights);
+      if (!separable) weights += axis(last).taps;
+      int f = last - 1;
+      for (; f >= 0; --f) {
+        if (separable) {
+          sum = Arithmetic::add(weights_[axis(f).first_weight + taps[f]], sum, taps[f] == 0 ? Term{} : passes[f]);
+          passes[f] = sum;
+        }
+        if (++taps[f] < axis(f).taps) break;
+        taps[f] = 0;
+      }
+      if (f < 0) return sum;
+    }
+  }
+
+  /// In the dense order, the lower arms come first, from the slowest axis in, and the upper arms last, back out.
+  FALTUNG_INLINE Term star() {
+    const int last = count_ - 1;
+    Position centre{};
+    for (int f = 0; f <= last; ++f) centre[f] = axis(f).centre;
+    Term sum{};
+    for (int arm = 0; arm <= 2 * last; ++arm) {
+      const int f = arm <= last ? arm : 2 * last - arm;
+      sum = add_line(sum, centre, f, arm <= last ? 0 : centre[f] + 1, arm < last ? centre[f] : axis(f).taps,
+                     weights_ + axis(f).first_weight);
+    }
+    return sum;
+  }
+
+  const Problem& problem_;
+  const Reader& reader_;
+  const Weight* weights_;
+  Sum fill_;
+  Position output_;
+  Position sample_;
+  int filtered_[max_rank] = {};
+  int count_ = 0;
+};
+
+}  // namespace faltung::detail
