@@ -1,0 +1,115 @@
+// What the library knows of an operand's type, and how the operand becomes a TensorView.
+#pragma once
+
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include <faltung/core/functors.hpp>
+#include <faltung/core/kokkos_compat.hpp>
+#include <faltung/core/tensor.hpp>
+
+namespace faltung::detail {
+
+template <class T>
+concept KokkosView = Kokkos::is_view<T>::value;
+
+/// `Value` is the type of the operand's values, const if they cannot be written, or void if only the run time knows it.
+/// `reachable<Space>` is false if its type tells that the execution or memory space cannot reach it.
+/// `static_extents` has an entry for each axis if the type tells the rank, which is 0 where it does not tell the
+/// extent.
+template <class T>
+struct Operand {
+  static constexpr bool valid = false;
+};
+
+struct RunTimeOperand {
+  static constexpr bool valid = true;
+  template <class Space>
+  static constexpr bool reachable = true;
+  static constexpr std::array<Index, 0> static_extents{};
+};
+
+template <>
+struct Operand<TensorView> : RunTimeOperand {
+  using Value = void;
+  static const TensorView& erase(const TensorView& view) { return view; }
+};
+
+template <class T>
+struct Operand<Tensor<T>> : RunTimeOperand {
+  using Value = T;
+  static const TensorView& erase(const Tensor<T>& tensor) { return tensor.untyped(); }
+};
+
+/// The extents that the data type `T**[a][b]` of a View fixes, which are its last.
+template <class Data, std::size_t rank, std::size_t... fixed>
+constexpr std::array<Index, rank> fixed_extents(std::index_sequence<fixed...> /*axes*/) {
+  std::array<Index, rank> extents{};
+  ((extents[rank - sizeof...(fixed) + fixed] = std::extent_v<Data, fixed>), ...);
+  return extents;
+}
+
+template <KokkosView View>
+struct Operand<View> {
+  static constexpr bool valid = true;
+  using Value = typename View::value_type;
+  template <class Space>
+  static constexpr bool reachable = Kokkos::SpaceAccessibility<Space, typename View::memory_space>::accessible;
+  static constexpr auto static_extents = fixed_extents<typename View::data_type, View::rank>(
+      std::make_index_sequence<std::rank_v<typename View::data_type>>{});
+
+  static TensorView erase(const View& view) {
+    TensorView erased = TensorView::of(view.data());
+    for (int a = 0; a < static_cast<int>(View::rank); ++a) {
+      erased.extents.push_back(static_cast<Index>(view.extent(a)));
+      erased.strides.push_back(static_cast<Index>(view.stride(a)));
+    }
+    if (!is_same<typename View::memory_space, Kokkos::HostSpace>) erased.locate();
+    if (!reachable<Kokkos::HostSpace>) erased.space = MemorySpace::device;
+    return erased;
+  }
+};
+
+template <std::size_t>
+using IndexAt = Index;
+
+template <class Functor, std::size_t... axes>
+auto value_at(std::index_sequence<axes...>) -> std::invoke_result_t<const Functor&, IndexAt<axes>...>;
+
+/// The type of `functor(i, j, ...)` with an index for each axis of View. It may be a device function, so this is the
+/// only way in which the host looks at it.
+template <class View, class Functor>
+using SourceValue = std::remove_cvref_t<decltype(value_at<Functor>(std::make_index_sequence<View::rank>{}))>;
+
+template <KokkosView View, class Functor>
+requires requires { typename SourceValue<View, Functor>; }
+struct Operand<FusedSource<View, Functor>> : Operand<View> {
+  using Value = const SourceValue<View, Functor>;
+  template <class Space>
+  static constexpr bool reachable = true;
+
+  static TensorView erase(const FusedSource<View, Functor>& source) {
+    TensorView erased = Operand<View>::erase(source.view);
+    erased.type = element_type<Element<Value>>();
+    return erased;
+  }
+};
+
+template <KokkosView View, class Functor>
+struct Operand<FusedSink<View, Functor>> : Operand<View> {
+  template <class Space>
+  static constexpr bool reachable = true;
+
+  static TensorView erase(const FusedSink<View, Functor>& sink) { return Operand<View>::erase(sink.view); }
+};
+
+template <class T>
+using ValueOf = std::remove_const_t<typename Operand<T>::Value>;
+
+template <class T>
+decltype(auto) erase(const T& operand) {
+  return Operand<T>::erase(operand);
+}
+
+}  // namespace faltung::detail

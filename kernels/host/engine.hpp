@@ -1,0 +1,23 @@
+// The native engine of the host.
+#pragma once
+
+#include <string>
+
+#include <faltung/kernels/common/problem.hpp>
+#include <faltung/kernels/host/threads.hpp>
+
+namespace faltung::detail::host {
+
+/// Runs any Problem of the standard types, and returns when it is done.
+void run(const Problem& problem, const Operands& operands, const Threads& threads);
+
+/// The name of the kernel that `run` takes. It throws what `run` would throw before it writes anything.
+std::string kernel_name(const Problem& problem);
+
+/// The `kernel` and `tile` lines of a plan's description.
+std::string describe(const Problem& problem);
+
+/// Whether a separable Problem has no fast kernel, and is better run as one pass for each factor.
+bool prefers_passes(const Problem& problem);
+
+}  // namespace faltung::detail::host

@@ -1,0 +1,27 @@
+// Where the host kernels get their threads.
+#pragma once
+
+namespace faltung::detail::host {
+
+/// `function(data, n)` does the nth part of some work. It does not throw.
+struct Task {
+  void (*function)(const void* data, int n) = nullptr;
+  const void* data = nullptr;
+};
+
+/// A parallel-for with its type erased. The default has only the calling thread.
+struct Threads {
+  int count = 1;
+  /// Does the parts [0, tasks) of a task, split statically among the threads, and returns when they are done. It is
+  /// not called if `count` is 1.
+  void (*run)(const void* context, int tasks, Task task) = nullptr;
+  const void* context = nullptr;
+};
+
+/// Whether the calling thread is inside an OpenMP parallel region.
+bool in_parallel_region();
+
+/// OpenMP's threads, or the calling thread alone inside a parallel region or in a build without OpenMP.
+Threads openmp_threads();
+
+}  // namespace faltung::detail::host
