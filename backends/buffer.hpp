@@ -52,6 +52,27 @@ void note_use(StreamRef stream, Storage& storage, Access access);
 /// all that the stream holds when they ask, or for the whole device if the stream is borrowed.
 void note_done(StreamRef stream, Storage& storage) noexcept;
 
+/// What a piece of work does with the memory behind one address.
+struct Touch {
+  const void* pointer = nullptr;
+  Storage* storage = nullptr;  ///< null if the memory is not a Buffer's
+  Access access = Access::read;
+};
+
+/// `Use` for all the operands of one piece of work, at the price of one. `touches` must outlive it.
+class Uses {
+ public:
+  Uses(StreamRef stream, std::span<const Touch> touches);
+  ~Uses();
+  Uses(const Uses&) = delete;
+  Uses& operator=(const Uses&) = delete;
+
+ private:
+  StreamRef stream_;
+  std::span<const Touch> touches_;
+  std::shared_ptr<StreamState> state_;
+};
+
 }  // namespace detail
 
 /// An array in some memory space, with shared ownership: copies and slices are the same memory, which goes when the

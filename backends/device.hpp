@@ -37,8 +37,6 @@ struct DeviceProperties {
   std::size_t shared_bytes_per_multiprocessor = 0;
   std::array<int, 3> max_block = {};
   std::array<int, 3> max_grid = {};
-  int lowest_priority = 0;   ///< of streams; a smaller number is more urgent
-  int highest_priority = 0;  ///< at most `lowest_priority`
   bool managed_memory = false;
   bool virtual_memory = false;
   bool reads_pageable_memory = false;  ///< kernels can read any host memory in place
@@ -48,6 +46,12 @@ struct DeviceProperties {
 struct MemoryInfo {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
+};
+
+/// The priorities that a device's streams can have. A smaller number is more urgent, and 0 is the default.
+struct PriorityRange {
+  int least_urgent = 0;
+  int most_urgent = 0;
 };
 
 /// The host, or one GPU in one context. A value as cheap as a pointer; the default one is the host.
@@ -80,6 +84,7 @@ class Device {
   const DeviceProperties& properties() const;
 
   MemoryInfo memory() const;
+  PriorityRange priorities() const;
 
   /// The value of any `CUdevice_attribute` or `hipDeviceAttribute_t`.
   int attribute(int vendor_attribute) const;

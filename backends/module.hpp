@@ -15,6 +15,7 @@
 namespace faltung {
 
 namespace detail {
+struct KernelState;
 struct ModuleState;
 class RawKernel;
 }  // namespace detail
@@ -63,6 +64,7 @@ class Module {
   }
 
  private:
+  friend class detail::RawKernel;
   detail::Bytes global_bytes(std::string_view name, std::size_t element_bytes) const;
 
   std::shared_ptr<detail::ModuleState> state_;
@@ -84,8 +86,8 @@ class RawKernel {
 
   KernelAttributes attributes() const;
 
-  /// Allows launches with this much dynamic shared memory, up to the device's `shared_bytes_per_block`. It never lowers
-  /// the allowance, since all users of the module share it.
+  /// Allows this much dynamic shared memory, up to the device's `shared_bytes_per_block`; a launch that needs more asks
+  /// for it itself. The allowance is never lowered, since all users of the module share it.
   void set_max_shared_bytes(std::size_t bytes) const;
 
   /// Hints, which hardware with a fixed split ignores. `percent` is the part of on-chip memory to use as shared memory.
@@ -103,20 +105,15 @@ class RawKernel {
   void require_parameters(std::span<const std::size_t> sizes) const;
 
  private:
-  struct State;
-  std::shared_ptr<const State> state_;
+  friend void launch(StreamRef, const RawKernel&, const LaunchConfig&, void**);
+
+  std::shared_ptr<KernelState> state_;
 };
 
 /// `arguments` points at the value of each parameter. No hazards are tracked.
 void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments);
 
-/// What a launch does with the memory behind one argument.
-struct Touch {
-  const void* pointer = nullptr;
-  Storage* storage = nullptr;
-  Access access = Access::read;
-};
-
+/// The same, with the hazards of the Buffers among `touches` tracked.
 void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments,
             std::span<const Touch> touches);
 

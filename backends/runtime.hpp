@@ -14,3 +14,4 @@
 #include <faltung/backends/pointer.hpp>
 #include <faltung/backends/pool.hpp>
 #include <faltung/backends/stream.hpp>
+#include <faltung/backends/version.hpp>

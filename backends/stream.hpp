@@ -126,7 +126,7 @@ class StreamRef {
 /// A stream that is owned. On a GPU it does not synchronise with the default stream; on the host it is a worker thread.
 class Stream : public StreamRef {
  public:
-  /// A smaller `priority` is more urgent; it is clamped to the range in the device's properties.
+  /// A smaller `priority` is more urgent; it is clamped to the device's `priorities`.
   explicit Stream(Device device, int priority = 0);
 
   /// Work that is enqueued still runs. A host stream waits for it; a GPU's does not.

@@ -1,0 +1,172 @@
+#include <faltung/backends/device.hpp>
+
+#include <cstdlib>
+#include <deque>
+
+#include <faltung/backends/detail/device_state.h>
+#include <faltung/backends/detail/handle.h>
+#include <faltung/backends/detail/vendor.h>
+#include <faltung/backends/host/system.h>
+#include <faltung/backends/pointer.hpp>
+
+namespace faltung {
+namespace detail {
+namespace {
+
+std::atomic<bool> exiting = false;
+
+struct Census {
+  int count = 0;
+  std::string reason;  // why the count is 0
+};
+
+Census start_driver() {
+  try {
+    const int count = vendor::initialize();
+    // Exit handlers run in reverse, so this one runs before any that the vendor has just registered.
+    static const int registered = std::atexit([] { exiting = true; });
+    static_cast<void>(registered);
+    return {count, count > 0 ? "" : "the driver reports no GPU"};
+  } catch (const InjectedFault&) {
+    throw;
+  } catch (const Error& error) {
+    return {0, error.what()};
+  }
+}
+
+const Census& census() { return immortal<Lazy<Census>>().get(start_driver); }
+
+class Devices {
+ public:
+  /// With `adopt` false, a context that was never adopted counts as the primary one.
+  Device find(int index, void* context, bool adopt) {
+    const std::lock_guard lock(mutex_);
+    if (DeviceState* state = existing(index, context)) return Device(state);
+    if (adopt) return Device(&states_.emplace_back(index, context));
+    if (DeviceState* state = existing(index, nullptr)) return Device(state);
+    return Device(&states_.emplace_back(index, nullptr));
+  }
+
+ private:
+  DeviceState* existing(int index, void* context) {
+    for (DeviceState& state : states_)
+      if (state.index == index && state.adopted_context == context) return &state;
+    return nullptr;
+  }
+
+  std::mutex mutex_;
+  std::deque<DeviceState> states_;
+};
+
+}  // namespace
+
+bool vendor_is_gone() noexcept { return exiting; }
+
+Device device_of(int index, void* context) {
+  census();  // The caller holds memory of this GPU, so the driver runs already.
+  return immortal<Devices>().find(index, context, false);
+}
+
+void* DeviceState::context() {
+  if (adopted_context) return adopted_context;
+  return primary_context.get([&] { return vendor::retain_primary_context(index); });
+}
+
+void* DeviceState::service_stream() {
+  return service.get([] { return vendor::create_stream(0); });
+}
+
+}  // namespace detail
+
+namespace vendor = detail::vendor;
+
+Device Device::gpu(int index) {
+  const auto& [count, reason] = detail::census();
+  if (index < 0 || index >= count) {
+    throw Error(ErrorCode::no_device, "there is no GPU " + std::to_string(index) + ": " +
+                                          (count == 0 ? reason : "the number of GPUs is " + std::to_string(count)));
+  }
+  return detail::device_of(index, nullptr);
+}
+
+int Device::gpu_count() noexcept {
+  const detail::FaultPause pause;
+  return detail::census().count;
+}
+
+std::string Device::no_gpu_reason() { return detail::census().reason; }
+
+Device Device::adopt(void* context) {
+  if (!context) throw Error(ErrorCode::invalid_argument, "Device::adopt: the context is null");
+  if (detail::census().count == 0) throw Error(ErrorCode::no_device, "Device::adopt: " + no_gpu_reason());
+  const vendor::ContextInfo info = vendor::inspect_context(context);
+  return detail::immortal<detail::Devices>().find(info.index, info.primary ? nullptr : context, true);
+}
+
+int Device::index() const noexcept { return is_host() ? -1 : state_->index; }
+
+const DeviceProperties& Device::properties() const {
+  if (is_host()) return detail::immortal<detail::Lazy<DeviceProperties>>().get(detail::host::properties);
+  return state_->properties.get([&] { return vendor::properties(index()); });
+}
+
+MemoryInfo Device::memory() const {
+  const DeviceScope scope(*this);
+  return is_host() ? detail::host::memory_info() : vendor::memory_info();
+}
+
+PriorityRange Device::priorities() const {
+  const DeviceScope scope(*this);
+  return is_host() ? PriorityRange{} : vendor::priority_range();
+}
+
+int Device::attribute(int vendor_attribute) const {
+  if (is_host()) throw Error(ErrorCode::unsupported, "the host has no vendor attributes");
+  return vendor::attribute(index(), vendor_attribute);
+}
+
+void Device::synchronize() const {
+  if (is_host()) return detail::host::synchronize_all_queues();
+  const DeviceScope scope(*this);
+  const std::uint64_t ticket = state_->clock;
+  vendor::synchronize_device();
+  detail::raise_to(state_->finished, ticket);
+}
+
+bool Device::can_access(Device peer) const {
+  if (*this == peer) return true;
+  return !is_host() && !peer.is_host() && index() != peer.index() && vendor::can_access(index(), peer.index());
+}
+
+void Device::enable_access(Device peer) const {
+  if (*this == peer) return;
+  if (!can_access(peer))
+    throw Error(ErrorCode::unsupported, to_string(*this) + " cannot reach the memory of " + to_string(peer));
+  const DeviceScope scope(*this);
+  vendor::enable_access(peer.index(), peer.state()->context());
+}
+
+std::string to_string(Device device) {
+  if (device.is_host()) return "host";
+  return "GPU " + std::to_string(device.index()) + (device.state()->adopted_context ? " (adopted context)" : "");
+}
+
+std::string_view gpu_backend() noexcept { return vendor::name(); }
+
+DeviceScope::DeviceScope(Device device) : active_(!device.is_host()) {
+  if (active_) previous_ = vendor::enter(device.index(), device.state()->context());
+}
+
+DeviceScope::~DeviceScope() {
+  if (active_) vendor::leave(previous_);
+}
+
+PointerInfo pointer_info(const void* pointer) {
+  if (!pointer) return {};
+  const vendor::Location found = vendor::locate(pointer);
+  const bool of_gpu = found.space == MemorySpace::device || found.space == MemorySpace::managed;
+  return {found.space, of_gpu ? detail::device_of(found.index, found.context) : Device::host(), found.base,
+          found.bytes};
+}
+
+}  // namespace faltung

@@ -1,0 +1,291 @@
+#include <faltung/backends/pool.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+
+#include <faltung/backends/detail/device_state.h>
+#include <faltung/backends/detail/free_list.h>
+#include <faltung/backends/detail/storage.h>
+#include <faltung/backends/detail/vendor.h>
+#include <faltung/backends/host/system.h>
+
+namespace faltung {
+namespace detail {
+namespace {
+
+/// Chunks are multiples of this. Requests of up to half of it share such chunks, and keep out of larger ones, which
+/// they would pin.
+constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
+
+std::size_t round_up(std::size_t n, std::size_t unit) { return (n + unit - 1) / unit * unit; }
+std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+void* pointer_to(const Block& block) { return reinterpret_cast<void*>(block.address); }  // NOLINT(*-int-to-ptr)
+
+/// Whether `stream` can use the block without waiting for another stream.
+bool ready_for(const StreamState* stream, Block& block) {
+  for (; true; block.fences.pop_back()) {
+    const auto other = std::find_if(block.fences.begin(), block.fences.end(),
+                                    [&](const Point& fence) { return fence.stream.get() != stream; });
+    if (other == block.fences.end()) return true;
+    if (!other->stream->reached(other->ticket)) return false;
+    std::swap(*other, block.fences.back());
+  }
+}
+
+struct CheckedPools {
+  std::atomic<bool> any = false;
+  std::mutex mutex;
+  std::set<PoolState*> pools;
+};
+
+}  // namespace
+
+class PoolState {
+ public:
+  explicit PoolState(Device pool_device) : device(pool_device) {}
+
+  ~PoolState() {
+    set_checks(false);
+    Fences fences;
+    while (auto block = free_.take_whole_chunk())
+      for (Point& fence : block->fences) add_fence(fences, std::move(fence));
+    release_after(std::move(fences), std::make_shared<Chunks>(std::move(chunks_)));
+  }
+
+  /// A block for `stream`, which has been made to wait for the block's fences.
+  Block allocate(StreamRef stream, const std::shared_ptr<StreamState>& state, std::size_t bytes) {
+    Block block = acquire(state.get(), round_up(checked_bytes(bytes, 1), Pool::alignment));
+    try {
+      for (const Point& fence : block.fences)
+        if (fence.stream != state) fence.stream->hold_back(stream, fence.ticket);
+    } catch (...) {
+      release(pointer_to(block), block.fences);
+      throw;
+    }
+    // A release cannot mark its place, since the stream may be gone by then. Here it is known to be alive.
+    if (state && !block.fences.empty()) state->pin();
+    return block;
+  }
+
+  bool release(const void* pointer, Fences fences) {
+    const std::lock_guard lock(mutex_);
+    auto node = used_.extract(address_of(pointer));
+    if (!node) return false;
+    totals_.used_bytes -= node.mapped().size;
+    node.mapped().fences = std::move(fences);
+    free_.insert(std::move(node.mapped()));
+    return true;
+  }
+
+  void trim(std::size_t keep_bytes) {
+    std::unique_lock lock(mutex_);
+    while (totals_.reserved_bytes > keep_bytes) {
+      std::optional<Block> block = free_.take_whole_chunk();
+      if (!block) return;
+      lock.unlock();
+      try {
+        for (const Point& fence : block->fences) fence.stream->block_until(fence.ticket);
+      } catch (...) {
+        lock.lock();
+        free_.insert(std::move(*block));
+        throw;
+      }
+      lock.lock();
+      auto chunk = chunks_.extract(block->chunk);
+      lock.unlock();
+      chunk = {};
+      lock.lock();
+      totals_.reserved_bytes -= block->size;
+    }
+  }
+
+  void set_checks(bool on) {
+    auto& checked = immortal<CheckedPools>();
+    const std::lock_guard lock(checked.mutex);
+    if (on) {
+      checked.pools.insert(this);
+    } else {
+      checked.pools.erase(this);
+    }
+    checked.any = !checked.pools.empty();
+  }
+
+  bool is_free(const void* pointer) {
+    const std::lock_guard lock(mutex_);
+    return free_.contains(address_of(pointer));
+  }
+
+  PoolStatistics statistics() {
+    const std::lock_guard lock(mutex_);
+    totals_.free_blocks = free_.count();
+    totals_.largest_free_bytes = free_.largest();
+    return totals_;
+  }
+
+  const Device device;
+  std::atomic<std::size_t> cap = std::numeric_limits<std::size_t>::max();
+
+ private:
+  using Chunks = std::map<std::uintptr_t, Handle>;
+
+  /// In order of preference: a block that needs no wait; a new chunk, so that independent streams stay independent,
+  /// unless much is cached already; a block that another stream is still using; a new chunk in place of the cache.
+  Block acquire(const StreamState* stream, std::size_t size) {
+    const std::size_t much = device.properties().memory_bytes / 8;
+    const auto suits = [&](Block& block) {
+      return (size > chunk_bytes / 2 || block.chunk_size <= chunk_bytes) && ready_for(stream, block);
+    };
+    const auto any = [](const Block&) { return true; };
+
+    std::unique_lock lock(mutex_);
+    std::optional<Block> block = free_.take(size, suits);
+    if (!block && totals_.reserved_bytes - totals_.used_bytes <= much) block = grow(size, false);
+    if (!block) block = free_.take(size, any);
+    if (!block) {
+      lock.unlock();
+      trim(0);
+      lock.lock();
+      block = free_.take(size, any);
+    }
+    if (!block) block = grow(size, true);
+
+    used_.emplace(block->address, Block{block->address, size, block->chunk, block->chunk_size});
+    totals_.used_bytes += size;
+    totals_.peak_used_bytes = std::max(totals_.peak_used_bytes, totals_.used_bytes);
+    ++totals_.requests;
+    return std::move(*block);
+  }
+
+  /// A block at the start of a new chunk. The last try asks for no more than it needs, and throws if that fails.
+  std::optional<Block> grow(std::size_t size, bool last_try) {
+    const std::size_t limit = cap, room = limit - std::min(limit, totals_.reserved_bytes);
+    const std::size_t rounded = std::min(round_up(size, chunk_bytes), room / Pool::alignment * Pool::alignment);
+    const std::size_t chunk_size = last_try ? size : rounded;
+    Handle memory;
+    try {
+      if (size > room) throw Error(ErrorCode::out_of_memory, "the cap is " + std::to_string(limit) + " bytes");
+      const DeviceScope scope(device);
+      memory = device.is_host() ? host::allocate(chunk_size)
+                                : Handle(device, vendor::allocate(chunk_size), vendor::deallocate);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory) throw;
+      if (!last_try) return std::nullopt;
+      throw Error(error.code(), "cannot allocate " + std::to_string(size) + " bytes on " + to_string(device) +
+                                    ", where the pool has " + std::to_string(totals_.used_bytes) +
+                                    " in use: " + error.what());
+    }
+    const std::uintptr_t address = address_of(memory.get());
+    chunks_.emplace(address, std::move(memory));
+    totals_.reserved_bytes += chunk_size;
+    ++totals_.device_allocations;
+    if (chunk_size > size) free_.insert({address + size, chunk_size - size, address, chunk_size});
+    return Block{address, size, address, chunk_size};
+  }
+
+  std::mutex mutex_;
+  Chunks chunks_;
+  FreeList free_;
+  std::unordered_map<std::uintptr_t, Block> used_;
+  PoolStatistics totals_;
+};
+
+namespace {
+
+class PooledStorage final : public Storage {
+ public:
+  PooledStorage(std::shared_ptr<PoolState> pool, StreamRef stream, std::size_t bytes)
+      : pool_(std::move(pool)), home_(StreamState::of(stream)) {
+    Block block = pool_->allocate(stream, home_, bytes);
+    data = pointer_to(block);
+    inherit(std::move(block.fences));
+  }
+
+  ~PooledStorage() override {
+    Fences last_work = fences();
+    if (home_) add_fence(last_work, {home_, home_->now()});
+    pool_->release(data, std::move(last_work));
+  }
+
+  void* data = nullptr;
+
+ private:
+  std::shared_ptr<PoolState> pool_;
+  std::shared_ptr<StreamState> home_;
+};
+
+void require_can_allocate(const Pool& pool, StreamRef stream, std::size_t bytes) {
+  if (stream.device() != pool.device()) {
+    throw Error(ErrorCode::invalid_argument,
+                "the pool is of " + to_string(pool.device()) + " and the stream of " + to_string(stream.device()));
+  }
+  if (bytes > 0 && stream.capturing()) {
+    throw Error(ErrorCode::unsupported,
+                "cannot allocate while the stream is capturing a graph, which could outlive the memory; allocate, or "
+                "make a plan, before the capture begins");
+  }
+}
+
+}  // namespace
+
+Bytes pooled_bytes(StreamRef stream, std::size_t size, const Pool& pool) {
+  require_can_allocate(pool, stream, size);
+  const MemorySpace space = pool.device().is_host() ? MemorySpace::host : MemorySpace::device;
+  if (size == 0) return {std::make_shared<Storage>(), nullptr, 0, pool.device(), space};
+  auto storage = std::make_shared<PooledStorage>(pool.state(), stream, size);
+  void* const data = storage->data;
+  return {std::move(storage), data, size, pool.device(), space};
+}
+
+void require_not_released(const void* pointer) {
+  auto& checked = immortal<CheckedPools>();
+  if (!checked.any || !pointer) return;
+  const std::lock_guard lock(checked.mutex);
+  for (PoolState* pool : checked.pools) {
+    if (pool->is_free(pointer))
+      throw Error(ErrorCode::invalid_argument, "use after release: the address lies in a pool's free memory");
+  }
+}
+
+}  // namespace detail
+
+Pool::Pool(Device device) : state_(std::make_shared<detail::PoolState>(device)) {
+#ifndef NDEBUG
+  set_checks(true);
+#endif
+}
+
+const Pool& Pool::of(Device device) {
+  auto& pool = device.is_host() ? detail::immortal<detail::Lazy<Pool>>() : device.state()->pool;
+  return pool.get([&] { return Pool(device); });
+}
+
+void* Pool::allocate(StreamRef stream, std::size_t bytes) const {
+  detail::require_can_allocate(*this, stream, bytes);
+  return bytes == 0 ? nullptr : detail::pointer_to(state_->allocate(stream, detail::StreamState::of(stream), bytes));
+}
+
+void Pool::release(StreamRef stream, void* pointer) const {
+  if (!pointer) return;
+  const auto state = detail::StreamState::of(stream);
+  detail::Fences fences;
+  if (state) {
+    detail::add_fence(fences, {state, state->now()});
+    state->pin();
+  }
+  if (!state_->release(pointer, std::move(fences)))
+    throw Error(ErrorCode::invalid_argument, "release: the pointer was released before, or is not from this pool");
+}
+
+void Pool::set_cap(std::size_t bytes) const {
+  state_->cap = bytes;
+  trim(bytes);
+}
+
+Device Pool::device() const noexcept { return state_->device; }
+void Pool::trim(std::size_t keep_bytes) const { state_->trim(keep_bytes); }
+std::size_t Pool::cap() const { return state_->cap; }
+void Pool::set_checks(bool on) const { state_->set_checks(on); }
+PoolStatistics Pool::statistics() const { return state_->statistics(); }
+
+}  // namespace faltung
