@@ -49,6 +49,10 @@ include(cmake/Install.cmake)
 
 if(FALTUNG_BUILD_TESTS)
   enable_testing()
+  find_package(GTest CONFIG REQUIRED)
+  include(GoogleTest)
+  # The library is what has to be fast; the tests have to compile quickly.
+  set(FALTUNG_TEST_FLAGS -O1 CACHE STRING "Compiler flags that test sources get after those of the build type")
   add_subdirectory(tests)
 endif()
 if(FALTUNG_BUILD_TOOLS)

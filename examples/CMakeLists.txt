@@ -1,0 +1,16 @@
+faltung_add_program(faltung-demo SOURCES demo.cpp LIBRARIES faltung::faltung)
+
+find_path(FALTUNG_STB_DIR stb/stb_image.h)
+if(NOT FALTUNG_STB_DIR)
+  message(STATUS "faltung-image is not built: it needs stb (libstb-dev)")
+  return()
+endif()
+add_library(faltung_stb STATIC stb.cpp)
+target_include_directories(faltung_stb SYSTEM PUBLIC ${FALTUNG_STB_DIR})
+target_compile_options(faltung_stb PRIVATE -O1 -fno-sanitize=undefined)
+faltung_add_program(faltung-image SOURCES image.cpp LIBRARIES faltung::faltung faltung_stb)
+
+if(FALTUNG_BUILD_TESTS)
+  faltung_add_test(test_examples LABELS examples SOURCES image_test.cpp LIBRARIES faltung::runtime faltung_stb)
+  add_dependencies(test_examples faltung-image)
+endif()
