@@ -1,0 +1,36 @@
+add_subdirectory(common)
+faltung_set_options(faltung_bench_common)
+target_compile_options(faltung_bench_common PRIVATE -O1)
+
+add_library(faltung_bench_ceilings STATIC bench/ceilings.cpp bench/ceilings_host.cpp)
+faltung_set_options(faltung_bench_ceilings)
+faltung_embed_gpu_binary(faltung_bench_ceilings SOURCE bench/ceilings.cu SYMBOL ceilings_image)
+set_source_files_properties(bench/ceilings_host.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
+target_link_libraries(faltung_bench_ceilings
+                      PUBLIC faltung_bench_common faltung::runtime $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+
+foreach(folder runtime tune)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(NOT TARGET faltung_core)
+  return()
+endif()
+
+faltung_add_program(faltung-bench SOURCES bench/main.cpp bench/library.cpp bench/report.cpp bench/settings.cpp
+                    LIBRARIES faltung_bench_ceilings faltung::faltung)
+faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface/images.cpp interface/wave.cpp
+                    LIBRARIES faltung_bench_ceilings faltung::faltung)
+
+# The benchmarks check their own results, so a run on tiny arrays tests them. No time is judged.
+if(FALTUNG_BUILD_TESTS)
+  set(smoke faltung-bench --suite ${CMAKE_CURRENT_SOURCE_DIR}/suite-smoke.tsv --time 1)
+  add_test(NAME Benchmark.Plans COMMAND ${smoke})
+  add_test(NAME Benchmark.OneShotCallsOnSubviews
+           COMMAND ${smoke} --one-shot --weights device --layout left --offset 1 --boundary odd_mirror --extent full)
+  add_test(NAME Benchmark.Portable COMMAND ${smoke} --device host --engine portable --stride 2 --dilation 2 --tsv)
+  add_test(NAME Benchmark.Interface COMMAND faltung-bench-interface --small)
+  set_tests_properties(Benchmark.Plans Benchmark.OneShotCallsOnSubviews Benchmark.Portable Benchmark.Interface
+                       PROPERTIES LABELS benchmarks)
+endif()

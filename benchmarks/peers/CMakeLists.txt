@@ -1,0 +1,53 @@
+# The peers that are written in C++. This is a project of its own, which compare.py builds: each peer gets the flags
+# that suit it best, and one whose library is missing is left out.
+cmake_minimum_required(VERSION 3.25)
+project(faltung_peers LANGUAGES CXX)
+
+option(PEERS_GPU "Build for an NVIDIA GPU instead of the host" OFF)
+set(CMAKE_BUILD_TYPE Release)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_subdirectory(../common common)
+add_library(harness STATIC peer.cpp)
+target_link_libraries(harness PUBLIC faltung_bench_common)
+
+function(add_peer name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE harness ${ARGN})
+  target_compile_options(${name} PRIVATE $<$<NOT:$<BOOL:${PEERS_GPU}>>:-march=native>)
+endfunction()
+
+if(PEERS_GPU)
+  set(CMAKE_CUDA_ARCHITECTURES native CACHE STRING "The GPU's architecture")
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  target_sources(harness PRIVATE device_cuda.cpp)
+  target_include_directories(harness SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  set_source_files_properties(eigen.cpp PROPERTIES LANGUAGE CUDA COMPILE_OPTIONS "--expt-relaxed-constexpr;-w")
+  set(CMAKE_CUDA_STANDARD 20)
+
+  find_path(NPP_INCLUDE_DIR nppi_filtering_functions.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${NPP_ROOT}/include)
+  find_library(NPP_FILTERS NAMES nppif libnppif.so.${CUDAToolkit_VERSION_MAJOR} HINTS ${CUDAToolkit_LIBRARY_DIR} ${NPP_ROOT}/lib)
+  find_library(NPP_CORE NAMES nppc libnppc.so.${CUDAToolkit_VERSION_MAJOR} HINTS ${CUDAToolkit_LIBRARY_DIR} ${NPP_ROOT}/lib)
+  if(NPP_INCLUDE_DIR AND NPP_FILTERS AND NPP_CORE)
+    add_peer(npp npp.cpp ${NPP_FILTERS} ${NPP_CORE} CUDA::cudart_static)
+    target_include_directories(npp SYSTEM PRIVATE ${NPP_INCLUDE_DIR})
+  endif()
+else()
+  target_sources(harness PRIVATE device_host.cpp)
+endif()
+
+find_path(EIGEN_INCLUDE_DIR unsupported/Eigen/CXX11/Tensor PATH_SUFFIXES eigen3)
+if(EIGEN_INCLUDE_DIR)
+  add_peer(eigen eigen.cpp)
+  target_include_directories(eigen SYSTEM PRIVATE ${EIGEN_INCLUDE_DIR})
+endif()
+
+find_package(Kokkos QUIET)
+if(TARGET Kokkos::kokkos AND ((PEERS_GPU AND Kokkos_ENABLE_CUDA) OR NOT (PEERS_GPU OR Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)))
+  include(../../cmake/RepairKokkos.cmake)
+  faltung_repair_kokkos()
+  add_peer(kokkos kokkos_loop.cpp Kokkos::kokkos)
+endif()
