@@ -35,7 +35,8 @@ endfunction()
 
 # faltung_add_test(name LABELS ... SOURCES ... LIBRARIES ...)
 # A GoogleTest program, each of whose tests is a CTest test. They run in the root of the source tree, so data has the
-# same relative path wherever the tree is. GoogleTest's main() serves unless SOURCES or LIBRARIES bring one.
+# same relative path wherever the tree is. GoogleTest's main() serves unless SOURCES or LIBRARIES bring one. The
+# target tests-<label> builds all programs with that label.
 function(faltung_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LABELS;SOURCES;LIBRARIES")
   faltung_add_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
@@ -43,6 +44,12 @@ function(faltung_add_test name)
   target_compile_options(${name} PRIVATE ${FALTUNG_TEST_FLAGS})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                        TEST_LIST discovered PROPERTIES TIMEOUT 600)
+  foreach(label IN LISTS arg_LABELS)
+    if(NOT TARGET tests-${label})
+      add_custom_target(tests-${label})
+    endif()
+    add_dependencies(tests-${label} ${name})
+  endforeach()
 
   # gtest_discover_tests cannot pass on a list, so the labels are set by a script that CTest reads after discovery.
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake)
