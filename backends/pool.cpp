@@ -20,10 +20,10 @@ constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
 
 std::size_t round_up(std::size_t n, std::size_t unit) { return (n + unit - 1) / unit * unit; }
 std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-void* pointer_to(const Block& block) { return reinterpret_cast<void*>(block.address); }  // NOLINT(*-int-to-ptr)
+void* pointer_to(const PoolBlock& block) { return reinterpret_cast<void*>(block.address); }  // NOLINT(*-int-to-ptr)
 
 /// Whether `stream` can use the block without waiting for another stream.
-bool ready_for(const StreamState* stream, Block& block) {
+bool ready_for(const StreamState* stream, PoolBlock& block) {
   for (; true; block.fences.pop_back()) {
     const auto other = std::find_if(block.fences.begin(), block.fences.end(),
                                     [&](const Point& fence) { return fence.stream.get() != stream; });
@@ -54,8 +54,8 @@ class PoolState {
   }
 
   /// A block for `stream`, which has been made to wait for the block's fences.
-  Block allocate(StreamRef stream, const std::shared_ptr<StreamState>& state, std::size_t bytes) {
-    Block block = acquire(state.get(), round_up(checked_bytes(bytes, 1), Pool::alignment));
+  PoolBlock allocate(StreamRef stream, const std::shared_ptr<StreamState>& state, std::size_t bytes) {
+    PoolBlock block = acquire(state.get(), round_up(checked_bytes(bytes, 1), Pool::alignment));
     try {
       for (const Point& fence : block.fences)
         if (fence.stream != state) fence.stream->hold_back(stream, fence.ticket);
@@ -81,7 +81,7 @@ class PoolState {
   void trim(std::size_t keep_bytes) {
     std::unique_lock lock(mutex_);
     while (totals_.reserved_bytes > keep_bytes) {
-      std::optional<Block> block = free_.take_whole_chunk();
+      std::optional<PoolBlock> block = free_.take_whole_chunk();
       if (!block) return;
       lock.unlock();
       try {
@@ -131,15 +131,15 @@ class PoolState {
 
   /// In order of preference: a block that needs no wait; a new chunk, so that independent streams stay independent,
   /// unless much is cached already; a block that another stream is still using; a new chunk in place of the cache.
-  Block acquire(const StreamState* stream, std::size_t size) {
+  PoolBlock acquire(const StreamState* stream, std::size_t size) {
     const std::size_t much = device.properties().memory_bytes / 8;
-    const auto suits = [&](Block& block) {
+    const auto suits = [&](PoolBlock& block) {
       return (size > chunk_bytes / 2 || block.chunk_size <= chunk_bytes) && ready_for(stream, block);
     };
-    const auto any = [](const Block&) { return true; };
+    const auto any = [](const PoolBlock&) { return true; };
 
     std::unique_lock lock(mutex_);
-    std::optional<Block> block = free_.take(size, suits);
+    std::optional<PoolBlock> block = free_.take(size, suits);
     if (!block && totals_.reserved_bytes - totals_.used_bytes <= much) block = grow(size, false);
     if (!block) block = free_.take(size, any);
     if (!block) {
@@ -150,7 +150,7 @@ class PoolState {
     }
     if (!block) block = grow(size, true);
 
-    used_.emplace(block->address, Block{block->address, size, block->chunk, block->chunk_size});
+    used_.emplace(block->address, PoolBlock{block->address, size, block->chunk, block->chunk_size});
     totals_.used_bytes += size;
     totals_.peak_used_bytes = std::max(totals_.peak_used_bytes, totals_.used_bytes);
     ++totals_.requests;
@@ -158,7 +158,7 @@ class PoolState {
   }
 
   /// A block at the start of a new chunk. The last try asks for no more than it needs, and throws if that fails.
-  std::optional<Block> grow(std::size_t size, bool last_try) {
+  std::optional<PoolBlock> grow(std::size_t size, bool last_try) {
     const std::size_t limit = cap, room = limit - std::min(limit, totals_.reserved_bytes);
     const std::size_t rounded = std::min(round_up(size, chunk_bytes), room / Pool::alignment * Pool::alignment);
     const std::size_t chunk_size = last_try ? size : rounded;
@@ -180,13 +180,13 @@ class PoolState {
     totals_.reserved_bytes += chunk_size;
     ++totals_.device_allocations;
     if (chunk_size > size) free_.insert({address + size, chunk_size - size, address, chunk_size});
-    return Block{address, size, address, chunk_size};
+    return PoolBlock{address, size, address, chunk_size};
   }
 
   std::mutex mutex_;
   Chunks chunks_;
   FreeList free_;
-  std::unordered_map<std::uintptr_t, Block> used_;
+  std::unordered_map<std::uintptr_t, PoolBlock> used_;
   PoolStatistics totals_;
 };
 
@@ -196,7 +196,7 @@ class PooledStorage final : public Storage {
  public:
   PooledStorage(std::shared_ptr<PoolState> pool, StreamRef stream, std::size_t bytes)
       : pool_(std::move(pool)), home_(StreamState::of(stream)) {
-    Block block = pool_->allocate(stream, home_, bytes);
+    PoolBlock block = pool_->allocate(stream, home_, bytes);
     data = pointer_to(block);
     inherit(std::move(block.fences));
   }

@@ -6,11 +6,11 @@
 namespace faltung::detail {
 namespace {
 
-bool adjoins(const Block& low, const Block& high) {
+bool adjoins(const PoolBlock& low, const PoolBlock& high) {
   return low.chunk == high.chunk && low.address + low.size == high.address;
 }
 
-void absorb(Block& block, Block neighbour) {
+void absorb(PoolBlock& block, PoolBlock neighbour) {
   block.address = std::min(block.address, neighbour.address);
   block.size += neighbour.size;
   for (Point& fence : neighbour.fences) add_fence(block.fences, std::move(fence));
@@ -18,34 +18,34 @@ void absorb(Block& block, Block neighbour) {
 
 }  // namespace
 
-void FreeList::add(Block block) {
+void FreeList::add(PoolBlock block) {
   const std::uintptr_t address = block.address;
   by_size_.emplace(block.size, address);
   by_address_.emplace(address, std::move(block));
 }
 
-Block FreeList::remove(Position position) {
-  Block block = std::move(position->second);
+PoolBlock FreeList::remove(Position position) {
+  PoolBlock block = std::move(position->second);
   by_size_.erase({block.size, block.address});
   by_address_.erase(position);
   return block;
 }
 
-void FreeList::insert(Block block) {
+void FreeList::insert(PoolBlock block) {
   const auto next = by_address_.lower_bound(block.address);
   if (next != by_address_.begin() && adjoins(std::prev(next)->second, block)) absorb(block, remove(std::prev(next)));
   if (next != by_address_.end() && adjoins(block, next->second)) absorb(block, remove(next));
   add(std::move(block));
 }
 
-Block FreeList::cut(Position position, std::size_t size) {
-  Block block = remove(position);
+PoolBlock FreeList::cut(Position position, std::size_t size) {
+  PoolBlock block = remove(position);
   if (block.size > size) add({block.address + size, block.size - size, block.chunk, block.chunk_size, block.fences});
   block.size = size;
   return block;
 }
 
-std::optional<Block> FreeList::take_whole_chunk() {
+std::optional<PoolBlock> FreeList::take_whole_chunk() {
   for (auto entry = by_size_.rbegin(); entry != by_size_.rend(); ++entry) {
     const auto found = by_address_.find(entry->second);
     if (found->second.size == found->second.chunk_size) return remove(found);

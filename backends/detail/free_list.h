@@ -12,7 +12,7 @@
 namespace faltung::detail {
 
 /// A piece of one device allocation, its chunk, and the work that may still touch it.
-struct Block {
+struct PoolBlock {
   std::uintptr_t address = 0;
   std::size_t size = 0;
   std::uintptr_t chunk = 0;
@@ -24,11 +24,11 @@ struct Block {
 class FreeList {
  public:
   /// Merges the block with free neighbours of the same chunk. The result has the fences of all its parts.
-  void insert(Block block);
+  void insert(PoolBlock block);
 
   /// Cuts `size` bytes off the smallest block that is large enough and that `accept` agrees to; the lowest of equals.
   template <class Accept>
-  std::optional<Block> take(std::size_t size, Accept&& accept) {
+  std::optional<PoolBlock> take(std::size_t size, Accept&& accept) {
     for (auto fit = by_size_.lower_bound({size, 0}); fit != by_size_.end(); ++fit) {
       const auto found = by_address_.find(fit->second);
       if (accept(found->second)) return cut(found, size);
@@ -37,20 +37,20 @@ class FreeList {
   }
 
   /// Removes the largest block that is a whole chunk.
-  std::optional<Block> take_whole_chunk();
+  std::optional<PoolBlock> take_whole_chunk();
 
   bool contains(std::uintptr_t address) const;
   std::size_t count() const { return by_address_.size(); }
   std::size_t largest() const { return by_size_.empty() ? 0 : by_size_.rbegin()->first; }
 
  private:
-  using Position = std::map<std::uintptr_t, Block>::iterator;
+  using Position = std::map<std::uintptr_t, PoolBlock>::iterator;
 
-  void add(Block block);
-  Block remove(Position position);
-  Block cut(Position position, std::size_t size);
+  void add(PoolBlock block);
+  PoolBlock remove(Position position);
+  PoolBlock cut(Position position, std::size_t size);
 
-  std::map<std::uintptr_t, Block> by_address_;
+  std::map<std::uintptr_t, PoolBlock> by_address_;
   std::set<std::pair<std::size_t, std::uintptr_t>> by_size_;
 };
 
