@@ -1,0 +1,29 @@
+# The runtime's contract is compiled once and linked twice: against the host and the build's GPU, and against a simulated
+# GPU, whose functions take the place of the vendor layer's.
+add_library(faltung_runtime_contract OBJECT
+  main.cpp contract.cpp borrowed_test.cpp device_test.cpp hazard_test.cpp lifetime_test.cpp memory_test.cpp
+  module_test.cpp pool_test.cpp stream_test.cpp)
+faltung_set_options(faltung_runtime_contract)
+target_compile_options(faltung_runtime_contract PRIVATE -O0)
+target_link_libraries(faltung_runtime_contract PUBLIC faltung::runtime GTest::gtest Threads::Threads)
+
+add_library(faltung_runtime_test_kernels STATIC)
+faltung_embed_gpu_binary(faltung_runtime_test_kernels SOURCE kernels.cu SYMBOL runtime_test_kernels)
+
+# What an application does with the vendor's own interface.
+if(FALTUNG_GPU_PLATFORM)
+  add_library(faltung_test_application STATIC application.cpp)
+  target_link_libraries(faltung_test_application PRIVATE faltung_vendor $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>)
+else()
+  add_library(faltung_test_application STATIC no_application.cpp)
+endif()
+faltung_set_options(faltung_test_application)
+
+set(FALTUNG_TEST_FLAGS -O0)
+faltung_add_test(faltung-runtime-tests LABELS runtime gpu SOURCES cache_test.cpp
+                 LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels faltung_test_application)
+
+if(NOT FALTUNG_GPU_PLATFORM)
+  faltung_add_test(faltung-simulated-gpu-tests LABELS runtime SOURCES simulated/device.cpp simulated/streams.cpp
+                   LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels)
+endif()

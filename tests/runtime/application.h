@@ -1,0 +1,33 @@
+// What an application does with the vendor's own interface, beside the library. All of it acts on GPU 0.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+namespace faltung::test::application {
+
+void* create_stream();
+void destroy_stream(void* stream);
+
+/// The handles that need no creation.
+std::vector<void*> default_streams();
+
+void* allocate(std::size_t bytes);
+void deallocate(void* pointer);
+void set_bytes(void* stream, void* pointer, int value, std::size_t bytes);
+
+/// Captures what `enqueue` puts on the stream, in the strictest mode, and returns a function that launches it there.
+std::function<void()> capture(void* stream, const std::function<void()>& enqueue);
+
+/// The calling thread's context, or its device where the vendor has no contexts.
+std::intptr_t current();
+
+/// A context beside the primary one, not made current; null where the vendor has none.
+void* create_context();
+
+/// The vendor's number for the attribute "width of a warp".
+int warp_width_attribute();
+
+}  // namespace faltung::test::application

@@ -1,0 +1,228 @@
+#include <gtest/gtest.h>
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <map>
+#include <thread>
+
+#include "../application.h"
+#include "gpu.h"
+
+namespace faltung::test::simulated {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Moment = std::shared_future<Clock::time_point>;
+
+thread_local bool in_callback = false;
+
+/// One for each stream that ever was. Its thread ends whenever there is no work.
+struct Queue {
+  void push(std::function<void()> work) {
+    const std::lock_guard lock(mutex);
+    if (capturing) return graph.push_back(std::move(work));
+    tasks.push_back(std::move(work));
+    if (!std::exchange(running, true)) std::thread([this] { run(); }).detach();
+  }
+
+  void run() {
+    std::unique_lock lock(mutex);
+    for (; !tasks.empty(); tasks.pop_front(), ++done, progress.notify_all()) {
+      const std::function<void()>& work = tasks.front();
+      lock.unlock();
+      work();
+      lock.lock();
+    }
+    running = false;
+  }
+
+  void drain() {
+    std::unique_lock lock(mutex);
+    require(!capturing, "no wait for a stream that is capturing");
+    progress.wait(lock, [this, end = done + tasks.size()] { return done >= end; });
+  }
+
+  std::uint64_t id = 0;
+  std::mutex mutex;
+  std::condition_variable progress;
+  std::deque<std::function<void()>> tasks;
+  std::vector<std::function<void()>> graph;
+  std::size_t done = 0;
+  bool running = false;
+  std::atomic<bool> capturing = false;
+  int priority = 0;
+};
+
+struct Streams {
+  std::mutex mutex;
+  std::deque<Queue> queues;
+  std::map<void*, Queue*> by_handle;
+  char handles[1024] = {};
+
+  Queue& add(void* handle) {
+    queues.emplace_back().id = queues.size();
+    return *(by_handle[handle] = &queues.back());
+  }
+};
+
+Streams& streams() {
+  static auto* const all = new Streams;
+  return *all;
+}
+
+Queue& queue_of(void* handle) {
+  const std::lock_guard lock(streams().mutex);
+  const auto found = streams().by_handle.find(handle);
+  if (found != streams().by_handle.end()) return *found->second;
+  require(handle == nullptr, "no use of a destroyed stream");
+  return streams().add(handle);
+}
+
+struct SimulatedEvent {
+  Moment get() {
+    const std::lock_guard lock(mutex);
+    require(!captured, "no use outside a capture of an event from inside it");
+    return moment;
+  }
+
+  std::mutex mutex;
+  Moment moment;
+  bool captured = false;
+};
+
+Moment moment_of(void* event) { return static_cast<SimulatedEvent*>(event)->get(); }
+
+}  // namespace
+
+void require(bool condition, const char* rule) {
+  if (!condition) ADD_FAILURE() << "the vendor's rule was broken: " << rule;
+}
+
+void call(const char* name) {
+  require(current != nullptr, "a context is current");
+  require(!in_callback, "a callback does not call the vendor");
+  detail::fault_point(name);
+}
+
+void enqueue(void* stream, std::function<void()> work) { queue_of(stream).push(std::move(work)); }
+
+void drain_all_streams() {
+  std::vector<Queue*> all;
+  {
+    const std::lock_guard lock(streams().mutex);
+    for (Queue& queue : streams().queues) all.push_back(&queue);
+  }
+  for (Queue* queue : all) queue->drain();
+}
+
+}  // namespace faltung::test::simulated
+
+namespace faltung::detail::vendor {
+
+using namespace test::simulated;
+
+void* create_stream(int priority) {
+  call("create_stream");
+  const std::lock_guard lock(streams().mutex);
+  char* handle = streams().handles;
+  while (streams().by_handle.contains(handle)) ++handle;
+  streams().add(handle).priority = priority;
+  return handle;
+}
+
+void destroy_stream(void* stream) noexcept {
+  call("destroy_stream");
+  const std::lock_guard lock(streams().mutex);
+  require(streams().by_handle.erase(stream) == 1, "a stream is destroyed once");
+}
+
+int stream_priority(void* stream) { return queue_of(stream).priority; }
+bool is_per_thread(void*) noexcept { return false; }
+
+std::uint64_t stream_id(void* stream) {
+  call("stream_id");
+  require(!queue_of(stream).capturing, "no stream's id is asked during a capture");
+  return queue_of(stream).id;
+}
+
+std::optional<std::uint64_t> capture_id(void* stream) {
+  call("capture_id");
+  const Queue& queue = queue_of(stream);
+  return queue.capturing ? std::optional(queue.id) : std::nullopt;
+}
+
+bool stream_idle(void* stream) {
+  call("stream_idle");
+  Queue& queue = queue_of(stream);
+  const std::lock_guard lock(queue.mutex);
+  return queue.tasks.empty();
+}
+
+void synchronize_stream(void* stream) {
+  call("synchronize_stream");
+  queue_of(stream).drain();
+}
+
+void wait_event(void* stream, void* event) {
+  call("wait_event");
+  require(!queue_of(stream).capturing, "a capture waits for no work outside it");
+  if (const Moment moment = moment_of(event); moment.valid()) enqueue(stream, [moment] { moment.wait(); });
+}
+
+void enqueue_callback(void* stream, Callback* callback) {
+  call("enqueue_callback");
+  enqueue(stream, [callback] {
+    in_callback = true;
+    callback->run(callback);
+    in_callback = false;
+  });
+}
+
+void* create_event(bool) {
+  call("create_event");
+  return new SimulatedEvent;
+}
+
+void destroy_event(void* event) noexcept {
+  call("destroy_event");
+  delete static_cast<SimulatedEvent*>(event);
+}
+
+void record_event(void* handle, void* stream) {
+  call("record_event");
+  auto& event = *static_cast<SimulatedEvent*>(handle);
+  const std::lock_guard lock(event.mutex);
+  event.captured = queue_of(stream).capturing;
+  if (event.captured) return;
+  const auto promise = std::make_shared<std::promise<Clock::time_point>>();
+  event.moment = promise->get_future();
+  enqueue(stream, [promise] { promise->set_value(Clock::now()); });
+}
+
+bool event_ready(void* event) {
+  call("event_ready");
+  const Moment moment = moment_of(event);
+  return !moment.valid() || moment.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+void synchronize_event(void* event) {
+  call("synchronize_event");
+  if (const Moment moment = moment_of(event); moment.valid()) moment.wait();
+}
+
+double elapsed_seconds(void* start, void* stop) {
+  return std::chrono::duration<double>(moment_of(stop).get() - moment_of(start).get()).count();
+}
+
+}  // namespace faltung::detail::vendor
+
+std::function<void()> faltung::test::application::capture(void* stream, const std::function<void()>& enqueue) {
+  auto& queue = simulated::queue_of(stream);
+  queue.capturing = true;
+  enqueue();
+  queue.capturing = false;
+  return [&queue, graph = std::exchange(queue.graph, {})] {
+    for (const auto& work : graph) queue.push(work);
+  };
+}
