@@ -1,0 +1,1 @@
+target_sources(faltung_core PRIVATE engine.cpp)
