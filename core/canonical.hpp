@@ -1,0 +1,20 @@
+// Validates a call, and turns it into the form that the engines take.
+#pragma once
+
+#include <faltung/core/call.hpp>
+#include <faltung/core/step.hpp>
+
+namespace faltung::detail {
+
+struct Canonical {
+  Step whole;  ///< the call as one Step that has all of its axes; it has no outputs if the call has none
+  Packing packing;
+  Sizes sizes;
+
+  bool empty() const { return whole.problem.output_count() == 0; }
+};
+
+/// Throws if anything about the call is wrong.
+Canonical canonicalize(const Executor& executor, const Call& call);
+
+}  // namespace faltung::detail

@@ -1,0 +1,84 @@
+#include <faltung/core/execution.hpp>
+
+#include <faltung/core/messages.hpp>
+#include <faltung/kernels/gpu/engine.hpp>
+#include <faltung/kernels/host/engine.hpp>
+
+namespace faltung::detail {
+namespace {
+
+/// Null where a functor stands in.
+struct Pointers {
+  void* input;
+  void* output;
+  void* workspace;
+};
+
+void* advanced(void* data, Index bytes) { return data == nullptr ? nullptr : static_cast<std::byte*>(data) + bytes; }
+
+Operands operands_of(const Step& step, const Pointers& pointers, const Weights& weights, bool on_host) {
+  return {advanced(step.problem.staged_input ? pointers.workspace : pointers.input, step.input_offset),
+          advanced(step.problem.staged_output ? pointers.workspace : pointers.output, step.output_offset),
+          advanced((on_host ? weights.on_host() : weights.on_device()).data, step.weight_offset),
+          advanced(weights.on_host().data, step.weight_offset)};
+}
+
+void run_steps(const Executor& executor, const Program& program, const Pointers& pointers, const Fusion* fusion) {
+  for (const Step& step : program.schedule.steps) {
+    const Operands operands = operands_of(step, pointers, program.weights, executor.on_host());
+    if (fusion != nullptr) {
+      fusion->run(step.problem, operands);
+    } else if (program.schedule.engine == Engine::portable) {
+      executor.space->run(step.problem, operands);
+    } else if (step.launcher) {
+      const ToolRegion region(executor, [&] { return step.launcher->name(); });
+      step.launcher->launch(*executor.stream, step.problem, operands);
+    } else {
+      const ToolRegion region(executor, [&] { return host::kernel_name(step.problem); });
+      host::run(step.problem, operands, executor.space != nullptr ? executor.space->threads() : host::openmp_threads());
+    }
+  }
+}
+
+}  // namespace
+
+void check_sink(const Arrays& arrays, const Problem& problem) {
+  if (arrays.has_sink() && !problem.beta.is(0)) {
+    reject("beta: it must be 0 with a sink, whose functor can read the old output itself");
+  }
+}
+
+void execute(const Executor& executor, const std::shared_ptr<const Program>& program, const Arrays& arrays,
+             const Block& workspace) {
+  const Pointers pointers{arrays.has_source() ? nullptr : arrays.input.data,
+                          arrays.has_sink() ? nullptr : arrays.output.data, workspace.data};
+  if (!executor.stream) return run_steps(executor, *program, pointers, arrays.fusion);
+
+  const StreamRef& stream = *executor.stream;
+  const bool reads_weights = program->schedule.needs_weights_in_memory();
+  const Use input(stream, arrays.input.storage.get(), Access::read);
+  const Use output(stream, arrays.output.storage.get(), Access::write);
+  const Use weights(stream, reads_weights ? program->weights.on_device().storage : nullptr, Access::read);
+  const Use scratch(stream, workspace.storage, Access::write);
+  if (executor.defers_on_host()) {
+    stream.then([program, pointers] { run_steps({calling_thread()}, *program, pointers, nullptr); });
+  } else {
+    run_steps(executor, *program, pointers, arrays.fusion);
+  }
+}
+
+void run_once(const Executor& executor, const Call& call) {
+  const Canonical canonical = canonicalize(executor, call);
+  check_sink(call.arrays, canonical.whole.problem);
+  const auto program = std::make_shared<Program>();
+  if (!canonical.empty()) program->weights = Weights(executor, call, canonical);
+  const Request request{executor, call.arrays, call.options, call.arrays.fusion != nullptr, false};
+  program->schedule = make_schedule(request, canonical, program->weights);
+  if (canonical.empty()) return;
+
+  if (program->schedule.needs_weights_in_memory()) program->weights.upload(executor);
+  const Index bytes = program->schedule.workspace_bytes;
+  execute(executor, program, call.arrays, bytes > 0 ? executor.allocate(bytes) : Block{});
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+
+#include <faltung/core/execution.hpp>
+#include <faltung/core/messages.hpp>
+#include <faltung/core/overlap.hpp>
+#include <faltung/core/validation.hpp>
+
+namespace faltung::detail {
+namespace {
+
+/// What a plan remembers of an array: no memory, only what another array must match.
+struct Layout {
+  ElementType type;
+  int element_bytes;
+  Indices extents;
+  Indices strides;
+
+  explicit Layout(const TensorView& view)
+      : type(view.type), element_bytes(view.element_bytes), extents(view.extents), strides(view.strides) {}
+
+  void require(const TensorView& view, const char* name) const {
+    if (view.type != type || view.element_bytes != element_bytes) {
+      reject(name, ": its elements are ", view.type, ", but the plan was made for ", type);
+    }
+    if (view.extents != extents) {
+      reject(name, ": its extents are ", view.extents, ", but the plan was made for ", extents);
+    }
+    for (int a = 0; a < view.rank(); ++a) {
+      if (view.strides[a] != strides[a] && extents[a] > 1 && !view.empty()) {
+        reject(name, ": axis ", a, " has stride ", view.strides[a], ", but the plan was made for ", strides[a]);
+      }
+    }
+  }
+};
+
+/// A Program, or the reason why there is none.
+struct Variant {
+  std::shared_ptr<const Program> program;
+  std::exception_ptr error;
+};
+
+}  // namespace
+
+/// A plan that is made with arrays may be run with functors, and the other way round, so it prepares for both.
+class PlanState {
+ public:
+  PlanState(const Executor& executor, const Call& call)
+      : input_(call.arrays.input), output_(call.arrays.output), place_(executor.place()) {
+    if (executor.stream) device_ = executor.stream->device();
+    const Canonical canonical = canonicalize(executor, call);
+    check_sink(call.arrays, canonical.whole.problem);
+    whole_ = canonical.whole;
+    Weights weights;
+    if (!canonical.empty()) {
+      weights = Weights(executor, call, canonical);
+      weights.read_back(executor);
+      weights.upload(executor);
+    }
+
+    const auto prepare = [&](bool fused) {
+      const Request request{executor, call.arrays, call.options, fused, true};
+      const auto program =
+          std::make_shared<const Program>(Program{make_schedule(request, canonical, weights), weights});
+      workspace_bytes_ = std::max(workspace_bytes_, program->schedule.workspace_bytes);
+      return program;
+    };
+    const bool fused = call.arrays.fusion != nullptr;
+    Variant& asked = fused ? with_functors_ : with_arrays_;
+    Variant& other = fused ? with_arrays_ : with_functors_;
+    asked.program = prepare(fused);
+    description_ = detail::describe(asked.program->schedule, executor, call.arrays.fusion);
+    try {
+      // Without functors, the portable engine runs the same Steps.
+      other.program = fused ? asked.program : prepare(true);
+    } catch (const Error&) {
+      other.error = std::current_exception();
+    }
+
+    if (workspace_bytes_ > 0) workspace_ = executor.allocate(workspace_bytes_);
+    executor.synchronize();
+  }
+
+  void run(const Executor& executor, const Arrays& arrays, const TensorView* workspace) const {
+    const Variant& variant = arrays.fusion != nullptr ? with_functors_ : with_arrays_;
+    if (variant.error) std::rethrow_exception(variant.error);
+    const Schedule& schedule = variant.program->schedule;
+    check_executor(executor, schedule);
+    input_.require(arrays.input, "input");
+    output_.require(arrays.output, "output");
+    check_memory(executor, arrays);
+    check_sink(arrays, whole_.problem);
+    if (schedule.steps.empty()) return;
+    check_overlap(arrays, schedule);
+
+    if (schedule.workspace_bytes == 0) return execute(executor, variant.program, arrays, {});
+    if (workspace != nullptr) return execute(executor, variant.program, arrays, borrow(executor, arrays, *workspace));
+    const std::scoped_lock lock(workspace_mutex_);
+    execute(executor, variant.program, arrays, workspace_);
+    if (!executor.stream) executor.synchronize();  // such a space has no events to order the next execution by
+  }
+
+  Index workspace_bytes() const { return workspace_bytes_; }
+  const std::string& describe() const { return description_; }
+
+ private:
+  void check_executor(const Executor& executor, const Schedule& schedule) const {
+    const bool same = device_ ? executor.stream && executor.stream->device() == *device_ : executor.place() == place_;
+    if (!same) reject("plan: it was made for ", place_, ", but is run on ", executor.place());
+    if (schedule.engine == Engine::portable && executor.space == nullptr) {
+      fail(ErrorCode::unsupported, "plan: its engine is portable, which needs a Kokkos execution space, not a stream");
+    }
+  }
+
+  void check_overlap(const Arrays& arrays, const Schedule& schedule) const {
+    if (schedule.serves_overlap &&
+        (!schedule.overlap_distance || *schedule.overlap_distance == distance_between(arrays))) {
+      return;
+    }
+    if (may_overlap(whole_, arrays)) {
+      reject("plan: input and output overlap, but it was made for arrays that ",
+             schedule.serves_overlap ? "overlap in another way" : "do not");
+    }
+  }
+
+  Block borrow(const Executor& executor, const Arrays& arrays, const TensorView& workspace) const {
+    require_reachable(executor, workspace, "workspace");
+    Index count = 1;
+    for (const Index extent : workspace.extents) count *= extent;
+    if (count * workspace.element_bytes < workspace_bytes_) {
+      reject("workspace: it has ", count * workspace.element_bytes, " bytes, but the plan needs ", workspace_bytes_);
+    }
+    const Bounds bounds = bounds_of(workspace);
+    if (!workspace.writable || bounds.lowest != 0 || bounds.highest != count - 1) {
+      reject("workspace: it must be writable and contiguous, with positive strides");
+    }
+    const ElementType sum = whole_.problem.sum_type;
+    const int alignment = sum == ElementType::other ? 16 : size_of(sum);
+    if (reinterpret_cast<std::uintptr_t>(workspace.data) % alignment != 0) {
+      reject("workspace: it is not aligned to ", alignment, " bytes");
+    }
+    if (may_overlap(workspace, arrays.input) || may_overlap(workspace, arrays.output)) {
+      reject("workspace: it overlaps the input or the output");
+    }
+    return {workspace.data, nullptr, workspace.storage.get()};
+  }
+
+  Layout input_;
+  Layout output_;
+  std::optional<Device> device_;
+  std::string place_;
+  Step whole_;
+  Variant with_arrays_;
+  Variant with_functors_;
+  std::string description_;
+  Index workspace_bytes_ = 0;
+  Block workspace_;
+  mutable std::mutex workspace_mutex_;
+};
+
+namespace {
+
+const PlanState& state_of(const PlanState* plan) {
+  if (plan == nullptr) reject("plan: it is empty: it was default-constructed or moved from");
+  return *plan;
+}
+
+}  // namespace
+
+std::shared_ptr<const PlanState> make_plan(const Executor& executor, const Call& call) {
+  return std::make_shared<const PlanState>(executor, call);
+}
+
+void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arrays, const TensorView* workspace) {
+  state_of(plan).run(executor, arrays, workspace);
+}
+
+std::size_t plan_workspace_bytes(const PlanState* plan) { return state_of(plan).workspace_bytes(); }
+
+std::string describe_plan(const PlanState* plan) { return state_of(plan).describe(); }
+
+}  // namespace faltung::detail

@@ -1,0 +1,172 @@
+#include <faltung/core/schedule.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include <faltung/core/messages.hpp>
+#include <faltung/core/overlap.hpp>
+#include <faltung/core/portable/engine.hpp>
+#include <faltung/kernels/gpu/engine.hpp>
+#include <faltung/kernels/host/engine.hpp>
+
+namespace faltung::detail {
+namespace {
+
+void check_choices(const Options& options) {
+  if (options.engine < Engine::automatic || options.engine > Engine::portable) reject("engine: the value is no Engine");
+  if (options.method < Method::automatic || options.method > Method::fft) reject("method: the value is no Method");
+  if (options.specialize < Specialize::automatic || options.specialize > Specialize::never) {
+    reject("specialize: the value is no Specialize");
+  }
+  if (options.method == Method::fft) fail(ErrorCode::unsupported, "method: this build has no FFT; use Method::direct");
+}
+
+std::pair<Engine, const char*> choose_engine(const Request& request) {
+  const Executor& executor = request.executor;
+  if (request.options.engine == Engine::portable) {
+    if (executor.space == nullptr) {
+      fail(ErrorCode::unsupported, "engine: portable needs a Kokkos execution space, but the call is on a stream");
+    }
+    return {Engine::portable, "it was asked for"};
+  }
+  const char* obstacle = request.fused      ? "functors and unusual element types are compiled in the caller's file"
+                         : !executor.stream ? "the space is neither the host nor this build's GPU"
+                                            : nullptr;
+  if (obstacle == nullptr) return {Engine::native, executor.on_host() ? "it runs on the host" : "it runs on the GPU"};
+  if (request.options.engine == Engine::native) {
+    fail(ErrorCode::unsupported, "engine: native cannot serve this call, since ", obstacle);
+  }
+  return {Engine::portable, obstacle};
+}
+
+gpu::Compilation compilation_for(const Request& request) {
+  if (request.options.specialize == Specialize::never) return gpu::Compilation::never;
+  if (request.options.specialize == Specialize::always) return gpu::Compilation::always;
+  return request.for_plan ? gpu::Compilation::if_available : gpu::Compilation::once_it_pays;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Request& request, const Canonical& canonical, const Weights& weights, Schedule& schedule)
+      : request_(request),
+        sizes_(canonical.sizes),
+        weights_(weights),
+        schedule_(schedule),
+        limit_(static_cast<Index>(
+            std::min<std::size_t>(request.options.workspace_limit, std::numeric_limits<Index>::max()))) {}
+
+  void operator()(Step whole) {
+    if (!request_.fused) whole.merge_batches();
+    if (whole.problem.form == Form::separable && !request_.fused && prefers_passes(whole)) {
+      auto passes = in_passes(whole, sizes_);
+      if (passes && passes->workspace_bytes <= limit_) return adopt(std::move(*passes), "the passes of the factors");
+    }
+    if (may_overlap(whole, request_.arrays)) return stage_overlap(whole);
+    if (!whole.launcher) prepare(whole);
+    schedule_.steps.push_back(std::move(whole));
+  }
+
+ private:
+  void prepare(Step& step) const {
+    if (schedule_.engine == Engine::portable) return;
+    if (request_.executor.on_host()) {
+      static_cast<void>(host::kernel_name(step.problem));  // it throws what running would
+      return;
+    }
+    const auto* on_host = static_cast<const std::byte*>(weights_.on_host().data);
+    const auto base = step.problem.staged_input ? 0 : reinterpret_cast<std::uintptr_t>(request_.arrays.input.data);
+    const gpu::Hints hints{on_host == nullptr ? nullptr : on_host + step.weight_offset,
+                           static_cast<int>((base + step.input_offset) % 16)};
+    step.launcher = gpu::choose(*request_.executor.stream, step.problem, hints, compilation_for(request_));
+  }
+
+  bool prefers_passes(Step& whole) const {
+    if (schedule_.engine == Engine::portable) return portable::prefers_passes(whole.problem);
+    if (request_.executor.on_host()) return host::prefers_passes(whole.problem);
+    prepare(whole);
+    return whole.launcher->is_general();
+  }
+
+  void stage_overlap(const Step& whole) {
+    Stages stages = through_temporary(whole, sizes_);
+    if (stages.workspace_bytes <= limit_) return adopt(std::move(stages), "the sums, since input and output overlap");
+    schedule_.overlap_distance = distance_between(request_.arrays);
+    auto slabs = in_slabs(whole, sizes_, *schedule_.overlap_distance, limit_);
+    if (!slabs) {
+      fail(ErrorCode::out_of_memory, "workspace_limit: input and output overlap, which takes ", stages.workspace_bytes,
+           " bytes of workspace, and no tiling fits in the limit of ", limit_);
+    }
+    adopt(std::move(*slabs), "slabs of sums, since input and output overlap");
+  }
+
+  void adopt(Stages stages, const char* workspace_use) {
+    for (Step& step : stages.steps) {
+      if (!request_.fused) step.merge_batches();
+      prepare(step);
+    }
+    static_cast<Stages&>(schedule_) = std::move(stages);
+    schedule_.workspace_use = workspace_use;
+    schedule_.serves_overlap = true;
+  }
+
+  const Request& request_;
+  const Sizes& sizes_;
+  const Weights& weights_;
+  Schedule& schedule_;
+  Index limit_;
+};
+
+std::string describe_kernel(const Schedule& schedule, const Executor& executor, const Fusion* fusion) {
+  if (schedule.steps.empty()) return "kernel: none\ntile: none, since there are no outputs\n";
+  const Step& step = schedule.steps.front();
+  std::string lines;
+  if (schedule.engine == Engine::portable) {
+    lines = fusion != nullptr ? fusion->describe(step.problem) : executor.space->describe(step.problem);
+  } else {
+    lines = step.launcher ? step.launcher->describe() : host::describe(step.problem);
+  }
+  return lines.ends_with('\n') ? lines : lines + '\n';
+}
+
+}  // namespace
+
+bool Schedule::needs_weights_in_memory() const {
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const Step& step) { return !step.launcher || step.launcher->needs_weights_in_memory(); });
+}
+
+Schedule make_schedule(const Request& request, const Canonical& canonical, const Weights& weights) {
+  check_choices(request.options);
+  Schedule schedule;
+  std::tie(schedule.engine, schedule.why) = choose_engine(request);
+  if (!canonical.empty()) Scheduler(request, canonical, weights, schedule)(canonical.whole);
+  return schedule;
+}
+
+std::string describe(const Schedule& schedule, const Executor& executor, const Fusion* fusion) {
+  const bool native = schedule.engine == Engine::native;
+  return join({"engine: ",
+               native ? "native" : "portable",
+               "\n",  //
+               "why: ",
+               schedule.why,
+               "\n",  //
+               "device: ",
+               native ? executor.place() : executor.space->name(),
+               "\n",                                         //
+               "method: direct\n",                           //
+               describe_kernel(schedule, executor, fusion),  //
+               "launches: ",
+               schedule.steps.size(),
+               "\n",  //
+               "workspace: ",
+               schedule.workspace_bytes,
+               " bytes",  //
+               schedule.workspace_bytes > 0 ? " for " : "",
+               schedule.workspace_use,
+               "\n"});
+}
+
+}  // namespace faltung::detail

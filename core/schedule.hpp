@@ -1,0 +1,41 @@
+// The choice of engine, and of the kernels that do a call.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <faltung/core/canonical.hpp>
+#include <faltung/core/staging.hpp>
+#include <faltung/core/weights.hpp>
+
+namespace faltung::detail {
+
+/// What a Schedule is made for, besides the Canonical form.
+struct Request {
+  const Executor& executor;
+  const Arrays& arrays;
+  const Options& options;
+  bool fused;  ///< it will run with a Fusion
+  bool for_plan;
+};
+
+/// The Steps of a call, with their kernels chosen and loaded. It has none if the call has no outputs.
+struct Schedule : Stages {
+  Engine engine = Engine::native;
+  const char* why = "";
+  const char* workspace_use = "";
+
+  /// The overlap that it serves: none, any, or that of arrays this many bytes apart.
+  bool serves_overlap = false;
+  std::optional<Index> overlap_distance;
+
+  bool needs_weights_in_memory() const;
+};
+
+/// Throws if the engine that was asked for cannot serve, or if nothing fits in the workspace limit.
+Schedule make_schedule(const Request& request, const Canonical& canonical, const Weights& weights);
+
+/// The lines of Plan::describe.
+std::string describe(const Schedule& schedule, const Executor& executor, const Fusion* fusion);
+
+}  // namespace faltung::detail

@@ -1,0 +1,98 @@
+#include <faltung/core/weights.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+
+#include <faltung/kernels/gpu/engine.hpp>
+
+namespace faltung::detail {
+namespace {
+
+/// Whether earlier work of `executor` may still be writing the part.
+bool is_read_in_order(const Executor& executor, const TensorView& part) {
+  if (executor.on_host()) return executor.defers_on_host() && part.storage != nullptr;
+  return part.space == MemorySpace::device || part.space == MemorySpace::managed;
+}
+
+void wait_for_writers(const TensorView& part) { const Use use(calling_thread(), part.storage.get(), Access::read); }
+
+void pack_on_host(const Packing& packing, void* packed, const Fusion* fusion) {
+  if (packing.weight_type == ElementType::other) return fusion->pack(packing, packed, true);
+  for (Index n = 0; n < packing.size(); ++n) pack_weight(packing, packed, n);
+}
+
+/// Copies a host factor to where `executor` can read it later, and points `line` at the copy.
+Block take_snapshot(const Executor& executor, const TensorView& part, Packing::Line& line) {
+  wait_for_writers(part);
+  const Index size = part.element_bytes;
+  Block copy = host_block(line.taps * size);
+  for (Index k = 0; k < line.taps; ++k) {
+    std::memcpy(static_cast<std::byte*>(copy.data) + k * size,
+                static_cast<const std::byte*>(line.data) + (line.first + k * line.stride) * size, size);
+  }
+  if (!executor.on_host()) {
+    const Block uploaded = executor.allocate(line.taps * size);
+    executor.upload(uploaded, copy.data, line.taps * size);
+    copy = uploaded;
+  }
+  line.data = copy.data;
+  line.first = 0;
+  line.stride = 1;
+  return copy;
+}
+
+}  // namespace
+
+Weights::Weights(const Executor& executor, const Call& call, const Canonical& canonical)
+    : bytes_(checked_bytes(canonical.packing.size(), canonical.sizes.weight)) {
+  const auto& parts = call.filter.parts;
+  if (std::any_of(parts.begin(), parts.end(), [&](const auto& part) { return is_read_in_order(executor, part); })) {
+    pack_in_order(executor, call, canonical.packing);
+    return;
+  }
+  std::for_each(parts.begin(), parts.end(), wait_for_writers);
+  host_ = host_block(bytes_);
+  pack_on_host(canonical.packing, host_.data, call.arrays.fusion);
+}
+
+void Weights::pack_in_order(const Executor& executor, const Call& call, Packing packing) {
+  std::vector<Block> snapshots;
+  std::list<Use> uses;
+  for (int f = 0; f < packing.rank; ++f) {
+    const TensorView& part = call.filter.parts[packing.lines[f].part];
+    if (!is_read_in_order(executor, part)) {
+      snapshots.push_back(take_snapshot(executor, part, packing.lines[f]));
+    } else if (part.storage != nullptr && executor.stream) {
+      uses.emplace_back(*executor.stream, part.storage.get(), Access::read);
+    }
+  }
+  if (executor.on_host()) {
+    host_ = host_block(bytes_);
+    executor.stream->then([packing, snapshots, packed = host_] { pack_on_host(packing, packed.data, nullptr); });
+    return;
+  }
+  device_ = executor.allocate(bytes_);
+  if (packing.weight_type == ElementType::other) {
+    call.arrays.fusion->pack(packing, device_.data, false);
+  } else if (executor.stream) {
+    const ToolRegion region(executor, [] { return "pack"; });
+    gpu::pack(*executor.stream, packing, device_.data);
+  } else {
+    executor.space->pack(packing, device_.data);
+  }
+}
+
+void Weights::read_back(const Executor& executor) {
+  if (host_.data != nullptr) return;
+  host_ = host_block(bytes_);
+  executor.download(host_.data, device_, bytes_);
+}
+
+void Weights::upload(const Executor& executor) {
+  if (executor.on_host() || device_.data != nullptr) return;
+  device_ = executor.allocate(bytes_);
+  executor.upload(device_, host_.data, bytes_);
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,33 @@
+// The packed copy of a filter that a call or a plan owns.
+#pragma once
+
+#include <faltung/core/canonical.hpp>
+
+namespace faltung::detail {
+
+class Weights {
+ public:
+  Weights() = default;
+
+  /// Reads weights on the host at once, and the others in order on `executor`.
+  Weights(const Executor& executor, const Call& call, const Canonical& canonical);
+
+  /// Makes sure that there is a copy on the host, which may mean waiting for the device.
+  void read_back(const Executor& executor);
+
+  /// Makes sure that there is a copy that the kernels of `executor` can read.
+  void upload(const Executor& executor);
+
+  /// Either may have no data.
+  const Block& on_host() const { return host_; }
+  const Block& on_device() const { return device_; }
+
+ private:
+  void pack_in_order(const Executor& executor, const Call& call, Packing packing);
+
+  std::size_t bytes_ = 0;
+  Block host_;
+  Block device_;
+};
+
+}  // namespace faltung::detail
