@@ -47,15 +47,15 @@ template <class A>
 inline constexpr bool is_same<A, A> = true;
 
 template <bool condition, class Then, class Else>
-struct Choice {
+struct Selector {
   using Type = Then;
 };
 template <class Then, class Else>
-struct Choice<false, Then, Else> {
+struct Selector<false, Then, Else> {
   using Type = Else;
 };
 template <bool condition, class Then, class Else>
-using Conditional = typename Choice<condition, Then, Else>::Type;
+using Conditional = typename Selector<condition, Then, Else>::Type;
 
 /// Passes a type to a generic lambda.
 template <class T>

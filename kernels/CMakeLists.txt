@@ -1,0 +1,30 @@
+add_subdirectory(host)
+
+faltung_add_library(faltung_kernels
+  gpu/design.cpp
+  gpu/engine.cpp
+  gpu/general_launcher.cpp
+  gpu/grid.cpp
+  gpu/history.cpp
+  gpu/images.cpp
+  gpu/mapping.cpp
+  gpu/outline.cpp
+  gpu/prebuilt.cpp
+  gpu/source.cpp
+  gpu/stream_launcher.cpp
+  gpu/tuning.cpp)
+target_link_libraries(faltung_kernels PUBLIC faltung_backends)
+
+faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/general.cu SYMBOL general_kernels)
+faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/streaming.cu SYMBOL streaming_kernels)
+
+# What the run-time compiler includes. The library carries the text, so an installed one needs no sources.
+set(headers
+  common/arithmetic common/basics common/boundary common/convert common/element common/narrow_float common/problem
+  gpu/device/accumulators gpu/device/arguments gpu/device/block gpu/device/pack gpu/device/shared_weights
+  gpu/device/spec gpu/device/stream_kernel gpu/device/tile_loader gpu/device/tile_storer)
+list(TRANSFORM headers REPLACE "(.+)" "faltung/kernels/\\1.hpp=\\1.hpp")
+if(FALTUNG_GPU_PLATFORM)
+  list(APPEND headers primitives.hpp=${FALTUNG_GPU_PLATFORM}/primitives.hpp)
+endif()
+faltung_embed_sources(faltung_kernels SYMBOL stream_kernel_headers FILES ${headers})

@@ -1,0 +1,94 @@
+// What the shared kernels ask of the hardware, for NVIDIA.
+#pragma once
+
+#include <faltung/kernels/common/convert.hpp>
+
+#define FALTUNG_DEVICE __device__ __forceinline__
+#define FALTUNG_KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)
+/// A parameter that may be indexed at run time without a copy into local memory.
+#define FALTUNG_IN_PLACE const __grid_constant__
+
+namespace faltung::detail::gpu {
+
+FALTUNG_DEVICE unsigned thread_index() { return threadIdx.x; }
+FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }
+FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }
+FALTUNG_DEVICE void sync_block() { __syncthreads(); }
+FALTUNG_DEVICE void sync_warp() { __syncwarp(); }
+
+FALTUNG_DEVICE unsigned char* shared_memory() {
+  extern __shared__ __align__(128) unsigned char faltung_shared[];
+  return faltung_shared;
+}
+
+/// The type that moves 4, 8 or 16 aligned bytes in one instruction.
+template <int bytes>
+using Words = Conditional<bytes == 16, uint4, Conditional<bytes == 8, uint2, unsigned>>;
+
+/// Starts a copy from global to shared memory, which bypasses the registers, if `position < limit`. With the condition
+/// inside, a run of copies shares one pair of addresses. Before Ampere the copy is done at once.
+template <int bytes>
+FALTUNG_DEVICE void copy_async(void* to, const void* from, int position = 0, int limit = 1) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+  if constexpr (bytes == 16) {
+    asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(address),
+                 "l"(from), "r"(position), "r"(limit));
+  } else {
+    asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.ca.shared.global [%0], [%1], %4; }" ::"r"(address),
+                 "l"(from), "r"(position), "r"(limit), "n"(bytes));
+  }
+#else
+  if (position < limit) *static_cast<Words<bytes>*>(to) = __ldg(static_cast<const Words<bytes>*>(from));
+#endif
+}
+
+/// Tells the compiler that a pointer which went through shared memory leads to global memory.
+template <class T>
+FALTUNG_DEVICE const T* in_global_memory(const T* pointer) {
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
+/// Closes the group of the copies that this thread has started since the last.
+FALTUNG_DEVICE void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits until at most the newest `pending` groups of this thread are unfinished.
+template <int pending>
+FALTUNG_DEVICE void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
+#endif
+}
+
+/// `convert`, with an instruction where the hardware has one.
+template <class To, class From>
+FALTUNG_DEVICE To convert_fast(const From& value) {
+  if constexpr (is_same<From, Half> && is_same<To, float>) {
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(bit_cast<unsigned short>(value)));
+    return wide;
+  } else if constexpr (is_same<From, float> && is_same<To, Half>) {
+    unsigned short bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bit_cast<Half>(bits);
+#if __CUDA_ARCH__ >= 800
+  } else if constexpr (is_same<From, float> && is_same<To, BFloat16>) {
+    unsigned short bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bit_cast<BFloat16>(bits);
+#endif
+  } else if constexpr (is_same<From, float> && is_same<To, unsigned char>) {
+    unsigned bits;
+    asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    return static_cast<unsigned char>(bits);
+  } else {
+    return convert<To>(value);
+  }
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,62 @@
+// Works out the streaming kernel for a Problem. None of this needs a device.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <faltung/backends/device.hpp>
+#include <faltung/kernels/gpu/engine.hpp>
+#include <faltung/kernels/gpu/mapping.hpp>
+#include <faltung/kernels/gpu/tuning.hpp>
+
+namespace faltung::detail::gpu {
+
+/// No streaming kernel takes more packed weights.
+inline constexpr Index most_weights = 1 << 16;
+
+struct ListedTap {
+  int z;
+  int y;
+  int x;
+  int packed;  ///< the index of its weight among the packed ones
+};
+
+struct Design {
+  Mapping mapping;
+  Spec spec;
+  ElementType staged = ElementType::float32;  ///< the type of the samples in shared memory
+  /// For the listed walk, in its order. If the weights are a parameter, they are gathered in this order too.
+  std::vector<ListedTap> taps;
+  int chunk = 1;  ///< the most output planes for one block
+
+  /// The multiply-adds that one output takes.
+  int work() const;
+
+  /// The blocks for one chunk of z. It is a double since it may be beyond any grid.
+  double blocks_a_chunk() const;
+};
+
+/// Everything but the Tiling. With `masked`, it is for the masked walk, and otherwise for the best other one. Gives
+/// nothing if that walk cannot do the Problem.
+std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked);
+
+/// The Kind of an outlined Design.
+Kind kind_of(const Design& design);
+
+/// A kernel specialised for the Problem, with the tile from the device's table or from `choice`. Gives nothing if none
+/// fits the device.
+std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device);
+std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                    const Choice& choice);
+
+/// The same for the masked walk, whose kernel depends on nothing but the types.
+std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);
+
+/// Whether its blocks make a grid that every vendor takes.
+bool fits_a_grid(const Design& design);
+
+/// Whether the input's samples can lie in shared memory as they are: the fill and any negated sample must fit in them.
+bool stages_samples_as_given(const Problem& problem);
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,252 @@
+// The sums that a thread has under way, and the walks over the taps that add a plane to them.
+#pragma once
+
+#include <faltung/kernels/gpu/device/block.hpp>
+
+namespace faltung::detail::gpu {
+
+/// A thread holds `items` runs of `columns` outputs for each of `ages` output planes. A sample that it reads from
+/// shared memory serves all of these that have a tap on it. Once the loops are unrolled, every index here is a
+/// constant, and the compiler drops the reads that no tap needs and those that repeat.
+template <class S>
+class Accumulators {
+ public:
+  using Arithmetic = typename S::Arithmetic;
+  using Staged = typename S::Staged;
+  using Sum = typename Arithmetic::Sum;
+  using Weight = typename Arithmetic::Weight;
+  static constexpr int ages = S::spec().ages();
+  static constexpr int items = S::spec().tiling.items;
+  static constexpr int columns = S::spec().tiling.columns;
+
+  FALTUNG_DEVICE Accumulators(const StreamArguments& arguments, const Weight* weights)
+      : arguments_(arguments), weights_(weights) {}
+
+  /// Drops the oldest output plane and begins a new one. The moves merge into the first multiply-add of each sum.
+  FALTUNG_DEVICE void advance() {
+    FALTUNG_UNROLL
+    for (int age = ages - 1; age >= 0; --age) {
+      FALTUNG_UNROLL
+      for (int n = 0; n < items * columns; ++n) {
+        sums_[age][n / columns][n % columns] = age == 0 ? Term{} : sums_[age - 1][n / columns][n % columns];
+      }
+    }
+  }
+
+  /// Adds the `phase`th plane of a step, for one combination of middle taps. `corner` is this thread's place in it.
+  FALTUNG_DEVICE void add_plane(const Staged* corner, int phase, int middle) {
+    constexpr Walk walk = S::spec().walk;
+    if constexpr (walk == Walk::dense) {
+      add_dense(corner, phase, middle);
+    } else if constexpr (walk == Walk::separable) {
+      add_separable(corner, phase);
+    } else if constexpr (walk == Walk::listed) {
+      add_listed(corner, phase, typename S::Taps{});
+    } else {
+      add_masked(corner, middle);
+    }
+  }
+
+  /// The oldest output plane, which has had all its taps.
+  FALTUNG_DEVICE void finish(Sum (&sums)[items][columns]) const {
+    constexpr int total = Arithmetic::renormalizes ? S::spec().weights - 1 : 0;
+    FALTUNG_UNROLL
+    for (int n = 0; n < items * columns; ++n) {
+      sums[n / columns][n % columns] = Arithmetic::finish(sums_[ages - 1][n / columns][n % columns], weights_[total]);
+    }
+  }
+
+ private:
+  using Term = typename Arithmetic::Term;
+  static constexpr int width = S::spec().read_width();
+  static constexpr int dilation = S::spec().walk == Walk::masked ? 1 : S::spec().dilation_x;
+
+  /// The samples of one row that `taps` neighbouring taps need for one item.
+  template <int taps>
+  struct Window {
+    static constexpr int span = S::spec().sample_of(columns - 1) + (taps - 1) * dilation + 1;
+    Term terms[round_up(span + width - 1, width)];
+    int first;
+
+    FALTUNG_DEVICE void read(const Staged* row, int column) {
+      first = column % width;
+      FALTUNG_UNROLL
+      for (int i = 0; i < span + width - 1; i += width) {
+        if (i >= first + span) continue;
+        const Pack<Staged, width> pack = load_pack<width>(row + (column - first) + i);
+        FALTUNG_UNROLL
+        for (int c = 0; c < width; ++c) terms[i + c] = Arithmetic::term(convert_fast<Sum>(pack.values[c]));
+      }
+    }
+
+    FALTUNG_DEVICE void add(const Weight& weight, int tap, Term (&sums)[columns]) const {
+      constexpr Spec spec = S::spec();
+      FALTUNG_UNROLL
+      for (int c = 0; c < columns; ++c) {
+        sums[c] = Arithmetic::add(weight, terms[first + spec.sample_of(c) + tap * dilation], sums[c]);
+      }
+    }
+  };
+
+  FALTUNG_DEVICE int item_offset() const {
+    constexpr int step_x = S::spec().step_x;
+    const Frame frame = frame_for<S>(arguments_);
+    return frame.item_x * step_x + frame.item_y * frame.step_y * frame.pitch;
+  }
+
+  /// Adds `taps` neighbouring taps of one row of the filter to every age. `weight` is the first of them at z = 0.
+  template <int taps>
+  FALTUNG_DEVICE void add_run(const Staged* row, int column, int phase, int weight) {
+    constexpr Spec spec = S::spec();
+    Window<taps> windows[items];
+    FALTUNG_UNROLL
+    for (int item = 0; item < items; ++item) windows[item].read(row + item * item_offset(), column);
+    FALTUNG_UNROLL
+    for (int age = ages - 1; age >= 0; --age) {
+      const int z = age * spec.step_z + phase;
+      if (z >= spec.taps_z) continue;
+      FALTUNG_UNROLL
+      for (int x = 0; x < taps; ++x) {
+        const Weight w = weights_[weight + z * spec.middle_taps * spec.taps_y * spec.taps_x + x];
+        FALTUNG_UNROLL
+        for (int item = 0; item < items; ++item) windows[item].add(w, x, sums_[age][item]);
+      }
+    }
+  }
+
+  template <int rows, int taps>
+  FALTUNG_DEVICE void add_box(const Staged* corner, int phase, int weight) {
+    constexpr Spec spec = S::spec();
+    constexpr int pitch = frame_of(spec).pitch;
+    constexpr int run = dilation < 2 * columns ? taps : 1;  // taps far apart share no samples
+    FALTUNG_UNROLL
+    for (int y = 0; y < rows; ++y) {
+      FALTUNG_UNROLL
+      for (int x = 0; x < taps; x += run) {
+        add_run<run>(corner + y * pitch, spec.skew + x * dilation, phase, weight + y * spec.taps_x + x);
+      }
+    }
+  }
+
+  /// A large filter is a loop over boxes of taps, which bounds the code. A box is whole rows, or a part of one.
+  FALTUNG_DEVICE void add_dense(const Staged* corner, int phase, int middle) {
+    constexpr Spec spec = S::spec();
+    constexpr int pitch = frame_of(spec).pitch;
+    constexpr int rows = spec.tiling.unrolled_y;
+    constexpr int taps = spec.tiling.unrolled_x;
+    static_assert(taps == spec.taps_x || (rows == 1 && taps * dilation % width == 0));
+    int weight = middle * spec.taps_y * spec.taps_x;
+    FALTUNG_NO_UNROLL
+    for (int y = 0; y < spec.taps_y / rows; ++y, corner += rows * pitch, weight += rows * spec.taps_x) {
+      FALTUNG_NO_UNROLL
+      for (int x = 0; x < spec.taps_x / taps; ++x)
+        add_box<rows, taps>(corner + x * taps * dilation, phase, weight + x * taps);
+      constexpr int rest = spec.taps_x % taps;
+      if constexpr (rest > 0)
+        add_box<1, rest>(corner + (spec.taps_x - rest) * dilation, phase, weight + spec.taps_x - rest);
+    }
+    if constexpr (spec.taps_y % rows > 0) add_box<spec.taps_y % rows, taps>(corner, phase, weight);
+  }
+
+  /// One row of samples, filtered along x.
+  FALTUNG_DEVICE void filter_row(const Staged* row, Term (&sums)[columns]) const {
+    constexpr Spec spec = S::spec();
+    constexpr int run = dilation < 2 * columns ? spec.taps_x : 1;
+    FALTUNG_UNROLL
+    for (int first = 0; first < spec.taps_x; first += run) {
+      Window<run> window;
+      window.read(row, spec.skew + first * dilation);
+      FALTUNG_UNROLL
+      for (int x = 0; x < run; ++x) {
+        if constexpr (spec.factor_x >= 0) window.add(weights_[spec.factor_x + first + x], x, sums);
+      }
+      FALTUNG_UNROLL
+      for (int c = 0; c < columns; ++c) sums[c] = spec.factor_x < 0 ? window.terms[window.first + c] : sums[c];
+    }
+  }
+
+  /// One tap of a pass along y or z; along an axis that is not filtered, the values pass through.
+  FALTUNG_DEVICE void add_tap(int factor, int tap, const Term (&values)[columns], Term (&sums)[columns]) const {
+    FALTUNG_UNROLL
+    for (int c = 0; c < columns; ++c) {
+      sums[c] = factor < 0 ? values[c] : Arithmetic::add(weights_[factor + tap], values[c], sums[c]);
+    }
+  }
+
+  FALTUNG_DEVICE void add_separable(const Staged* corner, int phase) {
+    constexpr Spec spec = S::spec();
+    constexpr bool along_x = spec.tiling.along_x;
+    constexpr int row_offset = along_x ? frame_of(spec).item_x * spec.step_x : frame_of(spec).pitch;
+    constexpr int step = along_x ? 1 : spec.step_y;
+    static_assert(!along_x || spec.taps_y == 1);
+    Term plane[items][columns] = {};
+    FALTUNG_UNROLL
+    for (int row = 0; row < (items - 1) * step + spec.taps_y; ++row) {
+      Term filtered[columns] = {};
+      filter_row(corner + row * row_offset, filtered);
+      FALTUNG_UNROLL
+      for (int item = 0; item < items; ++item) {
+        const int y = row - item * step;
+        if (y >= 0 && y < spec.taps_y) add_tap(spec.factor_y, y, filtered, plane[item]);
+      }
+    }
+    FALTUNG_UNROLL
+    for (int item = 0; item < items; ++item) {
+      FALTUNG_UNROLL
+      for (int age = ages - 1; age >= 0; --age) {
+        const int z = age * spec.step_z + phase;
+        if (z < spec.taps_z) add_tap(spec.factor_z, z, plane[item], sums_[age][item]);
+      }
+    }
+  }
+
+  template <int z, int y, int x, int weight>
+  FALTUNG_DEVICE void add_listed_tap(const Staged* corner, int phase, Tap<z, y, x, weight> /*tap*/) {
+    constexpr Spec spec = S::spec();
+    constexpr int pitch = frame_of(spec).pitch;
+    if (z % spec.step_z != phase) return;
+    FALTUNG_UNROLL
+    for (int item = 0; item < items; ++item) {
+      Window<1> window;
+      window.read(corner + y * pitch + item * item_offset(), spec.skew + x * dilation);
+      window.add(weights_[weight], 0, sums_[z / spec.step_z][item]);
+    }
+  }
+
+  template <class... Taps>
+  FALTUNG_DEVICE void add_listed(const Staged* corner, int phase, TapList<Taps...> /*taps*/) {
+    const int in_order[] = {0, (add_listed_tap(corner, phase, Taps{}), 0)...};  // a fold nests too deep for clang
+    static_cast<void>(in_order);
+  }
+
+  /// The weights lie in shared memory as the samples do, with holes for the skew, the dilation and absent taps.
+  FALTUNG_DEVICE void add_masked(const Staged* corner, int middle) {
+    const Frame frame = frame_for<S>(arguments_);
+    const auto* masks = shared_at<unsigned char>(frame.masks_at);
+    int n = middle * frame.taps_y * frame.masks_x;
+    FALTUNG_NO_UNROLL
+    for (int y = 0; y < frame.taps_y; ++y, corner += frame.pitch) {
+      FALTUNG_NO_UNROLL
+      for (int x = 0; x < frame.masks_x; ++x, ++n) {
+        const unsigned mask = masks[n];
+        if (mask == 0) continue;
+        Window<mask_width> windows[items];
+        FALTUNG_UNROLL
+        for (int item = 0; item < items; ++item) windows[item].read(corner + x * mask_width + item * item_offset(), 0);
+        const Pack<Weight, mask_width> weights = load_pack<mask_width>(weights_ + n * mask_width);
+        FALTUNG_UNROLL
+        for (int tap = 0; tap < mask_width; ++tap) {
+          if ((mask >> tap & 1) == 0) continue;
+          FALTUNG_UNROLL
+          for (int item = 0; item < items; ++item) windows[item].add(weights.values[tap], tap, sums_[0][item]);
+        }
+      }
+    }
+  }
+
+  const StreamArguments& arguments_;
+  const Weight* weights_;
+  Term sums_[ages][items][columns] = {};
+};
+
+}  // namespace faltung::detail::gpu

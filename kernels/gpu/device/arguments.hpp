@@ -1,0 +1,125 @@
+// The parameters of the kernels. The host and the kernels share this.
+#pragma once
+
+#include <faltung/kernels/common/problem.hpp>
+#include <faltung/kernels/gpu/device/spec.hpp>
+
+namespace faltung::detail::gpu {
+
+/// Divides numbers below 2^31 by a multiplication.
+struct Divisor {
+  unsigned value = 1;
+  unsigned multiplier = 1U << 31;
+  int shift = 0;
+
+  static constexpr Divisor of(Index divisor) {
+    int shift = 0;
+    while (Index{1} << shift < divisor) ++shift;
+    return {static_cast<unsigned>(divisor), static_cast<unsigned>(ceil_div(Index{1} << (31 + shift), divisor)), shift};
+  }
+
+  /// Divides `n`, and returns the remainder.
+  FALTUNG_INLINE unsigned take_from(unsigned& n) const {
+    const unsigned quotient = static_cast<unsigned>(UInt64{2 * n} * multiplier >> 32) >> shift;
+    const unsigned remainder = n - quotient * value;
+    n = quotient;
+    return remainder;
+  }
+};
+
+/// One fold as a formula: index i beyond this side lands on `base + slope * i`.
+struct Edge {
+  Index base = 0;
+  int slope = 0;
+  int sign = 0;
+};
+
+/// An axis as a streaming kernel sees it. No sample that it needs is more than one fold away.
+struct Track {
+  Index input_extent = 1;
+  Index input_stride = 0;
+  Index output_extent = 1;  ///< along x, times the group
+  Index output_stride = 0;
+  Index origin = 0;  ///< along x, times the group
+  Edge low;
+  Edge high;
+  int step = 1;
+  int dilation = 1;
+  int centre = 0;
+  int first_weight = 0;
+  Index bank_stride = 0;
+  Divisor taps;
+  Divisor phases;  ///< outputs this many apart read the same rows or planes
+  Divisor tiles;   ///< of one phase
+
+  FALTUNG_INLINE Folded<Index> fold(Index i) const {
+    if (i < 0) return {low.base + low.slope * i, low.sign};
+    if (i >= input_extent) return {high.base + high.slope * i, high.sign};
+    return {i, 1};
+  }
+};
+
+/// `fill`, `alpha` or `beta` in each type of sums, so that no thread converts it.
+struct Constant {
+  Complex<double> doubles{};
+  Complex<float> floats{};
+  Int64 integer = 0;
+
+  static Constant of(const Number& number) {
+    return {number.as<Complex<double>>(), number.as<Complex<float>>(), number.integer};
+  }
+
+  template <class Sum>
+  FALTUNG_INLINE Sum as() const {
+    if constexpr (is_integer<Sum>) {
+      return integer;
+    } else if constexpr (has_double_precision<Sum>) {
+      return convert<Sum>(doubles);
+    } else {
+      return convert<Sum>(floats);
+    }
+  }
+};
+
+inline constexpr int max_outer_axes = 4;
+
+struct StreamArguments {
+  const void* input = nullptr;
+  void* output = nullptr;
+  const void* weights = nullptr;  ///< null if they are a parameter
+  Constant fill;
+  Constant alpha;
+  Constant beta;
+  bool scales = false;
+  bool accumulates = false;
+  bool wide_loads = false;
+  bool wide_stores = false;
+  Form form = Form::dense;
+  int chunk = 1;          ///< the output planes of one block
+  int centre_weight = 0;  ///< of a star
+  int outer_rank = 0;
+  Index output_row = 0;  ///< from one row of a tile to the next, and from one plane to the next
+  Index output_plane = 0;
+  Track x;
+  Track y;
+  Track z;
+  Track outer[max_outer_axes];  ///< the other axes, fastest first; a block takes one output index of each
+  Frame frame;
+};
+
+/// Weights as a kernel parameter.
+template <class Weight, int count>
+struct alignas(16) InlineWeights {
+  Weight values[count];
+};
+
+/// What the kernels with run-time extents take as a parameter. With the rest, it stays below 4 KiB.
+inline constexpr int prebuilt_weight_bytes = 2048;
+/// The same for the specialised kernels.
+inline constexpr int specialised_weight_bytes = 2816;
+static_assert(sizeof(StreamArguments) + specialised_weight_bytes <= 4096);
+static_assert(sizeof(Problem) + sizeof(Operands) + prebuilt_weight_bytes <= 4096);
+
+inline constexpr int general_threads = 128;
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,109 @@
+// The part of a Problem that one block of a streaming kernel does.
+#pragma once
+
+#include <faltung/kernels/gpu/device/arguments.hpp>
+#include <faltung/kernels/gpu/device/pack.hpp>
+
+namespace faltung::detail::gpu {
+
+/// A kernel is described by a type S with `Input`, `Staged` (the samples in shared memory), `Output`, `Arithmetic`,
+/// `Taps` (a TapList) and a constexpr `spec()`.
+template <class S>
+FALTUNG_DEVICE Frame frame_for(const StreamArguments& arguments) {
+  if constexpr (S::spec().walk == Walk::masked) {
+    return arguments.frame;
+  } else {
+    constexpr Frame frame = frame_of(S::spec());
+    return frame;
+  }
+}
+
+/// The row of threads that `thread` is in.
+template <class S>
+FALTUNG_DEVICE int thread_row(const Frame& frame, unsigned thread) {
+  constexpr Spec spec = S::spec();
+  if constexpr (spec.walk == Walk::masked) {
+    return static_cast<int>(thread >> frame.threads_x_log2);
+  } else {
+    return spec.tiling.threads_y == 1 && spec.tiling.threads_x % spec.warp == 0
+               ? 0
+               : static_cast<int>(thread / spec.tiling.threads_x);
+  }
+}
+
+/// Whether the bodies of the rows are copied 16 bytes at a time.
+template <class S>
+inline constexpr bool can_load_wide = S::spec().wide_loads&& is_same<typename S::Input, typename S::Staged>;
+
+/// A block's outputs along y or z.
+struct Stretch {
+  Index input;   ///< the index of their first sample
+  Index output;  ///< the offset of the first
+  int outputs;
+};
+
+/// Takes the phase and the tile from the low digits of a block's index.
+FALTUNG_DEVICE Stretch take_stretch(const Track& track, int tile, unsigned& digits) {
+  const unsigned phase = track.phases.take_from(digits);
+  const unsigned length = tile * track.phases.value;
+  const Index first = phase + Index{track.tiles.take_from(digits)} * length;
+  const Index left = greater<Index>(track.output_extent - first, 0);
+  auto outputs = static_cast<unsigned>(lesser<Index>(left, length)) + track.phases.value - 1;
+  track.phases.take_from(outputs);
+  return {track.origin + first * track.step, first * track.output_stride, static_cast<int>(outputs)};
+}
+
+/// Splits the columns that the block needs into the body and the rim.
+template <class S>
+FALTUNG_DEVICE void split_columns(const StreamArguments& arguments, const Frame& frame, Block& block) {
+  constexpr Spec spec = S::spec();
+  constexpr unsigned width = spec.load_width();
+  block.end = frame.skew + spec.sample_of(block.outputs_x - 1) + frame.reach_x + 1;
+  const auto clamped = [&](Index column) {
+    return static_cast<unsigned>(greater<Index>(lesser<Index>(column, frame.pitch), 0));
+  };
+  const unsigned first = clamped(-block.input_x);
+  const unsigned last = clamped(arguments.x.input_extent * frame.group - block.input_x);
+  const bool wide = can_load_wide<S> && arguments.wide_loads;
+  block.body_begin = static_cast<int>(wide ? round_up(first, width) : greater<unsigned>(first, frame.skew));
+  const unsigned end =
+      wide ? lesser(last / width * width, round_up<unsigned>(block.end, width)) : lesser<unsigned>(last, block.end);
+  const int body_end = greater(static_cast<int>(end), block.body_begin);
+  block.body_length = body_end - block.body_begin;
+  block.left_rim = greater(lesser(block.body_begin, block.end) - frame.skew, 0);
+  block.rim = block.left_rim + greater(block.end - greater(body_end, frame.skew), 0);
+  block.rim_log2 = ceil_log2(block.rim);
+}
+
+/// Blocks count through x, y, z and the outer axes in that order, so that those which share a halo run together.
+template <class S>
+FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
+  constexpr Spec spec = S::spec();
+  const Frame frame = frame_for<S>(arguments);
+  unsigned digits = block_index();
+  const Index first = Index{arguments.x.tiles.take_from(digits)} * frame.outputs_x;
+  const Stretch y = take_stretch(arguments.y, frame.outputs_y, digits);
+  const Stretch z = spec.streams ? take_stretch(arguments.z, arguments.chunk, digits) : Stretch{0, 0, 1};
+
+  Block block{};
+  block.outputs_x = static_cast<int>(lesser<Index>(arguments.x.output_extent - first, frame.outputs_x));
+  block.outputs_y = y.outputs;
+  block.outputs_z = z.outputs;
+  block.outer = digits;
+  block.input_x = arguments.x.origin + first * spec.step_x - frame.skew;
+  block.input_y = y.input;
+  block.input_z = z.input;
+  block.output = first * arguments.x.output_stride + y.output + z.output;
+  FALTUNG_NO_UNROLL
+  for (int a = 0; a < arguments.outer_rank; ++a) {
+    const Track& track = arguments.outer[a];
+    const Index index = track.tiles.take_from(digits);
+    block.input += index * track.input_stride;
+    block.output += index * track.output_stride;
+    block.weights += index * track.bank_stride;
+  }
+  split_columns<S>(arguments, frame, block);
+  return block;
+}
+
+}  // namespace faltung::detail::gpu

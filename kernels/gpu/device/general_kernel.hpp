@@ -1,0 +1,41 @@
+// The kernels that take any Problem.
+#pragma once
+
+#include <faltung/kernels/common/general.hpp>
+#include <faltung/kernels/common/packing.hpp>
+#include <faltung/kernels/gpu/device/arguments.hpp>
+
+#include "primitives.hpp"
+
+namespace faltung::detail::gpu {
+
+using GeneralWeights = InlineWeights<unsigned char, prebuilt_weight_bytes>;
+
+/// Calls `function(n)` for each n below `count`, with neighbouring threads on neighbouring n, whatever the grid.
+template <class Function>
+FALTUNG_DEVICE void for_each_index(Index count, const Function& function) {
+  const Index stride = Index{block_count()} * general_threads;
+  for (Index n = Index{block_index()} * general_threads + thread_index(); n < count; n += stride) function(n);
+}
+
+/// A thread for each output, and no shared memory, so that no size or stride is beyond it.
+template <class Arithmetic>
+FALTUNG_DEVICE void general_kernel(const Problem& problem, const Operands& operands, const GeneralWeights& given) {
+  using Sum = typename Arithmetic::Sum;
+  using Weight = typename Arithmetic::Weight;
+  const auto* weights = static_cast<const Weight*>(operands.weights != nullptr ? operands.weights : given.values);
+  const ArrayReader<Sum> reader{operands.input};
+  const auto scaling = Scaling<Sum>::of(problem.alpha, problem.beta);
+  const Sum fill = problem.fill.as<Sum>();
+  for_each_index(problem.output_count(), [&](Index n) {
+    const Position position = output_position(problem, n);
+    const Sum sum = GeneralSum<Arithmetic, ArrayReader<Sum>>(problem, reader, weights, fill, position)();
+    scaling.store_as(operands.output, problem.output_type, output_offset(problem, position), sum);
+  });
+}
+
+FALTUNG_DEVICE void pack_kernel(const Packing& packing, void* packed) {
+  for_each_index(packing.size(), [&](Index n) { pack_weight(packing, packed, n); });
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,41 @@
+// Several elements that move as one.
+#pragma once
+
+#include <faltung/kernels/gpu/device/spec.hpp>
+
+#include "primitives.hpp"
+
+namespace faltung::detail::gpu {
+
+template <class T, int count>
+struct alignas(lesser<int>(sizeof(T) * count, 16)) Pack {
+  T values[count];
+};
+
+/// `from` must be aligned as the Pack is.
+template <int count, class T>
+FALTUNG_DEVICE Pack<T, count> load_pack(const T* from) {
+  constexpr int bytes = sizeof(T) * count;
+  if constexpr (count > 1 && bytes >= 4 && bytes <= 16) {
+    return bit_cast<Pack<T, count>>(Words<bytes>(*reinterpret_cast<const Words<bytes>*>(from)));
+  } else {
+    return *reinterpret_cast<const Pack<T, count>*>(from);
+  }
+}
+
+template <class T, int count>
+FALTUNG_DEVICE void store_pack(T* to, const Pack<T, count>& pack) {
+  constexpr int bytes = sizeof(T) * count;
+  if constexpr (count > 1 && bytes >= 4 && bytes <= 16) {
+    *reinterpret_cast<Words<bytes>*>(to) = bit_cast<Words<bytes>>(pack);
+  } else {
+    *reinterpret_cast<Pack<T, count>*>(to) = pack;
+  }
+}
+
+template <class T>
+FALTUNG_DEVICE T* shared_at(int offset) {
+  return reinterpret_cast<T*>(shared_memory() + offset);
+}
+
+}  // namespace faltung::detail::gpu

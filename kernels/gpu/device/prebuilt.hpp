@@ -1,0 +1,92 @@
+// The streaming kernels that are compiled ahead of time. The host and the kernels share this.
+#pragma once
+
+#include <faltung/kernels/gpu/device/arguments.hpp>
+
+namespace faltung::detail::gpu {
+
+/// A thread reads three neighbouring 16-byte pieces: an odd number, so that a warp's reads meet in no bank.
+FALTUNG_INLINE constexpr Tiling masked_tiling(int sum_bytes) {
+  return {8, 16, 48 / sum_bytes, 2, false, 1, 2, 1, 1, 3};
+}
+
+/// All that a masked kernel is compiled for. The rest comes in its Frame.
+FALTUNG_INLINE constexpr Spec masked_spec(int staged_bytes, int sum_bytes, int weight_bytes, int output_bytes) {
+  Spec spec;
+  spec.walk = Walk::masked;
+  spec.unit_stride = false;
+  spec.staged_bytes = staged_bytes;
+  spec.sum_bytes = sum_bytes;
+  spec.weight_bytes = weight_bytes;
+  spec.output_bytes = output_bytes;
+  spec.tiling = masked_tiling(sum_bytes);
+  return spec;
+}
+
+/// A square or a cube of `taps`, with the skew of Extent::same.
+FALTUNG_INLINE constexpr Spec common_spec(int bytes, int rank, int taps, bool star) {
+  Spec spec = masked_spec(bytes, bytes, bytes, bytes);
+  spec.walk = star ? Walk::listed : Walk::dense;
+  spec.streams = spec.unit_stride = true;
+  spec.taps_z = spec.taps_x = taps;
+  spec.taps_y = rank == 3 ? taps : 1;
+  spec.skew = (16 - taps / 2) % spec.load_width();
+  spec.weights = star ? rank * (taps - 1) + 1 : spec.taps_z * spec.taps_y * spec.taps_x;
+  spec.tiling = rank == 3 ? Tiling{16, 8, 16 / bytes, 2, false, 1, 3, taps, taps, 4}
+                          : Tiling{64, 2, 16 / bytes, 1, false, 4, 3, 1, taps, 4};
+  return spec;
+}
+
+template <class T>
+struct PlainTypes {
+  using Input = T;
+  using Staged = T;
+  using Output = T;
+  using Arithmetic = Plain<T>;
+  using Taps = TapList<>;
+};
+
+template <class T>
+struct MaskedKernel : PlainTypes<T> {
+  FALTUNG_INLINE static constexpr Spec spec() { return masked_spec(sizeof(T), sizeof(T), sizeof(T), sizeof(T)); }
+};
+
+template <class T, int rank, int taps>
+struct BoxKernel : PlainTypes<T> {
+  FALTUNG_INLINE static constexpr Spec spec() { return common_spec(sizeof(T), rank, taps, false); }
+};
+
+template <class T>
+struct SevenPointKernel : PlainTypes<T> {
+  using Taps = TapList<Tap<1, 0, 1, 0>, Tap<0, 1, 1, 1>, Tap<1, 1, 0, 2>, Tap<1, 1, 1, 3>, Tap<1, 1, 2, 4>,
+                       Tap<2, 1, 1, 5>, Tap<1, 2, 1, 6>>;
+  FALTUNG_INLINE static constexpr Spec spec() { return common_spec(sizeof(T), 3, 3, true); }
+};
+
+template <class T>
+using Square3Kernel = BoxKernel<T, 2, 3>;
+template <class T>
+using Square5Kernel = BoxKernel<T, 2, 5>;
+template <class T>
+using Cube3Kernel = BoxKernel<T, 3, 3>;
+
+}  // namespace faltung::detail::gpu
+
+/// Expands to `apply(name, Description)` for each kernel, the most specific first.
+#define FALTUNG_PREBUILT_KERNELS_OF(apply, T)                                                      \
+  apply(faltung_square3_##T, Square3Kernel<T>) apply(faltung_square5_##T, Square5Kernel<T>)        \
+      apply(faltung_cube3_##T, Cube3Kernel<T>) apply(faltung_seven_point_##T, SevenPointKernel<T>) \
+          apply(faltung_masked_##T, MaskedKernel<T>)
+#define FALTUNG_PREBUILT_KERNELS(apply) \
+  FALTUNG_PREBUILT_KERNELS_OF(apply, float) FALTUNG_PREBUILT_KERNELS_OF(apply, double)
+
+/// Expands to `apply(name, Arithmetic...)` for each general kernel.
+#define FALTUNG_GENERAL_KERNELS_OF(apply, Kind, T)                                                                   \
+  apply(faltung_general_##Kind##_##T, Kind<T>) apply(faltung_general_##Kind##_complex_real_##T, Kind<Complex<T>, T>) \
+      apply(faltung_general_##Kind##_complex_##T, Kind<Complex<T>>)
+#define FALTUNG_GENERAL_KERNELS(apply)                    \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Plain, float)         \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Plain, double)        \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Renormalized, float)  \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Renormalized, double) \
+  apply(faltung_general_Plain_int64, Plain<Int64>)

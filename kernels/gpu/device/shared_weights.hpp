@@ -1,0 +1,72 @@
+// Brings a block's weights into shared memory.
+#pragma once
+
+#include <faltung/kernels/gpu/device/block.hpp>
+
+namespace faltung::detail::gpu {
+
+/// The index among the packed weights of tap x in the nth row of a filter's box, or -1 if a star has none there.
+FALTUNG_DEVICE int packed_index(const StreamArguments& arguments, unsigned row, int x) {
+  if (arguments.form != Form::star) return static_cast<int>(row * arguments.x.taps.value) + x;
+  int index = arguments.centre_weight;
+  int arms = 0;
+  const auto visit = [&](const Track& track, int tap) {
+    if (tap == track.centre) return;
+    index = track.first_weight + tap;
+    ++arms;
+  };
+  visit(arguments.x, x);
+  visit(arguments.y, static_cast<int>(arguments.y.taps.take_from(row)));
+  FALTUNG_NO_UNROLL
+  for (int a = 0; a < arguments.outer_rank; ++a) {
+    visit(arguments.outer[a], static_cast<int>(arguments.outer[a].taps.take_from(row)));
+  }
+  return arms <= 1 ? index : -1;
+}
+
+/// Spreads the weights out for the masked walk, and sets the bit of each that counts.
+template <class Arithmetic, class Weight>
+FALTUNG_DEVICE void spread_weights(const StreamArguments& arguments, const Weight* packed) {
+  const Frame& frame = arguments.frame;
+  const int dilation = arguments.x.dilation;
+  FALTUNG_NO_UNROLL
+  for (int n = static_cast<int>(thread_index()); n < frame.middle_taps * frame.taps_y * frame.masks_x;
+       n += frame.threads) {
+    const int row = n / frame.masks_x;
+    const int first = (n - row * frame.masks_x) * mask_width - frame.skew;
+    Weight* weights = shared_at<Weight>(frame.weights_at) + n * mask_width;
+    unsigned mask = 0;
+    FALTUNG_NO_UNROLL
+    for (int x = ceil_div(greater(first, 0), dilation); x * dilation <= lesser(first + mask_width - 1, frame.reach_x);
+         ++x) {
+      const int index = packed_index(arguments, row, x);
+      if (index < 0) continue;
+      const Weight weight = packed[index];
+      if (arguments.form == Form::sparse && Arithmetic::skips(weight)) continue;
+      weights[x * dilation - first] = weight;
+      mask |= 1U << (x * dilation - first);
+    }
+    shared_at<unsigned char>(frame.masks_at)[n] = static_cast<unsigned char>(mask);
+  }
+}
+
+/// Where the kernel finds its weights once the block has passed a barrier. They are `given` as a parameter, or else
+/// are in memory.
+template <class S, class Weight>
+FALTUNG_DEVICE const Weight* stage_weights(const StreamArguments& arguments, const Block& block, const Weight* given) {
+  constexpr Spec spec = S::spec();
+  const Frame frame = frame_for<S>(arguments);
+  const auto* in_memory = static_cast<const Weight*>(arguments.weights);
+  if constexpr (spec.walk == Walk::masked) {
+    spread_weights<typename S::Arithmetic>(arguments, (in_memory != nullptr ? in_memory : given) + block.weights);
+  } else if constexpr (spec.weights_in_memory) {
+    for (int n = static_cast<int>(thread_index()); n < spec.weights; n += frame.threads) {
+      shared_at<Weight>(frame.weights_at)[n] = in_memory[block.weights + n];
+    }
+  } else {
+    return given;
+  }
+  return shared_at<Weight>(frame.weights_at);
+}
+
+}  // namespace faltung::detail::gpu

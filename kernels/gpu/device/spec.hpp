@@ -1,0 +1,223 @@
+// What a streaming kernel is compiled for, and the tile that follows from it. The host and the kernel share this.
+#pragma once
+
+#include <faltung/kernels/common/element.hpp>
+
+namespace faltung::detail::gpu {
+
+/// How the kernel walks the taps.
+enum class Walk : unsigned char {
+  dense,      ///< all of a box
+  separable,  ///< along x and then y in registers, and along z as the planes stream by
+  listed,     ///< those of a star or a sparse filter, from a list of types
+  masked,     ///< a box of run-time extents, with a bit for each tap that counts
+};
+
+/// The masked walk takes this many taps along x at a time.
+inline constexpr int mask_width = 8;
+
+/// The choices that tuning makes.
+struct Tiling {
+  int threads_x = 32;
+  int threads_y = 1;
+  int columns = 4;       ///< the neighbouring outputs along x in one item
+  int items = 1;         ///< a thread's items in one plane
+  bool along_x = false;  ///< they lie a block's width apart in one row, and not in neighbouring rows
+  int steps = 1;         ///< the output planes that one stage of shared memory advances by
+  int stages = 1;
+  int unrolled_y = 1;  ///< the dense walk unrolls this many taps, and loops over the rest
+  int unrolled_x = 1;
+  int blocks = 1;  ///< that should fit on a multiprocessor at once, which bounds the registers
+};
+
+/// x is the axis along which threads lie next to each other, y the other axis of a tile, and z the filtered axis that
+/// streams. Dilation along y and z is not seen here: a block takes only the rows and planes of one phase.
+struct Spec {
+  Walk walk = Walk::dense;
+  bool streams = false;     ///< there is a z; without one, a block does a single tile
+  bool has_middle = false;  ///< there are filtered axes besides x, y and z, whose tiles are loaded one after the other
+  int taps_z = 1;
+  int taps_y = 1;
+  int taps_x = 1;
+  int middle_taps = 1;
+  int step_z = 1;
+  int step_y = 1;
+  int step_x = 1;
+  int dilation_x = 1;  ///< in elements, so a multiple of `group`
+  int group = 1;       ///< the extent of a short unfiltered axis that is merged into x, as RGB is
+  int skew = 0;        ///< a tile starts this far before its first sample, on a 16-byte boundary
+
+  /// Where the factors of a separable filter start among the weights; -1 for an axis that is not filtered.
+  int factor_z = -1;
+  int factor_y = -1;
+  int factor_x = -1;
+  int weights = 0;  ///< how many the kernel holds, a total included
+  bool weights_in_memory = false;
+
+  bool unit_stride = true;  ///< along x, in input and output
+  bool wide_loads = true;   ///< the strides allow 16-byte accesses, if the pointer does
+  bool wide_stores = true;
+  bool may_accumulate = true;  ///< beta may be other than 0
+
+  int staged_bytes = 4;  ///< of a sample in shared memory
+  int sum_bytes = 4;
+  int weight_bytes = 4;
+  int output_bytes = 4;
+  int warp = 32;
+  Tiling tiling;
+
+  /// The output planes that a thread has under way at once, and the input planes that it reads for each.
+  FALTUNG_INLINE constexpr int ages() const { return ceil_div(taps_z, step_z); }
+  FALTUNG_INLINE constexpr int planes_a_step() const { return lesser(taps_z, step_z); }
+
+  /// How far the first sample of output `column` lies from that of output 0.
+  FALTUNG_INLINE constexpr int sample_of(int column) const {
+    return step_x == 1 ? column : column / group * step_x * group + column % group;
+  }
+
+  /// The most elements of `bytes` each that divide `count` and fit in one access.
+  FALTUNG_INLINE static constexpr int pack_width(int count, int bytes) {
+    return lesser(count & -count, greater(16 / bytes, 1));
+  }
+  FALTUNG_INLINE constexpr int load_width() const { return 16 / staged_bytes; }
+  FALTUNG_INLINE constexpr int read_width() const { return pack_width(tiling.columns * step_x, staged_bytes); }
+  FALTUNG_INLINE constexpr int store_width() const { return pack_width(tiling.columns, output_bytes); }
+};
+
+/// One row of a tile in the input, whose body starts at `data`. Its samples count `sign` times; with 0 they are fill.
+struct alignas(16) Line {
+  static constexpr int unused = 2;  ///< the sign of a row that no output needs
+  const void* data;
+  int sign;
+};
+
+/// One block's part of a Problem. One thread works it out, and it stays in shared memory to spare the registers.
+struct alignas(16) Block {
+  int body_begin;  ///< the *body* of the tile's rows is the columns that are copied as they are
+  int body_length;
+  int rim;  ///< the other columns that outputs need
+  int left_rim;
+  int rim_log2;
+  int end;  ///< after the last column that an output needs
+  int outputs_x;
+  int outputs_y;  ///< these two are 0 for the last tile of a short phase
+  int outputs_z;
+  unsigned outer;  ///< the digits of the block's index that count the outer axes
+  Index input_x;   ///< the indices of the tile's first column, row and plane
+  Index input_y;
+  Index input_z;
+  Index input;    ///< the offset along the outer axes, if none is filtered
+  Index output;   ///< the offset of its first output
+  Index weights;  ///< the offset of its filter in a bank
+};
+
+/// A block's tile and its shared memory. It is a constant in a specialised kernel, and a parameter of a masked one.
+struct Frame {
+  int threads = 0;
+  int threads_x = 0;
+  int threads_y = 0;
+  int threads_x_log2 = 0;  ///< for a masked kernel, whose threads_x is a power of two
+  int outputs_x = 0;
+  int outputs_y = 0;
+  int thread_rows = 0;  ///< the output rows of one thread
+  int item_x = 0;       ///< from one of a thread's items to the next, in outputs
+  int item_y = 0;
+
+  int taps_y = 0;
+  int reach_x = 0;
+  bool has_middle = false;
+  int middle_taps = 0;
+  int step_y = 0;
+  int step_z = 0;
+  int group = 0;
+  int skew = 0;
+  int masks_x = 0;  ///< the masks of one row of taps
+
+  int pitch = 0;  ///< of the tile's rows, in samples
+  int rows = 0;   ///< of one plane
+  int lines = 0;  ///< the rows of all planes of a stage
+  int stages = 0;
+  int wide_lanes_log2 = 0;  ///< how many threads share a row when they load 16 bytes, or one sample, each
+  int narrow_lanes_log2 = 0;
+
+  /// Offsets in shared memory, where the stages come first.
+  int block_at = 0;
+  int lines_at = 0;
+  int sums_at = 0;
+  int weights_at = 0;
+  int masks_at = 0;
+  int bytes = 0;
+};
+
+FALTUNG_INLINE constexpr int ceil_log2(int n) {
+  int log2 = 0;
+  while (1 << log2 < n) ++log2;
+  return log2;
+}
+
+/// The split of `threads` over `lines` rows of `length` pieces that takes the fewest instructions. Threads that share a
+/// row cover at least `least` pieces where they can, so that they fetch whole cache lines.
+FALTUNG_INLINE constexpr int best_lanes_log2(int threads, int lines, int length, int least) {
+  constexpr int row_overhead = 2;
+  int best = 0;
+  int best_cost = -1;
+  for (int log2 = ceil_log2(lesser(least, length * 2 / 3)); threads % (1 << log2) == 0; ++log2) {
+    const int cost = ceil_div(lines, threads >> log2) * (ceil_div(length, 1 << log2) + row_overhead);
+    if (best_cost >= 0 && cost > best_cost) continue;
+    best = log2;
+    best_cost = cost;
+  }
+  return best;
+}
+
+FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
+  const Tiling& tiling = spec.tiling;
+  Frame frame;
+  frame.threads = round_up(tiling.threads_x * tiling.threads_y, spec.warp);
+  frame.threads_x = tiling.threads_x;
+  frame.threads_y = tiling.threads_y;
+  frame.threads_x_log2 = ceil_log2(tiling.threads_x);
+  frame.thread_rows = tiling.along_x ? 1 : tiling.items;
+  frame.item_x = tiling.along_x ? tiling.threads_x * tiling.columns : 0;
+  frame.item_y = tiling.along_x ? 0 : 1;
+  frame.outputs_x = tiling.threads_x * tiling.columns * (tiling.along_x ? tiling.items : 1);
+  frame.outputs_y = tiling.threads_y * frame.thread_rows;
+
+  frame.taps_y = spec.taps_y;
+  frame.reach_x = (spec.taps_x - 1) * spec.dilation_x;
+  frame.has_middle = spec.has_middle;
+  frame.middle_taps = spec.middle_taps;
+  frame.step_y = spec.step_y;
+  frame.step_z = spec.step_z;
+  frame.group = spec.group;
+  frame.skew = spec.skew;
+  frame.masks_x = spec.walk == Walk::masked ? ceil_div(spec.skew + frame.reach_x + 1, mask_width) : 0;
+
+  const int halo = greater(spec.skew + frame.reach_x, frame.masks_x * mask_width - 1);
+  frame.pitch = round_up(spec.sample_of(frame.outputs_x - 1) + halo + 1, spec.load_width());
+  frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
+  frame.lines = frame.rows * spec.planes_a_step() * tiling.steps;
+  frame.stages = tiling.stages;
+  frame.wide_lanes_log2 = best_lanes_log2(frame.threads, frame.lines, frame.pitch / spec.load_width(), 16);
+  frame.narrow_lanes_log2 = best_lanes_log2(frame.threads, frame.lines, frame.pitch, 32);
+
+  const int masks = spec.middle_taps * spec.taps_y * frame.masks_x;
+  const int weights = spec.walk == Walk::masked ? masks * mask_width : spec.weights_in_memory ? spec.weights : 0;
+  frame.block_at = frame.stages * frame.lines * frame.pitch * spec.staged_bytes;
+  frame.lines_at = frame.block_at + static_cast<int>(sizeof(Block));
+  frame.sums_at = frame.lines_at + 2 * frame.lines * static_cast<int>(sizeof(Line));
+  frame.weights_at = frame.sums_at + frame.threads * tiling.columns * spec.sum_bytes;
+  frame.masks_at = frame.weights_at + weights * spec.weight_bytes;
+  frame.bytes = frame.masks_at + masks;
+  return frame;
+}
+
+/// A tap of the listed walk, and the index of its weight.
+template <int z, int y, int x, int weight>
+struct Tap {};
+
+/// Ordered by y, then z, then x, which keeps the order of each output's chain and few rows in registers.
+template <class... Taps>
+struct TapList {};
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,56 @@
+// The native engine of the build's GPU.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <faltung/backends/stream.hpp>
+#include <faltung/kernels/common/packing.hpp>
+
+namespace faltung::detail::gpu {
+
+/// When a kernel is compiled for the exact shape. It never is while the stream is being captured, or if the environment
+/// has FALTUNG_SPECIALIZE=never.
+enum class Compilation {
+  never,
+  once_it_pays,  ///< once the calls so far have spent as long in a prebuilt kernel as compiling takes
+  if_available,
+  always,  ///< it is an error if there is no compiler
+};
+
+/// A loaded kernel, with what has been worked out for Problems of one geometry.
+class Launcher {
+ public:
+  Launcher() = default;
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  virtual ~Launcher() = default;
+
+  virtual void launch(const StreamRef& stream, const Problem& problem, const Operands& operands) const = 0;
+
+  virtual std::string name() const = 0;
+
+  /// The `kernel` and `tile` lines of a plan's description.
+  virtual std::string describe() const = 0;
+
+  /// Whether it reads `operands.weights`. Otherwise `operands.host_weights` travel as kernel parameters.
+  virtual bool needs_weights_in_memory() const = 0;
+
+  /// Whether it is the kernel of last resort, which pays for the whole outer product of a separable filter.
+  virtual bool is_general() const { return false; }
+};
+
+/// What is known of a Problem's operands when its kernel is chosen.
+struct Hints {
+  const void* host_weights = nullptr;  ///< null if the weights are only on the device
+  int misalignment = 0;                ///< the input's address modulo 16. Any other is served too, with narrower loads
+};
+
+/// The best kernel for a Problem of the standard types.
+std::shared_ptr<const Launcher> choose(const StreamRef& stream, const Problem& problem, const Hints& hints,
+                                       Compilation compilation);
+
+/// Packs weights that are on the device, in stream order.
+void pack(const StreamRef& stream, const Packing& packing, void* packed);
+
+}  // namespace faltung::detail::gpu

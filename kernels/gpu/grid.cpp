@@ -1,0 +1,118 @@
+#include <faltung/kernels/gpu/grid.hpp>
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+namespace faltung::detail::gpu {
+namespace {
+
+Edge edge_of(Boundary side, bool high, Index extent) {
+  if (side == Boundary::nearest) return {high ? extent - 1 : 0, 0, 1};
+  if (side == Boundary::wrap) return {high ? -extent : extent, 1, 1};
+  if (!turns_back(side)) return {};
+  const Index gap = is_mirror(side) && extent > 1 ? 1 : 0;
+  return {high ? 2 * extent - 1 - gap : gap - 1, -1, is_odd(side) ? -1 : 1};
+}
+
+Track track_of(const Axis& axis, Index phases, Index tile) {
+  return {.input_extent = axis.input_extent,
+          .input_stride = axis.input_stride,
+          .output_extent = axis.output_extent,
+          .output_stride = axis.output_stride,
+          .origin = axis.origin,
+          .low = edge_of(axis.low, false, axis.input_extent),
+          .high = edge_of(axis.high, true, axis.input_extent),
+          .step = static_cast<int>(axis.step),
+          .dilation = static_cast<int>(axis.dilation),
+          .centre = static_cast<int>(axis.centre),
+          .first_weight = static_cast<int>(axis.first_weight),
+          .bank_stride = axis.bank_stride,
+          .taps = Divisor::of(axis.taps),
+          .phases = Divisor::of(phases),
+          .tiles = Divisor::of(ceil_div(axis.output_extent, phases * tile))};
+}
+
+/// Each chunk reads `ages - 1` planes that its neighbour reads too, and waits for its first stage, so long chunks do
+/// less work; but the last wave of blocks should be full. A part wave is taken to cost between its share and a whole
+/// one.
+int best_chunk(const Design& design, int multiprocessors, int resident) {
+  const Index planes = ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z));
+  const double columns = design.blocks_a_chunk();
+  const int overhead = design.spec.ages() + design.spec.tiling.steps / 2;
+  const bool is_small = columns * static_cast<double>(planes) < 4.0 * design.chunk * multiprocessors * resident;
+  int best = 1;
+  double best_cost = std::numeric_limits<double>::infinity();
+  for (int length = design.chunk; length >= (is_small ? 1 : greater(design.chunk / 2, 1)); --length) {
+    const Index chunks = ceil_div<Index>(planes, length);
+    const auto even = static_cast<int>(ceil_div(planes, chunks));
+    const double each = std::ceil(columns * static_cast<double>(chunks) / multiprocessors);
+    const double cost = (even + overhead) * (each + std::ceil(each / resident) * resident);
+    if (cost >= best_cost) continue;
+    best_cost = cost;
+    best = even;
+  }
+  return best;
+}
+
+bool is_aligned(const void* data, Index offset, int bytes) {
+  return (reinterpret_cast<std::uintptr_t>(data) + offset) % bytes == 0;
+}
+
+}  // namespace
+
+Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, int resident)
+    : spec_(design.spec), taps_(design.taps) {
+  const Mapping& mapping = design.mapping;
+  StreamArguments& arguments = arguments_;
+  arguments.frame = frame_of(spec_);
+  arguments.form = problem.form;
+  arguments.chunk = spec_.streams ? best_chunk(design, multiprocessors, resident) : 1;
+
+  Axis x = mapping.x;
+  x.output_extent *= mapping.group;
+  x.origin *= mapping.group;
+  x.dilation *= mapping.group;
+  arguments.x = track_of(x, 1, frame().outputs_x);
+  arguments.y = track_of(mapping.y, phases_of(mapping.y), frame().outputs_y);
+  arguments.z = track_of(mapping.z, phases_of(mapping.z), arguments.chunk);
+  for (const Axis& axis : mapping.outer) arguments.outer[arguments.outer_rank++] = track_of(axis, 1, 1);
+  arguments.output_row = mapping.y.output_stride * phases_of(mapping.y);
+  arguments.output_plane = mapping.z.output_stride * phases_of(mapping.z);
+  blocks_ = static_cast<unsigned>(design.blocks_a_chunk()) * arguments.z.tiles.value;
+  for (int a = 0; a < problem.rank; ++a) {
+    const Axis& axis = problem.axes[a];
+    if (axis.filtered) arguments.centre_weight = static_cast<int>(axis.first_weight + axis.centre);
+  }
+
+  arguments.wide_loads = spec_.wide_loads && mapping.has_input_pitch(spec_.load_width());
+  arguments.wide_stores = spec_.wide_stores && mapping.has_output_pitch(spec_.store_width());
+}
+
+StreamArguments Grid::arguments(const Problem& problem, const Operands& operands) const {
+  StreamArguments arguments = arguments_;
+  arguments.input = operands.input;
+  arguments.output = operands.output;
+  arguments.weights = spec_.weights_in_memory ? operands.weights : nullptr;
+  arguments.fill = Constant::of(problem.fill);
+  arguments.alpha = Constant::of(problem.alpha);
+  arguments.beta = Constant::of(problem.beta);
+  arguments.scales = !problem.alpha.is(1);
+  arguments.accumulates = !problem.beta.is(0);
+  arguments.wide_loads &= is_aligned(operands.input, (arguments.x.origin - spec_.skew) * spec_.staged_bytes, 16);
+  arguments.wide_stores &= is_aligned(operands.output, 0, spec_.store_width() * spec_.output_bytes);
+  return arguments;
+}
+
+void Grid::gather_weights(const Operands& operands, WeightParameter& weights) const {
+  if (spec_.weights_in_memory) return;
+  const auto* packed = static_cast<const std::byte*>(operands.host_weights);
+  const std::size_t bytes = spec_.weight_bytes;
+  if (spec_.walk != Walk::listed) std::memcpy(weights.values, packed, spec_.weights * bytes);
+  for (std::size_t n = 0; n < taps_.size(); ++n) {
+    std::memcpy(weights.values + n * bytes, packed + taps_[n].packed * bytes, bytes);
+  }
+}
+
+}  // namespace faltung::detail::gpu

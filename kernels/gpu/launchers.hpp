@@ -1,0 +1,17 @@
+// Loads kernels, and makes the Launchers for them.
+#pragma once
+
+#include <memory>
+
+#include <faltung/kernels/gpu/prebuilt.hpp>
+
+namespace faltung::detail::gpu {
+
+/// Compiles the kernel, unless the KernelCache has it.
+std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, Design design);
+
+std::shared_ptr<const Launcher> prebuilt_launcher(Device device, const Problem& problem, const Prebuilt& prebuilt);
+
+std::shared_ptr<const Launcher> general_launcher(Device device, const Problem& problem, const Hints& hints);
+
+}  // namespace faltung::detail::gpu

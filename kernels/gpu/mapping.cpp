@@ -1,0 +1,111 @@
+#include <faltung/kernels/gpu/mapping.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+namespace faltung::detail::gpu {
+namespace {
+
+/// Below this, the offsets inside a tile fit in an int.
+constexpr Index largest_reach = 1 << 16;
+constexpr Index largest_group = 16;
+/// An unfiltered axis shorter than this would leave most of a warp idle.
+constexpr Index shortest_row = 8;
+
+bool is_one_fold_away(Index outside, Boundary side, Index extent) {
+  if (side != Boundary::wrap && !turns_back(side)) return true;
+  return outside <= extent - (is_mirror(side) && extent > 1 ? 1 : 0);
+}
+
+bool suits_a_tile(const Axis& axis) {
+  return axis.reach() < largest_reach && axis.step < largest_reach &&
+         is_one_fold_away(-axis.origin, axis.low, axis.input_extent) &&
+         is_one_fold_away(axis.origin + axis.span(axis.output_extent) - axis.input_extent, axis.high,
+                          axis.input_extent);
+}
+
+/// One tap of a box that lies on its own sample makes an axis a batch.
+bool acts_as_batch(const Problem& problem, const Axis& axis) {
+  return !problem.has_factors() && axis.taps == 1 && axis.step == 1 && axis.origin == 0 &&
+         axis.input_extent == axis.output_extent;
+}
+
+bool forms_group(const Axis& outer, const Axis& inner) {
+  return outer.filtered && inner.output_extent <= largest_group && inner.bank_stride == 0 && inner.input_stride == 1 &&
+         inner.output_stride == 1 && outer.input_stride == inner.output_extent &&
+         outer.output_stride == inner.output_extent;
+}
+
+/// Moves the fastest axis that `suits` out of `axes`, if there is one.
+template <class Predicate>
+bool take_fastest(std::vector<Axis>& axes, Axis& part, Predicate suits) {
+  const auto found = std::find_if(axes.begin(), axes.end(), suits);
+  if (found == axes.end()) return false;
+  part = *found;
+  axes.erase(found);
+  return true;
+}
+
+bool is_filtered(const Axis& axis) { return axis.filtered; }
+
+bool take_x(std::vector<Axis>& axes, Mapping& mapping) {
+  const Axis fastest = axes.front();
+  const bool is_short = fastest.output_extent < shortest_row && axes.size() > 1 && axes[1].filtered;
+  if (!fastest.filtered && axes.size() > 1 && forms_group(axes[1], fastest)) {
+    mapping.group = static_cast<int>(fastest.output_extent);
+    mapping.x = axes[1];
+    mapping.x.input_stride = mapping.x.output_stride = 1;
+    axes.erase(axes.begin(), axes.begin() + 2);
+    return true;
+  }
+  if (!fastest.filtered && is_short) return take_fastest(axes, mapping.x, is_filtered);
+  mapping.x = fastest;
+  axes.erase(axes.begin());
+  return fastest.bank_stride == 0;
+}
+
+bool has_pitch(const Mapping& mapping, Index Axis::*extent, Index Axis::*stride, int elements) {
+  const auto aligned = [&](const Axis& axis) { return axis.*extent == 1 || axis.*stride % elements == 0; };
+  return mapping.x.*stride == 1 && aligned(mapping.y) && aligned(mapping.z) &&
+         std::all_of(mapping.outer.begin(), mapping.outer.end(), aligned);
+}
+
+}  // namespace
+
+bool Mapping::has_input_pitch(int elements) const {
+  return has_pitch(*this, &Axis::input_extent, &Axis::input_stride, elements);
+}
+
+bool Mapping::has_output_pitch(int elements) const {
+  return has_pitch(*this, &Axis::output_extent, &Axis::output_stride, elements);
+}
+
+Index phases_of(const Axis& axis) {
+  return std::min(axis.dilation / std::gcd(axis.step, axis.dilation), axis.output_extent);
+}
+
+int phase_step(const Axis& axis) { return static_cast<int>(axis.step / std::gcd(axis.step, axis.dilation)); }
+
+std::optional<Mapping> map_axes(const Problem& problem, bool streams) {
+  if (problem.form == Form::copy) return std::nullopt;
+  Mapping mapping;
+  std::vector<Axis>& axes = mapping.outer;
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    if (!suits_a_tile(problem.axes[a])) return std::nullopt;
+    axes.push_back(problem.axes[a]);
+    if (acts_as_batch(problem, axes.back())) axes.back().filtered = false;
+  }
+  if (!take_x(axes, mapping)) return std::nullopt;
+  if (streams) {
+    std::reverse(axes.begin(), axes.end());
+    take_fastest(axes, mapping.z, is_filtered);
+    std::reverse(axes.begin(), axes.end());
+  }
+  if (!take_fastest(axes, mapping.y, is_filtered)) {
+    take_fastest(axes, mapping.y, [](const Axis& axis) { return axis.bank_stride == 0; });
+  }
+  if (axes.size() > max_outer_axes) return std::nullopt;
+  return mapping;
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,37 @@
+// Gives the axes of a Problem their parts in a streaming kernel.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <faltung/kernels/gpu/device/arguments.hpp>
+
+namespace faltung::detail::gpu {
+
+/// A part that no axis takes has the default Axis, of extent 1.
+struct Mapping {
+  Axis x;
+  Axis y;
+  Axis z;
+  std::vector<Axis> outer;  ///< fastest first
+  int group = 1;            ///< the extent of the unfiltered axis that is merged into x
+
+  /// The outputs of one row.
+  Index width() const { return x.output_extent * group; }
+
+  /// Whether rows are contiguous, and all start a multiple of `elements` apart.
+  bool has_input_pitch(int elements) const;
+  bool has_output_pitch(int elements) const;
+};
+
+/// With `streams`, the slowest filtered axis is z, unless that is x. Gives nothing for a Problem that no streaming
+/// kernel takes: one with a sample that is more than one fold away, with too many axes, with a huge reach, or with a
+/// bank along a long contiguous axis.
+std::optional<Mapping> map_axes(const Problem& problem, bool streams);
+
+/// The outputs along y or z fall into this many phases. Those of one phase read every `dilation`th sample, as an
+/// undilated filter with the stride `phase_step` would.
+Index phases_of(const Axis& axis);
+int phase_step(const Axis& axis);
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,186 @@
+// The part of a Design that follows from the Problem alone.
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include <faltung/kernels/gpu/design.hpp>
+
+namespace faltung::detail::gpu {
+namespace {
+
+/// Every tap of a list is unrolled.
+constexpr std::size_t most_listed_taps = 352;
+
+void set_shape(Spec& spec, const Mapping& mapping) {
+  spec.streams = mapping.z.filtered;
+  spec.taps_z = static_cast<int>(mapping.z.taps);
+  spec.taps_y = static_cast<int>(mapping.y.taps);
+  spec.taps_x = static_cast<int>(mapping.x.taps);
+  for (const Axis& axis : mapping.outer) {
+    spec.has_middle = spec.has_middle || axis.filtered;
+    spec.middle_taps *= static_cast<int>(axis.taps);
+  }
+  spec.step_z = phase_step(mapping.z);
+  spec.step_y = phase_step(mapping.y);
+  spec.step_x = static_cast<int>(mapping.x.step);
+  spec.group = mapping.group;
+  spec.dilation_x = static_cast<int>(mapping.x.dilation) * mapping.group;
+}
+
+void set_memory(Design& design, const Problem& problem, const Hints& hints) {
+  Spec& spec = design.spec;
+  const Mapping& mapping = design.mapping;
+  design.staged = stages_samples_as_given(problem) ? problem.input_type : problem.sum_type;
+  spec.staged_bytes = size_of(design.staged);
+  spec.sum_bytes = size_of(problem.sum_type);
+  spec.weight_bytes = size_of(problem.weight_type);
+  spec.output_bytes = size_of(problem.output_type);
+  spec.may_accumulate = !problem.beta.is(0);
+  spec.unit_stride = mapping.x.input_stride == 1 && mapping.x.output_stride == 1;
+
+  const int width = spec.load_width();
+  spec.wide_loads = design.staged == problem.input_type && hints.misalignment % spec.staged_bytes == 0 &&
+                    mapping.has_input_pitch(width);
+  const Index first = mapping.x.origin * mapping.group + hints.misalignment / spec.staged_bytes;
+  spec.skew = spec.wide_loads ? static_cast<int>((first % width + width) % width) : 0;
+}
+
+void list_star(Design& design) {
+  const Mapping& m = design.mapping;
+  const ListedTap centre{static_cast<int>(m.z.centre), static_cast<int>(m.y.centre), static_cast<int>(m.x.centre), 0};
+  bool has_centre = false;
+  for (const auto& [axis, along] : {std::pair(&m.z, &ListedTap::z), {&m.y, &ListedTap::y}, {&m.x, &ListedTap::x}}) {
+    for (int k = 0; axis->filtered && k < axis->taps; ++k) {
+      if (k == axis->centre && std::exchange(has_centre, true)) continue;
+      ListedTap tap = centre;
+      tap.*along = k;
+      tap.packed = static_cast<int>(axis->first_weight) + k;
+      design.taps.push_back(tap);
+    }
+  }
+}
+
+void list_sparse(Design& design, ElementType type, const void* weights) {
+  const Spec& spec = design.spec;
+  for (int n = 0; n < spec.taps_z * spec.taps_y * spec.taps_x; ++n) {
+    if (is_zero(load_as<Complex<double>>(weights, type, n))) continue;
+    design.taps.push_back({n / spec.taps_x / spec.taps_y, n / spec.taps_x % spec.taps_y, n % spec.taps_x, n});
+  }
+}
+
+bool list_taps(Design& design, const Problem& problem, const Hints& hints) {
+  if (problem.form == Form::star) {
+    list_star(design);
+  } else if (hints.host_weights != nullptr) {
+    list_sparse(design, problem.weight_type, hints.host_weights);
+  } else {
+    return false;
+  }
+  std::sort(design.taps.begin(), design.taps.end(),
+            [](const ListedTap& a, const ListedTap& b) { return std::tie(a.y, a.z, a.x) < std::tie(b.y, b.z, b.x); });
+  if (!design.spec.weights_in_memory) design.spec.weights = static_cast<int>(design.taps.size());
+  return design.taps.size() <= most_listed_taps;
+}
+
+bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
+  Spec& spec = design.spec;
+  if (problem.form == Form::dense) return !spec.has_middle || spec.planes_a_step() == 1;
+  if (spec.has_middle) return false;
+  if (problem.form != Form::separable) {
+    spec.walk = Walk::listed;
+    spec.weights_in_memory = hints.host_weights == nullptr;
+    if (!list_taps(design, problem, hints)) return false;
+    if (spec.weights * spec.weight_bytes > specialised_weight_bytes) {
+      spec.weights_in_memory = true;
+      spec.weights = static_cast<int>(problem.weight_count());
+    }
+    return true;
+  }
+  const auto factor = [](const Axis& axis) { return axis.filtered ? static_cast<int>(axis.first_weight) : -1; };
+  spec.walk = Walk::separable;
+  spec.factor_z = factor(design.mapping.z);
+  spec.factor_y = factor(design.mapping.y);
+  spec.factor_x = factor(design.mapping.x);
+  return true;
+}
+
+}  // namespace
+
+bool stages_samples_as_given(const Problem& problem) {
+  if (problem.input_type == problem.sum_type) return true;
+  bool fills = false;
+  for (int a = 0; a < problem.rank; ++a) {
+    const Axis& axis = problem.axes[a];
+    if (holds_integers(problem.input_type) && (is_odd(axis.low) || is_odd(axis.high))) return false;
+    fills = fills || (axis.filtered && (axis.low == Boundary::constant || axis.high == Boundary::constant));
+  }
+  return !fills || with_arithmetic(problem, [&](auto arithmetic) {
+    using Sum = typename decltype(arithmetic)::Type::Sum;
+    const auto fill = problem.fill.as<Sum>();
+    return with_type(problem.input_type, [&](auto input) {
+      const auto kept = convert<Sum>(convert<typename decltype(input)::Type>(fill));
+      if constexpr (is_complex<Sum>) {
+        return kept.real == fill.real && kept.imag == fill.imag;
+      } else {
+        return kept == fill || (is_nan(kept) && is_nan(fill));
+      }
+    });
+  });
+}
+
+std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked) {
+  auto mapping = map_axes(problem, streams && !masked);
+  double box = 1;
+  for (int a = 0; a < problem.rank; ++a) box *= static_cast<double>(problem.axes[a].taps);
+  if (!mapping || problem.weight_count() > most_weights || box > 1 << 24) return std::nullopt;
+
+  Design design;
+  design.mapping = std::move(*mapping);
+  Spec& spec = design.spec;
+  set_shape(spec, design.mapping);
+  set_memory(design, problem, hints);
+  spec.weights = static_cast<int>(problem.weight_count()) + (problem.renormalize ? 1 : 0);
+  spec.weights_in_memory =
+      hints.host_weights == nullptr || problem.is_bank() ||
+      spec.weights * spec.weight_bytes > (masked ? prebuilt_weight_bytes : specialised_weight_bytes);
+  if (masked) {
+    spec.walk = Walk::masked;
+    if (problem.form == Form::separable || problem.renormalize || spec.step_x != 1) return std::nullopt;
+  } else if (!set_walk(design, problem, hints)) {
+    return std::nullopt;
+  }
+  return design;
+}
+
+Kind kind_of(const Design& design) {
+  const Spec& spec = design.spec;
+  std::vector<int> taps;  // of the filtered axes besides x, fastest first
+  if (design.mapping.y.filtered) taps.push_back(spec.taps_y);
+  if (spec.has_middle && !spec.streams) taps.push_back(spec.middle_taps);
+  if (spec.streams) taps.push_back(spec.taps_z);
+  return {spec.walk,
+          spec.staged_bytes,
+          spec.sum_bytes,
+          taps.size() > 1 ? taps.back() : 0,
+          taps.empty() ? 0 : taps.front(),
+          spec.taps_x,
+          std::max({spec.step_z, spec.step_y, spec.step_x})};
+}
+
+int Design::work() const {
+  if (spec.walk == Walk::listed) return static_cast<int>(taps.size());
+  if (spec.walk == Walk::separable) return spec.taps_z + spec.taps_y + spec.taps_x;
+  return spec.taps_z * spec.middle_taps * spec.taps_y * spec.taps_x;
+}
+
+double Design::blocks_a_chunk() const {
+  const Frame frame = frame_of(spec);
+  const Index phases = phases_of(mapping.y);
+  double blocks = static_cast<double>(ceil_div<Index>(mapping.width(), frame.outputs_x)) *
+                  static_cast<double>(phases * ceil_div(mapping.y.output_extent, phases * frame.outputs_y)) *
+                  static_cast<double>(phases_of(mapping.z));
+  for (const Axis& axis : mapping.outer) blocks *= static_cast<double>(axis.output_extent);
+  return blocks;
+}
+
+}  // namespace faltung::detail::gpu

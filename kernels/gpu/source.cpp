@@ -1,0 +1,82 @@
+#include <faltung/kernels/gpu/source.hpp>
+
+#include <array>
+#include <locale>
+#include <span>
+#include <sstream>
+#include <string_view>
+
+#include <faltung/kernels/gpu/device/prebuilt.hpp>
+
+namespace faltung::detail {
+
+std::span<const std::pair<std::string_view, std::string_view>> stream_kernel_headers();
+
+namespace gpu {
+namespace {
+
+const char* name_of(ElementType type) {
+  constexpr std::array names{"signed char",    "short",          "int",  "Int64",    "unsigned char", "unsigned short",
+                             "unsigned",       "UInt64",         "Half", "BFloat16", "float",         "double",
+                             "Complex<float>", "Complex<double>"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+template <class... Values>
+void write_list(std::ostream& out, const Values&... values) {
+  ((out << values << ", "), ...);
+}
+
+/// The fields in their order. A structured binding stops compiling if one is added and not written here.
+void write_spec(std::ostream& out, const Spec& spec) {
+  const auto& [walk, streams, has_middle, taps_z, taps_y, taps_x, middle_taps, step_z, step_y, step_x, dilation_x,
+               group, skew, factor_z, factor_y, factor_x, weights, weights_in_memory, unit_stride, wide_loads,
+               wide_stores, may_accumulate, staged_bytes, sum_bytes, weight_bytes, output_bytes, warp, tiling] = spec;
+  const auto& [threads_x, threads_y, columns, items, along_x, steps, stages, unrolled_y, unrolled_x, blocks] = tiling;
+  out << "{Walk{" << static_cast<int>(walk) << "}, ";
+  write_list(out, streams, has_middle, taps_z, taps_y, taps_x, middle_taps, step_z, step_y, step_x, dilation_x, group,
+             skew, factor_z, factor_y, factor_x, weights, weights_in_memory, unit_stride, wide_loads, wide_stores,
+             may_accumulate, staged_bytes, sum_bytes, weight_bytes, output_bytes, warp);
+  out << '{';
+  write_list(out, threads_x, threads_y, columns, items, along_x, steps, stages, unrolled_y, unrolled_x, blocks);
+  out << "}}";
+}
+
+}  // namespace
+
+std::string description_of(const Problem& problem, const Design& design, const std::string& name) {
+  const Spec& spec = design.spec;
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out << std::boolalpha << "struct " << name << " {\n"
+      << "  using Input = " << name_of(problem.input_type) << ";\n"
+      << "  using Staged = " << name_of(design.staged) << ";\n"
+      << "  using Output = " << name_of(problem.output_type) << ";\n"
+      << "  using Arithmetic = " << (problem.renormalize ? "Renormalized<" : "Plain<") << name_of(problem.sum_type)
+      << ", " << name_of(problem.weight_type) << ">;\n"
+      << "  using Taps = TapList<";
+  int n = 0;
+  for (const ListedTap& tap : design.taps) {
+    out << (n == 0 ? "" : ", ") << "Tap<" << tap.z << ", " << tap.y << ", " << tap.x << ", "
+        << (spec.weights_in_memory ? tap.packed : n) << '>';
+    ++n;
+  }
+  out << ">;\n  FALTUNG_INLINE static constexpr Spec spec() { return ";
+  write_spec(out, spec.walk == Walk::masked
+                      ? masked_spec(spec.staged_bytes, spec.sum_bytes, spec.weight_bytes, spec.output_bytes)
+                      : spec);
+  out << "; }\n};\n";
+  return out.str();
+}
+
+Source source_of(const Problem& problem, const Design& design) {
+  Source source{.name = "faltung_stream.cu"};
+  source.text = "#include <faltung/kernels/gpu/device/stream_kernel.hpp>\nnamespace faltung::detail::gpu {\n" +
+                description_of(problem, design, "Specialised") + "FALTUNG_STREAM_KERNEL(" + specialised_kernel_name +
+                ", Specialised)\n}\n";
+  for (const auto& [name, text] : stream_kernel_headers()) source.headers.emplace_back(name, text);
+  return source;
+}
+
+}  // namespace gpu
+}  // namespace faltung::detail

@@ -1,0 +1,98 @@
+#include <array>
+#include <utility>
+
+#include <faltung/backends/kernel_cache.hpp>
+#include <faltung/kernels/gpu/grid.hpp>
+#include <faltung/kernels/gpu/images.hpp>
+#include <faltung/kernels/gpu/launchers.hpp>
+#include <faltung/kernels/gpu/source.hpp>
+
+namespace faltung::detail::gpu {
+namespace {
+
+int resident_blocks(const RawKernel& kernel, const Frame& frame) {
+  kernel.set_max_shared_bytes(frame.bytes);
+  return greater(kernel.blocks_per_multiprocessor(frame.threads, frame.bytes), 1);
+}
+
+std::string name_of(const Problem& problem, const Spec& spec, bool specialised) {
+  constexpr std::array walks{"dense", "separable", "listed", "masked"};
+  std::string name = specialised ? "specialised " : "prebuilt ";
+  name += walks.at(static_cast<std::size_t>(spec.walk));
+  char separator = ' ';
+  for (int a = 0; a < problem.rank; ++a) {
+    if (!problem.axes[a].filtered) continue;
+    name += std::exchange(separator, 'x');
+    name += std::to_string(problem.axes[a].taps);
+  }
+  return name;
+}
+
+class StreamLauncher final : public Launcher {
+ public:
+  StreamLauncher(RawKernel kernel, const Problem& problem, const Design& design, bool specialised)
+      : kernel_(std::move(kernel)),
+        spec_(design.spec),
+        resident_(resident_blocks(kernel_, frame_of(spec_))),
+        grid_(problem, design, kernel_.device().properties().multiprocessors, resident_),
+        name_(name_of(problem, spec_, specialised)) {}
+
+  void launch(const StreamRef& stream, const Problem& problem, const Operands& operands) const override {
+    StreamArguments arguments = grid_.arguments(problem, operands);
+    WeightParameter weights;
+    grid_.gather_weights(operands, weights);
+    std::array<void*, 2> parameters{&arguments, &weights};
+    const Frame& frame = grid_.frame();
+    detail::launch(stream, kernel_,
+                   {grid_.blocks(), static_cast<unsigned>(frame.threads), static_cast<std::size_t>(frame.bytes)},
+                   parameters.data());
+  }
+
+  std::string name() const override { return name_; }
+
+  std::string describe() const override {
+    using std::to_string;
+    const Frame& frame = grid_.frame();
+    const Tiling& tiling = spec_.tiling;
+    std::string text = "kernel: " + name_ + "\ntile: " + to_string(frame.outputs_y) + " x " +
+                       to_string(frame.outputs_x) + " outputs, " + to_string(tiling.items) + " x " +
+                       to_string(tiling.columns) + " a thread";
+    if (spec_.streams) {
+      text += ", streaming " + to_string(grid_.chunk()) + " planes through " + to_string(tiling.stages) +
+              " stages of " + to_string(tiling.steps);
+    }
+    return text + "\ngrid: " + to_string(grid_.blocks()) + " blocks of " + to_string(frame.threads) + " threads, " +
+           to_string(kernel_.attributes().registers) + " registers and " + to_string(frame.bytes) +
+           " bytes of shared memory; " + to_string(resident_) + " at once on a multiprocessor\n";
+  }
+
+  bool needs_weights_in_memory() const override { return spec_.weights_in_memory; }
+
+ private:
+  RawKernel kernel_;
+  Spec spec_;
+  int resident_;
+  Grid grid_;
+  std::string name_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, Design design) {
+  const auto compiled = [&] {
+    return RawKernel(KernelCache::instance().get(device, source_of(problem, design)), specialised_kernel_name);
+  };
+  RawKernel kernel = compiled();
+  if (kernel.attributes().local_bytes > 0 && design.spec.tiling.blocks > 1) {
+    design.spec.tiling.blocks = 1;  // the estimate of the registers was too low
+    kernel = compiled();
+  }
+  return std::make_shared<StreamLauncher>(kernel, problem, design, true);
+}
+
+std::shared_ptr<const Launcher> prebuilt_launcher(Device device, const Problem& problem, const Prebuilt& prebuilt) {
+  return std::make_shared<StreamLauncher>(prebuilt_kernel(device, Image::streaming, prebuilt.name), problem,
+                                          prebuilt.design, false);
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,78 @@
+// What the shared kernels ask of the hardware, for AMD.
+#pragma once
+
+#if !defined(__HIPCC_RTC__)
+#include <hip/hip_runtime.h>
+#endif
+
+#include <faltung/kernels/common/convert.hpp>
+
+#define FALTUNG_DEVICE __attribute__((device, always_inline)) inline
+// HIP's second launch bound counts waves on a SIMD, not blocks, so the compiler is left to choose.
+#define FALTUNG_KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads)
+/// A parameter that may be indexed at run time. One that is never written stays in the kernel's argument segment.
+#define FALTUNG_IN_PLACE const
+
+// The loops of the kernel with run-time extents are the same that the specialised kernels unroll.
+#pragma clang diagnostic ignored "-Wpass-failed"
+
+namespace faltung::detail::gpu {
+
+FALTUNG_DEVICE unsigned thread_index() { return threadIdx.x; }
+FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }
+FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }
+FALTUNG_DEVICE void sync_block() { __syncthreads(); }
+
+/// A wavefront runs in lockstep, so only the order of its memory accesses needs keeping.
+FALTUNG_DEVICE void sync_warp() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+FALTUNG_DEVICE unsigned char* shared_memory() {
+  extern __shared__ __attribute__((aligned(16))) unsigned char faltung_shared[];
+  return faltung_shared;
+}
+
+using FourWords = unsigned __attribute__((ext_vector_type(4), may_alias));
+using TwoWords = unsigned __attribute__((ext_vector_type(2), may_alias));
+
+/// The type that moves 4, 8 or 16 aligned bytes in one instruction.
+template <int bytes>
+using Words = Conditional<bytes == 16, FourWords, Conditional<bytes == 8, TwoWords, unsigned>>;
+
+/// Tells the compiler that a pointer which went through shared memory leads to global memory, or it would order each
+/// load after the store to shared memory before it.
+template <class T>
+FALTUNG_DEVICE const T* in_global_memory(const T* pointer) {
+  using Global = const __attribute__((address_space(1))) T*;
+  return (const T*)(Global)pointer;  // NOLINT: only this kind of cast changes the address space
+}
+
+/// Copies from global to shared memory, through the registers, if `position < limit`.
+template <int bytes>
+FALTUNG_DEVICE void copy_async(void* to, const void* from, int position = 0, int limit = 1) {
+  if (position < limit) *static_cast<Words<bytes>*>(to) = *static_cast<const Words<bytes>*>(from);
+}
+
+FALTUNG_DEVICE void commit_copies() {}
+
+template <int pending>
+FALTUNG_DEVICE void wait_for_copies() {}
+
+/// `convert`, with an instruction where the hardware has one.
+template <class To, class From>
+FALTUNG_DEVICE To convert_fast(const From& value) {
+  if constexpr (is_same<From, Half> && is_same<To, float>) {
+    return static_cast<float>(bit_cast<_Float16>(value));
+  } else if constexpr (is_same<From, float> && is_same<To, Half>) {
+    float rounded = value;
+    asm("" : "+v"(rounded));  // or the last multiply-add may be merged into the conversion, and round only once
+    return bit_cast<Half>(static_cast<_Float16>(rounded));
+  } else {
+    return convert<To>(value);
+  }
+}
+
+}  // namespace faltung::detail::gpu
