@@ -1,4 +1,21 @@
-faltung_add_library(faltung_host_kernels engine.cpp threads.cpp)
+# The kernels are one set of templates, compiled once for each instruction set. The rest of the engine is baseline code.
+set(simd_sources simd/baseline.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND simd_sources simd/avx2.cpp simd/avx512.cpp)
+  set_source_files_properties(simd/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(simd/avx512.cpp PROPERTIES COMPILE_OPTIONS
+                              "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mfma;-mprfchw")
+endif()
+
+# The loops over rows are left to the vectoriser, which may not select between two results while either might trap.
+set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
+
+faltung_add_library(faltung_host_kernels
+  engine.cpp general.cpp instruction_set.cpp program.cpp scratch.cpp strided.cpp threads.cpp tile.cpp tiling.cpp
+  worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)
   target_link_libraries(faltung_host_kernels PRIVATE OpenMP::OpenMP_CXX)
 endif()
+
+# The general kernel has thirteen instances and waits on its index arithmetic; -O2 doubles the time to compile it.
+set_source_files_properties(general.cpp PROPERTIES COMPILE_OPTIONS -O1)

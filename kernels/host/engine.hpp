@@ -8,8 +8,13 @@
 
 namespace faltung::detail::host {
 
+struct InstructionSet;
+
 /// Runs any Problem of the standard types, and returns when it is done.
 void run(const Problem& problem, const Operands& operands, const Threads& threads);
+
+/// The same with the kernels of one instruction set, whatever FALTUNG_HOST_ISA says.
+void run(const Problem& problem, const Operands& operands, const Threads& threads, const InstructionSet& set);
 
 /// The name of the kernel that `run` takes. It throws what `run` would throw before it writes anything.
 std::string kernel_name(const Problem& problem);

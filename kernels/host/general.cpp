@@ -1,0 +1,67 @@
+#include <faltung/kernels/host/general.hpp>
+
+#include <faltung/kernels/common/general.hpp>
+
+namespace faltung::detail::host {
+namespace {
+
+struct Job {
+  const Problem& problem;
+  const Operands& operands;
+  int tasks;
+};
+
+template <class Sum, bool fused>
+[[gnu::noinline]] void store_sum(const Problem& problem, void* output, Index offset, const Sum& sum) {
+  Scaling<Sum, fused>::of(problem.alpha, problem.beta).store_as(output, problem.output_type, offset, sum);
+}
+
+template <class Arithmetic>
+void sum_outputs(const void* data, int task) {
+  using Sum = typename Arithmetic::Sum;
+  const auto& [problem, operands, tasks] = *static_cast<const Job*>(data);
+  const ArrayReader<Sum> reader{operands.input};
+  const auto* weights = static_cast<const typename Arithmetic::Weight*>(operands.weights);
+  const Sum fill = problem.fill.as<Sum>();
+  const Index share = ceil_div<Index>(problem.output_count(), tasks);
+  const Index end = lesser(problem.output_count(), share * (task + 1));
+  for (Index n = share * task; n < end; ++n) {
+    const Position position = output_position(problem, n);
+    const Sum sum = GeneralSum<Arithmetic, ArrayReader<Sum>>(problem, reader, weights, fill, position)();
+    store_sum<Sum, true>(problem, operands.output, output_offset(problem, position), sum);
+  }
+}
+
+template <class Sum, bool fused>
+void accumulate_row(const Storing& storing, Byte* output, const Byte* row) {
+  const RowFormat& format = storing.format;
+  const auto* sums = reinterpret_cast<const Sum*>(row);
+  for (Index p = 0; p < storing.pixels; ++p) {
+    for (Index c = 0; c < format.channels; ++c) {
+      store_sum<Sum, fused>(*storing.problem, output + p * format.pixel_stride + c * format.channel_stride, 0, *sums++);
+    }
+  }
+}
+
+}  // namespace
+
+void run_general(const Problem& problem, const Operands& operands, const Threads& threads) {
+  const Job job{problem, operands, static_cast<int>(lesser<Index>(threads.count, problem.output_count()))};
+  const Task task{with_arithmetic(problem, [](auto tag) { return sum_outputs<typename decltype(tag)::Type>; }), &job};
+  job.tasks == 1 ? task.function(task.data, 0) : threads.run(threads.context, job.tasks, task);
+}
+
+auto wide_accumulator(const Problem& problem, bool fused) -> decltype(Storing::accumulate_wide) {
+  // The type in which Scaling::accumulated computes.
+  const ElementType output = problem.output_type;
+  const bool mixed = holds_integers(output) != holds_integers(problem.sum_type);
+  const bool in_double = mixed && size_of(output) >= 4 && !holds_complex(output);
+  const ElementType wide = sum_type(problem.sum_type, in_double ? ElementType::float64 : output);
+  if (problem.beta.is(0) || wide == problem.sum_type) return nullptr;
+  return with_arithmetic(problem, [&](auto tag) {
+    using Sum = typename decltype(tag)::Type::Sum;
+    return fused ? accumulate_row<Sum, true> : accumulate_row<Sum, false>;
+  });
+}
+
+}  // namespace faltung::detail::host

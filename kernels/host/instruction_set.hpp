@@ -1,0 +1,177 @@
+// What the host engine asks of an instruction set. The engine works out tables of offsets, all in bytes, and these
+// kernels walk them, so only they are compiled for each set and type.
+#pragma once
+
+#include <cstddef>
+
+#include <faltung/kernels/common/problem.hpp>
+
+namespace faltung::detail::host {
+
+using Byte = std::byte;
+
+inline constexpr int cache_line = 64;
+
+/// A list in scratch memory.
+template <class T>
+struct Table {
+  T* data = nullptr;
+  Index size = 0;
+
+  FALTUNG_INLINE T* begin() const { return data; }
+  FALTUNG_INLINE T* end() const { return data + size; }
+  FALTUNG_INLINE T& operator[](Index n) const { return data[n]; }
+  FALTUNG_INLINE void add(const T& item) { data[size++] = item; }
+};
+
+/// Consecutive taps that a block takes in one way. A shared Segment reads one slice, and each sample serves the rows
+/// `first` to `last` of the block, whose weights lie side by side. In the other kind, every row reads a slice of its
+/// own, and all take the same weight.
+struct Segment {
+  static constexpr int unshared = -1;
+  FALTUNG_INLINE static constexpr int shared(int first, int last) { return last * (last + 1) / 2 + first; }
+
+  int kind;
+  int slice;
+  int taps;
+  int weight_step;
+  const int* offsets;  ///< of each tap inside a slice
+  const Byte* weights;
+};
+
+/// One vector of outputs in each row of a block.
+struct Column {
+  Index target;
+  Index output;  ///< where it ends up, which is fetched early
+  int source;
+  int weight;  ///< where its lanes' weights begin, if each lane has its own
+};
+
+/// The input that is staged next. Sweeps fetch it into the cache bit by bit, so that memory and arithmetic overlap.
+struct Lookahead {
+  static constexpr int piece_bytes = 4 * cache_line;
+
+  Table<Index> pieces;           ///< of one slice
+  const Index* piece = nullptr;  ///< the next one
+  const Index* slice = nullptr;  ///< the address of its slice
+  const Index* end = nullptr;
+};
+
+/// Sums a number of rows over a table of columns.
+struct Sweep {
+  /// How many blocks ahead outputs are fetched. That many follow the end of `columns`.
+  static constexpr int lead = 2;
+
+  Table<Segment> segments;
+  Table<Column> columns;
+  const Byte* source;
+  const int* slices;  ///< offsets from `source`
+  int advance;        ///< slices from one row to the next
+  int rows;           ///< that are stored
+  Byte* target;
+  Index target_pitch;
+  Index output;  ///< the address of row 0 of the output, or 0 if none is to be fetched
+  Index output_pitch;
+  Lookahead* lookahead;
+  int pieces_per_block;
+};
+
+/// A kernel that keeps `rows` by `columns` vectors of sums in registers.
+struct Block {
+  int rows;
+  int columns;
+  void (*sweep)(const Sweep& sweep);
+};
+
+/// Converts `count` consecutive elements.
+using Converter = void (*)(void* to, const void* from, Index count);
+
+/// How a row of pixels lies in an array. In scratch memory, rows are dense and hold sums.
+struct RowFormat {
+  Index pixel_stride;
+  Index channel_stride;
+  Index channels;
+  int element_bytes;
+  bool dense;
+  bool alternate;      ///< it has every other element of a dense array of sums
+  Converter to_sum;    ///< null for an array of sums
+  Converter from_sum;  ///< likewise
+  Byte* bounce;        ///< room for a row
+};
+
+/// Copies `pixels` pixels from an array to a dense row, or back, without converting them.
+void gather(const RowFormat& format, Byte* row, const Byte* array, Index pixels);
+void scatter(const RowFormat& format, Byte* array, const Byte* row, Index pixels);
+
+/// A row of a slice or one sample of a row: `sign` times what is in the array, or the fill value if `sign` is 0.
+struct Place {
+  Index in_array;
+  int in_slice;
+  int sign;
+};
+
+/// The pixels of a row that lie inside the input.
+struct Span {
+  Index in_array;
+  int in_slice;
+  int pixels;
+};
+
+/// Brings a slice of the input into scratch memory.
+struct Staging {
+  RowFormat format;
+  Table<Place> rows;
+  Table<Span> spans;
+  Table<Place> edges;
+  Index row_elements;
+  Number fill;
+};
+
+/// Turns a slice of sums into outputs.
+struct Storing {
+  RowFormat format;
+  Table<Place> rows;
+  Index pixels;
+  const Problem* problem;
+  const Byte* totals;  ///< for Missing::renormalize, the total weight of each element of a row
+  Index layer_pitch;   ///< from the sums to the weights present, and from those to the counts of absent samples
+  Byte* old_row;
+  /// Accumulates where the type of the sums cannot hold an old output; null elsewhere.
+  void (*accumulate_wide)(const Storing& storing, Byte* output, const Byte* sums);
+};
+
+/// The kernels for one type of sums.
+struct SumKernels {
+  Block blocks[2];           ///< of one row, and of several
+  Block lanewise_blocks[2];  ///< the same, with a weight for each lane
+  void (*stage)(const Staging& staging, Byte* slice, const Byte* input, int sign);
+  /// Splits staged samples into the three layers of a Renormalized::Term, and says whether any is absent.
+  bool (*split)(Byte* slice, Index count, Index layer_pitch, bool complex_weights);
+  /// Multiplies complex samples by i.
+  void (*rotate)(Byte* to, const Byte* from, Index count);
+  void (*store)(const Storing& storing, Byte* output, Byte* slice, bool any_absent);
+  Converter (*to_sum)(ElementType type);
+  Converter (*from_sum)(ElementType type);
+};
+
+struct InstructionSet {
+  const char* name;
+  int vector_bytes;
+  bool fused;  ///< whether it has FMA
+  const SumKernels& (*kernels)(ElementType sum_type);
+};
+
+const InstructionSet& baseline_set();
+#ifdef __x86_64__
+const InstructionSet& avx2_set();
+const InstructionSet& avx512_set();
+#endif
+
+/// The set called `name`, or the widest that this CPU has if `name` is null or empty. Throws if the CPU has no such
+/// set.
+const InstructionSet& find_instruction_set(const char* name);
+
+/// The set that FALTUNG_HOST_ISA asks for, when it is first read with success.
+const InstructionSet& instruction_set();
+
+}  // namespace faltung::detail::host

@@ -1,0 +1,19 @@
+// The kernels for AVX2 with FMA, which has 16 registers.
+#include <faltung/kernels/host/simd/kernels.hpp>
+
+namespace faltung::detail::host {
+namespace {
+
+struct Avx2 {
+  static constexpr const char* name = "avx2";
+  static constexpr int vector_bytes = 32;
+  static constexpr bool fused = true;
+  static constexpr int rows = 4;
+  static constexpr int columns = 3;
+};
+
+}  // namespace
+
+const InstructionSet& avx2_set() { return instruction_set_of<Avx2>; }
+
+}  // namespace faltung::detail::host

@@ -1,0 +1,145 @@
+// The kernel that does all the multiply-adds of the host engine.
+#pragma once
+
+#include <faltung/kernels/host/simd/vector.hpp>
+
+namespace faltung::detail::host {
+namespace {
+
+/// The sums of `rows` by `columns` vectors of outputs, in registers.
+///
+/// A vector that is not aligned costs two loads, so a load for each multiply-add reaches half of the CPU's rate at
+/// best. The rows of a block are therefore neighbours along the outermost filtered axis: one loaded vector serves up to
+/// `rows` of them, with a different tap each, while every output still takes its taps in ascending order. Each column
+/// has its own address, so a block runs across the ends of short rows with no lanes left idle.
+template <class Set, class T, int rows, int columns, bool lanewise>
+class Sums {
+ public:
+  FALTUNG_INLINE Sums(const Byte* source, const Column* column) : column_(column) {
+    FALTUNG_UNROLL_BLOCK
+    for (int c = 0; c < columns; ++c) {
+      sources_[c] = source + column[c].source;
+      FALTUNG_UNROLL_BLOCK
+      for (int r = 0; r < rows; ++r) sums_[r][c] = V{};
+    }
+  }
+
+  FALTUNG_INLINE void add(const Segment& segment, const int* slices, int advance) {
+    if constexpr (rows > 1 && !lanewise) {
+      if (segment.kind != Segment::unshared) return add_shared<0, 0>(segment, segment.kind, slices[segment.slice]);
+    }
+    add_unshared(segment, slices + segment.slice, advance);
+  }
+
+  FALTUNG_INLINE void write(Byte* target, Index pitch, int count) const {
+    Index offsets[columns];
+    FALTUNG_UNROLL_BLOCK
+    for (int c = 0; c < columns; ++c) offsets[c] = column_[c].target;
+    FALTUNG_UNROLL_BLOCK
+    for (int r = 0; r < rows; ++r) {
+      if (r >= count) break;
+      FALTUNG_UNROLL_BLOCK
+      for (int c = 0; c < columns; ++c) store(target + r * pitch + offsets[c], sums_[r][c]);
+    }
+  }
+
+ private:
+  using V = Vector<T, Set::vector_bytes>;
+
+  FALTUNG_INLINE void add_product(int r, int c, const V& w, const V& x) {
+    sums_[r][c] = multiply_add_lanes<Set::fused, T>(w, x, sums_[r][c]);
+  }
+
+  /// There is a loop for each range of rows. The compiler makes a jump table of the search for the right one.
+  template <int first, int last>
+  FALTUNG_INLINE void add_shared(const Segment& segment, int kind, Index slice) {
+    if constexpr (first < rows - 1) {
+      if (kind != Segment::shared(first, last)) {
+        return add_shared<(first < last ? first + 1 : 0), (first < last ? last : last + 1)>(segment, kind, slice);
+      }
+    }
+    const Byte* weights = segment.weights;
+    const int* offset = segment.offsets;
+    const int* const end = offset + segment.taps;
+    do {
+      const Index at = slice + *offset;
+      V x[columns];
+      FALTUNG_UNROLL_BLOCK
+      for (int c = 0; c < columns; ++c) x[c] = load<V>(sources_[c] + at);
+      FALTUNG_UNROLL_BLOCK
+      for (int r = first; r <= last; ++r) {
+        const V w = broadcast<V>(load<T>(weights + (r - first) * sizeof(T)));
+        FALTUNG_UNROLL_BLOCK
+        for (int c = 0; c < columns; ++c) add_product(r, c, w, x[c]);
+      }
+      weights += segment.weight_step;
+    } while (++offset != end);
+  }
+
+  FALTUNG_INLINE void add_unshared(const Segment& segment, const int* slices, Index advance) {
+    const Byte* weights = segment.weights;
+    const int* offset = segment.offsets;
+    const int* const end = offset + segment.taps;
+    do {
+      V w[columns];
+      FALTUNG_UNROLL_BLOCK
+      for (int c = 0; c < columns; ++c) {
+        w[c] = lanewise ? load<V>(weights + column_[c].weight) : broadcast<V>(load<T>(weights));
+      }
+      FALTUNG_UNROLL_BLOCK
+      for (int r = 0; r < rows; ++r) {
+        const Index at = slices[r * advance] + *offset;
+        FALTUNG_UNROLL_BLOCK
+        for (int c = 0; c < columns; ++c) add_product(r, c, w[c], load<V>(sources_[c] + at));
+      }
+      weights += segment.weight_step;
+    } while (++offset != end);
+  }
+
+  V sums_[rows][columns];
+  const Byte* sources_[columns];
+  const Column* column_;
+};
+
+FALTUNG_INLINE void fetch_input(Lookahead& ahead, int pieces) {
+  const Index* piece = ahead.piece;
+  const Index* slice = ahead.slice;
+  for (; pieces > 0 && slice != ahead.end; --pieces) {
+    const Index address = *slice + *piece;
+    FALTUNG_UNROLL_BLOCK
+    for (int line = 0; line < Lookahead::piece_bytes; line += cache_line) prefetch<false, 2>(address + line);
+    if (++piece == ahead.pieces.end()) {
+      piece = ahead.pieces.begin();
+      ++slice;
+    }
+  }
+  ahead.piece = piece;
+  ahead.slice = slice;
+}
+
+template <int rows, int columns, int vector_bytes>
+FALTUNG_INLINE void fetch_output(const Sweep& sweep, const Column* column) {
+  FALTUNG_UNROLL_BLOCK
+  for (int r = 0; r < rows; ++r) {
+    const Index row = sweep.output + r * sweep.output_pitch;
+    FALTUNG_UNROLL_BLOCK
+    for (int c = 0; c < columns; c += cache_line / vector_bytes) prefetch<true, 3>(row + column[c].output);
+  }
+}
+
+template <class Set, class T, int rows, int columns, bool lanewise>
+void sweep(const Sweep& sweep) {
+  for (const Column* column = sweep.columns.begin(); column != sweep.columns.end(); column += columns) {
+    fetch_input(*sweep.lookahead, sweep.pieces_per_block);
+    if (sweep.output != 0) fetch_output<rows, columns, Set::vector_bytes>(sweep, column + Sweep::lead * columns);
+    Sums<Set, T, rows, columns, lanewise> sums(sweep.source, column);
+    for (const Segment& segment : sweep.segments) sums.add(segment, sweep.slices, sweep.advance);
+    sums.write(sweep.target, sweep.target_pitch, sweep.rows);
+  }
+}
+
+template <class Set, class T, int rows, int columns, bool lanewise = false>
+constexpr Block block = {rows, columns, sweep<Set, T, rows, columns, lanewise>};
+
+}  // namespace
+}  // namespace faltung::detail::host

@@ -1,0 +1,86 @@
+// Vectors, by the compiler's extensions.
+//
+// The headers of this folder are compiled once for each instruction set. All that they define is in an unnamed
+// namespace, and all that they call from elsewhere is inlined by force or compiled for the baseline: otherwise the
+// linker could hand the baseline a function that was built for a wider set. That rules out the standard library's
+// templates.
+#pragma once
+
+#include <faltung/kernels/host/instruction_set.hpp>
+
+#if defined(__FMA__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define FALTUNG_UNROLL_BLOCK _Pragma("GCC unroll 16")
+
+namespace faltung::detail::host {
+namespace {
+
+template <class T, int bytes>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(bytes)));  // NOLINT(modernize-use-using): g++ drops it from an alias
+};
+
+template <class T, int bytes>
+using Vector = typename VectorOf<T, bytes>::Type;
+
+template <class T>
+FALTUNG_INLINE T load(const Byte* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+FALTUNG_INLINE void store(Byte* to, const T& value) {
+  __builtin_memcpy(to, &value, sizeof(T));
+}
+
+/// Subtracting zero changes no value, not even -0, so only the broadcast is left.
+template <class V, class T>
+FALTUNG_INLINE V broadcast(T value) {
+  return value - V{};
+}
+
+/// Fetches the cache line at an address, which need not belong to any array.
+template <bool for_writing, int locality>
+FALTUNG_INLINE void prefetch(Index address) {
+  __builtin_prefetch(bit_cast<const void*>(address), for_writing, locality);
+}
+
+/// multiply_add on every lane. The extensions have no word for FMA, and contraction is not a promise.
+template <bool fused, class T, class V>
+FALTUNG_INLINE V multiply_add_lanes(const V& w, const V& x, const V& sum) {
+  [[maybe_unused]] constexpr bool single = is_same<T, float>;
+  if constexpr (!fused || is_integer<T>) {
+    return w * x + sum;
+#if defined(__AVX512F__)
+  } else if constexpr (sizeof(V) == 64 && single) {
+    return _mm512_fmadd_ps(w, x, sum);
+  } else if constexpr (sizeof(V) == 64) {
+    return _mm512_fmadd_pd(w, x, sum);
+#endif
+#if defined(__FMA__)
+  } else if constexpr (sizeof(V) == 32 && single) {
+    return _mm256_fmadd_ps(w, x, sum);
+  } else if constexpr (sizeof(V) == 32) {
+    return _mm256_fmadd_pd(w, x, sum);
+#elif defined(__aarch64__)
+  } else if constexpr (sizeof(V) == 16 && single) {
+    return vfmaq_f32(sum, x, w);
+  } else if constexpr (sizeof(V) == 16) {
+    return vfmaq_f64(sum, x, w);
+#endif
+  } else {
+    V result = sum;
+    for (unsigned lane = 0; lane < sizeof(V) / sizeof(T); ++lane)
+      result[lane] = multiply_add<true, T, T>(w[lane], x[lane], sum[lane]);
+    return result;
+  }
+}
+
+}  // namespace
+}  // namespace faltung::detail::host
