@@ -11,10 +11,13 @@ namespace detail {
 struct EventState {
   using Clock = std::chrono::steady_clock;
 
-  /// One recording on the host. Each has its own time, since an earlier one may still be waiting in its stream.
+  /// What the event stands for. A recording is replaced and not changed while anybody else holds a part of it, so that
+  /// a host stream that comes to its wait later still finds what it was told to wait for.
   struct Recording {
-    Point point;
-    std::shared_ptr<Clock::time_point> time;
+    std::shared_ptr<Handle> native;           // on a GPU
+    Point point;                              // on the host
+    std::shared_ptr<Clock::time_point> time;  // on the host, with timing
+    bool made = false;
   };
 
   Recording recording() {
@@ -22,12 +25,16 @@ struct EventState {
     return last;
   }
 
+  void await(const Recording& recording) const {
+    const DeviceScope scope(device);
+    if (recording.native) vendor::synchronize_event(recording.native->get());
+    if (recording.point.stream) recording.point.stream->block_until(recording.point.ticket);
+  }
+
   Device device;
   Timing timing = Timing::off;
-  std::shared_ptr<Handle> native;  // on a GPU
-  std::atomic<bool> recorded = false;
   std::mutex mutex;
-  Recording last;  // on the host
+  Recording last;
 };
 
 }  // namespace detail
@@ -39,45 +46,35 @@ Event::Event(Device device, Timing timing) : state_(std::make_shared<EventState>
   state_->device = device;
   state_->timing = timing;
   const DeviceScope scope(device);
-  if (!device.is_host()) state_->native = detail::make_event(device, timing == Timing::on);
+  if (!device.is_host()) state_->last.native = detail::make_event(device, timing == Timing::on);
 }
 
 Device Event::device() const noexcept { return state_->device; }
 
-void* Event::native_handle() const noexcept { return state_->native ? state_->native->get() : nullptr; }
+void* Event::native_handle() const noexcept { return device().is_host() ? nullptr : state_->recording().native->get(); }
 
 bool Event::ready() const {
   const DeviceScope scope(device());
-  if (state_->native) return vendor::event_ready(native_handle());
-  const detail::Point point = state_->recording().point;
-  return !point.stream || point.stream->reached(point.ticket);
+  const EventState::Recording last = state_->recording();
+  if (last.native) return vendor::event_ready(last.native->get());
+  return !last.point.stream || last.point.stream->reached(last.point.ticket);
 }
 
-void Event::synchronize() const {
-  const DeviceScope scope(device());
-  if (state_->native) return vendor::synchronize_event(native_handle());
-  const detail::Point point = state_->recording().point;
-  if (point.stream) point.stream->block_until(point.ticket);
-}
+void Event::synchronize() const { state_->await(state_->recording()); }
 
 double Event::seconds_since(const Event& start) const {
-  for (const Event* event : {&start, this}) {
-    const char* const fault = event->device() != device()           ? "the events are of different devices"
-                              : event->state_->timing != Timing::on ? "an event was made without Timing::on"
-                              : !event->state_->recorded            ? "an event was never recorded"
-                                                                    : nullptr;
-    if (fault) throw Error(ErrorCode::invalid_argument, std::string("seconds_since: ") + fault);
-  }
+  const auto require = [](bool condition, const char* otherwise) {
+    if (!condition) throw Error(ErrorCode::invalid_argument, std::string("seconds_since: ") + otherwise);
+  };
   const EventState::Recording first = start.state_->recording(), second = state_->recording();
-  if (state_->native) {
-    start.synchronize();
-    synchronize();
-    const DeviceScope scope(device());
-    return vendor::elapsed_seconds(start.native_handle(), native_handle());
-  }
-  for (const detail::Point& point : {first.point, second.point})
-    if (point.stream) point.stream->block_until(point.ticket);
-  return std::chrono::duration<double>(*second.time - *first.time).count();
+  require(start.device() == device(), "the events are of different devices");
+  require(start.state_->timing == Timing::on && state_->timing == Timing::on, "an event was made without Timing::on");
+  require(first.made && second.made, "an event was never recorded");
+  state_->await(first);
+  state_->await(second);
+  if (device().is_host()) return std::chrono::duration<double>(*second.time - *first.time).count();
+  const DeviceScope scope(device());
+  return vendor::elapsed_seconds(first.native->get(), second.native->get());
 }
 
 const StreamRef& StreamRef::record(Event& event) const {
@@ -86,37 +83,29 @@ const StreamRef& StreamRef::record(Event& event) const {
     throw Error(ErrorCode::invalid_argument,
                 "record: the event is of " + to_string(state.device) + " and the stream of " + to_string(device_));
   }
-  if (state.native) {
-    const DeviceScope scope(device_);
-    vendor::record_event(state.native->get(), native_);
-  } else {
-    EventState::Recording recording;
+  const DeviceScope scope(device_);
+  const std::lock_guard lock(state.mutex);
+  EventState::Recording next;
+  next.made = true;
+  if (device_.is_host()) {
     if (state.timing == Timing::on) {
-      recording.time = std::make_shared<EventState::Clock::time_point>();
-      then([time = recording.time] { *time = EventState::Clock::now(); });
+      next.time = std::make_shared<EventState::Clock::time_point>();
+      then([time = next.time] { *time = EventState::Clock::now(); });
     }
-    if (const auto stream = detail::StreamState::of(*this)) recording.point = {stream, stream->now()};
-    const std::lock_guard lock(state.mutex);
-    state.last = std::move(recording);
+    if (const auto stream = detail::StreamState::of(*this)) next.point = {stream, stream->now()};
+  } else {
+    const bool is_held = state.last.native.use_count() > 1;
+    next.native = is_held ? detail::make_event(device_, state.timing == Timing::on) : state.last.native;
+    vendor::record_event(next.native->get(), native_);
   }
-  state.recorded = true;
+  state.last = std::move(next);
   return *this;
 }
 
 const StreamRef& StreamRef::wait(const Event& event) const {
-  EventState& state = *event.state_;
-  if (!state.native) {
-    const detail::Point point = state.recording().point;
-    if (point.stream) point.stream->hold_back(*this, point.ticket);
-  } else if (device_.is_host() && native_) {
-    // The worker looks at the event later, when it may have been recorded again: it gets a copy of its present state.
-    const Stream relay(state.device);
-    Event present(state.device);
-    relay.wait(event).record(present);
-    detail::wait_for_event(*this, state.device, present.state_->native);
-  } else {
-    detail::wait_for_event(*this, state.device, state.native);
-  }
+  const EventState::Recording last = event.state_->recording();
+  if (last.native) detail::wait_for_event(*this, event.device(), last.native);
+  if (last.point.stream) last.point.stream->hold_back(*this, last.point.ticket);
   return *this;
 }
 

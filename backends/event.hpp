@@ -20,7 +20,7 @@ class Event {
 
   Device device() const noexcept;
 
-  /// The `CUevent` or `hipEvent_t`; null on the host.
+  /// The `CUevent` or `hipEvent_t`, good until the next `record`; null on the host.
   void* native_handle() const noexcept;
 
   /// Whether the work before the event is done.

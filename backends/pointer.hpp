@@ -22,7 +22,8 @@ struct PointerInfo {
   std::size_t bytes = 0;  ///< the size of that allocation
 };
 
-/// Looks an address up. It starts no driver and makes no context; what no driver knows is pageable host memory.
+/// Looks an address up. Under CUDA it starts no driver and makes no context; what no driver knows is pageable host
+/// memory.
 PointerInfo pointer_info(const void* pointer);
 
 }  // namespace faltung

@@ -129,7 +129,7 @@ class Stream : public StreamRef {
   /// A smaller `priority` is more urgent; it is clamped to the device's `priorities`.
   explicit Stream(Device device, int priority = 0);
 
-  /// Work that is enqueued still runs. A host stream waits for it; a GPU's does not.
+  /// Work that is enqueued still runs. The host and AMD's runtime wait for it here; NVIDIA's does not.
   ~Stream();
 
   /// The stream that was moved from becomes the host's calling-thread stream.

@@ -8,8 +8,7 @@ const RuntimeCompiler* load() {
   auto* const compiler = new RuntimeCompiler(
       "NVRTC", {name, FALTUNG_TOOLKIT_LIBRARY_DIR "/" + name, "/usr/local/cuda/lib64/" + name}, "nvrtc", "CUBIN");
   // NVRTC loads its companion by name alone, which fails outside the linker's search path unless it is loaded already.
-  const std::string file = compiler->file();
-  const SharedLibrary builtins({file.substr(0, file.rfind('/') + 1) + "libnvrtc-builtins.so." +
+  const SharedLibrary builtins({compiler->folder() + "libnvrtc-builtins.so." +
                                 std::to_string(compiler->version() / 100) + '.' +
                                 std::to_string(compiler->version() % 100)});
   return compiler;

@@ -1,6 +1,7 @@
 #include <faltung/backends/detail/rtc.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace faltung::detail {
 namespace {
@@ -10,11 +11,16 @@ std::string_view option_name(std::string_view option) {
   return option.substr(0, option.find('='));
 }
 
+std::vector<std::string> candidates(const std::vector<std::string>& usual) {
+  const char* const chosen = std::getenv("FALTUNG_RTC_LIBRARY");
+  return chosen && *chosen ? std::vector<std::string>{chosen} : usual;
+}
+
 }  // namespace
 
 RuntimeCompiler::RuntimeCompiler(std::string title, const std::vector<std::string>& library_names, std::string prefix,
                                  const std::string& binary)
-    : title_(std::move(title)), prefix_(std::move(prefix)), library_(library_names) {
+    : title_(std::move(title)), prefix_(std::move(prefix)), library_(candidates(library_names)) {
   const auto load = [&](auto& function, const std::string& name) {
     library_.require(function, (prefix_ + name).c_str());
   };
@@ -43,7 +49,10 @@ const vendor::CompilerInfo& RuntimeCompiler::info() const {
   return info_;
 }
 
-std::string RuntimeCompiler::file() const { return library_.file_of((prefix_ + "Version").c_str()); }
+std::string RuntimeCompiler::folder() const {
+  const std::string file = library_.file_of((prefix_ + "Version").c_str());
+  return file.substr(0, file.rfind('/') + 1);
+}
 
 std::string RuntimeCompiler::describe(const char* call, int result) const {
   const char* const name = error_string_(result);

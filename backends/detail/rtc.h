@@ -13,6 +13,7 @@ namespace faltung::detail {
 class RuntimeCompiler {
  public:
   /// `prefix` is "nvrtc" or "hiprtc", and `binary` is what their Get functions call the result.
+  /// `FALTUNG_RTC_LIBRARY`, if it is set, takes the place of `library_names`.
   RuntimeCompiler(std::string title, const std::vector<std::string>& library_names, std::string prefix,
                   const std::string& binary);
 
@@ -22,8 +23,8 @@ class RuntimeCompiler {
   /// major * 100 + minor.
   int version() const { return version_; }
 
-  /// The library's file.
-  std::string file() const;
+  /// Where the library is, with a slash at the end.
+  std::string folder() const;
 
   /// Compiles `text` with the name, headers and options of `source`. Each of `defaults` is passed unless an option of
   /// the source has its name, which is what stands between the leading dashes and the "=".

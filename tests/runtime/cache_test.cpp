@@ -152,9 +152,19 @@ TEST(KernelCaches, SixteenProcessesStartOnOneColdFolder) {
 
 TEST(KernelCaches, TheHostHasNoModules) {
   EXPECT_TRUE(fails(ErrorCode::unsupported, "host", [] { KernelCache::instance().get(Device::host(), add_source()); }));
-  if (!compiler_available()) {
-    EXPECT_TRUE(fails(ErrorCode::unsupported, "", [] { compile(add_source(), "sm_80"); }));
-  }
+}
+
+const Role lack_compiler("lack-compiler", [](const Arguments& arguments) {
+  setenv("FALTUNG_RTC_LIBRARY", arguments[0].c_str(), 1);
+  const std::string reason = gpu_backend() == "none" ? "without a GPU back end" : arguments[0];
+  EXPECT_FALSE(compiler_available());
+  EXPECT_TRUE(fails(ErrorCode::unsupported, reason, [] { compile(add_source(), some_architecture()); }));
+  return 0;
+});
+
+TEST(Compilers, OneThatIsMissingIsAnErrorWithTheReason) {
+  const TemporaryFolder folder;
+  EXPECT_EQ(failures_of(lack_compiler, {folder.path() + "/libnothing.so"}), 0);
 }
 
 class WithCompiler : public testing::Test {

@@ -142,14 +142,18 @@ TEST_P(Events, StandForTheWorkBeforeThem) {
 }
 
 TEST_P(Events, RecordingAgainDoesNotChangeAnEarlierWait) {
-  const Stream stream(device), idle(device), waiter(device);
+  const Stream stream(device), idle(device), waiter(device), host(Device::host());
   const Buffer<int> x(waiter, 4);
   Event event(device);
   const Gate gate(stream);
+  Gate host_gate(host);
   stream.record(event);
   waiter.wait(event).fill(x, 1);
+  host.wait(event);
   idle.record(event);
   event.synchronize();
+  host_gate.open();
+  EXPECT_TRUE(is_held_back(host));
   EXPECT_TRUE(is_held_back(waiter));
 }
 
