@@ -7,11 +7,12 @@ faltung_add_library(faltung_core
   messages.cpp
   overlap.cpp
   plan.cpp
+  reduce.cpp
   schedule.cpp
   staging.cpp
   step.cpp
   tensor.cpp
   validation.cpp
   weights.cpp)
-target_link_libraries(faltung_core PUBLIC Kokkos::kokkos faltung_kernels faltung_host_kernels faltung_backends)
+target_link_libraries(faltung_core PUBLIC Kokkos::kokkos faltung_kernels faltung_host_kernels faltung_reduce_kernels faltung_backends)
 add_subdirectory(portable)

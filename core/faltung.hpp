@@ -3,4 +3,5 @@
 
 #include <faltung/core/convolution.hpp>
 #include <faltung/core/plan.hpp>
+#include <faltung/core/reduce.hpp>
 #include <faltung/runtime.hpp>

@@ -1,4 +1,5 @@
 add_subdirectory(host)
+add_subdirectory(reduce)
 
 faltung_add_library(faltung_kernels
   gpu/design.cpp

@@ -1,11 +1,16 @@
+add_library(faltung_runtime_test_support STATIC contract.cpp)
+faltung_set_options(faltung_runtime_test_support)
+target_compile_options(faltung_runtime_test_support PRIVATE -O0)
+target_link_libraries(faltung_runtime_test_support PUBLIC faltung::runtime GTest::gtest Threads::Threads)
+
 # The runtime's contract is compiled once and linked twice: against the host and the build's GPU, and against a simulated
 # GPU, whose functions take the place of the vendor layer's.
 add_library(faltung_runtime_contract OBJECT
-  main.cpp contract.cpp borrowed_test.cpp device_test.cpp hazard_test.cpp lifetime_test.cpp memory_test.cpp
+  main.cpp borrowed_test.cpp device_test.cpp hazard_test.cpp lifetime_test.cpp memory_test.cpp
   module_test.cpp pool_test.cpp stream_test.cpp)
 faltung_set_options(faltung_runtime_contract)
 target_compile_options(faltung_runtime_contract PRIVATE -O0)
-target_link_libraries(faltung_runtime_contract PUBLIC faltung::runtime GTest::gtest Threads::Threads)
+target_link_libraries(faltung_runtime_contract PUBLIC faltung_runtime_test_support)
 
 add_library(faltung_runtime_test_kernels STATIC)
 faltung_embed_gpu_binary(faltung_runtime_test_kernels SOURCE kernels.cu SYMBOL runtime_test_kernels)
@@ -26,4 +31,16 @@ faltung_add_test(faltung-runtime-tests LABELS runtime gpu SOURCES cache_test.cpp
 if(NOT FALTUNG_GPU_PLATFORM)
   faltung_add_test(faltung-simulated-gpu-tests LABELS runtime SOURCES simulated/device.cpp simulated/streams.cpp
                    LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels)
+endif()
+
+# What the library builds on the runtime.
+if(TARGET faltung_core)
+  faltung_add_test(faltung-runtime-core-tests LABELS core gpu SOURCES kokkos_main.cpp engines_test.cpp reduce_test.cpp
+                   LIBRARIES faltung::faltung faltung_runtime_test_support faltung_test_application)
+  if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND TARGET CUDA::cublas)
+    target_sources(faltung-runtime-core-tests PRIVATE cublas_test.cpp)
+    target_include_directories(faltung-runtime-core-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    set_source_files_properties(cublas_test.cpp PROPERTIES
+      COMPILE_DEFINITIONS FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  endif()
 endif()

@@ -9,6 +9,8 @@
 #include <numeric>
 #include <thread>
 
+#include <faltung/backends/detail/faults.h>
+
 namespace faltung::test {
 namespace {
 
@@ -61,6 +63,26 @@ void in_threads(int count, const std::function<void(int)>& work) {
   std::vector<std::future<void>> threads;
   for (int i = 0; i < count; ++i) threads.push_back(std::async(std::launch::async, work, i));
   for (auto& thread : threads) thread.get();
+}
+
+void sweep_failures(const std::function<void()>& work, const std::function<void()>& tidy) {
+  for (const bool first : {true, false}) {
+    const std::int64_t handles = detail::live_handles();
+    int n = 0;
+    do {
+      detail::fail_vendor_call(++n);
+      try {
+        work();
+        EXPECT_TRUE(detail::fault_armed()) << "the failure of call " << n << " was not reported";
+      } catch (const Error& error) {
+        EXPECT_NE(std::string(error.what()).find("injected"), std::string::npos) << error.what();
+      }
+      tidy();
+      EXPECT_TRUE(first || detail::live_handles() == handles) << "a leak at call " << n;
+    } while (!detail::fault_armed() && !testing::Test::HasFailure());
+    detail::fail_vendor_call(0);
+    EXPECT_GT(n, 3);
+  }
 }
 
 std::vector<int> download(const Buffer<int>& buffer) {

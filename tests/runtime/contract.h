@@ -56,6 +56,11 @@ bool is_held_back(StreamRef stream);
 /// Calls `work(i)` for i below `count`, each on a thread of its own.
 void in_threads(int count, const std::function<void(int)>& work);
 
+/// Runs `work` with its first vendor call failing, then its second, and so on until there is none left. Each failure
+/// must come out as an Error, and leave no handle behind once `tidy` has emptied the caches. It does so twice, and
+/// belongs in a fresh process: the first sweep then hits the start of the driver, and makes what is kept for good.
+void sweep_failures(const std::function<void()>& work, const std::function<void()>& tidy);
+
 std::vector<int> download(const Buffer<int>& buffer);
 std::vector<int> counting(std::size_t n, int first = 0);
 

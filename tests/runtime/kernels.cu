@@ -1,7 +1,5 @@
 // The kernels of the runtime's tests.
-#if defined(__HIP__)
-#include <hip/hip_runtime.h>
-#endif
+#include <primitives.hpp>
 
 __device__ int table[4] = {2, 3, 5, 7};
 

@@ -1,6 +1,4 @@
 // The start and the end of a process, and calls that fail in between.
-#include <faltung/backends/detail/faults.h>
-
 #include <optional>
 
 #include "contract.h"
@@ -28,30 +26,10 @@ bool use_everything(const std::string& kind, KernelCache& cache) {
   return timer.seconds() >= 0 && download(result) == std::vector(100, 1);
 }
 
-/// Fails the first call, then the second, and so on until there is none left to fail.
-void sweep_calls(const std::string& kind, KernelCache& cache, bool may_keep_handles) {
-  const std::int64_t handles = detail::live_handles();
-  int n = 0;
-  do {
-    detail::fail_vendor_call(++n);
-    try {
-      EXPECT_TRUE(use_everything(kind, cache));
-      EXPECT_TRUE(detail::fault_armed()) << "the failure of call " << n << " was not reported";
-    } catch (const Error& error) {
-      EXPECT_NE(std::string(error.what()).find("injected"), std::string::npos) << error.what();
-    }
-    cache.clear_memory();
-    EXPECT_TRUE(may_keep_handles || detail::live_handles() == handles) << "a leak at call " << n;
-  } while (!detail::fault_armed() && !testing::Test::HasFailure());
-  EXPECT_GT(n, 4);
-}
-
-/// In a fresh process, so that the first sweep hits the start of the driver.
 const Role sweep("sweep", [](const Arguments& arguments) {
   const TemporaryFolder folder;
   KernelCache cache({folder.path()});
-  sweep_calls(arguments[0], cache, true);
-  sweep_calls(arguments[0], cache, false);
+  sweep_failures([&] { EXPECT_TRUE(use_everything(arguments[0], cache)); }, [&] { cache.clear_memory(); });
   return 0;
 });
 

@@ -1,0 +1,142 @@
+#include <faltung/core/reduce.hpp>
+
+#include <faltung/core/kokkos_spaces.hpp>
+#include <faltung/core/messages.hpp>
+#include <faltung/kernels/reduce/engine.hpp>
+
+namespace faltung::detail {
+namespace reduction {
+namespace {
+
+void require_usable(const TensorView& view, const char* role) {
+  if (view.type == ElementType::other) fail(ErrorCode::unsupported, "reduce: the ", role, " is not of a standard type");
+  if (view.empty()) return;
+  if (view.data == nullptr) reject("reduce: the ", role, " is null");
+  const int alignment = size_of(view.type) / (holds_complex(view.type) ? 2 : 1);
+  if (reinterpret_cast<std::uintptr_t>(view.data) % alignment != 0)
+    reject("reduce: the ", role, " is not aligned to ", alignment, " bytes");
+}
+
+void validate(const TensorView& input, Reduction operation, const TensorView& result) {
+  if (operation < Reduction::sum || operation > Reduction::norm2)
+    reject("reduce: ", static_cast<int>(operation), " is not a Reduction");
+  require_usable(input, "input");
+  require_usable(result, "result");
+  if (!std::all_of(result.extents.begin(), result.extents.end(), [](Index extent) { return extent == 1; }))
+    reject("reduce: the result has the extents ", result.extents, "; expected one element");
+  if (!result.writable) reject("reduce: the result is const");
+  const bool orders = operation == Reduction::min || operation == Reduction::max;
+  if (orders && input.empty()) reject("reduce: an empty input has no minimum or maximum");
+  if (orders && holds_complex(input.type)) reject("reduce: complex numbers have no minimum or maximum");
+  if (operation == Reduction::sum && holds_complex(input.type) && !holds_complex(result.type))
+    reject("reduce: the sum is complex, but the result is ", result.type);
+}
+
+bool can_reach(Device device, const TensorView& view) {
+  if (view.space == MemorySpace::device) return !device.is_host() && view.device == device;
+  return view.space != MemorySpace::host || device.properties().reads_pageable_memory;
+}
+
+void enqueue_on_host(const Executor& executor, const Job& job, bool result_is_near) {
+  executor.stream->then([job, result_is_near, space = executor.space] {
+    AnyValue staged;
+    Job local = job;
+    if (!result_is_near) local.result = &staged;
+    run_on_host(local, space ? space->threads() : host::openmp_threads());
+    if (!result_is_near) calling_thread().copy_bytes(job.result, &staged, size_of(job.result_type));
+  });
+}
+
+void enqueue_on_gpu(StreamRef stream, Job job, bool result_is_near) {
+  if (result_is_near) return run_on_gpu(job, stream);
+  if (stream.capturing())
+    fail(ErrorCode::unsupported, "reduce: in a graph, the result must be in this GPU's memory or in pinned memory");
+  const Buffer<std::byte> staged(stream, size_of(job.result_type));
+  void* const result = std::exchange(job.result, staged.data());
+  run_on_gpu(job, stream);
+  stream.copy_bytes(result, staged.data(), staged.size());
+}
+
+}  // namespace
+
+/// Work item n of `parts` folds the elements n, n + parts and so on. With `merges`, one item folds those results.
+struct PortableFold {
+  Job job;
+  AnyValue* partials;
+  Index parts;
+  bool merges;
+
+  template <class W>
+  KOKKOS_FUNCTION void run(Index n) const {
+    with_fold<W>(job.operation, [&](auto fold) {
+      using F = decltype(fold);
+      auto* const values = reinterpret_cast<typename F::Value*>(partials);
+      auto value = F::identity();
+      if (merges) {
+        for (Index part = 0; part < parts; ++part) value = F::merge(value, values[part]);
+        return F::finish(job, value);
+      }
+      for (Index i = n, size = job.size(), width = job.extents[0]; i < size; i += parts)
+        value = F::add(value, load_as<W>(job.data, job.type, job.row_offset(i / width) + i % width * job.strides[0]));
+      values[n] = value;
+    });
+  }
+
+  KOKKOS_FUNCTION void operator()(Index n) const {
+    if (job.type == ElementType::uint64) return run<UInt64>(n);
+    if (holds_integers(job.type)) return run<Int64>(n);
+    return holds_complex(job.type) ? run<Complex<double>>(n) : run<double>(n);
+  }
+};
+
+}  // namespace reduction
+
+std::optional<reduction::Job> reduce_natively(const Executor& executor, const TensorView& input, Reduction operation,
+                                              const TensorView& result) {
+  using namespace reduction;
+  validate(input, operation, result);
+  Job job{.operation = operation,
+          .type = input.type,
+          .result_type = result.type,
+          .data = input.data,
+          .result = result.data};
+  set_axes(job, {input.extents.begin(), input.extents.end()}, {input.strides.begin(), input.strides.end()});
+  if (!executor.stream) return job;
+
+  const StreamRef stream = *executor.stream;
+  if (!input.empty() && !can_reach(stream.device(), input))
+    reject("reduce: ", executor.place(), " cannot reach the input, which is in the memory of ",
+           to_string(input.device));
+  const Touch touches[] = {{input.empty() ? nullptr : input.data, input.storage.get(), Access::read},
+                           {result.data, result.storage.get(), Access::write}};
+  const ToolRegion region(executor, [] { return "reduce"; });
+  const Uses uses(stream, touches);
+  if (executor.on_host()) {
+    enqueue_on_host(executor, job, result.space != MemorySpace::device);
+  } else {
+    enqueue_on_gpu(stream, job, result.space != MemorySpace::host && can_reach(stream.device(), result));
+  }
+  return std::nullopt;
+}
+
+template <class Instance>
+void reduce_portably(const Instance& instance, reduction::Job job, bool result_on_host) {
+  using reduction::AnyValue;
+  using Policy = Kokkos::RangePolicy<Instance, Kokkos::IndexType<Index>>;
+  const KokkosSpace<Instance> space(instance);
+  const Index parts = lesser<Index>(job.size() / 256 + 1, 16384);
+  const Block memory = space.allocate((parts + 1) * sizeof(AnyValue));
+  auto* const partials = static_cast<AnyValue*>(memory.data);
+  void* const result = job.result;
+  if (result_on_host) job.result = partials + parts;
+  Kokkos::parallel_for("faltung::reduce", Policy(instance, 0, parts),
+                       reduction::PortableFold{job, partials, parts, false});
+  Kokkos::parallel_for("faltung::reduce", Policy(instance, 0, 1), reduction::PortableFold{job, partials, parts, true});
+  if (result_on_host) space.download(result, job.result, size_of(job.result_type));
+  space.fence();  // before the partial results are freed
+}
+
+#define FALTUNG_INSTANTIATE(Instance) template void reduce_portably(const Instance&, reduction::Job, bool);
+FALTUNG_FOR_EACH_SPACE(FALTUNG_INSTANTIATE)
+
+}  // namespace faltung::detail
