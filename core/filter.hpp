@@ -29,7 +29,7 @@ struct Bank {
 template <class T>
 concept Factors = requires(const T& factors) {
   std::end(factors);
-  std::begin(factors)->data();
+  requires std::is_class_v<std::remove_cvref_t<decltype(*std::begin(factors))>>;
 };
 
 template <Form form, class... Parts>
