@@ -63,7 +63,8 @@ struct Call {
   const Options& options;
 };
 
-Indices output_extents_of(const TensorView& input, const FilterView& filter, const Options& options);
+Indices output_extents_of(Operation operation, const TensorView& input, const FilterView& filter,
+                          const Options& options);
 
 void run_once(const Executor& executor, const Call& call);
 

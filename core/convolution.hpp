@@ -6,12 +6,14 @@
 
 namespace faltung {
 
-/// The extents of the output of `correlate` and `convolve`. A window does not change them.
+/// The extents of the output of `correlate`. A window does not change them. Those of `convolve` are the same, except
+/// with `Extent::same` and a ghost side opposite another kind: there, ask with K - 1 - anchor for the anchor.
 template <class Input, class Filter>
 [[nodiscard]] Indices output_extents(const Input& input, const Filter& filter, const Options& options = {}) {
   static_assert(detail::Readable<Input>, "faltung: the input must be a Kokkos View, a tensor(...) or a source(...)");
   if constexpr (detail::Readable<Input> && detail::check_filter<Filter>()) {
-    return detail::output_extents_of(detail::erase(input), detail::outline_of(filter), options);
+    return detail::output_extents_of(detail::Operation::correlate, detail::erase(input), detail::outline_of(filter),
+                                     options);
   } else {
     return {};
   }
@@ -35,7 +37,8 @@ auto filtered(Operation operation, const Exec& exec, const Input& input, const F
   if constexpr (check_call<Exec, Input, Filter, TensorView>()) {
     using Value = typename decltype(result_value<ValueOf<Input>, typename ShapeOf<Filter>::Value>())::Type;
     const bool zeroed = !options.window.empty() || options.beta.real() != 0 || options.beta.imag() != 0;
-    auto output = allocate_like<Value>(exec, input, output_extents(input, filter, options), zeroed);
+    const Indices extents = output_extents_of(operation, erase(input), outline_of(filter), options);
+    auto output = allocate_like<Value>(exec, input, extents, zeroed);
     filter_into(operation, exec, input, filter, output, options);
     return output;
   }

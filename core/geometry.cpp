@@ -164,8 +164,9 @@ Geometry resolve_geometry(Operation operation, const TensorView& input, const Fi
   return geometry;
 }
 
-Indices output_extents_of(const TensorView& input, const FilterView& filter, const Options& options) {
-  return resolve_geometry(Operation::correlate, input, filter, options).output_extents();
+Indices output_extents_of(Operation operation, const TensorView& input, const FilterView& filter,
+                          const Options& options) {
+  return resolve_geometry(operation, input, filter, options).output_extents();
 }
 
 }  // namespace faltung::detail

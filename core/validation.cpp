@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 
 #include <faltung/core/messages.hpp>
 
@@ -19,17 +20,17 @@ void check_pointer(const TensorView& view, const char* name) {
   }
 }
 
-/// Finds the usual ways in which two indices name one element: a zero stride, or an axis that steps along another.
+/// Finds the usual ways in which two indices name one element: a zero stride, or two axes whose steps meet.
 void check_distinct(const TensorView& output) {
   for (int a = 0; a < output.rank(); ++a) {
     if (output.extents[a] < 2) continue;
     const Index stride = magnitude(output.strides[a]);
     if (stride == 0) reject("output: axis ", a, " has stride 0, so its elements would be written more than once");
-    for (int b = 0; b < output.rank(); ++b) {
+    for (int b = 0; b < a; ++b) {
       const Index other = magnitude(output.strides[b]);
-      if (b == a || output.extents[b] < 2 || other < stride || other > (output.extents[a] - 1) * stride) continue;
-      if (other % stride == 0) {
-        reject("output: with extents ", output.extents, " and strides ", output.strides, ", axes ", a, " and ", b,
+      const Index common = std::gcd(stride, other);
+      if (output.extents[b] > 1 && other / common < output.extents[a] && stride / common < output.extents[b]) {
+        reject("output: with extents ", output.extents, " and strides ", output.strides, ", axes ", b, " and ", a,
                " overlap, so some elements would be written more than once");
       }
     }
