@@ -29,6 +29,15 @@ struct Footprint {
     for (int a = 0; a < rank; ++a) bytes += period != 0 && strides[a] % period == 0 ? 0 : (extents[a] - 1) * strides[a];
     return bytes;
   }
+
+  /// The same without the axes whose stride is a multiple of `period`, from another start.
+  Footprint row(Index period, Index row_start) const {
+    Footprint result{row_start, element_bytes};
+    for (int a = 0; a < rank; ++a) {
+      if (strides[a] % period != 0) result.add_axis(extents[a], strides[a] / element_bytes);
+    }
+    return result;
+  }
 };
 
 Footprint footprint_of(const TensorView& view) {
@@ -46,13 +55,21 @@ bool apart_modulo(const Footprint& a, const Footprint& b, Index period) {
 bool may_overlap(const Footprint& a, const Footprint& b) {
   if (b.start - a.start >= a.length(0) || a.start - b.start >= b.length(0)) return false;
   Index common = 0;
+  Index pitch = 0;
   for (const Footprint* footprint : {&a, &b}) {
     for (int axis = 0; axis < footprint->rank; ++axis) {
       if (apart_modulo(a, b, footprint->strides[axis])) return false;
       common = std::gcd(common, footprint->strides[axis]);
+      pitch = greater(pitch, footprint->strides[axis]);
     }
   }
-  return common == 0 || !apart_modulo(a, b, common);
+  if (common == 0) return true;
+  if (apart_modulo(a, b, common)) return false;
+
+  // Components may interleave within padded rows, where a row of one can meet only two rows of the other.
+  if (a.length(pitch) > pitch || b.length(pitch) > pitch) return true;
+  const Index gap = ((b.start - a.start) % pitch + pitch) % pitch;
+  return may_overlap(a.row(pitch, 0), b.row(pitch, gap)) || may_overlap(a.row(pitch, 0), b.row(pitch, gap - pitch));
 }
 
 }  // namespace
