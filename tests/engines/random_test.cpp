@@ -1,0 +1,39 @@
+// Seeded random problems in float and double against the reference. All sums are exact, and so is the comparison.
+#include "support/fixture.hpp"
+
+namespace faltung::test {
+namespace {
+
+class RandomProblems : public OnTarget {
+ protected:
+  /// A GPU has the largest tiles, and many cores beside it for the reference. Each specialised case compiles a kernel.
+  testing::AssertionResult hold(Mix mix) {
+    if (kind().on_gpu) {
+      mix.samples *= 4;
+      mix.work *= 6;
+    }
+    const Index count = kind().specialize == Specialize::always ? 32 : kind().on_gpu && kind().is_stream ? 200 : 40;
+    return random_cases_match_reference(sanitized ? count / 2 : count, mix);
+  }
+};
+
+TEST_P(RandomProblems, OneFilteredAxis) { EXPECT_TRUE(hold({.filtered = {1, 2}, .awkward = 0.1})); }
+
+TEST_P(RandomProblems, TwoFilteredAxes) {
+  EXPECT_TRUE(hold({.filtered = {2, 3}, .samples = 80'000, .work = 2'000'000, .awkward = 0.1}));
+}
+
+TEST_P(RandomProblems, ThreeFilteredAxes) {
+  EXPECT_TRUE(hold({.ranks = {3, 5}, .filtered = {3, 4}, .samples = 100'000, .work = 3'000'000, .awkward = 0.1}));
+}
+
+TEST_P(RandomProblems, StridesDilationsAndAnyLayout) { EXPECT_TRUE(hold({.ranks = {1, 5}, .awkward = 0.6})); }
+
+TEST_P(RandomProblems, RanksUpToEight) {
+  EXPECT_TRUE(hold({.ranks = {4, 9}, .filtered = {1, 9}, .samples = 20'000, .work = 500'000}));
+}
+
+FALTUNG_TEST_ON(all, RandomProblems);
+
+}  // namespace
+}  // namespace faltung::test

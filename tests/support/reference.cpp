@@ -1,0 +1,284 @@
+#include "support/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+namespace faltung::test {
+namespace {
+
+template <class T>
+T multiply_add(T a, T b, T c) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::fma(a, b, c);
+  } else {
+    return a * b + c;
+  }
+}
+
+template <class T>
+bool is_absent(T x) {
+  return std::isnan(std::real(x)) || std::isnan(std::imag(x));
+}
+
+Value value_of(const Scalar& number) {
+  return number.is_integer() ? Value(number.integer()) : Value(number.real(), number.imag());
+}
+
+/// Values of the type of the sums, in row-major order.
+template <class T>
+struct Grid {
+  Indices extents;
+  std::vector<T> values;
+
+  explicit Grid(const Indices& shape) : extents(shape), values(product(shape)) {}
+
+  Grid(const Array& array, Type type) : Grid(array.extents()) {
+    std::memcpy(static_cast<void*>(values.data()), array.as(type).data(), values.size() * sizeof(T));
+  }
+
+  template <class Function>
+  Grid map(const Function& function) const {
+    Grid result = *this;
+    for (T& x : result.values) x = function(x);
+    return result;
+  }
+};
+
+/// A weight, and its index along each axis of the input.
+template <class T>
+struct Tap {
+  Indices index;
+  T weight;
+};
+
+/// One `valid` correlation: the lines that it runs along, and the taps in the order of the chain for each filter of a
+/// bank, or for the only one.
+template <class T>
+struct Pass {
+  std::vector<Line> lines;
+  std::vector<std::vector<Tap<T>>> filters;
+};
+
+template <class T>
+class Reference {
+ public:
+  explicit Reference(const Case& c) : case_(c), type_(sum_type_of(c)), lines_(lines_of(c)) {
+    const Indices strides = c.input_layout.strides_for(c.input.extents());
+    for (std::size_t a = 0; a < lines_.size(); ++a) {
+      if (lines_[a].filter_axis >= 0) order_.push_back(a);
+    }
+    std::stable_sort(order_.begin(), order_.end(),
+                     [&](std::size_t a, std::size_t b) { return std::abs(strides[a]) > std::abs(strides[b]); });
+  }
+
+  void write(Array& output) const {
+    const Options& options = case_.options;
+    const Grid<T> samples = extended(Grid<T>(case_.input, type_));
+    Grid<T> sums = options.missing == Missing::renormalize ? renormalized(samples) : filtered(samples, passes());
+
+    const T alpha = scalar(options.alpha);
+    const T beta = scalar(options.beta);
+    const Grid<T> before = beta == T{} ? Grid<T>(sums.extents) : Grid<T>(output, type_);
+    for (Index i = 0; i < output.size(); ++i) {
+      sums.values[i] = multiply_add(alpha, sums.values[i], beta * before.values[i]);
+    }
+    Array all(type_, sums.extents);
+    std::memcpy(all.data(), sums.values.data(), sums.values.size() * sizeof(T));
+    if (options.window.empty()) {
+      output = all.as(output.type());
+    } else {
+      paste(crop(all, options.window).as(output.type()), options.window, output);
+    }
+  }
+
+ private:
+  T scalar(const Scalar& number) const { return Grid<T>(Array(type_, 1, value_of(number)), type_).values[0]; }
+
+  /// The input with the samples beyond all of its sides.
+  Grid<T> extended(const Grid<T>& input) const {
+    Indices extents;
+    std::vector<std::vector<Origin>> origins;
+    for (const Line& line : lines_) {
+      extents.push_back(line.low + line.samples + line.high);
+      origins.emplace_back();
+      for (Index i = -line.low; i < line.samples + line.high; ++i) origins.back().push_back(origin_of(i, line));
+    }
+    const T fill = scalar(case_.options.fill);
+    Grid<T> result(extents);
+    Indices index = zeros_like(extents);
+    for (T& sample : result.values) {
+      Index place = 0;
+      int sign = 1;
+      for (std::size_t a = 0; a < extents.size(); ++a) {
+        place = place * input.extents[a] + origins[a][index[a]].index;
+        sign *= origins[a][index[a]].sign;
+      }
+      sample = sign == 0 ? fill : sign > 0 ? input.values[place] : -input.values[place];
+      advance(index, extents);
+    }
+    return result;
+  }
+
+  /// The weights of a part as those of the correlation. Reversing all axes reverses the row-major order.
+  std::vector<T> weights(std::size_t part, Index filter = 0, Index filters = 1) const {
+    Array given = case_.weights[part];
+    if (case_.op == Op::correlate && case_.options.conjugate && is_complex(given.type())) {
+      for (Index i = 0; i < given.size(); ++i) given.set(i, std::conj(given[i]));
+    }
+    const std::vector<T> all = Grid<T>(given, type_).values;
+    const Index count = given.size() / filters;
+    std::vector<T> taken(all.begin() + filter * count, all.begin() + (filter + 1) * count);
+    if (case_.op == Op::convolve) std::reverse(taken.begin(), taken.end());
+    return taken;
+  }
+
+  std::vector<Tap<T>> box_taps(const std::vector<T>& weights) const {
+    Indices extents = std::vector<Index>(order_.size());
+    for (const std::size_t a : order_) extents[lines_[a].filter_axis] = lines_[a].taps;
+    std::vector<Tap<T>> taps;
+    Indices k = zeros_like(extents);
+    for (const T& weight : weights) {
+      Tap<T> tap{zeros_like(case_.input.extents()), weight};
+      for (const std::size_t a : order_) tap.index[a] = k[lines_[a].filter_axis];
+      if (case_.form != Form::sparse || weight != T{}) taps.push_back(tap);
+      advance(k, extents);
+    }
+    return taps;
+  }
+
+  std::vector<Tap<T>> star_taps() const {
+    Tap<T> centre{{}, T{}};
+    for (const Line& line : lines_) centre.index.push_back(line.anchor);
+    std::vector<Tap<T>> taps;
+    for (const std::size_t a : order_) {
+      const std::vector<T> arm = weights(lines_[a].filter_axis);
+      centre.weight += arm[lines_[a].anchor];
+      for (Index k = 0; k < lines_[a].taps; ++k) {
+        if (k == lines_[a].anchor) continue;
+        taps.push_back({centre.index, arm[k]});
+        taps.back().index[a] = k;
+      }
+    }
+    taps.push_back(centre);
+    return taps;
+  }
+
+  std::vector<Pass<T>> passes() const {
+    std::vector<Pass<T>> passes;
+    if (case_.form == Form::separable) {
+      for (auto a = order_.rbegin(); a != order_.rend(); ++a) {
+        Pass<T> pass{std::vector<Line>(lines_.size()), std::vector<std::vector<Tap<T>>>(1)};
+        pass.lines[*a] = lines_[*a];
+        Indices index = zeros_like(case_.input.extents());
+        for (const T& weight : weights(lines_[*a].filter_axis)) {
+          pass.filters[0].push_back({index, weight});
+          ++index[*a];
+        }
+        passes.push_back(pass);
+      }
+      return passes;
+    }
+    Pass<T> pass{lines_, {}};
+    const Index filters = case_.form == Form::bank ? case_.weights[0].extents()[0] : 1;
+    for (Index f = 0; f < filters; ++f) {
+      std::vector<Tap<T>> taps = case_.form == Form::star ? star_taps() : box_taps(weights(0, f, filters));
+      std::sort(taps.begin(), taps.end(), [&](const Tap<T>& s, const Tap<T>& t) {
+        const auto a = std::find_if(order_.begin(), order_.end(), [&](auto b) { return s.index[b] != t.index[b]; });
+        return a != order_.end() && s.index[*a] < t.index[*a];
+      });
+      pass.filters.push_back(taps);
+    }
+    return {pass};
+  }
+
+  Grid<T> filtered(const Grid<T>& samples, const Pass<T>& pass) const {
+    const std::size_t rank = lines_.size();
+    const Indices pitches = layout_right(samples.extents).strides;
+    Indices extents = samples.extents;
+    for (std::size_t a = 0; a < rank; ++a) {
+      if (pass.lines[a].filter_axis >= 0) extents[a] = pass.lines[a].outputs();
+    }
+    std::vector<std::vector<std::pair<Index, T>>> chains;
+    for (const auto& taps : pass.filters) {
+      chains.emplace_back();
+      for (const Tap<T>& tap : taps) {
+        Index offset = 0;
+        for (std::size_t a = 0; a < rank; ++a) offset += tap.index[a] * pass.lines[a].dilation * pitches[a];
+        chains.back().emplace_back(offset, tap.weight);
+      }
+    }
+    const std::size_t bank_axis = (case_.bank_axis + rank) % rank;
+    Grid<T> sums(extents);
+    Indices index = zeros_like(extents);
+    for (T& output : sums.values) {
+      const T* first = samples.values.data();
+      for (std::size_t a = 0; a < rank; ++a) first += index[a] * pass.lines[a].stride * pitches[a];
+      T sum{};
+      for (const auto& [offset, weight] : chains[case_.form == Form::bank ? index[bank_axis] : 0]) {
+        sum = multiply_add(weight, first[offset], sum);
+      }
+      output = sum;
+      advance(index, extents);
+    }
+    return sums;
+  }
+
+  Grid<T> filtered(Grid<T> samples, const std::vector<Pass<T>>& passes) const {
+    for (const Pass<T>& pass : passes) samples = filtered(samples, pass);
+    return samples;
+  }
+
+  Grid<T> renormalized(const Grid<T>& samples) const {
+    const std::vector<Pass<T>> weighted = passes();
+    std::vector<Pass<T>> counting = weighted;
+    for (Pass<T>& pass : counting) {
+      for (auto& taps : pass.filters) {
+        for (Tap<T>& tap : taps) tap.weight = T(1);
+      }
+    }
+    Grid<T> sums = filtered(samples.map([](T x) { return is_absent(x) ? T(0) : x; }), weighted);
+    const Grid<T> total = filtered(samples.map([](T) { return T(1); }), weighted);
+    const Grid<T> present = filtered(samples.map([](T x) { return is_absent(x) ? T(0) : T(1); }), weighted);
+    const Grid<T> absent = filtered(samples.map([](T x) { return is_absent(x) ? T(1) : T(0); }), counting);
+    const T undefined = scalar(std::nan(""));
+    for (std::size_t i = 0; i < sums.values.size(); ++i) {
+      if (absent.values[i] == T(0)) continue;
+      sums.values[i] = present.values[i] == T(0) ? undefined : sums.values[i] * total.values[i] / present.values[i];
+    }
+    return sums;
+  }
+
+  const Case& case_;
+  Type type_;
+  std::vector<Line> lines_;
+  std::vector<std::size_t> order_;  ///< the filtered axes, from the outermost loop of a chain to the innermost
+};
+
+}  // namespace
+
+Type sum_type_of(const Case& c) {
+  std::vector<Type> types{c.input.type()};
+  for (const Array& part : c.weights) types.push_back(part.type());
+  if (std::all_of(types.begin(), types.end(), is_integral)) return Type::int64;
+  const bool wide =
+      std::any_of(types.begin(), types.end(), [](Type t) { return t == Type::float64 || t == Type::complex128; });
+  if (std::any_of(types.begin(), types.end(), is_complex)) return wide ? Type::complex128 : Type::complex64;
+  return wide ? Type::float64 : Type::float32;
+}
+
+Array reference(const Case& c) {
+  Array output = c.initial_output(expected_extents(c));
+  if (output.size() == 0) return output;
+  switch (sum_type_of(c)) {
+    case Type::int64: Reference<std::int64_t>(c).write(output); break;
+    case Type::float32: Reference<float>(c).write(output); break;
+    case Type::float64: Reference<double>(c).write(output); break;
+    case Type::complex64: Reference<std::complex<float>>(c).write(output); break;
+    default: Reference<std::complex<double>>(c).write(output); break;
+  }
+  return output;
+}
+
+}  // namespace faltung::test

@@ -1,0 +1,154 @@
+#include "support/target.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include <faltung/faltung.hpp>
+
+namespace faltung::test {
+namespace {
+
+template <class Function>
+auto with_filter(const Filter& filter, const Function& function) {
+  switch (filter.form) {
+    case Form::separable: return function(separable(filter.parts));
+    case Form::star: return function(star(filter.parts));
+    case Form::sparse: return function(sparse(filter.parts.at(0)));
+    case Form::bank: return function(bank(filter.parts.at(0), filter.bank_axis));
+    default: return function(filter.parts.at(0));
+  }
+}
+
+struct HeldPlan final : AnyPlan {
+  std::size_t workspace_bytes() const override { return plan.workspace_bytes(); }
+  std::string describe() const override { return plan.describe(); }
+  Plan<> plan;
+};
+
+/// `Exec` is StreamRef or an execution space.
+template <class Exec>
+class TargetOn final : public Target {
+ public:
+  explicit TargetOn(const TargetKind& kind) : Target(kind) {}
+
+  static std::unique_ptr<Target> make(const TargetKind& kind) {
+    if (!is_stream) start_kokkos();
+    return std::make_unique<TargetOn>(kind);
+  }
+
+  void call(Op op, const View& input, const Filter& filter, const View& output, const Options& options) override {
+    with_filter(filter, [&](const auto& weights) {
+      if (op == Op::correlate) return correlate(exec(), input, weights, output, own(options));
+      convolve(exec(), input, weights, output, own(options));
+    });
+  }
+
+  std::unique_ptr<AnyPlan> plan(Op op, const View& input, const Filter& filter, const View& output,
+                                const Options& options) override {
+    auto held = std::make_unique<HeldPlan>();
+    held->plan = with_filter(filter, [&](const auto& weights) -> Plan<> {
+      if (op == Op::correlate) return plan_correlate(exec(), input, weights, output, own(options));
+      return plan_convolve(exec(), input, weights, output, own(options));
+    });
+    return held;
+  }
+
+  void run(const AnyPlan& plan, const View& input, const View& output) override {
+    static_cast<const HeldPlan&>(plan).plan(exec(), input, output);
+  }
+
+  void run(const AnyPlan& plan, const View& input, const View& output, const View& workspace) override {
+    static_cast<const HeldPlan&>(plan).plan(exec(), input, output, workspace);
+  }
+
+  void wait() override {
+    if constexpr (!is_stream) Exec().fence();
+    stream().synchronize();
+  }
+
+ private:
+  static constexpr bool is_stream = std::is_same_v<Exec, StreamRef>;
+
+  /// An execution space does not wait for the copies on stream() by itself.
+  Exec exec() const {
+    if constexpr (is_stream) {
+      return stream();
+    } else {
+      stream().synchronize();
+      return Exec();
+    }
+  }
+
+  Options own(Options options) const {
+    if (options.engine == Engine::automatic) options.engine = kind().engine;
+    if (options.specialize == Specialize::automatic) options.specialize = kind().specialize;
+    if (options.method == Method::automatic) options.method = Method::direct;
+    return options;
+  }
+};
+
+template <class Exec>
+void add_space(std::vector<TargetKind>& targets) {
+  std::string name = Exec::name();
+  std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const bool on_gpu = !Kokkos::SpaceAccessibility<Exec, Kokkos::HostSpace>::accessible;
+  targets.push_back({name + "_native", on_gpu, false, Engine::native, Specialize::never, TargetOn<Exec>::make});
+  targets.push_back({name + "_portable", on_gpu, false, Engine::portable, Specialize::never, TargetOn<Exec>::make});
+}
+
+std::vector<TargetKind> list_targets() {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const auto on_stream = TargetOn<StreamRef>::make;
+  std::vector<TargetKind> targets{{"host_stream", false, true, Engine::native, Specialize::never, on_stream}};
+  add_space<Host>(targets);
+#ifdef KOKKOS_ENABLE_SERIAL
+  if (!std::is_same_v<Host, Kokkos::Serial>) add_space<Kokkos::Serial>(targets);
+#endif
+  targets.push_back({"gpu_prebuilt", true, true, Engine::native, Specialize::never, on_stream});
+  targets.push_back({"gpu_specialized", true, true, Engine::native, Specialize::always, on_stream});
+  if (!std::is_same_v<Kokkos::DefaultExecutionSpace, Host>) add_space<Kokkos::DefaultExecutionSpace>(targets);
+  return targets;
+}
+
+}  // namespace
+
+View view_of(void* data, Type type, const Indices& extents, const Indices& strides) {
+  View view;
+  view.data = data;
+  view.type = type;
+  view.element_bytes = static_cast<int>(bytes_of(type));
+  view.writable = true;
+  view.shape(extents, &strides);
+  view.locate();
+  return view;
+}
+
+Indices output_extents(const View& input, const Filter& filter, const Options& options) {
+  return with_filter(filter, [&](const auto& weights) { return faltung::output_extents(input, weights, options); });
+}
+
+std::string TargetKind::absence() const {
+  // A Kokkos with a GPU cannot be initialised without one, not even for its host spaces.
+  const bool kokkos_has_gpu = !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
+  return on_gpu || (!is_stream && kokkos_has_gpu) ? Device::no_gpu_reason() : std::string();
+}
+
+const std::vector<TargetKind>& all_targets() {
+  static const std::vector<TargetKind> targets = list_targets();
+  return targets;
+}
+
+void start_kokkos() {
+  if (Kokkos::is_initialized()) return;
+  setenv("OMP_PROC_BIND", "false", 0);  // Kokkos warns if it is not set
+  Kokkos::initialize();
+}
+
+void stop_kokkos() {
+  if (Kokkos::is_initialized()) Kokkos::finalize();
+}
+
+Target::Target(const TargetKind& kind) : kind_(kind), stream_(kind.on_gpu ? Device::gpu() : Device::host()) {}
+
+}  // namespace faltung::test

@@ -1,0 +1,92 @@
+// The places where a call can run, behind one interface that needs neither Kokkos nor templates.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <faltung/backends/stream.hpp>
+#include <faltung/core/tensor.hpp>
+
+#include "support/case.hpp"
+
+namespace faltung::test {
+
+/// The library takes this wherever it takes a tensor.
+using View = detail::TensorView;
+
+View view_of(void* data, Type type, const Indices& extents, const Indices& strides);
+
+struct Filter {
+  std::vector<View> parts = {};
+  Form form = Form::dense;
+  Index bank_axis = 0;
+};
+
+Indices output_extents(const View& input, const Filter& filter, const Options& options);
+
+/// Holds a `Plan<>`.
+class AnyPlan {
+ public:
+  virtual ~AnyPlan() = default;
+  virtual std::size_t workspace_bytes() const = 0;
+  virtual std::string describe() const = 0;
+};
+
+class Target;
+
+/// An engine on a Stream or on an execution space.
+struct TargetKind {
+  std::string name;
+  bool on_gpu = false;
+  bool is_stream = false;
+  Engine engine = Engine::native;
+  Specialize specialize = Specialize::never;
+  std::unique_ptr<Target> (*make)(const TargetKind&) = nullptr;
+
+  /// Why it cannot run on this machine; empty if it can.
+  std::string absence() const;
+
+  /// A Stream target gets a Stream of its own, and needs no Kokkos. The others initialise Kokkos if nobody has.
+  std::unique_ptr<Target> open() const { return make(*this); }
+};
+
+/// All targets of this build, and the GPU's Streams even if it has no GPU back end.
+const std::vector<TargetKind>& all_targets();
+
+/// Initialises Kokkos unless that is done, and finalises it if it was initialised.
+void start_kokkos();
+void stop_kokkos();
+
+/// Calls the public interface. It sets `engine` and `specialize` to its own, and `method` to direct, where the options
+/// leave them automatic.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  const TargetKind& kind() const { return kind_; }
+
+  /// The Stream that a Stream target runs on. The others have one on the same device, for copies.
+  StreamRef stream() const { return stream_; }
+
+  virtual void call(Op op, const View& input, const Filter& filter, const View& output, const Options& options) = 0;
+  virtual std::unique_ptr<AnyPlan> plan(Op op, const View& input, const Filter& filter, const View& output,
+                                        const Options& options) = 0;
+  virtual void run(const AnyPlan& plan, const View& input, const View& output) = 0;
+  virtual void run(const AnyPlan& plan, const View& input, const View& output, const View& workspace) = 0;
+
+  /// Blocks until all of its work is done.
+  virtual void wait() = 0;
+
+  /// Whether arrays on a GPU are allocations of their own with no margins, so that a memory checker sees their ends.
+  bool tight_allocations = false;
+
+ protected:
+  explicit Target(const TargetKind& kind);
+
+ private:
+  TargetKind kind_;
+  Stream stream_;
+};
+
+}  // namespace faltung::test

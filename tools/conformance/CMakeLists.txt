@@ -1,0 +1,6 @@
+if(NOT TARGET faltung_test_support)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/support support)
+endif()
+faltung_add_program(faltung-conformance SOURCES case_file.cpp main.cpp LIBRARIES faltung_test_support)
+target_compile_options(faltung-conformance PRIVATE -O0)
+install(TARGETS faltung-conformance)
