@@ -1,1 +1,1 @@
-target_sources(faltung_core PRIVATE engine.cpp)
+target_sources(faltung_core PRIVATE engine.cpp fusion.cpp)

@@ -25,11 +25,11 @@ auto with_plain_arguments(const Policy& policy) {
 
 /// Enqueues `functor(n)` for each n below `count`, in pieces that no grid limit refuses.
 template <class Exec, class Functor>
-void for_each_index(const char* label, const Exec& exec, Index count, const Functor& functor) {
+void for_each_index(const Exec& exec, Index count, const Functor& functor) {
   constexpr Index piece = Index{1} << 30;
   for (Index first = 0; first < count; first += piece) {
     const Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> range(exec, first, lesser(first + piece, count));
-    Kokkos::parallel_for(label, with_plain_arguments(range), functor);
+    Kokkos::parallel_for(Functor::label, with_plain_arguments(range), functor);
   }
 }
 
