@@ -83,7 +83,10 @@ Bytes shareable_bytes(Device device, std::size_t size) {
   if (size == 0) throw Error(ErrorCode::invalid_argument, "Buffer::shareable: the size is 0");
   if (!device.is_host()) {
     const DeviceScope scope(device);
-    return held({device, vendor::allocate(size), vendor::deallocate}, size, device, MemorySpace::device);
+    // The driver packs smaller allocations together, and would export them together.
+    constexpr std::size_t page = std::size_t{2} << 20;
+    return held({device, vendor::allocate((size + page - 1) / page * page), vendor::deallocate}, size, device,
+                MemorySpace::device);
   }
   vendor::IpcBytes name = {};
   const auto memory = std::make_shared<Handle>(host::allocate_shared(size, name));

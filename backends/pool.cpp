@@ -8,6 +8,7 @@
 #include <faltung/backends/detail/free_list.h>
 #include <faltung/backends/detail/storage.h>
 #include <faltung/backends/detail/vendor.h>
+#include <faltung/backends/host/queue.h>
 #include <faltung/backends/host/system.h>
 
 namespace faltung {
@@ -239,7 +240,8 @@ Bytes pooled_bytes(StreamRef stream, std::size_t size, const Pool& pool) {
 
 void require_not_released(const void* pointer) {
   auto& checked = immortal<CheckedPools>();
-  if (!checked.any || !pointer) return;
+  // A host stream's task may run after the release, which was ordered behind it.
+  if (!checked.any || !pointer || host::Queue::current()) return;
   const std::lock_guard lock(checked.mutex);
   for (PoolState* pool : checked.pools) {
     if (pool->is_free(pointer))

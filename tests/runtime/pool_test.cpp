@@ -134,6 +134,23 @@ TEST_P(Pools, CatchADoubleReleaseAndAUseAfterRelease) {
   EXPECT_TRUE(fails(invalid, "use after release", [&] { stream.copy_bytes(&byte, block, 1); }));
 }
 
+TEST_P(Pools, WorkThatWasEnqueuedBeforeTheReleaseIsNoUseAfterIt) {
+  const Stream stream(device), host(Device::host());
+  const Pool pool(device);
+  pool.set_checks(true);
+  int value = 0;
+  Gate gate(host);
+  {
+    const Buffer<int> x(stream, 1, pool);
+    stream.fill(x, 4);
+    const Use use(host, x, Access::read);
+    host.then([&value, address = x.data()] { calling_thread().copy_bytes(&value, address, sizeof(value)); });
+  }
+  gate.open();
+  host.synchronize();
+  EXPECT_EQ(value, 4);
+}
+
 TEST_P(Pools, FollowAModel) {
   struct Live {
     std::size_t bytes;
