@@ -152,7 +152,16 @@ struct Scaling {
 
   /// Stores into element `offset` of an array whose type is known at run time.
   FALTUNG_INLINE void store_as(void* data, ElementType type, Index offset, const Sum& sum) const {
-    with_type(type, [&](auto tag) { store(static_cast<typename decltype(tag)::Type*>(data)[offset], sum); });
+    if (type == element_type<Sum>()) return store(static_cast<Sum*>(data)[offset], sum);
+    store_converted(*this, data, type, offset, sum);
+  }
+
+  /// Out of line, since it holds the code for every type.
+  FALTUNG_OUTLINE static void store_converted(Scaling scaling, void* data, ElementType type, Index offset, Sum sum) {
+    with_type(type, [&](auto tag) {
+      using Out = typename decltype(tag)::Type;
+      if constexpr (is_complex<Out> || !is_complex<Sum>) scaling.store(static_cast<Out*>(data)[offset], sum);
+    });
   }
 };
 

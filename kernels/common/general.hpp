@@ -16,6 +16,7 @@ struct Position {
 /// The position of the nth output, with the last axis fastest.
 FALTUNG_INLINE Position output_position(const Problem& problem, Index n) {
   Position position{};
+  FALTUNG_NO_UNROLL
   for (int a = problem.rank - 1; a > 0; --a) {
     const Index extent = problem.axes[a].output_extent;
     // A GPU divides 32-bit numbers several times faster.
@@ -29,6 +30,7 @@ FALTUNG_INLINE Position output_position(const Problem& problem, Index n) {
 
 FALTUNG_INLINE Index output_offset(const Problem& problem, const Position& position) {
   Index offset = 0;
+  FALTUNG_NO_UNROLL
   for (int a = 0; a < problem.rank; ++a) offset += position[a] * problem.axes[a].output_stride;
   return offset;
 }
@@ -53,6 +55,7 @@ struct ArrayReader {
 
   FALTUNG_INLINE Line line(const Problem& problem, const Position& position, int axis) const {
     Index offset = 0;
+    FALTUNG_NO_UNROLL
     for (int a = 0; a < problem.rank; ++a) offset += a == axis ? 0 : position[a] * problem.axes[a].input_stride;
     return {data, problem.input_type, offset, problem.axes[axis].input_stride};
   }
@@ -61,6 +64,16 @@ struct ArrayReader {
     return load_as<Sum>(data, type, offset);
   }
 };
+
+/// Axis::fold with the rare case out of line, which keeps the general kernels small.
+FALTUNG_OUTLINE Folded<Index> fold_outside(Index i, Index n, Boundary low, Boundary high) {
+  return fold(i, n, low, high);
+}
+
+FALTUNG_INLINE Folded<Index> fold_compactly(const Axis& axis, Index i) {
+  if (i >= 0 && i < axis.input_extent) return {i, 1};
+  return fold_outside(i, axis.input_extent, axis.low, axis.high);
+}
 
 /// Sums the taps of one output. It needs no memory and has no limit, and it reads every sample once for every tap; a
 /// separable filter costs the product of its factors' taps.
@@ -73,6 +86,7 @@ class GeneralSum {
   FALTUNG_INLINE GeneralSum(const Problem& problem, const Reader& reader, const Weight* weights, const Sum& fill,
                             const Position& output)
       : problem_(problem), reader_(reader), weights_(weights), fill_(fill), output_(output), sample_(output) {
+    FALTUNG_NO_UNROLL
     for (int a = 0; a < problem.rank; ++a) {
       weights_ += output[a] * problem.axes[a].bank_stride;
       if (problem.axes[a].filtered) filtered_[count_++] = a;
@@ -92,12 +106,13 @@ class GeneralSum {
   FALTUNG_INLINE const Axis& axis(int f) const { return problem_.axes[filtered_[f]]; }
 
   FALTUNG_INLINE Folded<Index> folded(int f, Index tap) const {
-    return axis(f).fold(axis(f).origin + output_[filtered_[f]] * axis(f).step + tap * axis(f).dilation);
+    return fold_compactly(axis(f), axis(f).origin + output_[filtered_[f]] * axis(f).step + tap * axis(f).dilation);
   }
 
   /// Adds the taps [begin, end) along filtered axis f, with the other filtered axes at `taps`.
   FALTUNG_INLINE Term add_line(Term sum, const Position& taps, int f, Index begin, Index end, const Weight* weights) {
     int line_sign = 1;
+    FALTUNG_NO_UNROLL
     for (int other = 0; other < count_; ++other) {
       if (other == f) continue;
       const Folded<Index> at = folded(other, taps[other]);
@@ -108,9 +123,10 @@ class GeneralSum {
     const Axis along = axis(f);
     const bool sparse = problem_.form == Form::sparse;
     Index i = along.origin + output_[filtered_[f]] * along.step + begin * along.dilation;
+    FALTUNG_NO_UNROLL
     for (Index k = begin; k < end; ++k, i += along.dilation) {
       if (sparse && Arithmetic::skips(weights[k])) continue;
-      const Folded<Index> at = along.fold(i);
+      const Folded<Index> at = fold_compactly(along, i);
       const int sign = at.sign * line_sign;
       const Sum sample = sign == 0 ? fill_ : Sum(line(at.index));
       sum = Arithmetic::add(weights[k], Arithmetic::term(sign < 0 ? Arithmetic::negated(sample) : sample), sum);
@@ -130,6 +146,7 @@ class GeneralSum {
       sum = add_line(separable ? Term{} : sum, taps, last, 0, axis(last).taps, weights);
       if (!separable) weights += axis(last).taps;
       int f = last - 1;
+      FALTUNG_NO_UNROLL
       for (; f >= 0; --f) {
         if (separable) {
           sum = Arithmetic::add(weights_[axis(f).first_weight + taps[f]], sum, taps[f] == 0 ? Term{} : passes[f]);
@@ -146,8 +163,10 @@ class GeneralSum {
   FALTUNG_INLINE Term star() {
     const int last = count_ - 1;
     Position centre{};
+    FALTUNG_NO_UNROLL
     for (int f = 0; f <= last; ++f) centre[f] = axis(f).centre;
     Term sum{};
+    FALTUNG_NO_UNROLL
     for (int arm = 0; arm <= 2 * last; ++arm) {
       const int f = arm <= last ? arm : 2 * last - arm;
       sum = add_line(sum, centre, f, arm <= last ? 0 : centre[f] + 1, arm < last ? centre[f] : axis(f).taps,

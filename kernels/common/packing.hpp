@@ -52,6 +52,7 @@ struct StandardWeights {
 template <class Weights>
 FALTUNG_INLINE typename Weights::Weight box_weight(const Packing& packing, Index filter, Index n) {
   Index offset = filter * packing.filter_stride;
+  FALTUNG_NO_UNROLL
   for (int f = packing.rank - 1; f >= 0; --f) {
     const Packing::Line& line = packing.lines[f];
     const Index rest = f == 0 ? 0 : n / line.taps;
@@ -71,8 +72,10 @@ FALTUNG_INLINE typename Weights::Weight factor_weight(const Packing& packing, in
 template <class Weights>
 FALTUNG_INLINE typename Weights::Weight star_centre(const Packing& packing) {
   typename Weights::Weight sum{};
+  FALTUNG_NO_UNROLL
   for (int part = 0; part < packing.rank; ++part) {
     int f = 0;
+    FALTUNG_NO_UNROLL
     while (packing.lines[f].part != part) ++f;
     sum = Weights::add(sum, factor_weight<Weights>(packing, f, packing.lines[f].centre));
   }
@@ -84,11 +87,14 @@ template <class Weights>
 FALTUNG_INLINE typename Weights::Weight total_weight(const Packing& packing, Index filter) {
   typename Weights::Weight total{};
   if (packing.form != Form::separable) {
+    FALTUNG_NO_UNROLL
     for (Index n = 0; n < packing.weights; ++n) total = Weights::add(total, box_weight<Weights>(packing, filter, n));
     return total;
   }
+  FALTUNG_NO_UNROLL
   for (int f = 0; f < packing.rank; ++f) {
     typename Weights::Weight sum{};
+    FALTUNG_NO_UNROLL
     for (Index k = 0; k < packing.lines[f].taps; ++k) sum = Weights::add(sum, factor_weight<Weights>(packing, f, k));
     total = f == 0 ? sum : Weights::product(total, sum);
   }
@@ -103,6 +109,7 @@ FALTUNG_INLINE typename Weights::Weight packed_weight(const Packing& packing, In
   if (n == packing.weights) return total_weight<Weights>(packing, filter);
   if (packing.form != Form::separable && packing.form != Form::star) return box_weight<Weights>(packing, filter, n);
   int f = 0;
+  FALTUNG_NO_UNROLL
   while (n >= packing.lines[f].taps) n -= packing.lines[f++].taps;
   if (packing.form == Form::star && n == packing.lines[f].centre) return star_centre<Weights>(packing);
   return factor_weight<Weights>(packing, f, n);

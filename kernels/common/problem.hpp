@@ -74,6 +74,7 @@ struct Problem {
 
   FALTUNG_INLINE constexpr int filtered_rank() const {
     int count = 0;
+    FALTUNG_NO_UNROLL
     for (int a = 0; a < rank; ++a) count += axes[a].filtered ? 1 : 0;
     return count;
   }
@@ -81,6 +82,7 @@ struct Problem {
   /// The number of packed weights of one filter, without their total.
   FALTUNG_INLINE constexpr Index weight_count() const {
     Index count = has_factors() ? 0 : 1;
+    FALTUNG_NO_UNROLL
     for (int a = 0; a < rank; ++a) {
       if (axes[a].filtered) count = has_factors() ? count + axes[a].taps : count * axes[a].taps;
     }
@@ -89,12 +91,14 @@ struct Problem {
 
   FALTUNG_INLINE constexpr bool is_bank() const {
     bool bank = false;
+    FALTUNG_NO_UNROLL
     for (int a = 0; a < rank; ++a) bank = bank || axes[a].bank_stride != 0;
     return bank;
   }
 
   FALTUNG_INLINE constexpr Index output_count() const {
     Index count = 1;
+    FALTUNG_NO_UNROLL
     for (int a = 0; a < rank; ++a) count *= axes[a].output_extent;
     return count;
   }
