@@ -214,7 +214,8 @@ class Accumulators {
   }
 
   template <class... Taps>
-  FALTUNG_DEVICE void add_listed(const Staged* corner, int phase, TapList<Taps...> /*taps*/) {
+  FALTUNG_DEVICE void add_listed([[maybe_unused]] const Staged* corner, [[maybe_unused]] int phase,
+                                 TapList<Taps...> /*taps*/) {
     const int in_order[] = {0, (add_listed_tap(corner, phase, Taps{}), 0)...};  // a fold nests too deep for clang
     static_cast<void>(in_order);
   }

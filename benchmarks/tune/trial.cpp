@@ -1,0 +1,136 @@
+#include "trial.hpp"
+
+#include <algorithm>
+#include <array>
+#include <random>
+#include <stdexcept>
+
+#include <faltung/backends/event.hpp>
+#include <faltung/kernels/gpu/launchers.hpp>
+
+namespace faltung::tune {
+namespace {
+
+using namespace detail;
+
+constexpr Index array_bytes = Index{720} << 20;
+
+ElementType type_of(int bytes) {
+  return bytes == 1   ? ElementType::uint8
+         : bytes == 2 ? ElementType::half
+         : bytes == 4 ? ElementType::float32
+                      : ElementType::float64;
+}
+
+/// Large, and not a power of two, so that no tile wins by dividing it or the multiprocessors evenly.
+Indices extents_of(const Kind& kind) {
+  if (kind.taps_z > 0) return {360, 448, 576};
+  if (kind.taps_y > 0) return {7000, 10240};
+  return {3500, 20480};
+}
+
+TensorView view_of(void* data, int bytes, const Indices& extents) {
+  TensorView view{.data = data,
+                  .type = type_of(bytes),
+                  .element_bytes = bytes,
+                  .writable = true,
+                  .extents = {},
+                  .strides = {},
+                  .device = {},
+                  .storage = {}};
+  view.shape(extents, nullptr);
+  view.locate();
+  return view;
+}
+
+}  // namespace
+
+Bench::Bench(Device device) : stream(device), input(stream, array_bytes), output(stream, array_bytes) {
+  // Each 16-bit word is a normal number near 1 as a half, and as the top of a float or a double.
+  std::vector<unsigned short> block(1 << 20);
+  std::mt19937 random(1);
+  for (auto& word : block) word = 0x3f00 | (random() & 0x80ff);
+  for (Index at = 0; at < array_bytes; at += 2 << 20) stream.copy_bytes(input.data() + at, block.data(), 2 << 20);
+}
+
+Trial::Trial(const Bench& bench, const Kind& kind) : bench_(bench) {
+  Indices taps;
+  for (const int count : {kind.taps_z, kind.taps_y, kind.taps_x}) {
+    if (count > 0) taps.push_back(count);
+  }
+  std::vector<double> doubles(greater(kind.taps_z, 1) * greater(kind.taps_y, 1) * kind.taps_x);
+  std::mt19937 random(2);
+  for (double& weight : doubles) weight = static_cast<double>(random() % 1000 + 1) / 3000;
+  std::vector<float> floats(doubles.begin(), doubles.end());
+  void* weights = kind.sum_bytes == 8 ? static_cast<void*>(doubles.data()) : floats.data();
+
+  FilterView filter;
+  if (kind.walk == gpu::Walk::dense || taps.size() == 1) {
+    filter.form = kind.walk == gpu::Walk::dense ? Form::dense : Form::sparse;
+    filter.parts.push_back(view_of(weights, kind.sum_bytes, taps));
+  } else {
+    filter.form = kind.walk == gpu::Walk::listed ? Form::star : Form::separable;
+    for (const Index count : taps) filter.parts.push_back(view_of(weights, kind.sum_bytes, count));
+  }
+  const Options options{
+      .axes = taps.size() == 1 ? Indices{1} : Indices{}, .boundary = Boundary::nearest, .stride = kind.step};
+  const TensorView input = view_of(bench.input.data(), kind.sample_bytes, extents_of(kind));
+  const TensorView output = view_of(bench.output.data(), kind.sample_bytes, output_extents_of(input, filter, options));
+  const Executor executor{bench.stream};
+  const Call call{Operation::correlate, {input, output}, filter, options};
+  const Canonical canonical = canonicalize(executor, call);
+  problem_ = canonical.whole.problem;
+  weights_ = Weights(executor, call, canonical);
+  weights_.upload(executor);
+}
+
+Trial::Kernel Trial::compile(const Choice& choice) const {
+  const Device device = bench_.stream.device();
+  auto design = gpu::design_kernel(problem_, {weights_.on_host().data}, device.properties(), choice);
+  if (!design) return nullptr;
+  // A Choice that had to be cut down is the same as a smaller one, which is the one that belongs in the table.
+  const gpu::Tiling& tiling = design->spec.tiling;
+  if (tiling.items != choice.items || tiling.columns != choice.columns || tiling.steps != choice.steps ||
+      tiling.stages != choice.stages) {
+    return nullptr;
+  }
+  return gpu::specialised_launcher(device, problem_, std::move(*design));
+}
+
+double Trial::seconds(const Kernel& kernel, Index offset) const {
+  const Operands operands{bench_.input.data() + offset, bench_.output.data() + offset, weights_.on_device().data,
+                          weights_.on_host().data};
+  std::array<double, 3> times{};
+  for (double& time : times) {
+    kernel->launch(bench_.stream, problem_, operands);
+    Timer timer(bench_.stream);
+    kernel->launch(bench_.stream, problem_, operands);
+    kernel->launch(bench_.stream, problem_, operands);
+    time = timer.seconds() / 2;
+  }
+  std::sort(times.begin(), times.end());
+  return times[1];
+}
+
+Times Trial::time(const Kernel& kernel) {
+  const Index size = size_of(problem_.output_type);
+  const double misaligned = seconds(kernel, size);
+  const double aligned = seconds(kernel, 0);
+  std::vector<std::byte> tail(1 << 20);
+  bench_.stream
+      .copy_bytes(tail.data(), bench_.output.data() + problem_.output_count() * size - tail.size(), tail.size())
+      .synchronize();
+  if (expected_.empty()) expected_ = tail;
+  if (tail != expected_) throw std::runtime_error("two kernels differ in their outputs:\n" + kernel->describe());
+  return {aligned, misaligned};
+}
+
+double Trial::bytes() const {
+  double inputs = 1;
+  for (int a = 0; a < problem_.rank; ++a) inputs *= static_cast<double>(problem_.axes[a].input_extent);
+  return (inputs + static_cast<double>(problem_.output_count())) * size_of(problem_.input_type);
+}
+
+double Trial::operations() const { return static_cast<double>(problem_.output_count() * problem_.weight_count()); }
+
+}  // namespace faltung::tune

@@ -1,0 +1,28 @@
+# The GPU kernels without a GPU: their source runs on an emulator, and the run-time compiler builds them.
+set(FALTUNG_EMULATED_KERNELS 24 CACHE STRING "How many random specialisations the emulator runs")
+mark_as_advanced(FALTUNG_EMULATED_KERNELS)
+
+add_library(gpu_problems STATIC problems.cpp)
+faltung_set_options(gpu_problems)
+target_compile_options(gpu_problems PRIVATE ${FALTUNG_TEST_FLAGS})
+target_link_libraries(gpu_problems PUBLIC faltung_kernels)
+
+add_executable(generate-kernels generate_kernels.cpp)
+faltung_set_options(generate-kernels)
+target_compile_options(generate-kernels PRIVATE ${FALTUNG_TEST_FLAGS})
+target_link_libraries(generate-kernels PRIVATE gpu_problems)
+add_custom_command(
+  OUTPUT specialised_kernels.cpp
+  COMMAND generate-kernels specialised_kernels.cpp ${FALTUNG_EMULATED_KERNELS}
+  DEPENDS generate-kernels
+  VERBATIM)
+
+faltung_add_test(test_emulated
+  LABELS emulated
+  SOURCES arrays.cpp emulation/emulator.cpp test_emulated.cpp ${CMAKE_CURRENT_BINARY_DIR}/specialised_kernels.cpp
+  LIBRARIES gpu_problems)
+target_include_directories(test_emulated PRIVATE . emulation)
+# A kernel sees shared memory as whatever type it needs.
+target_compile_options(test_emulated PRIVATE -fno-strict-aliasing)
+
+faltung_add_test(test_compiled LABELS compiled SOURCES test_compiled.cpp LIBRARIES gpu_problems)

@@ -1,0 +1,98 @@
+#include "arrays.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include <faltung/kernels/common/general.hpp>
+
+namespace faltung::testing {
+namespace {
+
+using namespace detail;
+
+std::vector<std::byte> random_values(ElementType type, Index count, bool with_nans) {
+  std::vector<std::byte> bytes(count * size_of(type));
+  std::mt19937 engine(count);
+  const auto real = [&] { return static_cast<double>(engine() % 20001) / 101 - 60; };
+  with_type(type, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    for (Index n = 0; n < count; ++n) {
+      const double value = with_nans && engine() % 64 == 0 ? std::nan("") : real();
+      reinterpret_cast<T*>(bytes.data())[n] = convert<T>(Complex<double>{value, real()});
+    }
+  });
+  return bytes;
+}
+
+void sum_tap_by_tap(const Problem& problem, const Operands& operands) {
+  with_arithmetic(problem, [&](auto tag) {
+    using Arithmetic = typename decltype(tag)::Type;
+    using Sum = typename Arithmetic::Sum;
+    const ArrayReader<Sum> reader{operands.input};
+    const auto* weights = static_cast<const typename Arithmetic::Weight*>(operands.weights);
+    for (Index n = 0; n < problem.output_count(); ++n) {
+      const Position at = output_position(problem, n);
+      const Sum sum = GeneralSum<Arithmetic, ArrayReader<Sum>>(problem, reader, weights, problem.fill.as<Sum>(), at)();
+      Scaling<Sum>::of(problem.alpha, problem.beta)
+          .store_as(operands.output, problem.output_type, output_offset(problem, at), sum);
+    }
+  });
+}
+
+}  // namespace
+
+Arrays::Arrays(const Example& example, int offset) : example_(example) {
+  const Problem& problem = example.problem;
+  std::vector<Index> elements{0};
+  Index lowest = 0;
+  Index highest = 0;
+  Index last_output = 0;
+  for (int a = 0; a < problem.rank; ++a) {
+    const Axis& axis = problem.axes[a];
+    (axis.input_stride < 0 ? lowest : highest) += (axis.input_extent - 1) * axis.input_stride;
+    last_output += (axis.output_extent - 1) * axis.output_stride;
+    for (std::size_t n = 0, count = elements.size(); n < count; ++n) {
+      for (Index i = 1; i < axis.input_extent; ++i) elements.push_back(elements[n] + i * axis.input_stride);
+    }
+  }
+  input_ = random_values(problem.input_type, offset + highest - lowest + 1,
+                         problem.renormalize || problem.form == Form::star);
+  in_view_.resize(offset + highest - lowest + 1);
+  for (const Index element : elements) in_view_[offset + element - lowest] = true;
+  input_start_ = (offset - lowest) * size_of(problem.input_type);
+  output_start_ = Index{offset} * size_of(problem.output_type);
+  expected_ = output_ = random_values(problem.output_type, offset + last_output + 1, false);
+  sum_tap_by_tap(problem, {input_.data() + input_start_, expected_.data() + output_start_, example.weights.data()});
+}
+
+Operands Arrays::operands() {
+  return {input_.data() + input_start_, output_.data() + output_start_, example_.weights.data(),
+          example_.hints().host_weights};
+}
+
+bool Arrays::is_input(const void* data, std::size_t bytes) const {
+  const Index first = static_cast<const std::byte*>(data) - input_.data();
+  const int size = size_of(example_.problem.input_type);
+  if (first < 0 || first + bytes > input_.size()) return false;
+  for (Index byte = first; byte < first + static_cast<Index>(bytes); byte += size) {
+    if (!in_view_[byte / size]) return false;
+  }
+  return true;
+}
+
+::testing::AssertionResult Arrays::is_right() const {
+  const ElementType type = example_.problem.output_type;
+  const Index size = size_of(type);
+  for (Index n = 0; n * size < static_cast<Index>(output_.size()); ++n) {
+    if (std::memcmp(&output_[n * size], &expected_[n * size], size) == 0) continue;
+    const auto got = load_as<Complex<double>>(output_.data(), type, n);
+    const auto expected = load_as<Complex<double>>(expected_.data(), type, n);
+    if (is_nan(got) && is_nan(expected)) continue;
+    return ::testing::AssertionFailure() << "element " << n - output_start_ / size << " is " << got.real << ", not "
+                                         << expected.real;
+  }
+  return ::testing::AssertionSuccess();
+}
+
+}  // namespace faltung::testing

@@ -1,0 +1,22 @@
+// A streaming kernel that is compiled for the emulator.
+#pragma once
+
+#include <span>
+
+#include <faltung/kernels/gpu/device/stream_kernel.hpp>
+
+namespace faltung::testing {
+
+/// One thread of a kernel. `weights` is its second parameter.
+using EmulatedKernel = void (*)(const detail::gpu::StreamArguments& arguments, const void* weights);
+
+template <class S>
+void emulated_kernel(const detail::gpu::StreamArguments& arguments, const void* weights) {
+  detail::gpu::stream_kernel<S>(arguments, *static_cast<const detail::gpu::WeightsFor<S>*>(weights));
+}
+
+/// The kernels of `specialisations(random_specialisations)`, in that order. The build generates their source.
+std::span<const EmulatedKernel> specialised_kernels();
+extern const int random_specialisations;
+
+}  // namespace faltung::testing

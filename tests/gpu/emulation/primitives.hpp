@@ -1,0 +1,46 @@
+// What the shared kernels ask of the hardware, for the emulator.
+#pragma once
+
+#include <faltung/kernels/common/convert.hpp>
+
+#include "emulator.hpp"
+
+#define FALTUNG_DEVICE inline
+
+namespace faltung::detail::gpu {
+
+using emulation::block_count;
+using emulation::block_index;
+using emulation::commit_copies;
+using emulation::shared_memory;
+using emulation::sync_block;
+using emulation::sync_warp;
+using emulation::thread_index;
+
+/// UndefinedBehaviorSanitizer checks the alignment that a GPU would fault on.
+template <int bytes>
+struct alignas(bytes) Words {
+  unsigned char values[bytes];
+};
+
+template <int bytes>
+void copy_async(void* to, const void* from, int position = 0, int limit = 1) {
+  if (position < limit) emulation::start_copy(to, from, bytes);
+}
+
+template <int pending>
+void wait_for_copies() {
+  emulation::finish_copies(pending);
+}
+
+template <class T>
+const T* in_global_memory(const T* pointer) {
+  return pointer;
+}
+
+template <class To, class From>
+To convert_fast(const From& value) {
+  return convert<To>(value);
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,197 @@
+#include "problems.hpp"
+
+#include <random>
+#include <utility>
+
+#include "devices.hpp"
+
+namespace faltung::testing {
+namespace {
+
+using namespace detail;
+
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : engine_(seed) {}
+  Index between(Index low, Index high) { return low + static_cast<Index>(engine_() % (high - low + 1)); }
+  bool one_in(int n) { return between(1, n) == 1; }
+  double real() { return static_cast<double>(between(-4000, 4000)) / 1001; }
+
+ private:
+  std::mt19937 engine_;
+};
+
+void set_types(Problem& problem, ElementType input, ElementType weights, ElementType output) {
+  problem.input_type = input;
+  problem.sum_type = sum_type(input, weights);
+  problem.weight_type = weight_type(problem.sum_type, weights);
+  problem.output_type = holds_complex(problem.sum_type) && !holds_complex(output) ? problem.sum_type : output;
+}
+
+/// Lays the arrays out row-major, with `gap` elements after each row and `spacing` between its elements.
+void set_strides(Problem& problem, Index gap, Index spacing) {
+  Index input = spacing;
+  Index output = 1;
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    Axis& axis = problem.axes[a];
+    axis.input_stride = input;
+    axis.output_stride = output;
+    input = input * axis.input_extent + (a == problem.rank - 1 ? gap : 0);
+    output = output * axis.output_extent + (a == problem.rank - 1 ? gap : 0);
+  }
+}
+
+void draw_weights(Example& example, Index filters, Dice& dice) {
+  Problem& problem = example.problem;
+  const Index count = (problem.weight_count() + (problem.renormalize ? 1 : 0)) * filters;
+  example.weights.resize(count * size_of(problem.weight_type));
+  with_type(problem.weight_type, [&](auto tag) {
+    auto* weights = reinterpret_cast<typename decltype(tag)::Type*>(example.weights.data());
+    for (Index n = 0; n < count; ++n) {
+      const bool hole = problem.form == Form::sparse && !dice.one_in(3);
+      weights[n] =
+          convert<typename decltype(tag)::Type>(hole ? Complex<double>{} : Complex<double>{dice.real(), dice.real()});
+    }
+    Index first = 0;
+    std::optional<Index> centre;
+    for (int a = 0; a < problem.rank && problem.has_factors(); ++a) {
+      Axis& axis = problem.axes[a];
+      if (!axis.filtered) continue;
+      axis.first_weight = std::exchange(first, first + axis.taps);
+      if (!centre) centre = axis.first_weight + axis.centre;
+      if (problem.form == Form::star) weights[axis.first_weight + axis.centre] = weights[*centre];
+    }
+  });
+}
+
+void draw_filter(Axis& axis, Index most_taps, Dice& dice) {
+  axis.filtered = true;
+  axis.taps = dice.between(1, most_taps);
+  axis.step = dice.one_in(5) ? dice.between(2, 3) : 1;
+  axis.dilation = dice.one_in(5) && axis.taps > 1 ? dice.between(2, dice.one_in(4) ? 9 : 3) : 1;
+  axis.centre = dice.between(0, axis.taps - 1);
+  axis.input_extent += axis.reach();
+  axis.low = static_cast<Boundary>(dice.between(0, 6));
+  axis.high = axis.low == Boundary::wrap ? axis.low : static_cast<Boundary>(dice.between(0, 5));
+  const Index low = dice.between(0, axis.reach());
+  const Index high = dice.between(0, axis.reach());
+  const Index skipped = dice.one_in(4) ? dice.between(0, (axis.input_extent - axis.reach()) / 2) : 0;
+  axis.origin = skipped - low;
+  axis.output_extent = ceil_div(axis.input_extent + high - axis.origin - axis.reach(), axis.step);
+}
+
+void draw_axes(Problem& problem, Dice& dice) {
+  problem.rank = static_cast<int>(dice.between(1, 4));
+  const bool has_group = problem.rank > 1 && dice.one_in(6);
+  const int last = problem.rank - (has_group ? 2 : 1);
+  const Index longest[] = {5000, 600, 90, 30};
+  const Index others[] = {1, 40, 14, 4};
+  const Index most_taps[] = {dice.one_in(3) ? 90 : 12, dice.one_in(4) ? 20 : 7, 5, 3};
+  for (int a = 0; a < problem.rank; ++a) {
+    Axis& axis = problem.axes[a];
+    axis.input_extent = a > last ? dice.between(2, 5) : dice.between(1, a == last ? longest[last] : others[last]);
+    axis.output_extent = axis.input_extent;
+    if (a <= last && (!dice.one_in(4) || (a == last && problem.filtered_rank() == 0))) {
+      draw_filter(axis, most_taps[last], dice);
+    }
+  }
+  Axis& row = problem.axes[last];
+  const bool aligned = dice.one_in(2);
+  if (aligned) row.input_extent = round_up<Index>(row.input_extent, 16);
+  if (!row.filtered) row.output_extent = row.input_extent;
+  if (aligned && row.output_extent > 16) row.output_extent -= row.output_extent % 16;
+  const bool dense = has_group || !dice.one_in(3);
+  set_strides(problem, dense ? 0 : aligned ? 16 : dice.between(1, 3), dense || !dice.one_in(3) ? 1 : 2);
+  if (dice.one_in(8)) problem.axes[0].input_stride *= -1;
+}
+
+Number draw_number(const Problem& problem, Dice& dice) {
+  const Index whole = dice.between(-3, 3);
+  if (holds_integers(problem.sum_type) || dice.one_in(2)) return {static_cast<double>(whole), 0, whole};
+  return {dice.real(), holds_complex(problem.sum_type) ? dice.real() : 0};
+}
+
+std::vector<Example> tuned_kinds() {
+  using enum Form;
+  constexpr ElementType f32 = ElementType::float32;
+  constexpr ElementType f64 = ElementType::float64;
+  return {plain_example(f32, dense, {9000}, {7}),
+          plain_example(f32, dense, {3, 3500}, {0, 63}, Boundary::odd_reflect),
+          plain_example(f64, dense, {70, 600}, {15, 0}, Boundary::constant),
+          plain_example(f32, dense, {75, 1100}, {7, 4}, Boundary::wrap),
+          plain_example(f32, dense, {70, 200}, {15, 15}, Boundary::mirror),
+          plain_example(f32, dense, {30, 400, 3}, {5, 5, 0}, Boundary::reflect),
+          plain_example(f32, dense, {20, 23, 23}, {0, 5, 5}),
+          plain_example(f64, dense, {9, 70, 68}, {3, 3, 3}, Boundary::odd_mirror),
+          plain_example(f32, dense, {10, 36, 70}, {7, 7, 7}, Boundary::constant),
+          plain_example(f32, star, {12, 40, 132}, {9, 9, 9}, Boundary::wrap),
+          plain_example(f32, separable, {40, 1100}, {17, 17}),
+          plain_example(f64, separable, {8, 40, 70}, {5, 5, 5}, Boundary::reflect),
+          plain_example(f32, dense, {4, 5, 20, 40}, {3, 3, 3, 3}, Boundary::mirror)};
+}
+
+}  // namespace
+
+Example plain_example(ElementType type, Form form, const std::vector<Index>& extents, const std::vector<Index>& taps,
+                      Boundary boundary) {
+  Example example;
+  Problem& problem = example.problem;
+  problem.form = form;
+  set_types(problem, type, type, type);
+  for (const Index extent : extents) {
+    const Index k = taps[problem.rank];
+    problem.axes[problem.rank++] = {.input_extent = extent,
+                                    .output_extent = extent,
+                                    .origin = -(k / 2),
+                                    .taps = greater<Index>(k, 1),
+                                    .centre = k / 2,
+                                    .low = boundary,
+                                    .high = boundary,
+                                    .filtered = k > 0};
+  }
+  set_strides(problem, 0, 1);
+  Dice dice(1);
+  draw_weights(example, 1, dice);
+  return example;
+}
+
+Example random_example(unsigned seed, bool any_types) {
+  Dice dice(seed);
+  Example example;
+  Problem& problem = example.problem;
+  const ElementType usual = dice.one_in(2) ? ElementType::float32 : ElementType::float64;
+  const auto type = [&] { return any_types && dice.one_in(2) ? static_cast<ElementType>(dice.between(0, 13)) : usual; };
+  const ElementType types[] = {type(), type(), type()};
+  set_types(problem, types[0], types[1], types[2]);
+  draw_axes(problem, dice);
+  problem.form = dice.one_in(3) ? Form::dense : static_cast<Form>(dice.between(0, problem.filtered_rank() > 1 ? 3 : 1));
+  problem.renormalize = any_types && !holds_integers(problem.sum_type) && problem.form != Form::sparse &&
+                        problem.form != Form::star && dice.one_in(4);
+  if (dice.one_in(2)) problem.fill = draw_number(problem, dice);
+  if (dice.one_in(3)) problem.alpha = draw_number(problem, dice);
+  if (dice.one_in(3)) problem.beta = draw_number(problem, dice);
+  example.weights_on_device = dice.one_in(4);
+
+  Axis& slowest = problem.axes[0];
+  const bool bank = !slowest.filtered && problem.form == Form::dense && dice.one_in(2);
+  if (bank) slowest.bank_stride = problem.weight_count() + (problem.renormalize ? 1 : 0);
+  draw_weights(example, bank ? slowest.input_extent : 1, dice);
+  return example;
+}
+
+std::vector<Specialisation> specialisations(int random) {
+  std::vector<Specialisation> all;
+  const auto add = [&](const Example& example, const DeviceProperties& device) {
+    auto design = gpu::design_kernel(example.problem, example.hints(), device);
+    if (design) all.push_back({example, std::move(*design)});
+  };
+  for (const Example& example : tuned_kinds()) {
+    add(example, like_hopper(1));
+    add(example, like_gfx90a(1));
+  }
+  for (int seed = 0; seed < random; ++seed)
+    add(random_example(seed, true), seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1));
+  return all;
+}
+
+}  // namespace faltung::testing

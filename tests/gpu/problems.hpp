@@ -1,0 +1,37 @@
+// Canonical Problems for the kernels that run on the CPU.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include <faltung/kernels/gpu/design.hpp>
+
+namespace faltung::testing {
+
+struct Example {
+  detail::Problem problem;
+  std::vector<std::byte> weights;  ///< packed
+  bool weights_on_device = false;
+
+  detail::gpu::Hints hints() const { return {weights_on_device ? nullptr : weights.data(), 0}; }
+};
+
+/// Row-major floats or doubles with the `same` extent. An axis with 0 taps is not filtered.
+Example plain_example(detail::ElementType type, detail::Form form, const std::vector<Index>& extents,
+                      const std::vector<Index>& taps, Boundary boundary = Boundary::nearest);
+
+/// Any form, boundaries, strides, window, bank and scaling, on an array that spans a few tiles. Without `any_types`, it
+/// is all floats or all doubles.
+Example random_example(unsigned seed, bool any_types);
+
+/// An Example with the specialised kernel for it.
+struct Specialisation {
+  Example example;
+  detail::gpu::Design design;
+};
+
+/// One of each kind of problem that has a tuned path, for each vendor in turn, and then `random` more.
+std::vector<Specialisation> specialisations(int random);
+
+}  // namespace faltung::testing

@@ -1,0 +1,129 @@
+// The source of the GPU kernels, run on the CPU with the grids and the parameters that a GPU would get.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <stdexcept>
+#include <string>
+
+#include <faltung/kernels/gpu/device/general_kernel.hpp>
+#include <faltung/kernels/gpu/device/prebuilt.hpp>
+#include <faltung/kernels/gpu/grid.hpp>
+#include <faltung/kernels/gpu/prebuilt.hpp>
+#include <faltung/kernels/gpu/source.hpp>
+
+#include "arrays.hpp"
+#include "devices.hpp"
+#include "emulated_kernel.hpp"
+
+namespace faltung::testing {
+namespace {
+
+using namespace detail;
+using namespace detail::gpu;
+
+/// Once on aligned arrays and once on misaligned ones, in the emulator's two orders.
+void check(EmulatedKernel kernel, const Example& example, const Design& design, bool reversed) {
+  SCOPED_TRACE(description_of(example.problem, design, "Kernel"));
+  const Grid grid(example.problem, design, 3, 2);
+  for (const int offset : {0, 1}) {
+    Arrays arrays(example, offset);
+    const StreamArguments arguments = grid.arguments(example.problem, arrays.operands());
+    WeightParameter weights;
+    grid.gather_weights(arrays.operands(), weights);
+    const emulation::Launch launch{grid.blocks(),
+                                   grid.frame().threads,
+                                   design.spec.warp,
+                                   static_cast<std::size_t>(grid.frame().bytes),
+                                   reversed != (offset == 1),
+                                   [&](const void* data, std::size_t bytes) { return arrays.is_input(data, bytes); }};
+    ASSERT_NO_THROW(emulation::run(launch, [&] { kernel(arguments, &weights); })) << "offset " << offset;
+    ASSERT_TRUE(arrays.is_right()) << "offset " << offset;
+  }
+}
+
+/// Returns the name of the kernel, or nothing if the Example needs the general one.
+std::string check_prebuilt(const Example& example, const DeviceProperties& device, bool reversed) {
+#define FALTUNG_ENTRY(name, S) {#name, emulated_kernel<S>},
+  static const std::map<std::string, EmulatedKernel> kernels{FALTUNG_PREBUILT_KERNELS(FALTUNG_ENTRY)};
+  const auto prebuilt = find_prebuilt(example.problem, example.hints(), device);
+  if (!prebuilt) return "";
+  check(kernels.at(prebuilt->name), example, prebuilt->design, reversed);
+  return prebuilt->name;
+}
+
+TEST(Emulated, SpecialisedKernelsGiveTheReferenceBits) {
+  const auto all = specialisations(random_specialisations);
+  ASSERT_EQ(all.size(), specialised_kernels().size());
+  for (std::size_t n = 0; n < all.size(); ++n) {
+    SCOPED_TRACE(n);
+    check(specialised_kernels()[n], all[n].example, all[n].design, n % 4 < 2);
+  }
+}
+
+TEST(Emulated, MaskedKernelsGiveTheReferenceBits) {
+  int served = 0;
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    const DeviceProperties device = seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1);
+    served += check_prebuilt(random_example(seed, false), device, seed % 2 == 0).empty() ? 0 : 1;
+  }
+  EXPECT_GE(served, 30);
+}
+
+TEST(Emulated, CommonShapesHaveKernelsOfTheirOwn) {
+  for (const auto& [type, name] : {std::pair(ElementType::float32, "float"), {ElementType::float64, "double"}}) {
+    const auto kernel_for = [type = type](Form form, const std::vector<Index>& extents,
+                                          const std::vector<Index>& taps) {
+      return check_prebuilt(plain_example(type, form, extents, taps, Boundary::odd_reflect), like_hopper(1), false);
+    };
+    EXPECT_EQ(kernel_for(Form::dense, {30, 300}, {3, 3}), std::string("faltung_square3_") + name);
+    EXPECT_EQ(kernel_for(Form::dense, {3, 9, 260}, {0, 5, 5}), std::string("faltung_square5_") + name);
+    EXPECT_EQ(kernel_for(Form::dense, {7, 20, 68}, {3, 3, 3}), std::string("faltung_cube3_") + name);
+    EXPECT_EQ(kernel_for(Form::star, {7, 20, 67}, {3, 3, 3}), std::string("faltung_seven_point_") + name);
+  }
+}
+
+TEST(Emulated, GeneralKernelCoversMoreOutputsThanItsGridHasThreads) {
+  const Example example =
+      plain_example(ElementType::float32, Form::dense, {40, 2, 30}, {3, 9, 4}, Boundary::odd_mirror);
+  ASSERT_FALSE(find_prebuilt(example.problem, example.hints(), like_hopper(1)));
+  Arrays arrays(example, 1);
+  const Operands operands = arrays.operands();
+  const GeneralWeights unused{};
+  emulation::run({3, general_threads}, [&] { general_kernel<Plain<float>>(example.problem, operands, unused); });
+  EXPECT_TRUE(arrays.is_right());
+}
+
+TEST(Emulator, ABarrierOrdersAllThreads) {
+  std::vector<int> seen(64);
+  emulation::run({1, 64, 32, 64}, [&] {
+    shared_memory()[thread_index()] = static_cast<unsigned char>(thread_index());
+    sync_block();
+    seen[thread_index()] = shared_memory()[63 - thread_index()];
+  });
+  for (int thread = 0; thread < 64; ++thread) EXPECT_EQ(seen[thread], 63 - thread);
+}
+
+TEST(Emulator, ABarrierThatSomeThreadsMissIsAnError) {
+  const auto kernel = [] {
+    if (thread_index() < 32) sync_block();
+  };
+  EXPECT_THROW(emulation::run({1, 64}, kernel), std::logic_error);
+}
+
+TEST(Emulator, ACopyLandsOnlyWhenItIsWaitedFor) {
+  const unsigned word = 0;
+  std::vector<int> seen;
+  emulation::run({1, 1, 1, 4}, [&] {
+    copy_async<4>(shared_memory(), &word);
+    commit_copies();
+    wait_for_copies<1>();
+    seen.push_back(shared_memory()[0]);
+    wait_for_copies<0>();
+    seen.push_back(shared_memory()[0]);
+  });
+  EXPECT_EQ(seen, (std::vector{0xff, 0}));
+}
+
+}  // namespace
+}  // namespace faltung::testing
