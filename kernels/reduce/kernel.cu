@@ -42,7 +42,7 @@ __device__ __forceinline__ void add_strided(const Launch& launch, Index pack, In
   Index digits[max_rank] = {pack};
   FALTUNG_UNROLL
   for (int a = 1; a < max_rank; ++a) {
-    if (a >= job.rank) break;
+    if (a >= job.rank) continue;
     digits[a] = digits[a - 1] / launch.bases[a - 1];
     digits[a - 1] -= digits[a] * launch.bases[a - 1];
   }
@@ -54,7 +54,7 @@ __device__ __forceinline__ void add_strided(const Launch& launch, Index pack, In
     bool carry = false;
     FALTUNG_UNROLL
     for (int a = 0; a < max_rank; ++a) {
-      if (a >= job.rank) break;
+      if (a >= job.rank) continue;
       at += digits[a] * job.strides[a] * (a == 0 ? Pack<T>::size : 1);
       digits[a] += launch.step[a] + carry;
       carry = digits[a] >= launch.bases[a];
