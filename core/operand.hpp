@@ -71,8 +71,13 @@ struct Operand<View> {
   }
 };
 
+/// Goes through a class, since nvcc resolves a plain alias before it expands a pack of them.
 template <std::size_t>
-using IndexAt = Index;
+struct IndexType {
+  using Type = Index;
+};
+template <std::size_t axis>
+using IndexAt = typename IndexType<axis>::Type;
 
 template <class Functor, std::size_t... axes>
 auto value_at(std::index_sequence<axes...>) -> std::invoke_result_t<const Functor&, IndexAt<axes>...>;
