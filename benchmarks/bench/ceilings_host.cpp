@@ -90,7 +90,9 @@ class HostCeilings final : public Ceilings {
         copy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first, std::min(share, bytes - first));
       });
     };
-    return std::min(time_copy(std::memcpy), time_copy(set_.copy));
+    const double shared_ms = std::min(time_copy(std::memcpy), time_copy(set_.copy));
+    // A small array is copied before other threads have woken up.
+    return threads_ == 1 ? shared_ms : std::min(shared_ms, HostCeilings(1).copy_ms(to, from, bytes));
   }
 
   // The best of several medians: a neighbour on the core can only slow a measurement down.
