@@ -82,6 +82,11 @@ Index Layout::offset_of(const Shape& index) const {
 
 void Case::set(const std::string& option, const std::string& value) {
   parse_choice(option, "an option", {"extent", "boundary", "layout", "offset", "stride", "dilation"});
+  const auto number = [&](Index least) {
+    const Index n = parse_index(value, "the " + option, least);
+    if (n > 1000) throw std::runtime_error("the " + option + " is " + value + "; expected at most 1000");
+    return n;
+  };
   if (option == "extent") {
     parse_choice(value, "the extent", {"valid", "same", "full"});
     extent = value;
@@ -93,9 +98,9 @@ void Case::set(const std::string& option, const std::string& value) {
     parse_choice(value, "the layout", {"right", "left"});
     layout = value;
   } else if (option == "offset") {
-    offset = parse_index(value, "the offset", 0);
+    offset = number(0);
   } else {
-    (option == "stride" ? stride : dilation) = parse_index(value, "the " + option, 1);
+    (option == "stride" ? stride : dilation) = number(1);
   }
 }
 
