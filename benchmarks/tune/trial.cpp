@@ -75,7 +75,8 @@ Trial::Trial(const Bench& bench, const Kind& kind) : bench_(bench) {
   const Options options{
       .axes = taps.size() == 1 ? Indices{1} : Indices{}, .boundary = Boundary::nearest, .stride = kind.step};
   const TensorView input = view_of(bench.input.data(), kind.sample_bytes, extents_of(kind));
-  const TensorView output = view_of(bench.output.data(), kind.sample_bytes, output_extents_of(input, filter, options));
+  const TensorView output =
+      view_of(bench.output.data(), kind.sample_bytes, output_extents_of(Operation::correlate, input, filter, options));
   const Executor executor{bench.stream};
   const Call call{Operation::correlate, {input, output}, filter, options};
   const Canonical canonical = canonicalize(executor, call);
