@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -120,8 +121,8 @@ void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& confi
 /// Takes whatever converts to a parameter of type T.
 template <class T>
 struct Argument {
-  template <class U>
-  requires std::is_convertible_v<U, T> Argument(U&& given) : value(std::forward<U>(given)) {}
+  template <std::convertible_to<T> U>
+  Argument(U given) : value(given) {}
 
   Touch touch() const { return {}; }
   T value;
@@ -130,8 +131,8 @@ struct Argument {
 /// A pointer parameter takes a Buffer too.
 template <class T>
 struct Argument<T*> {
-  template <class U>
-  requires std::is_convertible_v<U, T*> Argument(U&& given) : value(given) {}
+  template <std::convertible_to<T*> U>
+  Argument(U given) : value(given) {}
 
   template <class U>
   requires std::is_convertible_v<U*, T*> Argument(const Buffer<U>& buffer)
