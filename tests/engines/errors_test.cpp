@@ -159,7 +159,7 @@ TEST_P(BadInput, OutputExtentsChecksTheSame) {
   const Case c = with({.axes = {1, 1}});
   const Staged staged(target(), c, {6, 9});
   EXPECT_TRUE(
-      throws(invalid, {"axes", "repeated"}, [&] { output_extents(staged.input.view(), staged.filter, c.options); }));
+      throws(invalid, {"axes", "repeated"}, [&] { library_extents(staged.input.view(), staged.filter, c.options); }));
 }
 
 FALTUNG_TEST_ON(all, BadInput);

@@ -196,6 +196,7 @@ class Draw {
     if (random_.chance(0.3)) c_.options.alpha = factor();
     if (random_.chance(0.3)) {
       c_.options.beta = factor();
+      c_.tolerance *= 100;  // the old output may cancel most of a rounded sum
       c_.before = mix_.rounding ? random_.reals(output_type_, extents) : random_.integers(output_type_, extents);
       // A real sum meets a real output in the semantics; what becomes of an imaginary part is tested by itself.
       if (!complex) c_.before = c_.before->as(Type::float64).as(output_type_);

@@ -49,7 +49,7 @@ void Staged::spoil_weights() {
 
 Array result_of(Target& target, const Case& c) {
   Staged staged(target, c);
-  const Indices extents = output_extents(staged.input.view(), staged.filter, as_correlation(c));
+  const Indices extents = library_extents(staged.input.view(), staged.filter, as_correlation(c));
   if (extents != expected_extents(c)) {
     throw std::runtime_error("output_extents gives " + to_string(extents) + ", not " + to_string(expected_extents(c)));
   }

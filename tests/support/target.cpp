@@ -124,7 +124,7 @@ View view_of(void* data, Type type, const Indices& extents, const Indices& strid
   return view;
 }
 
-Indices output_extents(const View& input, const Filter& filter, const Options& options) {
+Indices library_extents(const View& input, const Filter& filter, const Options& options) {
   return with_filter(filter, [&](const auto& weights) { return faltung::output_extents(input, weights, options); });
 }
 

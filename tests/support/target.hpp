@@ -23,7 +23,8 @@ struct Filter {
   Index bank_axis = 0;
 };
 
-Indices output_extents(const View& input, const Filter& filter, const Options& options);
+/// Calls `faltung::output_extents`.
+Indices library_extents(const View& input, const Filter& filter, const Options& options);
 
 /// Holds a `Plan<>`.
 class AnyPlan {
