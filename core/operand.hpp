@@ -87,8 +87,17 @@ auto value_at(std::index_sequence<axes...>) -> std::invoke_result_t<const Functo
 template <class View, class Functor>
 using SourceValue = std::remove_cvref_t<decltype(value_at<Functor>(std::make_index_sequence<View::rank>{}))>;
 
+template <class Functor, std::size_t... axes>
+constexpr bool takes_indices(std::index_sequence<axes...> /*axes*/) {
+  return std::is_invocable_v<const Functor&, IndexAt<axes>...>;
+}
+
+/// Whether there is a SourceValue. nvcc finds a requires-expression that asks this false.
+template <class View, class Functor>
+inline constexpr bool gives_values = takes_indices<Functor>(std::make_index_sequence<View::rank>{});
+
 template <KokkosView View, class Functor>
-requires requires { typename SourceValue<View, Functor>; }
+requires gives_values<View, Functor>
 struct Operand<FusedSource<View, Functor>> : Operand<View> {
   using Value = const SourceValue<View, Functor>;
   template <class Space>
