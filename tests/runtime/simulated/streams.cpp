@@ -91,6 +91,16 @@ struct SimulatedEvent {
   bool captured = false;
 };
 
+struct Events {
+  std::mutex mutex;
+  std::map<void*, std::unique_ptr<SimulatedEvent>> by_handle;
+};
+
+Events& events() {
+  static auto* const all = new Events;
+  return *all;
+}
+
 Moment moment_of(void* event) { return static_cast<SimulatedEvent*>(event)->get(); }
 
 }  // namespace
@@ -181,12 +191,17 @@ void enqueue_callback(void* stream, Callback* callback) {
 
 void* create_event(bool) {
   call("create_event");
-  return new SimulatedEvent;
+  auto event = std::make_unique<SimulatedEvent>();
+  void* const handle = event.get();
+  const std::lock_guard lock(events().mutex);
+  events().by_handle[handle] = std::move(event);
+  return handle;
 }
 
 void destroy_event(void* event) noexcept {
   call("destroy_event");
-  delete static_cast<SimulatedEvent*>(event);
+  const std::lock_guard lock(events().mutex);
+  require(events().by_handle.erase(event) == 1, "an event is destroyed once");
 }
 
 void record_event(void* handle, void* stream) {
