@@ -10,12 +10,14 @@ endif()
 # The loops over rows are left to the vectoriser, which may not select between two results while either might trap.
 set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
 
+# g++ would park addresses in vector registers, and fetching them back competes with the multiply-adds.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND simd/avx2.cpp IN_LIST simd_sources)
+  set_property(SOURCE simd/avx2.cpp simd/avx512.cpp APPEND PROPERTY COMPILE_OPTIONS -mtune=znver2)
+endif()
+
 faltung_add_library(faltung_host_kernels
   engine.cpp general.cpp instruction_set.cpp program.cpp scratch.cpp strided.cpp threads.cpp tile.cpp tiling.cpp
   worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)
   target_link_libraries(faltung_host_kernels PRIVATE OpenMP::OpenMP_CXX)
 endif()
-
-# The general kernel has thirteen instances and waits on its index arithmetic; -O2 doubles the time to compile it.
-set_source_files_properties(general.cpp PROPERTIES COMPILE_OPTIONS -O1)

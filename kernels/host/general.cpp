@@ -12,7 +12,7 @@ struct Job {
 };
 
 template <class Sum, bool fused>
-[[gnu::noinline]] void store_sum(const Problem& problem, void* output, Index offset, const Sum& sum) {
+void store_sum(const Problem& problem, void* output, Index offset, const Sum& sum) {
   Scaling<Sum, fused>::of(problem.alpha, problem.beta).store_as(output, problem.output_type, offset, sum);
 }
 

@@ -50,11 +50,23 @@ struct Column {
 /// The input that is staged next. Sweeps fetch it into the cache bit by bit, so that memory and arithmetic overlap.
 struct Lookahead {
   static constexpr int piece_bytes = 4 * cache_line;
+  static constexpr int piece_cost = 1024;
 
-  Table<Index> pieces;           ///< of one slice
-  const Index* piece = nullptr;  ///< the next one
-  const Index* slice = nullptr;  ///< the address of its slice
+  Index base = 0;  ///< an address
+  const Index* piece = nullptr;
   const Index* end = nullptr;
+  Index credit = 0;
+};
+
+/// What a sweep needs if its rows roll: it reads consecutive slices, each of which finishes one row.
+struct Rolling {
+  static constexpr int deepest = 9;
+
+  Index slice_pitch = 0;
+  Index unfinished = 0;          ///< slices to read before a row is finished
+  Byte* saved = nullptr;         ///< where the rows that stay unfinished are kept, if they are needed
+  bool resumes = false;          ///< from what is saved
+  const Byte* factor = nullptr;  ///< the weights of the second pass, from the last to the first
 };
 
 /// Sums a number of rows over a table of columns.
@@ -64,16 +76,18 @@ struct Sweep {
 
   Table<Segment> segments;
   Table<Column> columns;
-  const Byte* source;
-  const int* slices;  ///< offsets from `source`
-  int advance;        ///< slices from one row to the next
-  int rows;           ///< that are stored
-  Byte* target;
-  Index target_pitch;
-  Index output;  ///< the address of row 0 of the output, or 0 if none is to be fetched
-  Index output_pitch;
-  Lookahead* lookahead;
-  int pieces_per_block;
+  const Byte* source = nullptr;
+  const int* slices = nullptr;  ///< offsets from `source`
+  Index advance = 1;            ///< slices from one row to the next
+  Rolling rolling;
+  Index rows = 0;  ///< that are stored
+  Byte* target = nullptr;
+  Index target_pitch = 0;
+  bool past_caches = false;  ///< the targets are whole, aligned lines that nobody will read soon
+  Index output = 0;          ///< the address of row 0 of the output, or 0 if none is to be fetched
+  Index output_pitch = 0;
+  Lookahead* lookahead = nullptr;
+  Index fetch_rate = 0;  ///< the credit for each block, or for each slice of a block that rolls
 };
 
 /// A kernel that keeps `rows` by `columns` vectors of sums in registers.
@@ -103,7 +117,7 @@ struct RowFormat {
 void gather(const RowFormat& format, Byte* row, const Byte* array, Index pixels);
 void scatter(const RowFormat& format, Byte* array, const Byte* row, Index pixels);
 
-/// A row of a slice or one sample of a row: `sign` times what is in the array, or the fill value if `sign` is 0.
+/// A slice, a row of a slice or a sample of a row: `sign` times what is in the array, or the fill value if `sign` is 0.
 struct Place {
   Index in_array;
   int in_slice;
@@ -117,7 +131,7 @@ struct Span {
   int pixels;
 };
 
-/// Brings a slice of the input into scratch memory.
+/// Brings slices of the input into scratch memory.
 struct Staging {
   RowFormat format;
   Table<Place> rows;
@@ -142,9 +156,10 @@ struct Storing {
 
 /// The kernels for one type of sums.
 struct SumKernels {
-  Block blocks[2];           ///< of one row, and of several
-  Block lanewise_blocks[2];  ///< the same, with a weight for each lane
-  void (*stage)(const Staging& staging, Byte* slice, const Byte* input, int sign);
+  Block blocks[2];                                ///< of one row, and of several
+  Block lanewise_blocks[2];                       ///< the same, with a weight for each lane
+  Block rolling_blocks[Rolling::deepest + 1][2];  ///< by depth, of one pass and of two; empty if there is none
+  void (*stage)(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input);
   /// Splits staged samples into the three layers of a Renormalized::Term, and says whether any is absent.
   bool (*split)(Byte* slice, Index count, Index layer_pitch, bool complex_weights);
   /// Multiplies complex samples by i.

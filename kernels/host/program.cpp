@@ -28,7 +28,11 @@ void Program::compile(const WeightSource& weights) {
   segments_.size = offsets_.size = weights_.size = tap_count_ = 0;
   const Tiling& tiling = *tiling_;
   const StreamAxis& stream = tiling.stream;
-  if (pass_->axis >= 0) {
+  if (pass_->axis >= 0 && pass_->rolls) {
+    const SliceAxis& axis = tiling.axes[pass_->axis];
+    add_offset(0);
+    add_slices(0, axis.taps, {offsets_.begin(), 1}, 1, axis.first_weight);
+  } else if (pass_->axis >= 0) {
     const Taps taps = list_box(pass_->axis);
     const Index group = pass_->taps_per_vector != 0 ? pass_->taps_per_vector * parts_ : taps.count;
     const Index groups = ceil_div(taps.count, group);
@@ -134,7 +138,7 @@ void Program::add_unshared(Index slice, Index first_offset, Index first_weight) 
 /// Adds the same taps of consecutive slices, with consecutive weights. The last slice has only the first `last_taps`.
 void Program::add_slices(Index first_slice, Index slices, Taps taps, Index last_taps, Index first_weight) {
   const Index rows = pass_->block->rows;
-  const Index advance = pass_->taps_per_vector != 0 ? 1 : tiling_->stream.advance;
+  const Index advance = pass_->axis >= 0 ? 1 : tiling_->stream.advance;
   const bool shared = rows > 1 && slices > advance && !tiling_->lanewise;
 
   // Row r takes from slice s what row 0 takes from slice s - r * advance. Shared weights are ordered to match.
@@ -157,6 +161,7 @@ void Program::add_slices(Index first_slice, Index slices, Taps taps, Index last_
     if (!shared) add(Segment::unshared, s, 0, count, weights);
     tap_count_ += count;
   }
+  if (pass_->rolls) return add(Segment::shared(0, static_cast<int>(rows - 1)), 0, 0, taps.count, table);
   for (Index s = 0; shared && s < slices + (rows - 1) * advance; ++s) {
     const auto last = static_cast<int>(lesser(s / advance, rows - 1));
     const auto add_rows = [&](int first, Index begin, Index end) {

@@ -46,7 +46,7 @@ Item::Item(const Tiling& tiling, Index number) {
     const SliceAxis& axis = tiling.axes[a];
     first[a] = take(axis.tiles) * axis.tile;
     extent[a] = lesser(axis.tile, axis.output_extent - first[a]);
-    input_offset += std::clamp<Index>(first_sample(axis, first[a], 0), 0, axis.input_extent - 1) * axis.input_stride;
+    input_offset += first_sample(axis, first[a], 0) * axis.input_stride;
     output_offset += first[a] * axis.output_stride;
     filter += first[a] * axis.bank_stride;
     if (a != stream.position) continue;
@@ -55,6 +55,7 @@ Item::Item(const Tiling& tiling, Index number) {
     const Index length = ceil_div(stream.output_extent - strand, stream.strands);
     const Index begin = length * chunk / stream.chunks;
     outputs = length * (chunk + 1) / stream.chunks - begin;
+    slices = (outputs - 1) * stream.advance + stream.taps;
     first_output = strand + begin * stream.strands;
     output_offset += first_output * stream.output_stride;
   }
@@ -87,21 +88,21 @@ Tile::Tile(const Tiling& tiling, Arena& arena) : staging(), storing(), tiling_(t
   for (int p = 0; p < tiling.pass_count; ++p) {
     columns[p].data = arena.take<Column>(vectors + (Sweep::lead + 1) * tiling.passes[p].block->columns);
   }
-  pieces.data =
-      arena.take<Index>(tiling.row_count * (ceil_div<Index>(4 * tiling.row_bytes, Lookahead::piece_bytes) + 2));
+  pieces.data = arena.take<Index>(tiling.lookahead() * tiling.row_count *
+                                  (ceil_div<Index>(4 * tiling.row_bytes, Lookahead::piece_bytes) + 2));
 }
 
 Index Tile::staged_extent(int axis) const {
   return axis == tiling_.rank - 1 ? greater(extent_[axis], tiling_.narrowest) : extent_[axis];
 }
 
-void Tile::move_to(const Item& item) {
+bool Tile::move_to(const Item& item) {
   const bool reshaped = !std::equal(extent_, extent_ + tiling_.rank, item.extent);
   std::copy_n(item.extent, tiling_.rank, extent_);
   list_input_rows(item);
   list_spans_and_edges(item);
-  list_pieces(item);
-  if (!reshaped) return;
+  if (!reshaped) return false;
+  list_pieces();
 
   const Problem& problem = tiling_.problem;
   storing.pixels = extent_[tiling_.rank - 1];
@@ -111,9 +112,14 @@ void Tile::move_to(const Item& item) {
   for (int p = 0; p < tiling_.pass_count; ++p) {
     for (int a = 0; a < tiling_.rank; ++a)
       summed[a] = summed[a] || tiling_.passes[p].axis == a || p == tiling_.pass_count - 1;
-    list_rows(storing.rows, summed);
+    if (tiling_.passes[p].feeds_next) continue;
+    list_rows(summed, tiling_.passes[p].rolls ? tiling_.passes[p].axis : -1);
     list_columns(p, summed);
   }
+  const Index block_bytes = Index{tiling_.set.vector_bytes} * tiling_.last_pass().block->columns;
+  whole_lines = direct && (block_bytes | storing.pixels * tiling_.lane().pitch) % cache_line == 0;
+  for (const Place& row : storing.rows) whole_lines = whole_lines && row.in_array % cache_line == 0;
+  return true;
 }
 
 void Tile::list_input_rows(const Item& item) {
@@ -160,30 +166,47 @@ void Tile::list_spans_and_edges(const Item& item) {
   }
 }
 
-/// Rows that are spread thin, or run backwards, are left to the hardware's prefetching.
-void Tile::list_pieces(const Item& item) {
+/// The boundaries are left out of this, since a wrong guess does no harm. Rows that are spread thin, or run backwards,
+/// are left to the hardware's prefetching.
+void Tile::list_pieces() {
   pieces.size = 0;
-  const RowFormat& format = staging.format;
-  if (staging.spans.size == 0 || format.pixel_stride <= 0) return;
-  const Span& span = staging.spans[0];
-  const Index bytes = span.pixels * format.pixel_stride;
-  if (bytes > 4 * tiling_.row_bytes) return;
-  const Index origin = span.in_array - item.input_offset * format.element_bytes;
-  Index covered = 0;  // the end of the last piece
-  for (const Place& row : staging.rows) {
-    const Index begin = origin + row.in_array;
-    const bool overlaps = pieces.size > 0 && begin < covered && begin + bytes >= covered;
-    for (covered = overlaps ? covered : begin; covered < begin + bytes; covered += Lookahead::piece_bytes)
-      pieces.add(covered);
-  }
-}
+  const SliceAxis& lane = tiling_.lane();
+  const Index element = staging.format.element_bytes;
+  const Index samples =
+      lane.phase_per_tap ? extent_[tiling_.rank - 1] * lane.step : lane.span(extent_[tiling_.rank - 1]);
+  const Index bytes = samples * lane.input_stride * element;
+  if (bytes <= 0 || bytes > 4 * tiling_.row_bytes) return;
 
-/// Along the axes that are summed already the rows are those of outputs, and along the others those of samples.
-void Tile::list_rows(Table<Place>& rows, const bool* summed) const {
+  Table<Place>& rows = storing.rows;  // they are listed again later
   rows.size = 0;
   rows.add({0, 0, 1});
   for (int a = tiling_.rank - 2; a >= 0; --a) {
     const SliceAxis& axis = tiling_.axes[a];
+    multiply_rows(rows, axis.phases * (extent_[a] + axis.overhang), [&](Index n) {
+      return Place{(n / axis.phases * axis.step + n % axis.phases * axis.phase_step) * axis.input_stride * element, 0,
+                   1};
+    });
+  }
+  Index covered = 0;  // the end of the last piece
+  for (Index slice = 0; slice < tiling_.lookahead(); ++slice) {
+    for (const Place& row : rows) {
+      const Index begin = tiling_.stream.distance(slice) * tiling_.stream.input_stride * element + row.in_array;
+      const Index end = begin + bytes + cache_line - 1;
+      if (covered < begin || covered >= end + Lookahead::piece_bytes) covered = begin;
+      for (; covered < end; covered += Lookahead::piece_bytes) pieces.add(covered);
+    }
+  }
+}
+
+/// Along the axes that are summed already the rows are those of outputs, and along the others those of samples. A pass
+/// that rolls along an axis starts from its first row.
+void Tile::list_rows(const bool* summed, int rolled_axis) {
+  Table<Place>& rows = storing.rows;
+  rows.size = 0;
+  rows.add({0, 0, 1});
+  for (int a = tiling_.rank - 2; a >= 0; --a) {
+    const SliceAxis& axis = tiling_.axes[a];
+    if (a == rolled_axis) continue;
     const Index length = extent_[a] + (summed[a] ? 0 : axis.overhang);
     multiply_rows(rows, length * (summed[a] ? 1 : axis.phases), [&](Index n) {
       return Place{summed[a] ? n * axis.output_stride * storing.format.element_bytes : 0,

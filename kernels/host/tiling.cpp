@@ -17,6 +17,7 @@ constexpr double least_work_per_task = 60e3;
 struct Caches {
   double first = 32 << 10;
   double second = 512 << 10;
+  double last = 32 << 20;
 };
 
 const Caches& caches() {
@@ -27,6 +28,7 @@ const Caches& caches() {
       found.first = std::clamp(bytes, 1L << 14, 1L << 17);
     if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
       found.second = std::clamp(bytes, 1L << 18, 1L << 21);
+    if (const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0) found.last = greater(bytes, 1L << 22);
 #endif
     return found;
   }();
@@ -61,6 +63,7 @@ Tiling::Tiling(const Problem& problem, const InstructionSet& set, int threads)
   fits = staged_bytes() * static_cast<double>(ring + rows) + weight_bytes <= most_bytes;
   if (!fits) return;
   share_among(threads);
+  outgrows_caches = 2.0 * problem.output_count() * sum_bytes >= lesser(caches().last, 1.0 * tasks * (32 << 20));
   lay_out();
 }
 
@@ -143,13 +146,44 @@ void Tiling::choose_passes() {
     passes[pass_count - 1].block = &blocks[1];
     rows = blocks[1].rows;
   }
-  ring = (rows - 1) * stream.advance + stream.taps;
+  narrowest = ceil_div<Index>(set.vector_bytes, channel.output_extent * sum_bytes);
+  if (!lanewise) {
+    fold_passes(blocks[1]);
+    roll_passes();
+  }
+  ring = last_pass().rolls ? rows : (rows - 1) * stream.advance + stream.taps;
+}
 
-  // A long factor along the lanes is a 2-D filter whose rows are a vector apart, and shares its loads like one.
+/// The passes of a separable filter pair up from the first, since that one waits for its loads.
+void Tiling::roll_passes() {
+  if (layers > 1 || complex_weights() || problem.form == Form::sparse) return;
+  if (problem.form == Form::star && problem.filtered_rank() > 1) return;
+  for (int p = 0; p < pass_count; ++p) {
+    PassShape& pass = passes[p];
+    const bool along_stream = p == pass_count - 1;
+    const Axis& axis = along_stream ? static_cast<const Axis&>(stream) : axes[pass.axis];
+    if (axis.taps > Rolling::deepest || axis.step != 1 || (!along_stream && axis.dilation != 1) ||
+        pass.axis == rank - 1)
+      continue;
+    // Rolling starts with the rows before the first output.
+    if (axis.output_extent < 2 * axis.taps * (along_stream ? stream.strands : 1)) continue;
+    const bool pairs = p > 0 && !passes[p - 1].rolls && passes[p - 1].taps_per_vector == 0;
+    const Block& block = kernels.rolling_blocks[axis.taps][pairs ? 1 : 0];
+    if (block.sweep == nullptr || (!along_stream && !pairs)) continue;
+    // With one tap in each slice, a deep block would spend its time on moving registers.
+    if (!pairs && pass.taps == axis.taps && axis.taps > 5.0) continue;
+    pass.block = &block;
+    pass.rolls = true;
+    if (pairs) passes[p - 1].feeds_next = true;
+    if (along_stream) rows = 8;
+  }
+}
+
+/// A long factor along the lanes is a 2-D filter whose rows are a vector apart, and shares its loads like one.
+void Tiling::fold_passes(const Block& block) {
   const Index pixel_bytes = channel.output_extent * sum_bytes;
-  const Index block_bytes = Index{blocks[1].rows} * set.vector_bytes;
-  narrowest = ceil_div<Index>(set.vector_bytes, pixel_bytes);
-  if (lanewise || blocks[1].rows == 1 || lane().step != 1 || lane().dilation > set.vector_bytes) return;
+  const Index block_bytes = Index{block.rows} * set.vector_bytes;
+  if (block.rows == 1 || lane().step != 1 || lane().dilation > set.vector_bytes) return;
   const Index tap_bytes = lane().dilation * pixel_bytes;
   if (set.vector_bytes % tap_bytes != 0 || lane().taps * tap_bytes < 1.5 * set.vector_bytes ||
       lane().output_extent * pixel_bytes < 4 * block_bytes) {
@@ -157,7 +191,7 @@ void Tiling::choose_passes() {
   }
   for (int p = 0; p < pass_count; ++p) {
     if (passes[p].axis != rank - 1) continue;
-    passes[p].block = &blocks[1];
+    passes[p].block = &block;
     passes[p].taps_per_vector = set.vector_bytes / tap_bytes;
     narrowest = ceil_div(block_bytes, pixel_bytes);
   }
@@ -194,15 +228,16 @@ void Tiling::choose_tile() {
     set_tile(axes[a], 1);
     if (a < rank - 1 && axes[a].taps > 1) {
       halo_rows *=
-          lesser(1.0 * axes[a].span(axes[a].output_extent), 4 * lesser(axes[a].reach(), 4 * axes[a].taps) + 4.0);
+          lesser(1.0 * axes[a].span(axes[a].output_extent), 1.0 * lesser(axes[a].reach(), 4 * axes[a].taps) + 4.0);
     }
   }
 
   // Slices without a halo across their rows cost nothing extra when they are small, so their ring aims at the first
   // cache. The others share the second with the input that is on its way.
-  const double slices = static_cast<double>(ring + (pass_count > 1 ? 2 : 0));
-  const double in_second = 0.5 * caches().second / (slices + static_cast<double>(rows * stream.advance));
-  const double in_first = std::clamp(0.5 * caches().first / slices, 2048.0, 8192.0);
+  const double slices =
+      static_cast<double>(ring + (last_pass().rolls ? stream.taps - 1 : 0) + lesser(passes_before_ring(), 2));
+  const double in_second = 0.5 * caches().second / (slices + static_cast<double>(lookahead()));
+  const double in_first = stream.filtered ? 9000.0 : 16384.0;
   const double budget = halo_rows > 1 ? in_second : lesser(in_first, in_second);
 
   const double pixel_bytes = 1.0 * sum_bytes * channel.output_extent * layers * (complex_weights() ? 2 : 1);
@@ -228,10 +263,13 @@ void Tiling::choose_tile() {
     full[worst] = true;
   }
 
-  // Short rows are joined by those of the batch axes, to spread the cost of a call.
+  // A call should have enough to do: rolling rows take more slices, and short rows are joined by those of batch axes.
+  const bool deepens = last_pass().rolls && passes_before_ring() == 0;
+  if (deepens) ring = rows = static_cast<int>(std::clamp<double>(16384.0 / staged_bytes(), rows, 64));
+  const double enough = deepens ? 1024.0 : lesser(budget, stream.filtered ? 2048.0 : in_first);
   for (int a = rank - 2; a >= 0; --a) {
     if (axes[a].taps > 1 || axes[a].bank_stride != 0) continue;
-    set_tile(axes[a], static_cast<Index>(lesser(budget, in_first) / staged_bytes() + 0.5));
+    set_tile(axes[a], static_cast<Index>(enough / staged_bytes() + 0.5));
   }
 }
 
@@ -247,7 +285,7 @@ void Tiling::share_among(int threads) {
   Index outer = 1;
   for (int a = 0; a < stream.position; ++a) outer *= axes[a].tiles;
   if (!balanced(outer)) {
-    const Index shortest = greater<Index>(2 * rows, stream.taps / stream.advance);
+    const Index shortest = greater<Index>(12, stream.taps / stream.advance);
     stream.chunks =
         std::clamp<Index>(stream.output_extent / stream.strands / shortest, 1, tasks / std::gcd(outer, tasks));
   }

@@ -38,6 +38,11 @@ struct StreamAxis : Axis {
   Index advance = 1;  ///< slices from one output of a strand to the next
   Index chunks = 1;   ///< into which each strand is cut for the threads
   int position = 0;   ///< how many of the slice's axes are outside it in memory
+
+  /// From a strand's first slice to its nth, in samples. Those that a step passes over have no slice.
+  Index distance(Index n) const {
+    return advance < taps ? n * dilation : n / taps * strands * step + n % taps * dilation;
+  }
 };
 
 /// One chain of multiply-adds. A separable filter has one for each factor, and only the last reads the ring.
@@ -50,6 +55,8 @@ struct PassShape {
   Index taps = 1;
   /// If not 0, the block's rows are consecutive vectors along the lane axis, which lie this many taps apart.
   Index taps_per_vector = 0;
+  bool rolls = false;       ///< its block is a rolling one, along its axis or else along the stream axis
+  bool feeds_next = false;  ///< the next pass does this one too, in registers
 };
 
 struct Tiling {
@@ -58,6 +65,12 @@ struct Tiling {
 
   const SliceAxis& lane() const { return axes[rank - 1]; }
   const PassShape& last_pass() const { return passes[pass_count - 1]; }
+  /// The passes that a slice goes through before it enters the ring.
+  int passes_before_ring() const { return pass_count - (pass_count > 1 && passes[pass_count - 2].feeds_next ? 2 : 1); }
+  /// The slices that enter the ring between two sweeps of it.
+  Index batch() const { return rows * stream.advance; }
+  /// The slices that are fetched ahead. Passes inside a slice leave time to fetch them one by one.
+  Index lookahead() const { return passes_before_ring() > 0 ? 1 : batch(); }
   bool complex_weights() const { return holds_complex(problem.weight_type); }
   /// Tiles, times their strands and chunks.
   Index item_count() const;
@@ -68,6 +81,7 @@ struct Tiling {
   Index sum_bytes;
   bool fits = true;
   int tasks = 1;
+  bool outgrows_caches = false;
 
   StreamAxis stream;
   Axis channel;
@@ -90,6 +104,8 @@ struct Tiling {
  private:
   void assign_axes();
   void choose_passes();
+  void roll_passes();
+  void fold_passes(const Block& block);
   void choose_tile();
   void share_among(int threads);
   void lay_out();

@@ -1,5 +1,6 @@
 #include <faltung/kernels/host/worker.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -22,13 +23,16 @@ Worker::Worker(const Tiling& tiling, const Operands& operands, ElementType weigh
       operands_(operands),
       weight_type_(weight_type),
       ring_(arena.take<Byte>(tiling.ring * tiling.slice_bytes)),
-      between_passes_(arena.take<Byte>(lesser(tiling.pass_count - 1, 2) * tiling.slice_bytes)),
+      between_passes_(arena.take<Byte>(lesser(tiling.passes_before_ring(), 2) * tiling.slice_bytes)),
       sums_(arena.take<Byte>(tiling.rows * tiling.slice_bytes)),
       slots_(arena.take<int>(2 * tiling.ring)),
       vectors_(arena.take<int>(vector_count(tiling))),
       vector_count_(vector_count(tiling)),
       totals_(arena.take<Byte>(tiling.layers > 1 ? tiling.row_bytes : 0)),
-      upcoming_(arena.take<Index>(tiling.rows * tiling.stream.advance)),
+      saved_(arena.take<Byte>(tiling.last_pass().rolls
+                                  ? (tiling.stream.taps - 1) * (tiling.image_bytes + 4 * tiling.set.vector_bytes)
+                                  : 0)),
+      places_(arena.take<Place>(tiling.ring)),
       tile_(tiling, arena) {
   for (int p = 0; p < tiling.pass_count; ++p) {
     programs_[p] = Program(tiling, tiling.passes[p], arena);
@@ -39,15 +43,20 @@ Worker::Worker(const Tiling& tiling, const Operands& operands, ElementType weigh
 
 void Worker::run(Index begin, Index end) {
   start();
-  Item item(tiling_, begin);
+  item_ = Item(tiling_, begin);
   for (Index n = begin; n < end; ++n) {
     const Item next(tiling_, lesser(n + 1, end - 1));
-    tile_.move_to(item);
-    if (item.filter != filter_) compile(item);
-    if (tile_.pieces.size != paced_pieces_) pace_lookahead();
-    stream(item, next);
-    item = next;
+    const bool reshaped = tile_.move_to(item_);
+    if (item_.filter != filter_) compile();
+    if (reshaped) pace_lookahead();
+    slot_ = 0;
+    last_absent_ = -1;
+    if (item_.outputs > 0) tiling_.last_pass().rolls ? roll(next) : stream(next);
+    item_ = next;
   }
+#ifdef __x86_64__
+  asm volatile("sfence" ::: "memory");  // no other fence orders the stores that went past the caches
+#endif
 }
 
 void Worker::start() {
@@ -60,9 +69,9 @@ void Worker::start() {
   for (int p = 0; p < tiling_.pass_count; ++p) counters_[p].compile({nullptr, weight_type_});
 }
 
-void Worker::compile(const Item& item) {
-  filter_ = item.filter;
-  const Index pixels = item.extent[tiling_.rank - 1];
+void Worker::compile() {
+  filter_ = item_.filter;
+  const Index pixels = item_.extent[tiling_.rank - 1];
   for (int p = 0; p < tiling_.pass_count; ++p) programs_[p].compile({operands_.weights, weight_type_, filter_, pixels});
   if (tiling_.layers == 1) return;
 
@@ -78,88 +87,103 @@ void Worker::compile(const Item& item) {
   }
 }
 
-/// Spreads the fetching of the next slices over the sweeps of these, by their share of the work.
+/// Spreads the fetching of the next slices over the sweeps that come before they are staged, by their share of the
+/// work.
 void Worker::pace_lookahead() {
-  paced_pieces_ = tile_.pieces.size;
-  const Index slices = tiling_.rows * tiling_.stream.advance;
-  const auto block_work = [&](int p) {
-    return (programs_[p].taps() + 1) * tiling_.passes[p].block->rows * tiling_.passes[p].block->columns;
+  const int fetching = tiling_.passes_before_ring() > 0 ? tiling_.passes_before_ring() : tiling_.pass_count;
+  const auto weight = [&](int p) {
+    return (programs_[p].taps() + 1) * (tiling_.passes[p].rolls ? 1 : tiling_.passes[p].block->rows);
   };
   Index work = 0;
-  for (int p = 0; p < tiling_.pass_count; ++p) {
-    const Index blocks = tile_.columns[p].size / tiling_.passes[p].block->columns;
-    work += block_work(p) * blocks * (p < tiling_.pass_count - 1 ? slices : 1);
+  for (int p = 0; p < fetching; ++p) {
+    const PassShape& pass = tiling_.passes[p];
+    const Index slices = !pass.rolls ? 1 : pass.axis < 0 ? tiling_.rows : item_.extent[pass.axis] + pass.taps - 1;
+    work += weight(p) * tile_.columns[p].size * slices;
   }
-  for (int p = 0; p < tiling_.pass_count; ++p) {
-    pieces_per_block_[p] = static_cast<int>(ceil_div(paced_pieces_ * slices * block_work(p), work));
+  for (int p = 0; p < fetching; ++p) {
+    const Index step_work = weight(p) * tiling_.passes[p].block->columns;
+    fetch_rates_[p] = ceil_div(tile_.pieces.size * Lookahead::piece_cost * step_work, work);
   }
 }
 
-/// The index along the stream axis of an item's nth slice. Samples that a step passes over have no slice.
-Folded<Index> Worker::locate(const Item& item, Index slice) const {
+/// Aims the lookahead at the slices from `slice` on, or at the next item's first if this one has no more.
+void Worker::look_ahead(const Item& next, Index slice) {
   const StreamAxis& axis = tiling_.stream;
-  const Index first = axis.origin + item.first_output * axis.step;
-  if (axis.advance < axis.taps) return axis.fold(first + slice * axis.dilation);
-  return axis.fold(first + slice / axis.taps * axis.strands * axis.step + slice % axis.taps * axis.dilation);
+  const Item& item = slice < item_.slices ? item_ : next;
+  const Index index = axis.origin + item.first_output * axis.step + (slice < item_.slices ? axis.distance(slice) : 0);
+  const Index offset = (item.input_offset + index * axis.input_stride) * tile_.staging.format.element_bytes;
+  lookahead_ = {bit_cast<Index>(operands_.input) + offset, tile_.pieces.begin(), tile_.pieces.end()};
 }
 
-void Worker::look_ahead(const Item& item, Index first_slice, Index end_slice) {
-  const Index bytes = tile_.staging.format.element_bytes;
-  Index* end = upcoming_;
-  for (Index n = first_slice; n < end_slice && tile_.pieces.size > 0; ++n) {
-    const Index offset = item.input_offset + locate(item, n).index * tiling_.stream.input_stride;
-    *end++ = bit_cast<Index>(operands_.input) + offset * bytes;
-  }
-  lookahead_ = {tile_.pieces, tile_.pieces.begin(), upcoming_, end};
-}
-
-void Worker::stream(const Item& item, const Item& next) {
-  const StreamAxis& axis = tiling_.stream;
-  const auto slices_for = [&](Index outputs) { return (outputs - 1) * axis.advance + axis.taps; };
-  const Index batch = tiling_.rows * axis.advance;
-  const Index total = slices_for(item.outputs);
+void Worker::stream(const Item& next) {
   Index produced = 0;
-  Index slot = 0;  // of the next slice. The ring is full when rows are summed, so it is that of the oldest too
-  Index last_absent = -1;
-  for (Index done = 0; done < item.outputs; done += tiling_.rows) {
-    const Index needed = slices_for(done + tiling_.rows);
-    if (needed < total) {
-      look_ahead(item, needed, lesser(needed + batch, total));
-    } else {
-      look_ahead(next, 0, lesser(batch, slices_for(next.outputs)));
+  for (Index done = 0; done < item_.outputs; done += tiling_.rows) {
+    const Index needed = done * tiling_.stream.advance + tiling_.ring;
+    produce(next, produced, lesser(needed, item_.slices));
+    for (produced = lesser(needed, item_.slices); produced < needed; ++produced) {
+      // These serve only rows that are not stored, but stray bits could be slow or trap.
+      if (produced < tiling_.ring) std::memset(ring_ + slots_[slot_], 0, tiling_.slice_bytes);
+      slot_ = slot_ + 1 == tiling_.ring ? 0 : slot_ + 1;
     }
-    for (; produced < needed; ++produced, slot = slot + 1 == tiling_.ring ? 0 : slot + 1) {
-      if (produced < total) {
-        if (produce(ring_ + slots_[slot], locate(item, produced))) last_absent = produced;
-      } else if (produced < tiling_.ring) {
-        // It serves only rows that are not stored, but stray bits could be slow or trap.
-        std::memset(ring_ + slots_[slot], 0, tiling_.slice_bytes);
-      }
-    }
-    const Index offset = item.output_offset + done * axis.strands * axis.output_stride;
-    sum_rows(static_cast<Byte*>(operands_.output) + offset * tile_.storing.format.element_bytes,
-             static_cast<int>(lesser<Index>(tiling_.rows, item.outputs - done)), slot,
-             last_absent >= done * axis.advance);
+    sum_rows(done, lesser<Index>(tiling_.rows, item_.outputs - done), {});
   }
 }
 
-/// Stages a slice and runs all passes but the last over it. Returns whether it has absent samples.
-bool Worker::produce(Byte* slice, Folded<Index> at) {
-  const int passes = tiling_.pass_count - 1;
-  const auto before_pass = [&](int p) { return p == passes ? slice : between_passes_ + p % 2 * tiling_.slice_bytes; };
-  const Index offset = at.index * tiling_.stream.input_stride * tile_.staging.format.element_bytes;
-  tiling_.kernels.stage(tile_.staging, before_pass(0), static_cast<const Byte*>(operands_.input) + offset, at.sign);
-  const bool any_absent =
-      tiling_.layers > 1 && tiling_.kernels.split(before_pass(0), tiling_.image_bytes / tiling_.sum_bytes,
-                                                  tiling_.layer_bytes, tiling_.complex_weights());
-  rotate(before_pass(0));
-  for (int p = 0; p < passes; ++p) {
-    for (int layer = 0; layer < tiling_.layers; ++layer) {
-      tiling_.passes[p].block->sweep(sweep_of(p, layer, before_pass(p), before_pass(p + 1)));
-    }
-    rotate(before_pass(p + 1));
+void Worker::roll(const Item& next) {
+  const Index lag = tiling_.stream.taps - 1;
+  for (Index begin = 0; begin < item_.slices; begin += tiling_.ring) {
+    const Index end = lesser(begin + tiling_.ring, item_.slices);
+    produce(next, begin, end);
+    const Index unfinished = std::clamp<Index>(lag - begin, 0, end - begin);
+    sum_rows(greater<Index>(begin - lag, 0), end - begin - unfinished,
+             {.slice_pitch = tiling_.slice_bytes, .unfinished = unfinished, .saved = saved_, .resumes = begin > 0});
   }
-  return any_absent;
+}
+
+/// Puts the item's slices [begin, end) into the ring.
+void Worker::produce(const Item& next, Index begin, Index end) {
+  const StreamAxis& axis = tiling_.stream;
+  const auto* const input = static_cast<const Byte*>(operands_.input);
+  const Index first = axis.origin + item_.first_output * axis.step;
+  const Index stride = axis.input_stride * tile_.staging.format.element_bytes;
+  const Table<Place> slices = {places_, end - begin};
+  for (Index n = 0; n < slices.size; ++n, slot_ = slot_ + 1 == tiling_.ring ? 0 : slot_ + 1) {
+    const Folded<Index> at = axis.fold(first + axis.distance(begin + n));
+    slices[n] = {at.index * stride, slots_[slot_], at.sign};
+  }
+  if (tiling_.passes_before_ring() == 0) {
+    tiling_.kernels.stage(tile_.staging, slices, ring_, input);
+    for (Index n = 0; n < slices.size && tiling_.layer_bytes * tiling_.layers > tiling_.image_bytes; ++n) {
+      prepare(ring_ + slices[n].in_slice, begin + n);
+    }
+    return look_ahead(next, end);
+  }
+
+  for (Index n = 0; n < slices.size; ++n) {
+    Byte* const destination = ring_ + std::exchange(slices[n].in_slice, 0);
+    Byte* source = between_passes_;
+    tiling_.kernels.stage(tile_.staging, {&slices[n], 1}, source, input);
+    prepare(source, begin + n);
+    look_ahead(next, begin + n + 1);
+    for (int p = 0; p < tiling_.passes_before_ring(); ++p) {
+      if (tiling_.passes[p].feeds_next) continue;
+      Byte* const spare = between_passes_ + (source == between_passes_ ? tiling_.slice_bytes : 0);
+      Byte* const target = p + 1 == tiling_.passes_before_ring() ? destination : spare;
+      for (int layer = 0; layer < tiling_.layers; ++layer)
+        tiling_.passes[p].block->sweep(sweep_of(p, layer, source, target));
+      rotate(target);
+      source = target;
+    }
+  }
+}
+
+/// Derives the other layers and images of a slice that was just staged.
+void Worker::prepare(Byte* slice, Index number) {
+  const Index count = tiling_.image_bytes / tiling_.sum_bytes;
+  if (tiling_.layers > 1 && tiling_.kernels.split(slice, count, tiling_.layer_bytes, tiling_.complex_weights())) {
+    last_absent_ = number;
+  }
+  rotate(slice);
 }
 
 void Worker::rotate(Byte* slice) const {
@@ -170,40 +194,57 @@ void Worker::rotate(Byte* slice) const {
 }
 
 /// A sweep from one slice to another.
-Sweep Worker::sweep_of(int pass, int layer, const Byte* source, Byte* target) {
-  return {.segments = (layer == 2 ? counters_ : programs_)[pass].segments(),
-          .columns = tile_.columns[pass],
-          .source = source + layer * tiling_.layer_bytes,
-          .slices = vectors_,
-          .advance = 1,
-          .rows = tiling_.passes[pass].block->rows,
-          .target = target + layer * tiling_.layer_bytes,
-          .target_pitch = tiling_.set.vector_bytes,
-          .output = 0,
-          .output_pitch = tiling_.set.vector_bytes / tiling_.sum_bytes * tile_.storing.format.element_bytes,
-          .lookahead = &lookahead_,
-          .pieces_per_block = pieces_per_block_[pass]};
+Sweep Worker::sweep_of(int p, int layer, const Byte* source, Byte* target) {
+  const PassShape& pass = tiling_.passes[p];
+  Sweep sweep;
+  sweep.segments = (layer == 2 ? counters_ : programs_)[p].segments();
+  sweep.columns = tile_.columns[p];
+  sweep.source = source + layer * tiling_.layer_bytes;
+  sweep.slices = vectors_;
+  sweep.rows = pass.block->rows;
+  sweep.target = target + layer * tiling_.layer_bytes;
+  sweep.target_pitch = tiling_.set.vector_bytes;
+  sweep.lookahead = &lookahead_;
+  sweep.fetch_rate = fetch_rates_[p];
+  if (p > 0 && tiling_.passes[p - 1].feeds_next) {
+    sweep.rolling.factor = sweep.segments[0].weights;
+    sweep.segments = programs_[p - 1].segments();
+  }
+  if (pass.rolls && pass.axis >= 0) {
+    sweep.rows = item_.extent[pass.axis];
+    sweep.target_pitch = sweep.rolling.slice_pitch = tiling_.axes[pass.axis].pitch;
+    sweep.rolling.unfinished = pass.taps - 1;
+  }
+  return sweep;
 }
 
-void Worker::sum_rows(Byte* output, int rows, Index first_slot, bool any_absent) {
+/// Runs the last pass over the ring, for `rows` outputs of the strand from its `first`.
+void Worker::sum_rows(Index first, Index rows, const Rolling& rolling) {
   const StreamAxis& axis = tiling_.stream;
+  const Index element = tile_.storing.format.element_bytes;
+  const Index output_pitch = axis.strands * axis.output_stride * element;
+  Byte* const output = static_cast<Byte*>(operands_.output) + (item_.output_offset * element + first * output_pitch);
   if (tiling_.problem.form == Form::copy) {
     return tiling_.kernels.store(tile_.storing, output, ring_ + tiling_.lane().first_offset, false);
   }
-  const Index output_pitch = axis.strands * axis.output_stride * tile_.storing.format.element_bytes;
+  const bool any_absent = last_absent_ >= first * axis.advance;
   for (int layer = 0; layer < (any_absent ? tiling_.layers : 1); ++layer) {
     Sweep sweep = sweep_of(tiling_.pass_count - 1, layer, ring_, tile_.direct ? output : sums_);
-    if (layer == 0 && tile_.storing.format.dense) sweep.output = bit_cast<Index>(output);
+    sweep.past_caches =
+        tiling_.outgrows_caches && tile_.whole_lines && (bit_cast<Index>(output) | output_pitch) % cache_line == 0;
+    if (layer == 0 && tile_.storing.format.dense && !sweep.past_caches) sweep.output = bit_cast<Index>(output);
+    sweep.output_pitch = tiling_.set.vector_bytes / tiling_.sum_bytes * element;
     if (axis.filtered) {
-      sweep.slices = slots_ + first_slot;
-      sweep.advance = static_cast<int>(axis.advance);
+      sweep.slices = slots_ + slot_;
+      sweep.advance = axis.advance;
+      sweep.rolling = {rolling.slice_pitch, rolling.unfinished, rolling.saved, rolling.resumes, sweep.rolling.factor};
       sweep.rows = rows;
       sweep.target_pitch = tile_.direct ? output_pitch : tiling_.slice_bytes;
       sweep.output_pitch = output_pitch;
     }
     tiling_.last_pass().block->sweep(sweep);
   }
-  for (int r = 0; r < rows && !tile_.direct; ++r) {
+  for (Index r = 0; r < rows && !tile_.direct; ++r) {
     tiling_.kernels.store(tile_.storing, output + r * output_pitch, sums_ + r * tiling_.slice_bytes, any_absent);
   }
 }

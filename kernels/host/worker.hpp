@@ -17,15 +17,16 @@ class Worker {
 
  private:
   void start();
-  void compile(const Item& item);
+  void compile();
   void pace_lookahead();
-  void stream(const Item& item, const Item& next);
-  Folded<Index> locate(const Item& item, Index slice) const;
-  void look_ahead(const Item& item, Index first_slice, Index end_slice);
-  bool produce(Byte* slice, Folded<Index> at);
+  void stream(const Item& next);
+  void roll(const Item& next);
+  void look_ahead(const Item& next, Index slice);
+  void produce(const Item& next, Index begin, Index end);
+  void prepare(Byte* slice, Index number);
   void rotate(Byte* slice) const;
   Sweep sweep_of(int pass, int layer, const Byte* source, Byte* target);
-  void sum_rows(Byte* output, int rows, Index first_slot, bool any_absent);
+  void sum_rows(Index first, Index rows, const Rolling& rolling);
 
   const Tiling& tiling_;
   const Operands& operands_;
@@ -37,14 +38,17 @@ class Worker {
   int* vectors_;          ///< the offsets of consecutive vectors, which are the slices of a long factor
   Index vector_count_;
   Byte* totals_;
-  Index* upcoming_;
+  Byte* saved_;  ///< the rows that a rolling sweep leaves unfinished
+  Place* places_;
   Tile tile_;
   Program programs_[max_rank];
   Program counters_[max_rank];  ///< of absent samples
-  int pieces_per_block_[max_rank] = {};
-  Index paced_pieces_ = -1;
+  Index fetch_rates_[max_rank] = {};
   Lookahead lookahead_;
   Index filter_ = -1;
+  Item item_;
+  Index slot_ = 0;  ///< of the next slice. The ring is full when rows are summed, so it is that of the oldest too
+  Index last_absent_ = -1;  ///< the last slice with an absent sample
 };
 
 }  // namespace faltung::detail::host

@@ -9,6 +9,7 @@ struct Baseline {
 #if defined(__aarch64__)
   static constexpr const char* name = "neon";
   static constexpr bool fused = true;
+  static constexpr int registers = 32;
   static constexpr int rows = 4;
   static constexpr int columns = 5;
 #else
@@ -18,6 +19,7 @@ struct Baseline {
 #else
   static constexpr bool fused = false;
 #endif
+  static constexpr int registers = 15;  // and one for a product
   static constexpr int rows = 3;
   static constexpr int columns = 3;
 #endif

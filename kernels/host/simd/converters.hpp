@@ -67,19 +67,13 @@ Converter to_sum(ElementType type) {
   });
 }
 
-/// Null if `type` is Sum.
+/// Null if `type` is Sum, or real while Sum is complex.
 template <class Sum>
 Converter from_sum(ElementType type) {
   return with_type(type, [](auto tag) -> Converter {
     using T = typename decltype(tag)::Type;
-    if constexpr (is_same<T, Sum>) {
+    if constexpr (is_same<T, Sum> || (is_complex<Sum> && !is_complex<T>)) {
       return nullptr;
-    } else if constexpr (is_complex<Sum> && !is_complex<T> && !is_same<T, RealOf<Sum>>) {
-      return [](void* to, const void* from, Index count) {
-        for (Index n = 0; n < count; ++n) {
-          from_sum<RealOf<Sum>>(element_type<T>())(static_cast<T*>(to) + n, static_cast<const Sum*>(from) + n, 1);
-        }
-      };
     } else {
       return convert_row<T, Sum>;
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <faltung/kernels/host/simd/converters.hpp>
+#include <faltung/kernels/host/simd/roll.hpp>
 #include <faltung/kernels/host/simd/storing.hpp>
 #include <faltung/kernels/host/simd/sweep.hpp>
 
@@ -11,16 +12,28 @@ namespace {
 
 /// The lanes of complex sums hold their parts in turn. Integers wrap, and are bound by their multiplication, so they
 /// gain nothing from blocks of several rows.
-template <class Set, class Sum, class Lane = Conditional<is_integer<Sum>, UInt64, RealOf<Sum>>>
-constexpr SumKernels sum_kernels = {
-    {block<Set, Lane, 1, 8>, block<Set, Lane, is_integer<Sum> ? 1 : Set::rows, is_integer<Sum> ? 8 : Set::columns>},
-    {block<Set, Lane, 1, 4, true>, block<Set, Lane, is_integer<Sum> ? 1 : 3, is_integer<Sum> ? 4 : 3, true>},
-    stage<Set, Sum>,
-    split<Sum>,
-    rotate<Sum>,
-    store_slice<Set, Sum>,
-    to_sum<Sum>,
-    from_sum<Sum>};
+template <class Set, class Sum>
+constexpr SumKernels make_kernels() {
+  using Lane = Conditional<is_integer<Sum>, UInt64, RealOf<Sum>>;
+  SumKernels kernels{};
+  kernels.blocks[0] = kernels.blocks[1] = block<Set, Lane, 1, 8>;
+  kernels.lanewise_blocks[0] = kernels.lanewise_blocks[1] = block<Set, Lane, 1, 4, true>;
+  if constexpr (!is_integer<Sum>) {
+    kernels.blocks[1] = block<Set, Lane, Set::rows, Set::columns>;
+    kernels.lanewise_blocks[1] = block<Set, Lane, 3, 3, true>;
+    kernels.split = split<Sum>;
+  }
+  list_rolling_blocks<Set, Lane, 0>(kernels);
+  kernels.stage = stage<Set, Sum>;
+  kernels.rotate = rotate<Sum>;
+  kernels.store = store_slice<Set, Sum>;
+  kernels.to_sum = to_sum<Sum>;
+  kernels.from_sum = from_sum<Sum>;
+  return kernels;
+}
+
+template <class Set, class Sum>
+constexpr SumKernels sum_kernels = make_kernels<Set, Sum>();
 
 template <class Set>
 const SumKernels& kernels_for(ElementType sum_type) {

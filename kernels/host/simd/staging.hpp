@@ -68,37 +68,38 @@ FALTUNG_OUTLINE void negate_row(Byte* row, Index count) {
 
 /// The boundaries were folded when the tables were made, once for a whole tile.
 template <class Set, class Sum>
-void stage(const Staging& staging, Byte* slice, const Byte* input, int slice_sign) {
+void stage(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input) {
   const RowFormat format = staging.format;
   const Table<Span> spans = staging.spans;
   const Table<Place> edges = staging.edges;
   const Sum fill = staging.fill.as<Sum>();
-  for (const Place& row : staging.rows) {
-    Byte* const to = slice + row.in_slice;
-    const Byte* const from = input + row.in_array;
-    const int sign = row.sign * slice_sign;
-    if (sign == 0) {
-      fill_row(to, staging.row_elements, fill);
-      continue;
-    }
-    for (const Span& span : spans) {
-      load_row<Set, Sum>(format, to + span.in_slice, from + span.in_array, span.pixels);
-      if (sign < 0) negate_row<Sum>(to + span.in_slice, span.pixels * format.channels);
-    }
-    for (const Place& edge : edges) {
-      Byte* const sample = to + edge.in_slice;
-      if (edge.sign == 0) {
-        store(sample, fill);
+  for (const Place& slice : slices)
+    for (const Place& row : staging.rows) {
+      Byte* const to = scratch + slice.in_slice + row.in_slice;
+      const Byte* const from = input + (slice.in_array + row.in_array);
+      const int sign = slice.sign * row.sign;
+      if (sign == 0) {
+        fill_row(to, staging.row_elements, fill);
         continue;
       }
-      if (format.to_sum == nullptr) {
-        store(sample, load<Sum>(from + edge.in_array));
-      } else {
-        format.to_sum(sample, from + edge.in_array, 1);
+      for (const Span& span : spans) {
+        load_row<Set, Sum>(format, to + span.in_slice, from + span.in_array, span.pixels);
+        if (sign < 0) negate_row<Sum>(to + span.in_slice, span.pixels * format.channels);
       }
-      if (edge.sign != sign) store(sample, negate(load<Sum>(sample)));
+      for (const Place& edge : edges) {
+        Byte* const sample = to + edge.in_slice;
+        if (edge.sign == 0) {
+          store(sample, fill);
+          continue;
+        }
+        if (format.to_sum == nullptr) {
+          store(sample, load<Sum>(from + edge.in_array));
+        } else {
+          format.to_sum(sample, from + edge.in_array, 1);
+        }
+        if (edge.sign != sign) store(sample, negate(load<Sum>(sample)));
+      }
     }
-  }
 }
 
 /// A real weight acts on both parts of a complex lane pair, so both parts say whether the sample is present.

@@ -1,7 +1,7 @@
-// The kernel that does all the multiply-adds of the host engine.
+// The kernel that takes any table of taps.
 #pragma once
 
-#include <faltung/kernels/host/simd/vector.hpp>
+#include <faltung/kernels/host/simd/traffic.hpp>
 
 namespace faltung::detail::host {
 namespace {
@@ -24,22 +24,25 @@ class Sums {
     }
   }
 
-  FALTUNG_INLINE void add(const Segment& segment, const int* slices, int advance) {
+  FALTUNG_INLINE void add(const Segment& segment, const int* slices, Index advance) {
     if constexpr (rows > 1 && !lanewise) {
       if (segment.kind != Segment::unshared) return add_shared<0, 0>(segment, segment.kind, slices[segment.slice]);
     }
     add_unshared(segment, slices + segment.slice, advance);
   }
 
-  FALTUNG_INLINE void write(Byte* target, Index pitch, int count) const {
-    Index offsets[columns];
+  FALTUNG_INLINE void write(const Sweep& sweep) const {
+    const Index pitch = sweep.target_pitch;
+    const Index count = sweep.rows;
+    const bool past_caches = sweep.past_caches;
+    Byte* const target = sweep.target;
+    Column column[columns];
     FALTUNG_UNROLL_BLOCK
-    for (int c = 0; c < columns; ++c) offsets[c] = column_[c].target;
+    for (int c = 0; c < columns; ++c) column[c].target = column_[c].target;
     FALTUNG_UNROLL_BLOCK
     for (int r = 0; r < rows; ++r) {
-      if (r >= count) break;
-      FALTUNG_UNROLL_BLOCK
-      for (int c = 0; c < columns; ++c) store(target + r * pitch + offsets[c], sums_[r][c]);
+      if (r > 0 && r >= count) break;
+      store_vectors(target + r * pitch, column, sums_[r], past_caches);
     }
   }
 
@@ -88,7 +91,7 @@ class Sums {
       }
       FALTUNG_UNROLL_BLOCK
       for (int r = 0; r < rows; ++r) {
-        const Index at = slices[r * advance] + *offset;
+        const Index at = Index{slices[r * advance]} + *offset;
         FALTUNG_UNROLL_BLOCK
         for (int c = 0; c < columns; ++c) add_product(r, c, w[c], load<V>(sources_[c] + at));
       }
@@ -101,40 +104,18 @@ class Sums {
   const Column* column_;
 };
 
-FALTUNG_INLINE void fetch_input(Lookahead& ahead, int pieces) {
-  const Index* piece = ahead.piece;
-  const Index* slice = ahead.slice;
-  for (; pieces > 0 && slice != ahead.end; --pieces) {
-    const Index address = *slice + *piece;
-    FALTUNG_UNROLL_BLOCK
-    for (int line = 0; line < Lookahead::piece_bytes; line += cache_line) prefetch<false, 2>(address + line);
-    if (++piece == ahead.pieces.end()) {
-      piece = ahead.pieces.begin();
-      ++slice;
-    }
-  }
-  ahead.piece = piece;
-  ahead.slice = slice;
-}
-
-template <int rows, int columns, int vector_bytes>
-FALTUNG_INLINE void fetch_output(const Sweep& sweep, const Column* column) {
-  FALTUNG_UNROLL_BLOCK
-  for (int r = 0; r < rows; ++r) {
-    const Index row = sweep.output + r * sweep.output_pitch;
-    FALTUNG_UNROLL_BLOCK
-    for (int c = 0; c < columns; c += cache_line / vector_bytes) prefetch<true, 3>(row + column[c].output);
-  }
-}
-
 template <class Set, class T, int rows, int columns, bool lanewise>
 void sweep(const Sweep& sweep) {
+  InputFetcher fetcher(sweep);
   for (const Column* column = sweep.columns.begin(); column != sweep.columns.end(); column += columns) {
-    fetch_input(*sweep.lookahead, sweep.pieces_per_block);
-    if (sweep.output != 0) fetch_output<rows, columns, Set::vector_bytes>(sweep, column + Sweep::lead * columns);
+    fetcher.step();
+    if (sweep.output != 0) {
+      FALTUNG_UNROLL_BLOCK
+      for (int r = 0; r < rows; ++r) fetch_outputs<Set, columns>(sweep.output + r * sweep.output_pitch, column);
+    }
     Sums<Set, T, rows, columns, lanewise> sums(sweep.source, column);
     for (const Segment& segment : sweep.segments) sums.add(segment, sweep.slices, sweep.advance);
-    sums.write(sweep.target, sweep.target_pitch, sweep.rows);
+    sums.write(sweep);
   }
 }
 

@@ -45,12 +45,6 @@ FALTUNG_INLINE V broadcast(T value) {
   return value - V{};
 }
 
-/// Fetches the cache line at an address, which need not belong to any array.
-template <bool for_writing, int locality>
-FALTUNG_INLINE void prefetch(Index address) {
-  __builtin_prefetch(bit_cast<const void*>(address), for_writing, locality);
-}
-
 /// multiply_add on every lane. The extensions have no word for FMA, and contraction is not a promise.
 template <bool fused, class T, class V>
 FALTUNG_INLINE V multiply_add_lanes(const V& w, const V& x, const V& sum) {

@@ -1,0 +1,72 @@
+// How the sweeps keep memory busy while they compute.
+#pragma once
+
+#include <faltung/kernels/host/simd/vector.hpp>
+
+namespace faltung::detail::host {
+namespace {
+
+/// Fetches the cache line at an address, which need not belong to any array.
+template <bool for_writing, int locality>
+FALTUNG_INLINE void prefetch(Index address) {
+  __builtin_prefetch(bit_cast<const void*>(address), for_writing, locality);
+}
+
+/// Takes one step's share of a Lookahead at a time.
+class InputFetcher {
+ public:
+  FALTUNG_INLINE explicit InputFetcher(const Sweep& sweep)
+      : ahead_(*sweep.lookahead), state_(ahead_), rate_(sweep.fetch_rate) {}
+  FALTUNG_INLINE ~InputFetcher() { ahead_ = state_; }
+  InputFetcher(const InputFetcher&) = delete;
+  InputFetcher& operator=(const InputFetcher&) = delete;
+
+  FALTUNG_INLINE void step() {
+    for (state_.credit += rate_; state_.credit > 0 && state_.piece != state_.end;
+         state_.credit -= Lookahead::piece_cost) {
+      const Index address = state_.base + *state_.piece++;
+      FALTUNG_UNROLL_BLOCK
+      for (int line = 0; line < Lookahead::piece_bytes; line += cache_line) prefetch<false, 2>(address + line);
+    }
+  }
+
+ private:
+  Lookahead& ahead_;
+  Lookahead state_;
+  Index rate_;
+};
+
+/// Fetches one row of the outputs of a later block.
+template <class Set, int columns>
+FALTUNG_INLINE void fetch_outputs(Index row, const Column* column) {
+  FALTUNG_UNROLL_BLOCK
+  for (int c = 0; c < columns; c += cache_line / Set::vector_bytes) {
+    prefetch<true, 3>(row + column[Sweep::lead * columns + c].output);
+  }
+}
+
+/// Stores an aligned vector without reading its line first, and without keeping it in the caches.
+template <class V>
+FALTUNG_INLINE void store_past_caches(Byte* to, const V& value) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(V) == 64) return _mm512_stream_si512(reinterpret_cast<__m512i*>(to), bit_cast<__m512i>(value));
+#endif
+#if defined(__FMA__)
+  if constexpr (sizeof(V) == 32) return _mm256_stream_si256(reinterpret_cast<__m256i*>(to), bit_cast<__m256i>(value));
+#endif
+  store(to, value);
+}
+
+template <class V, int columns>
+FALTUNG_INLINE void store_vectors(Byte* row, const Column* column, const V (&vectors)[columns], bool past_caches) {
+  if (sizeof(V) > 16 && past_caches) {
+    FALTUNG_UNROLL_BLOCK
+    for (int c = 0; c < columns; ++c) store_past_caches(row + column[c].target, vectors[c]);
+  } else {
+    FALTUNG_UNROLL_BLOCK
+    for (int c = 0; c < columns; ++c) store(row + column[c].target, vectors[c]);
+  }
+}
+
+}  // namespace
+}  // namespace faltung::detail::host
