@@ -1,0 +1,156 @@
+#include "trial.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstring>
+#include <sstream>
+#include <stdexcept>
+
+#include <faltung/kernels/host/general.hpp>
+
+namespace faltung::detail::host {
+namespace {
+
+/// Elements between two pages that cannot be touched, flush with one of them.
+class GuardedArray {
+ public:
+  GuardedArray(ElementType type, Index size, bool at_end)
+      : type_(type), size_(size), mapped_(round_up(bytes() + 1, page_) + 2 * page_) {
+    mapping_ = static_cast<Byte*>(mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (mapping_ == MAP_FAILED || mprotect(mapping_ + page_, mapped_ - 2 * page_, PROT_READ | PROT_WRITE) != 0) {
+      throw std::runtime_error("no memory for a test's array");
+    }
+    data_ = at_end ? mapping_ + mapped_ - page_ - bytes() : mapping_ + page_;
+  }
+  GuardedArray(const GuardedArray&) = delete;
+  GuardedArray& operator=(const GuardedArray&) = delete;
+  ~GuardedArray() { munmap(mapping_, mapped_); }
+
+  Index size() const { return size_; }
+  Index bytes() const { return size_ * size_of(type_); }
+  Byte* at(Index n) const { return data_ + n * size_of(type_); }
+  Complex<double> value(Index n) const { return load_as<Complex<double>>(data_, type_, n); }
+
+  /// Integers have `integer_bits` bits. About one element in `rarity` is `special`, if that is not 0.
+  void randomize(Dice& dice, int integer_bits, Index rarity, double special) {
+    with_type(type_, [&](auto tag) {
+      using T = typename decltype(tag)::Type;
+      for (Index n = 0; n < size_; ++n) {
+        T& element = reinterpret_cast<T*>(data_)[n];
+        if constexpr (is_integer<T>) {
+          element = static_cast<T>(static_cast<Int64>(dice.bits()) >> (64 - integer_bits));
+        } else {
+          element = convert<T>(Complex<double>{3 * dice.signed_unit(), is_complex<T> ? dice.signed_unit() : 0});
+        }
+        if (rarity != 0 && dice.one_in(rarity)) element = convert<T>(special);
+      }
+    });
+  }
+
+ private:
+  Index page_ = sysconf(_SC_PAGESIZE);
+  ElementType type_;
+  Index size_;
+  Index mapped_;
+  Byte* mapping_;
+  Byte* data_;
+};
+
+/// The elements that a view spans, and which of them is its element 0.
+struct Footprint {
+  Index size = 1;
+  Index origin = 0;
+
+  Footprint(const Problem& problem, Index Axis::*extent, Index Axis::*stride) {
+    for (int a = 0; a < problem.rank; ++a) {
+      const Index distance = (problem.axes[a].*extent - 1) * problem.axes[a].*stride;
+      size += magnitude(distance);
+      origin += greater<Index>(-distance, 0);
+    }
+  }
+};
+
+/// The sign and the payload of a NaN are no part of the contract.
+bool same_part(double a, double b) { return bit_cast<UInt64>(a) == bit_cast<UInt64>(b) || (a != a && b != b); }
+
+std::string text_of(const Problem& problem) {
+  std::ostringstream text;
+  const auto number = [](auto value) { return static_cast<int>(value); };
+  text << "form " << number(problem.form) << ", types " << number(problem.input_type) << ' '
+       << number(problem.weight_type) << ' ' << number(problem.sum_type) << ' ' << number(problem.output_type)
+       << ", renormalize " << problem.renormalize << ", alpha " << problem.alpha.real << ", beta " << problem.beta.real;
+  for (int a = 0; a < problem.rank; ++a) {
+    const Axis& axis = problem.axes[a];
+    text << "\n  " << axis.input_extent << " by " << axis.input_stride << " to " << axis.output_extent << " by "
+         << axis.output_stride << ", bank " << axis.bank_stride;
+    if (!axis.filtered) continue;
+    text << ", " << axis.taps << " taps from " << axis.origin << ", step " << axis.step << ", dilation "
+         << axis.dilation << ", sides " << number(axis.low) << ' ' << number(axis.high);
+  }
+  return text.str();
+}
+
+/// One task after the other, the last first: any order must do.
+void run_backwards(const void* /*context*/, int tasks, Task task) {
+  while (tasks-- > 0) task.function(task.data, tasks);
+}
+
+}  // namespace
+
+std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet& set, const Threads& threads) {
+  const Footprint in(problem, &Axis::input_extent, &Axis::input_stride);
+  const Footprint out(problem, &Axis::output_extent, &Axis::output_stride);
+  Index weight_count = problem.weight_count() + (problem.renormalize ? 1 : 0);
+  for (int a = 0; a < problem.rank; ++a)
+    weight_count += (problem.axes[a].output_extent - 1) * problem.axes[a].bank_stride;
+
+  GuardedArray input(problem.input_type, in.size, dice.one_in(2));
+  GuardedArray weights(problem.weight_type, weight_count, true);
+  GuardedArray output(problem.output_type, out.size, dice.one_in(2));
+  const GuardedArray expected(problem.output_type, out.size, false);
+  const double specials[] = {std::nan(""), std::nan(""), HUGE_VAL, -0.0};
+  const Index rarity = problem.renormalize || dice.one_in(4) ? Index{2} << dice.between(0, 12) : 0;
+  input.randomize(dice, dice.one_in(2) ? 8 : 64, rarity, specials[dice.between(0, 3)]);
+  weights.randomize(dice, dice.one_in(2) ? 3 : static_cast<int>(dice.between(4, 64)),
+                    problem.form == Form::sparse ? 2 : 50, 0);
+  output.randomize(dice, 64, 50, std::nan(""));
+  std::memcpy(expected.at(0), output.at(0), output.bytes());
+
+  const Operands oracle{input.at(in.origin), expected.at(out.origin), weights.at(0), weights.at(0)};
+#ifdef FALTUNG_ALWAYS_FUSED
+  run_general(problem, oracle, {});
+#else
+  set.fused ? run_general(problem, oracle, {}) : run_unfused(problem, oracle);
+#endif
+  run(problem, {oracle.input, output.at(out.origin), oracle.weights, oracle.weights}, threads, set);
+
+  for (Index n = 0; n < output.size(); ++n) {
+    if (std::memcmp(output.at(n), expected.at(n), output.at(1) - output.at(0)) == 0) continue;
+    const Complex<double> got = output.value(n);
+    const Complex<double> wanted = expected.value(n);
+    if (!holds_integers(problem.output_type) && same_part(got.real, wanted.real) && same_part(got.imag, wanted.imag))
+      continue;
+    std::ostringstream text;
+    text.precision(17);
+    text << set.name << " on " << threads.count << " threads: offset " << n - out.origin << " holds (" << got.real
+         << ", " << got.imag << "), not (" << wanted.real << ", " << wanted.imag << ")\n"
+         << text_of(problem);
+    return text.str();
+  }
+  return {};
+}
+
+std::string try_seeds(UInt64 first, int count, double work, const InstructionSet& set) {
+  for (UInt64 seed = first; seed < first + count; ++seed) {
+    Dice dice(seed);
+    const Problem problem = draw_problem(dice, work);
+    const Threads threads{static_cast<int>(dice.one_in(3) ? 1 : dice.between(2, 9)), run_backwards};
+    const std::string failure = try_problem(problem, dice, set, threads);
+    if (!failure.empty()) return "seed " + std::to_string(seed) + ", " + failure;
+  }
+  return {};
+}
+
+}  // namespace faltung::detail::host

@@ -1,0 +1,46 @@
+// Runs Problems on the tiled kernels and tap by tap, and compares the bits. It needs nothing but the standard library,
+// so that it can be cross-compiled.
+#pragma once
+
+#include <random>
+#include <string>
+
+#include <faltung/kernels/host/engine.hpp>
+#include <faltung/kernels/host/instruction_set.hpp>
+
+namespace faltung::detail::host {
+
+/// The same numbers from a seed with any standard library.
+class Dice {
+ public:
+  explicit Dice(UInt64 seed) : engine_(seed) {}
+
+  UInt64 bits() { return engine_(); }
+  Index between(Index low, Index high) { return low + static_cast<Index>(bits() % (high - low + 1)); }
+  bool one_in(Index n) { return between(1, n) == 1; }
+  double signed_unit() { return static_cast<double>(bits() >> 11) * 0x1p-52 - 1; }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Any form, types, layout, boundaries and options, with about `work` multiply-adds at most.
+Problem draw_problem(Dice& dice, double work);
+
+/// A dense float correlation of row-major arrays of one shape, with `nearest` edges. An axis of 0 taps is a batch.
+Problem plain_problem(std::initializer_list<Index> shape, std::initializer_list<Index> taps);
+
+/// The kernels of AVX-512 in the instructions of the baseline.
+const InstructionSet& wide_set();
+
+/// What GeneralSum gives on a CPU without FMA.
+void run_unfused(const Problem& problem, const Operands& operands);
+
+/// Runs `problem` on random data. Returns nothing if every bit of the output and of its gaps is right, and otherwise
+/// what is wrong. The arrays end at pages that cannot be touched.
+std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet& set, const Threads& threads = {});
+
+/// Tries the Problems of `count` seeds on various numbers of tasks, and returns the first failure.
+std::string try_seeds(UInt64 first, int count, double work, const InstructionSet& set);
+
+}  // namespace faltung::detail::host
