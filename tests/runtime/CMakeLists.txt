@@ -44,3 +44,9 @@ if(TARGET faltung_core)
       COMPILE_DEFINITIONS FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   endif()
 endif()
+
+if(FALTUNG_BUILD_TOOLS)
+  add_test(NAME Info.PrintsTheBuildTheHostAndTheCache COMMAND faltung-info)
+  set_tests_properties(Info.PrintsTheBuildTheHostAndTheCache PROPERTIES
+    LABELS tools PASS_REGULAR_EXPRESSION "Faltung ${PROJECT_VERSION}.*GPU back end.*host: .*kernel cache")
+endif()
