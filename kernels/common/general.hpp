@@ -83,9 +83,24 @@ class GeneralSum {
   using Sum = typename Arithmetic::Sum;
   using Weight = typename Arithmetic::Weight;
 
+  /// What takes run-time subscripts, which put a whole object in a GPU's local memory. Were `problem_` there too, every
+  /// thread would copy the Problem out of the kernel's parameters.
+  struct Indexed {
+    Position sample;
+    int filtered[max_rank];
+  };
+
+  /// Borrows its arguments, so it is made and called in one expression.
   FALTUNG_INLINE GeneralSum(const Problem& problem, const Reader& reader, const Weight* weights, const Sum& fill,
-                            const Position& output)
-      : problem_(problem), reader_(reader), weights_(weights), fill_(fill), output_(output), sample_(output) {
+                            const Position& output, Indexed&& indexed = {})
+      : problem_(problem),
+        reader_(reader),
+        weights_(weights),
+        fill_(fill),
+        output_(output),
+        sample_(indexed.sample),
+        filtered_(indexed.filtered) {
+    sample_ = output;
     FALTUNG_NO_UNROLL
     for (int a = 0; a < problem.rank; ++a) {
       weights_ += output[a] * problem.axes[a].bank_stride;
@@ -94,7 +109,7 @@ class GeneralSum {
   }
 
   /// The sum, before alpha and beta.
-  FALTUNG_INLINE Sum operator()() {
+  FALTUNG_INLINE Sum operator()() && {
     if (problem_.form == Form::copy) return reader_.line(problem_, sample_, 0)(sample_[0]);
     const Term sum = problem_.form == Form::star ? star() : box();
     return Arithmetic::finish(sum, weights_[Arithmetic::renormalizes ? problem_.weight_count() : 0]);
@@ -179,9 +194,9 @@ class GeneralSum {
   const Reader& reader_;
   const Weight* weights_;
   Sum fill_;
-  Position output_;
-  Position sample_;
-  int filtered_[max_rank] = {};
+  const Position& output_;
+  Position& sample_;
+  int* filtered_;
   int count_ = 0;
 };
 
