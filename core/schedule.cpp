@@ -83,7 +83,8 @@ class Scheduler {
   }
 
   bool prefers_passes(Step& whole) const {
-    if (schedule_.engine == Engine::portable) return portable::prefers_passes(whole.problem);
+    if (schedule_.engine == Engine::portable)
+      return portable::prefers_passes(whole.problem, request_.executor.on_host());
     if (request_.executor.on_host()) return host::prefers_passes(whole.problem);
     prepare(whole);
     return whole.launcher->is_general();

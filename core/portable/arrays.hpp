@@ -159,4 +159,15 @@ struct Work {
   typename Arithmetic::Sum fill;
 };
 
+/// The Work on arrays of any standard types.
+template <class Arithmetic, bool fused>
+auto standard_work(const Problem& problem, const Operands& operands) {
+  using Sum = typename Arithmetic::Sum;
+  return Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, fused>>{
+      {operands.input, problem.input_type},
+      {operands.output, problem.output_type, Scaling<Sum, fused>::of(problem.alpha, problem.beta)},
+      static_cast<const typename Arithmetic::Weight*>(operands.weights),
+      problem.fill.as<Sum>()};
+}
+
 }  // namespace faltung::detail::portable

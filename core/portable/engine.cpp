@@ -11,13 +11,8 @@ template <class Exec, class Function>
 auto with_work(const Problem& problem, const Operands& operands, const Function& function) {
   constexpr bool fused = host_has_fma || !is_host<Exec>;
   return with_arithmetic<fused>(problem, [&]<class Arithmetic>(Tag<Arithmetic>) {
-    using Sum = typename Arithmetic::Sum;
-    using Standard = Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, fused>>;
-    const Standard work{{operands.input, problem.input_type},
-                        {operands.output, problem.output_type, Scaling<Sum, fused>::of(problem.alpha, problem.beta)},
-                        static_cast<const typename Arithmetic::Weight*>(operands.weights),
-                        problem.fill.as<Sum>()};
-    return function(Tag<Kernels<Exec, Standard, void, usual_effort<Arithmetic>>>{}, work);
+    auto work = standard_work<Arithmetic, fused>(problem, operands);
+    return function(Tag<Kernels<Exec, decltype(work), Known<>, usual_effort<Arithmetic>>>{}, work);
   });
 }
 
@@ -31,12 +26,26 @@ void run_standard(const ExecutionSpace& space, const Problem& problem, const Ope
 
 template <class ExecutionSpace>
 std::string describe_standard(const ExecutionSpace& space, const Problem& problem) {
-  return with_work<ExecutionSpace>(problem, Operands{}, [&]<class Chosen>(Tag<Chosen>, const auto& /*work*/) {
-    return Chosen::describe(space, problem);
+  return with_work<ExecutionSpace>(problem, Operands{}, [&]<class Chosen>(Tag<Chosen>, const auto& work) {
+    return Chosen::describe(space, problem, work);
   });
 }
 
-bool prefers_passes(const Problem& problem) { return problem.filtered_rank() > 1; }
+bool prefers_passes(const Problem& problem, bool on_host) {
+  Capacity capacity{.term_bytes = size_of(problem.sum_type), .weight_bytes = size_of(problem.weight_type)};
+  if (on_host) {
+    capacity.scratch_bytes = host_scratch_bytes;
+    return tile_for_host(problem, capacity).kernel == Kernel::general;
+  }
+  // The least that a GPU offers. Without a stream, each tap along z would repeat the passes along x and y.
+  capacity.scratch_bytes = 39 << 10;
+  capacity.team_size = tile_team_size;
+  if (problem.sum_type == ElementType::float32 || problem.sum_type == ElementType::float64) {
+    capacity.streams[0] = {deep_stream, 128, 8};
+  }
+  const Tiling tiling = tile_for_teams(problem, capacity);
+  return tiling.kernel == Kernel::general || (tiling.kernel == Kernel::team_tiles && tiling.z.taps > 2);
+}
 
 #define FALTUNG_INSTANTIATE(Space)                                           \
   template void run_standard(const Space&, const Problem&, const Operands&); \

@@ -16,6 +16,6 @@ template <class ExecutionSpace>
 std::string describe_standard(const ExecutionSpace& space, const Problem& problem);
 
 /// Whether a separable Problem has no fast functor, and is better run as one pass for each factor.
-bool prefers_passes(const Problem& problem);
+bool prefers_passes(const Problem& problem, bool on_host);
 
 }  // namespace faltung::detail::portable

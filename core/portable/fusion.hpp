@@ -39,7 +39,7 @@ class FusedKernels final : public Fusion {
   std::string describe(const Problem& problem) const override {
     std::string text;
     with_work(problem, Operands{},
-              [&]<class Kernels>(Tag<Kernels>, const auto& /*work*/) { text = Kernels::describe(exec_, problem); });
+              [&]<class Kernels>(Tag<Kernels>, const auto& work) { text = Kernels::describe(exec_, problem, work); });
     return text;
   }
 

@@ -9,6 +9,7 @@ namespace faltung::detail::portable {
 /// `place`, moved to `position` along every axis but `skipped`.
 template <class Place>
 FALTUNG_INLINE Place moved_to(Place place, const Problem& problem, const Position& position, int skipped = -1) {
+  FALTUNG_NO_UNROLL
   for (int a = 0; a < problem.rank; ++a) place = place.moved(problem.axes[a], a == skipped ? 0 : position[a]);
   return place;
 }
@@ -44,8 +45,8 @@ struct GeneralKernel {
     using Reader = LineReader<typename Arithmetic::Sum, typename Work::Input>;
     const Position position = output_position(problem, n);
     const Reader reader{work.input};
-    GeneralSum<Arithmetic, Reader> sum(problem, reader, work.weights, work.fill, position);
-    work.output.store(moved_to(work.output.origin, problem, position), sum());
+    const auto sum = GeneralSum<Arithmetic, Reader>(problem, reader, work.weights, work.fill, position)();
+    work.output.store(moved_to(work.output.origin, problem, position), sum);
   }
 };
 

@@ -2,25 +2,129 @@
 #pragma once
 
 #include <string>
+#include <type_traits>
 
 #include <faltung/core/portable/general.hpp>
+#include <faltung/core/portable/host_tiles.hpp>
 #include <faltung/core/portable/launch.hpp>
+#include <faltung/core/portable/team_stream.hpp>
+#include <faltung/core/portable/team_tiles.hpp>
 
 namespace faltung::detail::portable {
 
-enum class Effort { general };
-template <class Arithmetic>
-inline constexpr Effort usual_effort = Effort::general;
-template <class Shape, bool reversed>
-using KnownOf = void;
+/// Which functors are compiled beside the general one. Each costs seconds.
+enum class Effort { general, tiles, streams };
 
-template <class Exec, class Work, class Known, Effort effort>
-struct Kernels {
-  static void run(const Exec& exec, const Problem& problem, const Work& work) {
-    for_each_index(exec, problem.output_count(), GeneralKernel<Work>{problem, work});
+template <class Arithmetic>
+inline constexpr Effort usual_effort =
+    std::is_floating_point_v<typename Arithmetic::Term>               ? Effort::streams
+    : Arithmetic::renormalizes&& is_complex<typename Arithmetic::Sum> ? Effort::general
+                                                                      : Effort::tiles;
+
+/// The depths of the streams that are compiled for taps that only the run time knows.
+inline constexpr int shallow_stream = 5;
+inline constexpr int deep_stream = 9;
+
+template <class Work>
+Capacity capacity_for(int scratch_bytes, int concurrency) {
+  using Arithmetic = typename Work::Arithmetic;
+  return {.scratch_bytes = scratch_bytes,
+          .concurrency = concurrency,
+          .term_bytes = sizeof(typename Arithmetic::Term),
+          .weight_bytes = sizeof(typename Arithmetic::Weight)};
+}
+
+/// The functors for teams. With static taps there is one for those, and TeamTiles for a call whose axes come in
+/// another order; otherwise TeamTiles and the streams.
+template <class Work, class Known, Effort effort>
+class TeamKernels {
+ public:
+  /// Calls `function(kernel, has_static_taps)` with the best functor for `problem`, or returns false if none fits.
+  template <class Teams, class Function>
+  static bool with_kernel(const Teams& teams, const Problem& problem, const Work& work, const Function& function) {
+    Capacity capacity = capacity_for<Work>(teams.scratch_bytes(), teams.concurrency());
+    capacity.has_quads = Known::has_runs;
+    const auto limited = [&](StreamShape shape) {
+      shape.team_size = lesser(shape.team_size, teams.largest_team());
+      return shape;
+    };
+
+    if constexpr (streams && static_stream) {
+      using Stream = TeamStream<Work, Known, Known::z>;
+      capacity.streams[0] = limited(Stream::shape);
+      const Tiling tiling = tile_for_teams(problem, capacity);
+      if (tiling.kernel == Kernel::team_stream && Known::matches(tiling)) return function(Stream{tiling, work}, true);
+      capacity.streams[0] = {};
+    } else if constexpr (streams) {
+      capacity.streams[0] = limited(Shallow::shape);
+      capacity.streams[1] = limited(Deep::shape);
+    }
+    capacity.team_size = lesser(tile_team_size, teams.largest_team());
+    const Tiling tiling = tile_for_teams(problem, capacity);
+    if (tiling.kernel == Kernel::general) return false;
+
+    if constexpr (streams && !static_stream) {
+      if (tiling.kernel == Kernel::team_stream) {
+        return tiling.depth == deep_stream ? function(Deep{tiling, work}, false)
+                                           : function(Shallow{tiling, work}, false);
+      }
+    }
+    if constexpr (Known::x + Known::y > 0 && Known::has_runs && !streams && !Work::Arithmetic::renormalizes) {
+      if (Known::matches(tiling)) return function(TeamTiles<Work, Known>{tiling, work}, true);
+    }
+    return function(TeamTiles<Work, Loose>{tiling, work}, false);
   }
-  static std::string describe(const Exec& /*exec*/, const Problem& /*problem*/) {
-    return "kernel: portable::general\ntile: none\n";
+
+ private:
+  using Loose = typename Known::WithoutTaps;
+  using Shallow = TeamStream<Work, Loose, shallow_stream>;
+  using Deep = TeamStream<Work, Loose, deep_stream>;
+
+  static constexpr int deepest_static = 17;
+  static constexpr bool static_stream = Known::z > 0;
+  static constexpr bool streams = effort == Effort::streams && (Known::rank == 0 || Known::rank == 3) &&
+                                  Known::z <= deepest_static && (Known::has_runs || Known::template may_be<Form::star>);
+};
+
+/// Every functor for one kind of Work on one execution space.
+template <class Exec, class Work, class Known, Effort effort>
+class Kernels {
+ public:
+  static void run(const Exec& exec, const Problem& problem, const Work& work) {
+    const bool tiled = with_tiles(exec, problem, work, [&](const auto& kernel, bool /*has_static_taps*/) {
+      if constexpr (is_host<Exec>) {
+        for_each_index(exec, kernel.tiling.tile_count, kernel);
+      } else {
+        KokkosTeams<Exec>{exec}.launch(kernel);
+      }
+      return true;
+    });
+    if (!tiled) for_each_index(exec, problem.output_count(), GeneralKernel<Work>{problem, work});
+  }
+
+  static std::string describe(const Exec& exec, const Problem& problem, const Work& work) {
+    std::string text = portable::describe(Tiling{}, false);
+    with_tiles(exec, problem, work, [&](const auto& kernel, bool has_static_taps) {
+      text = portable::describe(kernel.tiling, has_static_taps);
+      return true;
+    });
+    return text;
+  }
+
+ private:
+  template <class Function>
+  static bool with_tiles([[maybe_unused]] const Exec& exec, [[maybe_unused]] const Problem& problem,
+                         [[maybe_unused]] const Work& work, [[maybe_unused]] const Function& function) {
+    if constexpr (effort == Effort::general || Known::rank > 3) {
+      return false;
+    } else if constexpr (is_host<Exec>) {
+      const Tiling tiling =
+          tile_for_host(problem, capacity_for<Work>(host_scratch_bytes, static_cast<int>(exec.concurrency())));
+      return tiling.kernel != Kernel::general &&
+             function(HostTiles<Work, Known>{tiling, work}, Known::final_taps() > 0 && Known::matches(tiling));
+    } else {
+      return TeamKernels<Work, Known, effort>::with_kernel(KokkosTeams<Exec>{exec}, problem, work, function);
+    }
   }
 };
 

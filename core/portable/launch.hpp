@@ -1,6 +1,8 @@
 // How the portable engine's functors reach a Kokkos execution space.
 #pragma once
 
+#include <cstdint>
+
 #include <faltung/core/kokkos_compat.hpp>
 
 namespace faltung::detail::portable {
@@ -15,6 +17,8 @@ constexpr bool host_has_fma = true;
 #else
 constexpr bool host_has_fma = false;
 #endif
+
+inline constexpr int scratch_alignment = 16;
 
 /// Without this hint Kokkos passes a large functor through a constant buffer that all instances share, and waits for
 /// its last user.
@@ -32,5 +36,56 @@ void for_each_index(const Exec& exec, Index count, const Functor& functor) {
     Kokkos::parallel_for(Functor::label, with_plain_arguments(range), functor);
   }
 }
+
+/// Shows a Kokkos team to a Kernel as a Team.
+template <class Exec, class Kernel>
+struct TeamFunctor {
+  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Kernel::team_size, Kernel::resident_teams>>;
+  using Member = typename Policy::member_type;
+
+  struct Team {
+    const Member& member;
+    unsigned index;
+    int rank;
+    int size;
+    unsigned char* scratch;
+
+    FALTUNG_INLINE void barrier() const { member.team_barrier(); }
+  };
+
+  Kernel kernel;
+  unsigned first;
+
+  FALTUNG_INLINE void operator()(const Member& member) const {
+    member.team_barrier();  // a back end may give these threads one tile after another
+    // A request for no bytes cannot fail, so the compiler sees that the result is always in scratch memory.
+    auto* scratch = static_cast<unsigned char*>(member.team_scratch(0).get_shmem(0));
+    scratch += -reinterpret_cast<std::uintptr_t>(scratch) % scratch_alignment;
+    kernel(Team{member, first + member.league_rank(), member.team_rank(), member.team_size(), scratch});
+  }
+};
+
+/// Runs kernels on the teams of a Kokkos execution space. Tests put another launcher in its place.
+template <class Exec>
+struct KokkosTeams {
+  const Exec& exec;
+
+  int scratch_bytes() const { return Kokkos::TeamPolicy<Exec>::scratch_size_max(0) - 2 * scratch_alignment; }
+  int concurrency() const { return static_cast<int>(exec.concurrency()); }
+  int largest_team() const { return 256; }
+
+  /// Enqueues a team for each tile, in pieces that no grid limit refuses.
+  template <class Kernel>
+  void launch(const Kernel& kernel) const {
+    using Functor = TeamFunctor<Exec, Kernel>;
+    constexpr Index piece = Index{1} << 22;
+    const Index count = kernel.tiling.tile_count;
+    for (Index first = 0; first < count; first += piece) {
+      typename Functor::Policy policy(exec, static_cast<int>(lesser(piece, count - first)), kernel.tiling.team_size);
+      policy.set_scratch_size(0, Kokkos::PerTeam(kernel.tiling.scratch.bytes + scratch_alignment));
+      Kokkos::parallel_for(Kernel::label, with_plain_arguments(policy), Functor{kernel, static_cast<unsigned>(first)});
+    }
+  }
+};
 
 }  // namespace faltung::detail::portable

@@ -1,0 +1,6 @@
+# The functors for GPUs, on the emulator of the native kernels' tests.
+faltung_add_test(faltung-test-portable-teams
+  LABELS emulated
+  SOURCES fused_teams_test.cpp teams_test.cpp ../gpu/arrays.cpp ../gpu/emulation/emulator.cpp
+  LIBRARIES gpu_problems faltung::faltung)
+target_compile_options(faltung-test-portable-teams PRIVATE -fno-strict-aliasing)
