@@ -69,6 +69,14 @@ TEST_P(Semantics, OneChannelOfThreeIsWrittenAlone) {
   }
 }
 
+TEST_P(Semantics, TheCanariesDoShowAStrayWrite) {
+  if (sanitized) GTEST_SKIP() << "the sanitizer would show it first";
+  const Case c{.input = Array::line({1, 2, 3}), .weights = {Array::line({1, 2, 3})}, .output_layout = {{2}}};
+  const Staged staged(target(), c);
+  target().call(c.op, staged.input.view(), staged.filter, staged.output.view({}, 3), {});
+  EXPECT_THROW(staged.output.read(), std::runtime_error);
+}
+
 TEST_P(Semantics, TinyWeightsCount) {
   for (const Type type : {Type::float32, Type::float64}) {
     const Array weights = Array::line({1e-20, 2e-20, 3e-20}, type);

@@ -327,6 +327,16 @@ TEST_P(Graphs, CaptureAPlansFirstExecution) {
   }
 }
 
+TEST_P(Graphs, KeepTheHostWeightsOfAOneShotCall) {
+  const Case c = image();
+  ASSERT_TRUE(matches_reference(c));  // the first call may load kernels
+  Staged staged(target(), c);
+  const auto replay = application::capture(target().stream().native_handle(), [&] { staged.call(); });
+  staged.spoil_weights();
+  replay();
+  EXPECT_TRUE(equal(staged.output.read(), reference(c)));
+}
+
 INSTANTIATE_TEST_SUITE_P(Gpu, Graphs, testing::ValuesIn(target_names(true, Targets::streams)), name_of_parameter);
 
 }  // namespace

@@ -83,42 +83,6 @@ TEST_P(Types, ARealSumAddsToAComplexOutput) {
   EXPECT_TRUE(gives(c, Array::line({{7, 4}}, Type::complex64)));
 }
 
-TEST_P(Types, IntegerOutputsSaturateAndDoNotWrap) {
-  Case c{.input = Array(Type::uint8, 3, 200),
-         .weights = {Array(Type::uint8, 3, 1)},
-         .options = {.boundary = Boundary::reflect}};
-  EXPECT_TRUE(gives(c, Array(Type::uint8, 3, 255)));
-  c.output_type = Type::int32;
-  EXPECT_TRUE(gives(c, Array(Type::int32, 3, 600)));
-  c.output_type = Type::uint64;
-  c.options.alpha = -1;
-  EXPECT_TRUE(gives(c, Array(Type::uint64, 3, 0)));
-}
-
-TEST_P(Types, IntegerOutputsRoundAndDoNotTruncate) {
-  const Array white(Type::uint8, 20, 255);
-  EXPECT_TRUE(
-      gives({.input = white, .weights = {Array(Type::float32, 7, 1.0 / 7)}, .options = {.boundary = Boundary::reflect}},
-            white));
-  const Array halves =
-      Array::line({-2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 2.75, 126.5, 127.5, -128.5, not_a_number, -infinity});
-  EXPECT_TRUE(
-      gives(copying(halves, Type::int8), Array::line({-2, -2, 0, 0, 2, 2, 3, 126, 127, -128, 0, -128}, Type::int8)));
-}
-
-TEST_P(Types, EachIntegerTypeRoundsAtItsLimits) {
-  std::vector<Value> values{not_a_number, infinity, -infinity, 0.49999997, 0.49999999999999994};
-  for (const int power : {0, 7, 8, 15, 16, 22, 23, 24, 31, 32, 51, 52, 53, 63, 64, 100}) {
-    for (const long double step : {-1025.0L, -1.5L, -1.0L, -0.75L, -0.5L, 0.0L, 0.5L, 1.0L, 1.5L}) {
-      values.insert(values.end(), {std::ldexp(1.0L, power) + step, -std::ldexp(1.0L, power) - step});
-    }
-  }
-  const std::array sums{Type::float32, Type::float64, Type::int64};
-  EXPECT_TRUE(all_match_reference(8 * 3, [&](Index i) {
-    return copying(Array::line(values, sums.at(i / 8)), all_types.at(i % 8), sums.at(i / 8));
-  }));
-}
-
 TEST_P(Types, WideIntegersAreExact) {
   const std::int64_t wide = (std::int64_t{1} << 62) + 1;
   const Array input = Array::line({wide}, Type::int64);
@@ -148,14 +112,6 @@ TEST_P(Types, SumsAreKeptInTheCommonTypeOfInputAndWeights) {
   EXPECT_TRUE(gives(sum({0x1p32 - 1, 0x1p32 - 1}, Type::uint32, Type::uint8), exactly(0x1p33 - 2)));
 }
 
-TEST_P(Types, ASeparableFilterRoundsOnce) {
-  const Array ones(Type::uint8, {4, 40}, 1);
-  EXPECT_TRUE(
-      gives({.input = ones, .weights = {Array::line({4}), Array::line({0.25})}, .form = Form::separable}, ones));
-  EXPECT_TRUE(
-      gives({.input = ones, .weights = {Array::line({0x1p-10}), Array::line({1024})}, .form = Form::separable}, ones));
-}
-
 TEST_P(Types, FactorsMayDifferInType) {
   for (const Form form : {Form::separable, Form::star}) {
     EXPECT_TRUE(
@@ -166,7 +122,55 @@ TEST_P(Types, FactorsMayDifferInType) {
   }
 }
 
-TEST_P(Types, EverySixteenBitFloatLoadsAndStores) {
+FALTUNG_TEST_ON(all, Types);
+
+class Conversions : public Types {};
+
+TEST_P(Conversions, IntegerOutputsSaturateAndDoNotWrap) {
+  Case c{.input = Array(Type::uint8, 3, 200),
+         .weights = {Array(Type::uint8, 3, 1)},
+         .options = {.boundary = Boundary::reflect}};
+  EXPECT_TRUE(gives(c, Array(Type::uint8, 3, 255)));
+  c.output_type = Type::int32;
+  EXPECT_TRUE(gives(c, Array(Type::int32, 3, 600)));
+  c.output_type = Type::uint64;
+  c.options.alpha = -1;
+  EXPECT_TRUE(gives(c, Array(Type::uint64, 3, 0)));
+}
+
+TEST_P(Conversions, IntegerOutputsRoundAndDoNotTruncate) {
+  const Array white(Type::uint8, 20, 255);
+  EXPECT_TRUE(
+      gives({.input = white, .weights = {Array(Type::float32, 7, 1.0 / 7)}, .options = {.boundary = Boundary::reflect}},
+            white));
+  const Array halves =
+      Array::line({-2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 2.75, 126.5, 127.5, -128.5, not_a_number, -infinity});
+  EXPECT_TRUE(
+      gives(copying(halves, Type::int8), Array::line({-2, -2, 0, 0, 2, 2, 3, 126, 127, -128, 0, -128}, Type::int8)));
+}
+
+TEST_P(Conversions, EachIntegerTypeRoundsAtItsLimits) {
+  std::vector<Value> values{not_a_number, infinity, -infinity, 0.49999997, 0.49999999999999994};
+  for (const int power : {0, 7, 8, 15, 16, 22, 23, 24, 31, 32, 51, 52, 53, 63, 64, 100}) {
+    for (const long double step : {-1025.0L, -1.5L, -1.0L, -0.75L, -0.5L, 0.0L, 0.5L, 1.0L, 1.5L}) {
+      values.insert(values.end(), {std::ldexp(1.0L, power) + step, -std::ldexp(1.0L, power) - step});
+    }
+  }
+  const std::array sums{Type::float32, Type::float64, Type::int64};
+  EXPECT_TRUE(all_match_reference(8 * 3, [&](Index i) {
+    return copying(Array::line(values, sums.at(i / 8)), all_types.at(i % 8), sums.at(i / 8));
+  }));
+}
+
+TEST_P(Conversions, ASeparableFilterRoundsOnce) {
+  const Array ones(Type::uint8, {4, 40}, 1);
+  EXPECT_TRUE(
+      gives({.input = ones, .weights = {Array::line({4}), Array::line({0.25})}, .form = Form::separable}, ones));
+  EXPECT_TRUE(
+      gives({.input = ones, .weights = {Array::line({0x1p-10}), Array::line({1024})}, .form = Form::separable}, ones));
+}
+
+TEST_P(Conversions, EverySixteenBitFloatLoadsAndStores) {
   for (const Type narrow : {Type::half, Type::bfloat16}) {
     const Array numbers = all_bit_patterns(narrow);
     EXPECT_TRUE(gives(copying(numbers, Type::float32), numbers.as(Type::float32)));
@@ -177,7 +181,7 @@ TEST_P(Types, EverySixteenBitFloatLoadsAndStores) {
   }
 }
 
-FALTUNG_TEST_ON(all, Types);
+FALTUNG_TEST_ON(all, Conversions);
 
 template <class Narrow>
 void check_conversions(Type type) {

@@ -69,6 +69,7 @@ using ResultOf = typename decltype(correlate(Exec(), Kokkos::View<Input*>(), Kok
 static_assert(std::is_same_v<ResultOf<std::uint16_t, float>, float>);
 static_assert(std::is_same_v<ResultOf<std::uint8_t, std::int8_t>, std::int64_t>);
 static_assert(std::is_same_v<ResultOf<const Half, BFloat16>, float>);
+static_assert(std::is_same_v<ResultOf<Kokkos::Experimental::half_t, Kokkos::Experimental::half_t>, float>);
 static_assert(std::is_same_v<ResultOf<Kokkos::complex<float>, double>, Kokkos::complex<double>>);
 
 TEST_F(VIEWS, OfBothKindsOfComplexGoTogether) {
@@ -123,6 +124,20 @@ TEST_P(Tensors, OverBuffersNeedNoKokkos) {
   const auto plan = plan_correlate(stream, flipped, weights, flipped, {.specialize = kind().specialize});
   plan(stream, flipped, flipped, Buffer<std::byte>(stream, plan.workspace_bytes()));
   EXPECT_EQ(on_host(flipped.buffer()), (std::vector<float>{82, 79, 48, 18}));
+}
+
+TEST_P(Tensors, MayBePinnedOrManaged) {
+  const StreamRef stream = target().stream();
+  for (const auto make : {Buffer<float>::pinned, Buffer<float>::managed}) {
+    if (make == Buffer<float>::managed && kind().on_gpu && !stream.device().properties().managed_memory) continue;
+    const Buffer<float> memory = make(stream.device(), 11);
+    float* const data = memory.data();
+    std::copy_n(std::array<float, 7>{1, 2, 3, 4, 1, 2, 1}.begin(), 7, data);
+    correlate(stream, tensor(data, {4}), tensor(data + 4, {3}), tensor(data + 7, {4}),
+              {.specialize = kind().specialize});
+    stream.synchronize();
+    EXPECT_EQ(std::vector(data + 7, data + 11), (std::vector<float>{4, 8, 12, 11}));
+  }
 }
 
 TEST_P(Tensors, ListsTakeAnyIntegers) {
