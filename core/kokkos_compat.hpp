@@ -24,7 +24,8 @@ void fence(const ExecutionSpace& space) {
 #endif
 }
 
-// Where Kokkos has no 16-bit types, its names for them stand for float.
+// Where Kokkos has no 16-bit types, its names for them stand for float. The two constraints are spelt differently so
+// that they still differ then.
 template <class T>
 requires(is_same<T, Kokkos::Experimental::half_t> && sizeof(T) == 2) struct ElementTraits<T> {
   using Type = Half;
@@ -32,7 +33,7 @@ requires(is_same<T, Kokkos::Experimental::half_t> && sizeof(T) == 2) struct Elem
 
 #if KOKKOS_VERSION >= 30600
 template <class T>
-requires(is_same<T, Kokkos::Experimental::bhalf_t> && sizeof(T) == 2) struct ElementTraits<T> {
+requires(is_same<Kokkos::Experimental::bhalf_t, T> && sizeof(T) == 2) struct ElementTraits<T> {
   using Type = BFloat16;
 };
 #endif

@@ -21,7 +21,7 @@ typename F::Value fold_run(const T* data, Index count, Stride stride, typename F
     std::fill_n(chains, lanes, F::identity());
     for (; i + lanes <= count; i += lanes)
       for (int lane = 0; lane < lanes; ++lane) chains[lane] = F::add(chains[lane], data[(i + lane) * stride]);
-    value = std::accumulate(chains, chains + lanes, value, F::merge);
+    value = std::accumulate(chains, chains + lanes, value, [](const auto& a, const auto& b) { return F::merge(a, b); });
   }
   for (; i < count; ++i) value = F::add(value, data[i * stride]);
   return value;
@@ -57,7 +57,8 @@ void fold_all(const Job& job, const host::Threads& threads) {
   } else {
     for (int n = 0; n < parts; ++n) work(n);
   }
-  F::finish(job, std::accumulate(partials, partials + parts, F::identity(), F::merge));
+  const auto merge = [](const auto& a, const auto& b) { return F::merge(a, b); };
+  F::finish(job, std::accumulate(partials, partials + parts, F::identity(), merge));
 }
 
 }  // namespace
