@@ -9,19 +9,13 @@ set_source_files_properties(bench/ceilings_host.cpp PROPERTIES COMPILE_OPTIONS "
 target_link_libraries(faltung_bench_ceilings
                       PUBLIC faltung_bench_common faltung::runtime $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
-foreach(folder runtime tune)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
-if(NOT TARGET faltung_core)
-  return()
-endif()
-
 faltung_add_program(faltung-bench SOURCES bench/main.cpp bench/library.cpp bench/report.cpp bench/settings.cpp
                     LIBRARIES faltung_bench_ceilings faltung::faltung)
 faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface/images.cpp interface/wave.cpp
                     LIBRARIES faltung_bench_ceilings faltung::faltung)
+
+add_subdirectory(runtime)
+add_subdirectory(tune)
 
 # The benchmarks check their own results, so a run on tiny arrays tests them. No time is judged.
 if(FALTUNG_BUILD_TESTS)

@@ -1,8 +1,4 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/info.cpp)
-  faltung_add_program(faltung-info SOURCES info.cpp LIBRARIES faltung::runtime)
-  install(TARGETS faltung-info)
-endif()
+faltung_add_program(faltung-info SOURCES info.cpp LIBRARIES faltung::runtime)
+install(TARGETS faltung-info)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/conformance/CMakeLists.txt)
-  add_subdirectory(conformance)
-endif()
+add_subdirectory(conformance)

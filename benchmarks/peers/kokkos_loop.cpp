@@ -24,12 +24,14 @@ struct Loop {
   const T* in;
   const T* weights;
   T* out;
-  Triple n, k;
+  Triple n, outputs;  // the extents of the input and the output
+  Triple k, step;     // for each filter axis, its taps and the distance of their samples
   bool star;
 
   KOKKOS_INLINE_FUNCTION void operator()(int x, int y, int z) const {
+    const T* first = in + (x * n[1] + y) * n[2] + z;
     const auto term = [&](int a, int b, int c) {
-      return weights[(a * k[1] + b) * k[2] + c] * in[((x + a) * n[1] + y + b) * n[2] + z + c];
+      return weights[(a * k[1] + b) * k[2] + c] * first[a * step[0] + b * step[1] + c * step[2]];
     };
     T sum = 0;
     if (star) {
@@ -44,10 +46,8 @@ struct Loop {
         }
       }
     }
-    out[(x * outputs(1) + y) * outputs(2) + z] = sum;
+    out[(x * outputs[1] + y) * outputs[2] + z] = sum;
   }
-
-  KOKKOS_INLINE_FUNCTION int outputs(int axis) const { return n[axis] - k[axis] + 1; }
 };
 
 template <class T>
@@ -56,15 +56,20 @@ std::vector<Loop<T>> loops_of(Trial<T>& trial) {
   const bool separable = c.form == "separable";
   const std::size_t count = separable ? c.axes.size() : 1;
   std::vector<Loop<T>> loops;
-  Triple n = pad(c.shape);
+  Shape n = c.shape;
   const T* in = trial.input();
   for (std::size_t pass = 0; pass < count; ++pass) {
-    Shape filter(c.shape.size(), 1);
-    for (std::size_t i = 0; i < c.axes.size(); ++i) filter[c.axes[i]] = !separable || i == pass ? c.filter[i] : 1;
+    Shape outputs = n, taps, steps;
+    for (std::size_t i = 0; i < c.axes.size(); ++i) {
+      if (separable && i != pass) continue;
+      outputs[c.axes[i]] -= c.filter[i] - 1;
+      taps.push_back(c.filter[i]);
+      steps.push_back(product(Shape(n.begin() + c.axes[i] + 1, n.end())));
+    }
     const T* weights = trial.upload(separable ? trial.weights().factors[pass] : trial.weights().dense);
     T* out = pass + 1 == count ? trial.output() : trial.temporary();
-    loops.push_back({in, weights, out, n, pad(filter), c.form == "star"});
-    for (int axis = 0; axis < 3; ++axis) n[axis] = loops.back().outputs(axis);
+    loops.push_back({in, weights, out, pad(n), pad(outputs), pad(taps), pad(steps), c.form == "star"});
+    n = outputs;
     in = out;
   }
   return loops;
@@ -80,7 +85,7 @@ struct Reversed {
 template <class T>
 void run(const Loop<T>& loop, const Shape& tile) {
   using Kokkos::Iterate;
-  const Index x = loop.outputs(0), y = loop.outputs(1), z = loop.outputs(2);
+  const Index x = loop.outputs[0], y = loop.outputs[1], z = loop.outputs[2];
   if constexpr (on_gpu) {
     using Policy = Kokkos::MDRangePolicy<Kokkos::Rank<3, Iterate::Left, Iterate::Left>, Kokkos::IndexType<int>>;
     Kokkos::parallel_for("loop", Policy({0, 0, 0}, {z, y, x}, {tile[2], tile[1], tile[0]}), Reversed<T>{loop});
@@ -103,7 +108,7 @@ std::vector<Shape> tiles_for(const Triple& n) {
 template <class T>
 void measure(Trial<T>& trial) {
   const Case& c = trial.problem();
-  if (c.shape.size() > 3 || !std::is_sorted(c.axes.begin(), c.axes.end())) return;
+  if (c.shape.size() > 3) return;
   const std::vector<Loop<T>> loops = loops_of(trial);
   std::vector<Shape> tiles = tiles_for(pad(c.shape));
   if (trial.weights().taps > 1000) tiles.resize(1);  // Arithmetic is all that counts there, and it takes long.
