@@ -6,26 +6,38 @@ A file gets its flags from the first of the presets host, cuda and hip that comp
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILDS = [ROOT / "build" / name for name in ("host", "cuda", "hip", "peers-host", "peers-gpu")]
 
 
-def compiled_by(build: Path) -> set[Path]:
-    """The sources that a build folder compiles as plain C++."""
-    database = build / "compile_commands.json"
-    entries = json.loads(database.read_text(encoding="utf-8")) if database.exists() else []
-    return {Path(entry["file"]).resolve() for entry in entries if "nvcc" not in entry["command"]}
+@dataclass
+class Flags:
+    folder: str
+    words: list[str]
 
 
-def tidy(source: Path, build: Path) -> bool:
+def known_flags() -> dict[Path, Flags]:
+    """How each source is compiled, of those that are plain C++."""
+    known: dict[Path, Flags] = {}
+    for database in (build / "compile_commands.json" for build in BUILDS):
+        for entry in json.loads(database.read_text(encoding="utf-8")) if database.exists() else []:
+            compiler, *words = shlex.split(entry["command"])
+            if "nvcc" not in compiler:
+                known.setdefault(Path(entry["file"]).resolve(), Flags(entry["directory"], words[: words.index("-o")]))
+    return known
+
+
+def tidy(source: Path, flags: Flags) -> bool:
     # g++ has given its warnings, and clang does not know all of its flags.
-    command = ["clang-tidy", "--quiet", "-p", str(build), "--extra-arg=-w", "--extra-arg=-Qunused-arguments"]
-    result = subprocess.run([*command, str(source)], capture_output=True, text=True)
+    command = ["clang-tidy", "--quiet", str(source), "--", *flags.words, "-w", "-Qunused-arguments"]
+    result = subprocess.run(command, cwd=flags.folder, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout, result.stderr, sep="", end="", flush=True)
     return result.returncode == 0
@@ -33,17 +45,15 @@ def tidy(source: Path, build: Path) -> bool:
 
 def main() -> int:
     tracked = subprocess.check_output(["git", "ls-files", "--full-name", *(sys.argv[1:] or [str(ROOT)])], text=True)
-    sources = [ROOT / name for name in tracked.splitlines() if name.endswith(".cpp")]
-    compiled = {build: compiled_by(build) for build in BUILDS}
+    known = known_flags()
     jobs = {}
-    for source in sources:
-        build = next((build for build in BUILDS if source in compiled[build]), None)
-        if build is None and source.is_relative_to(ROOT / "tests" / "package"):
-            jobs[source] = BUILDS[0]  # clang-tidy borrows the flags of a similar file.
-        elif build is None:
-            print(f"not checked, since no configured preset compiles it: {source.relative_to(ROOT)}")
+    for name in (name for name in tracked.splitlines() if name.endswith(".cpp")):
+        # The package tests' applications are built outside the project, much as the demo is inside it.
+        flags = known.get(ROOT / ("examples/demo.cpp" if name.startswith("tests/package/") else name))
+        if flags:
+            jobs[ROOT / name] = flags
         else:
-            jobs[source] = build
+            print(f"not checked, since no configured build has flags for it: {name}")
     with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0))))) as pool:
         failures = list(pool.map(tidy, jobs, jobs.values())).count(False)
     print(f"clang-tidy: {len(jobs)} files, {failures} with findings")
