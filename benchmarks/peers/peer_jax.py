@@ -1,7 +1,7 @@
 """JAX: a sum of shifted slices with the weights as constants, which XLA fuses into one kernel a pass."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 import jax
@@ -26,6 +26,8 @@ def main() -> None:
     problems = chosen_problems()
     with ThreadPoolExecutor() as pool:
         programs = {p.case.name: pool.submit(compiled, p) for p in problems if p.case.taps <= 350}
+        for _ in as_completed(programs.values()):
+            print("(compiled)", flush=True)  # compare.py takes a long silence for a hang.
 
     def ways(problem: Problem) -> Iterator[Way]:
         if problem.case.name in programs:
