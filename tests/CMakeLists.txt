@@ -1,6 +1,3 @@
-foreach(folder support runtime engines interface conformance gpu host package)
+foreach(folder support runtime engines interface conformance gpu host portable package)
   add_subdirectory(${folder})
 endforeach()
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/portable/CMakeLists.txt)
-  add_subdirectory(portable)
-endif()
