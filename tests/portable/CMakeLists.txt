@@ -1,3 +1,6 @@
+faltung_add_suites(faltung-test-fusion LABELS interface SOURCES fusion_test.cpp unusual_test.cpp
+                   LIBRARIES faltung::faltung)
+
 # The functors for GPUs, on the emulator of the native kernels' tests.
 faltung_add_test(faltung-test-portable-teams
   LABELS emulated
