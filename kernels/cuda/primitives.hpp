@@ -25,22 +25,48 @@ FALTUNG_DEVICE unsigned char* shared_memory() {
 template <int bytes>
 using Words = Conditional<bytes == 16, uint4, Conditional<bytes == 8, uint2, unsigned>>;
 
-/// Starts a copy from global to shared memory, which bypasses the registers, if `position < limit`. With the condition
-/// inside, a run of copies shares one pair of addresses. Before Ampere the copy is done at once.
-template <int bytes>
-FALTUNG_DEVICE void copy_async(void* to, const void* from, int position = 0, int limit = 1) {
+/// Whether there is `copy_async`, which came with Ampere.
 #if __CUDA_ARCH__ >= 800
+template <int warp>
+inline constexpr bool has_async_copies = true;
+#else
+template <int warp>
+inline constexpr bool has_async_copies = false;
+#endif
+
+/// Starts a copy from global to shared memory, which bypasses the registers, if `position < limit`. With the condition
+/// inside, a run of copies shares one pair of addresses.
+template <int bytes>
+FALTUNG_DEVICE void copy_async(void* to, const void* from, int position, int limit) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-  if constexpr (bytes == 16) {
-    asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(address),
-                 "l"(from), "r"(position), "r"(limit));
-  } else {
+#ifdef KCG
+  if constexpr (bytes == 16)
+    asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.cg.shared.global [%0], [%1], %4; }" ::"r"(address),
+                 "l"(from), "r"(position), "r"(limit), "n"(bytes));
+  else
+#endif
     asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.ca.shared.global [%0], [%1], %4; }" ::"r"(address),
                  "l"(from), "r"(position), "r"(limit), "n"(bytes));
+}
+
+/// Stores to global memory if `position < limit`. The condition is inside for the same reason.
+template <class T>
+FALTUNG_DEVICE void store_if(T* to, const T& value, int position, int limit) {
+#define FALTUNG_STORE_IF(instruction, ...)                                                                       \
+  asm volatile("{ .reg .pred p; setp.lt.s32 p, %1, %2; @p st.global" instruction "; }" ::"l"(to), "r"(position), \
+               "r"(limit), __VA_ARGS__)
+  if constexpr (sizeof(T) == 16 && alignof(T) == 16) {
+    const auto words = bit_cast<uint4>(value);
+    FALTUNG_STORE_IF(".v4.b32 [%0], {%3, %4, %5, %6}", "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w));
+  } else if constexpr (sizeof(T) == 8 && alignof(T) == 8) {
+    const auto words = bit_cast<uint2>(value);
+    FALTUNG_STORE_IF(".v2.b32 [%0], {%3, %4}", "r"(words.x), "r"(words.y));
+  } else if constexpr (sizeof(T) == 4 && alignof(T) == 4) {
+    FALTUNG_STORE_IF(".b32 [%0], %3", "r"(bit_cast<unsigned>(value)));
+  } else if (position < limit) {
+    *to = value;
   }
-#else
-  if (position < limit) *static_cast<Words<bytes>*>(to) = __ldg(static_cast<const Words<bytes>*>(from));
-#endif
+#undef FALTUNG_STORE_IF
 }
 
 /// Tells the compiler that a pointer which went through shared memory leads to global memory.

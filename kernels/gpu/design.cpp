@@ -86,6 +86,17 @@ void fit_unrolling(Spec& spec, const Choice& choice, Cost cost) {
   }
 }
 
+/// In a loop, the compiler reads several weights at once only if it can tell that every row of them is aligned.
+void pad_weights(Spec& spec) {
+  const bool loops = spec.tiling.unrolled_y < spec.taps_y || spec.has_middle;
+  if (!loops || spec.taps_x < 3) return;
+  const int pitch = round_up(spec.taps_x, greater((spec.weights_in_memory ? 16 : 8) / spec.weight_bytes, 1));
+  const int weights = spec.weights + spec.weight_rows() * (pitch - spec.taps_x);
+  if (!spec.weights_in_memory && weights * spec.weight_bytes > specialised_weight_bytes) return;
+  spec.weight_pitch = pitch;
+  spec.weights = weights;
+}
+
 /// Whether the tile's sizes are small enough for frame_of to work them out in ints.
 bool is_countable(const Spec& spec) {
   const Tiling& t = spec.tiling;
@@ -114,7 +125,7 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
 /// The samples that a block loads for each that its outputs lie on.
 double halo_of(const Spec& spec) {
   const Frame frame = frame_of(spec);
-  return 1.0 * frame.pitch * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y;
+  return 1.0 * frame.columns * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y;
 }
 
 /// A guess at the time with this tile, relative to the tuned one on a large array.
@@ -137,7 +148,7 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
   double time = 1 + (idle - 1) * arithmetic + 0.2 * greater(halo_of(spec) - halo_of(tuned), 0.0);
   time += 0.015 * octaves(frame.outputs_x, frame_of(tuned).outputs_x);
   time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(tiling.items, tuned.tiling.items);
-  time += tiling.threads_y > 1 && tiling.threads_x % 8 != 0 ? 0.1 : 0;  // bank conflicts
+  time += 0.06 * greater(4 - frame.store_lanes_log2, 0) - 0.06 * greater(4 - frame_of(tuned).store_lanes_log2, 0);
   time += frame.threads % (4 * spec.warp) != 0 && frame.threads > 2 * spec.warp ? 0.05 : 0;
   time += resident < 256 ? 0.3 * octaves(resident, 256) : 0;
   const double wanted = 256.0 * device.multiprocessors;
@@ -186,7 +197,7 @@ void drop_impossible_paths(Design& design) {
   Spec& spec = design.spec;
   if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) {
     spec.wide_loads = false;
-    spec.skew = 0;
+    spec.skew = spec.lead = 0;
   }
   spec.wide_stores = design.mapping.has_output_pitch(spec.store_width());
 }
@@ -215,7 +226,12 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   design->chunk = spec.streams ? greater(choice.chunk, 4 * spec.ages()) : 1;
   if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
   drop_impossible_paths(*design);
-  if (spec.walk == Walk::dense) fit_unrolling(spec, choice, cost);
+  if (spec.walk == Walk::dense) {
+    fit_unrolling(spec, choice, cost);
+    Spec padded = spec;
+    pad_weights(padded);
+    if (static_cast<std::size_t>(frame_of(padded).bytes) <= device.shared_bytes_per_block) spec = padded;
+  }
 
   const Frame frame = frame_of(spec);
   const int by_registers = device.registers_per_multiprocessor / (frame.threads * (registers_of(spec, cost) + 16));

@@ -109,7 +109,12 @@ void Grid::gather_weights(const Operands& operands, WeightParameter& weights) co
   if (spec_.weights_in_memory) return;
   const auto* packed = static_cast<const std::byte*>(operands.host_weights);
   const std::size_t bytes = spec_.weight_bytes;
-  if (spec_.walk != Walk::listed) std::memcpy(weights.values, packed, spec_.weights * bytes);
+  if (spec_.weight_pitch > spec_.taps_x) {
+    for (int n = 0; n < spec_.weights; ++n)
+      std::memcpy(weights.values + n * bytes, packed + spec_.packed_index(n) * bytes, bytes);
+  } else if (spec_.walk != Walk::listed) {
+    std::memcpy(weights.values, packed, spec_.weights * bytes);
+  }
   for (std::size_t n = 0; n < taps_.size(); ++n) {
     std::memcpy(weights.values + n * bytes, packed + taps_[n].packed * bytes, bytes);
   }

@@ -15,7 +15,7 @@ void set_shape(Spec& spec, const Mapping& mapping) {
   spec.streams = mapping.z.filtered;
   spec.taps_z = static_cast<int>(mapping.z.taps);
   spec.taps_y = static_cast<int>(mapping.y.taps);
-  spec.taps_x = static_cast<int>(mapping.x.taps);
+  spec.weight_pitch = spec.taps_x = static_cast<int>(mapping.x.taps);
   for (const Axis& axis : mapping.outer) {
     spec.has_middle = spec.has_middle || axis.filtered;
     spec.middle_taps *= static_cast<int>(axis.taps);
@@ -35,6 +35,7 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.sum_bytes = size_of(problem.sum_type);
   spec.weight_bytes = size_of(problem.weight_type);
   spec.output_bytes = size_of(problem.output_type);
+  spec.may_scale = !problem.alpha.is(1);
   spec.may_accumulate = !problem.beta.is(0);
   spec.unit_stride = mapping.x.input_stride == 1 && mapping.x.output_stride == 1;
 
@@ -43,6 +44,7 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
                     mapping.has_input_pitch(width);
   const Index first = mapping.x.origin * mapping.group + hints.misalignment / spec.staged_bytes;
   spec.skew = spec.wide_loads ? static_cast<int>((first % width + width) % width) : 0;
+  spec.lead = spec.wide_loads && first < 0 ? static_cast<int>((spec.skew - first) / width % 8) : 0;
 }
 
 void list_star(Design& design) {

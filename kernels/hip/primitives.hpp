@@ -50,11 +50,18 @@ FALTUNG_DEVICE const T* in_global_memory(const T* pointer) {
   return (const T*)(Global)pointer;  // NOLINT: only this kind of cast changes the address space
 }
 
-/// Copies from global to shared memory, through the registers, if `position < limit`.
-template <int bytes>
-FALTUNG_DEVICE void copy_async(void* to, const void* from, int position = 0, int limit = 1) {
-  if (position < limit) *static_cast<Words<bytes>*>(to) = *static_cast<const Words<bytes>*>(from);
+/// Stores to global memory if `position < limit`.
+template <class T>
+FALTUNG_DEVICE void store_if(T* to, const T& value, int position, int limit) {
+  if (position < limit) *to = value;
 }
+
+/// Copies to shared memory go through the registers, so there are none to commit or to wait for.
+template <int warp>
+inline constexpr bool has_async_copies = false;
+
+template <int bytes>
+FALTUNG_DEVICE void copy_async(void* to, const void* from, int position, int limit) = delete;
 
 FALTUNG_DEVICE void commit_copies() {}
 

@@ -107,7 +107,7 @@ class Accumulators {
       if (z >= spec.taps_z) continue;
       FALTUNG_UNROLL
       for (int x = 0; x < taps; ++x) {
-        const Weight w = weights_[weight + z * spec.middle_taps * spec.taps_y * spec.taps_x + x];
+        const Weight w = weights_[weight + z * spec.middle_taps * spec.taps_y * spec.weight_pitch + x];
         FALTUNG_UNROLL
         for (int item = 0; item < items; ++item) windows[item].add(w, x, sums_[age][item]);
       }
@@ -123,7 +123,7 @@ class Accumulators {
     for (int y = 0; y < rows; ++y) {
       FALTUNG_UNROLL
       for (int x = 0; x < taps; x += run) {
-        add_run<run>(corner + y * pitch, spec.skew + x * dilation, phase, weight + y * spec.taps_x + x);
+        add_run<run>(corner + y * pitch, spec.skew + x * dilation, phase, weight + y * spec.weight_pitch + x);
       }
     }
   }
@@ -135,9 +135,9 @@ class Accumulators {
     constexpr int rows = spec.tiling.unrolled_y;
     constexpr int taps = spec.tiling.unrolled_x;
     static_assert(taps == spec.taps_x || (rows == 1 && taps * dilation % width == 0));
-    int weight = middle * spec.taps_y * spec.taps_x;
+    int weight = middle * spec.taps_y * spec.weight_pitch;
     FALTUNG_NO_UNROLL
-    for (int y = 0; y < spec.taps_y / rows; ++y, corner += rows * pitch, weight += rows * spec.taps_x) {
+    for (int y = 0; y < spec.taps_y / rows; ++y, corner += rows * pitch, weight += rows * spec.weight_pitch) {
       FALTUNG_NO_UNROLL
       for (int x = 0; x < spec.taps_x / taps; ++x)
         add_box<rows, taps>(corner + x * taps * dilation, phase, weight + x * taps);

@@ -60,7 +60,7 @@ FALTUNG_DEVICE void split_columns(const StreamArguments& arguments, const Frame&
   constexpr unsigned width = spec.load_width();
   block.end = frame.skew + spec.sample_of(block.outputs_x - 1) + frame.reach_x + 1;
   const auto clamped = [&](Index column) {
-    return static_cast<unsigned>(greater<Index>(lesser<Index>(column, frame.pitch), 0));
+    return static_cast<unsigned>(greater<Index>(lesser<Index>(column, frame.columns), 0));
   };
   const unsigned first = clamped(-block.input_x);
   const unsigned last = clamped(arguments.x.input_extent * frame.group - block.input_x);

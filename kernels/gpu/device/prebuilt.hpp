@@ -7,7 +7,7 @@ namespace faltung::detail::gpu {
 
 /// A thread reads three neighbouring 16-byte pieces: an odd number, so that a warp's reads meet in no bank.
 FALTUNG_INLINE constexpr Tiling masked_tiling(int sum_bytes) {
-  return {8, 16, 48 / sum_bytes, 2, false, 1, 2, 1, 1, 3};
+  return {8, 16, 48 / sum_bytes, 2, false, 1, 2, 1, 1, sum_bytes > 4 ? 4 : 5};
 }
 
 /// All that a masked kernel is compiled for. The rest comes in its Frame.
@@ -28,9 +28,10 @@ FALTUNG_INLINE constexpr Spec common_spec(int bytes, int rank, int taps, bool st
   Spec spec = masked_spec(bytes, bytes, bytes, bytes);
   spec.walk = star ? Walk::listed : Walk::dense;
   spec.streams = spec.unit_stride = true;
-  spec.taps_z = spec.taps_x = taps;
+  spec.taps_z = spec.taps_x = spec.weight_pitch = taps;
   spec.taps_y = rank == 3 ? taps : 1;
   spec.skew = (16 - taps / 2) % spec.load_width();
+  spec.lead = (spec.skew + taps / 2) / spec.load_width();
   spec.weights = star ? rank * (taps - 1) + 1 : spec.taps_z * spec.taps_y * spec.taps_x;
   spec.tiling = rank == 3 ? Tiling{16, 8, 16 / bytes, 2, false, 1, 3, taps, taps, 4}
                           : Tiling{64, 2, 16 / bytes, 1, false, 4, 3, 1, taps, 4};

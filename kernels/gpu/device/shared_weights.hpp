@@ -50,10 +50,13 @@ FALTUNG_DEVICE void spread_weights(const StreamArguments& arguments, const Weigh
   }
 }
 
-/// Where the kernel finds its weights once the block has passed a barrier. They are `given` as a parameter, or else
-/// are in memory.
+template <class S>
+inline constexpr bool shares_weights = S::spec().walk == Walk::masked || S::spec().weights_in_memory;
+
+/// Copies the weights to shared memory, if the kernel reads them there. They are `given` as a parameter, or else are in
+/// memory.
 template <class S, class Weight>
-FALTUNG_DEVICE const Weight* stage_weights(const StreamArguments& arguments, const Block& block, const Weight* given) {
+FALTUNG_DEVICE void stage_weights(const StreamArguments& arguments, const Block& block, const Weight* given) {
   constexpr Spec spec = S::spec();
   const Frame frame = frame_for<S>(arguments);
   const auto* in_memory = static_cast<const Weight*>(arguments.weights);
@@ -61,12 +64,9 @@ FALTUNG_DEVICE const Weight* stage_weights(const StreamArguments& arguments, con
     spread_weights<typename S::Arithmetic>(arguments, (in_memory != nullptr ? in_memory : given) + block.weights);
   } else if constexpr (spec.weights_in_memory) {
     for (int n = static_cast<int>(thread_index()); n < spec.weights; n += frame.threads) {
-      shared_at<Weight>(frame.weights_at)[n] = in_memory[block.weights + n];
+      shared_at<Weight>(frame.weights_at)[n] = in_memory[block.weights + spec.packed_index(n)];
     }
-  } else {
-    return given;
   }
-  return shared_at<Weight>(frame.weights_at);
 }
 
 }  // namespace faltung::detail::gpu

@@ -46,17 +46,21 @@ struct Spec {
   int dilation_x = 1;  ///< in elements, so a multiple of `group`
   int group = 1;       ///< the extent of a short unfiltered axis that is merged into x, as RGB is
   int skew = 0;        ///< a tile starts this far before its first sample, on a 16-byte boundary
+  int lead = 0;        ///< the 16-byte pieces from there to where a cache line is likely to start
 
   /// Where the factors of a separable filter start among the weights; -1 for an axis that is not filtered.
   int factor_z = -1;
   int factor_y = -1;
   int factor_x = -1;
-  int weights = 0;  ///< how many the kernel holds, a total included
+  int weights = 0;       ///< how many the kernel holds, a total included
+  int weight_pitch = 1;  ///< of the dense walk's rows of taps, padded so that a loop reads several at once
   bool weights_in_memory = false;
 
   bool unit_stride = true;  ///< along x, in input and output
   bool wide_loads = true;   ///< the strides allow 16-byte accesses, if the pointer does
   bool wide_stores = true;
+  bool aligns_rows = true;
+  bool may_scale = true;       ///< alpha may be other than 1
   bool may_accumulate = true;  ///< beta may be other than 0
 
   int staged_bytes = 4;  ///< of a sample in shared memory
@@ -70,6 +74,13 @@ struct Spec {
   FALTUNG_INLINE constexpr int ages() const { return ceil_div(taps_z, step_z); }
   FALTUNG_INLINE constexpr int planes_a_step() const { return lesser(taps_z, step_z); }
 
+  FALTUNG_INLINE constexpr int weight_rows() const { return taps_z * middle_taps * taps_y; }
+
+  /// The packed weight that the kernel holds as its nth; the padding repeats a neighbour.
+  FALTUNG_INLINE constexpr int packed_index(int n) const {
+    return weight_pitch <= taps_x ? n : n / weight_pitch * taps_x + lesser(n % weight_pitch, taps_x - 1);
+  }
+
   /// How far the first sample of output `column` lies from that of output 0.
   FALTUNG_INLINE constexpr int sample_of(int column) const {
     return step_x == 1 ? column : column / group * step_x * group + column % group;
@@ -81,6 +92,10 @@ struct Spec {
   }
   FALTUNG_INLINE constexpr int load_width() const { return 16 / staged_bytes; }
   FALTUNG_INLINE constexpr int read_width() const { return pack_width(tiling.columns * step_x, staged_bytes); }
+  /// The items that go through shared memory at once on their way to the output.
+  FALTUNG_INLINE constexpr int exchanged_items() const {
+    return tiling.items % 2 == 0 && tiling.columns * sum_bytes <= 16 ? 2 : 1;
+  }
   FALTUNG_INLINE constexpr int store_width() const { return pack_width(tiling.columns, output_bytes); }
 };
 
@@ -89,6 +104,7 @@ struct alignas(16) Line {
   static constexpr int unused = 2;  ///< the sign of a row that no output needs
   const void* data;
   int sign;
+  int length;  ///< of the body if the sign is 1, and otherwise 0
 };
 
 /// One block's part of a Problem. One thread works it out, and it stays in shared memory to spare the registers.
@@ -109,6 +125,17 @@ struct alignas(16) Block {
   Index input;    ///< the offset along the outer axes, if none is filtered
   Index output;   ///< the offset of its first output
   Index weights;  ///< the offset of its filter in a bank
+};
+
+/// How threads share the pieces of a tile's rows. A group of lanes copies the `core` of a row, whose length is a
+/// multiple of theirs. It starts `lead` pieces in, where the tile's own outputs do, which is on a cache line if
+/// anything is: requests that straddle lines cost a tenth of the bandwidth. The `extras` of all rows are dealt out one
+/// by one.
+struct Split {
+  int lanes_log2 = 0;
+  int lead = 0;
+  int core = 0;
+  int extras = 0;
 };
 
 /// A block's tile and its shared memory. It is a constant in a specialised kernel, and a parameter of a masked one.
@@ -133,14 +160,18 @@ struct Frame {
   int skew = 0;
   int masks_x = 0;  ///< the masks of one row of taps
 
-  int pitch = 0;  ///< of the tile's rows, in samples
-  int rows = 0;   ///< of one plane
-  int lines = 0;  ///< the rows of all planes of a stage
+  int pitch = 0;    ///< of the tile's rows, in samples
+  int columns = 0;  ///< those of a row that are in use
+  int rows = 0;     ///< of one plane
+  int lines = 0;    ///< the rows of all planes of a stage
   int stages = 0;
-  int wide_lanes_log2 = 0;  ///< how many threads share a row when they load 16 bytes, or one sample, each
-  int narrow_lanes_log2 = 0;
+  Split wide;    ///< for loads of 16 bytes
+  Split narrow;  ///< for loads of one sample
 
-  /// Offsets in shared memory, where the stages come first.
+  int store_lanes_log2 = 0;  ///< the threads of one row and one warp that exchange their sums
+
+  /// Offsets in shared memory.
+  int stages_at = 0;
   int block_at = 0;
   int lines_at = 0;
   int sums_at = 0;
@@ -155,16 +186,19 @@ FALTUNG_INLINE constexpr int ceil_log2(int n) {
   return log2;
 }
 
-/// The split of `threads` over `lines` rows of `length` pieces that takes the fewest instructions. Threads that share a
-/// row cover at least `least` pieces where they can, so that they fetch whole cache lines.
-FALTUNG_INLINE constexpr int best_lanes_log2(int threads, int lines, int length, int least) {
-  constexpr int row_overhead = 2;
-  int best = 0;
+/// The Split of `lines` rows of `pieces` that takes the fewest instructions, with at least `least` lanes if it can.
+FALTUNG_INLINE constexpr Split best_split(int threads, int lines, int pieces, int lead, int least) {
+  constexpr int row_cost = 3;
+  constexpr int extra_cost = 8;
+  Split best{0, lead, 0, pieces};
   int best_cost = -1;
-  for (int log2 = ceil_log2(lesser(least, length * 2 / 3)); threads % (1 << log2) == 0; ++log2) {
-    const int cost = ceil_div(lines, threads >> log2) * (ceil_div(length, 1 << log2) + row_overhead);
-    if (best_cost >= 0 && cost > best_cost) continue;
-    best = log2;
+  for (int log2 = 0; 1 << log2 <= pieces - lead && threads % (1 << log2) == 0; ++log2) {
+    const int turns = (pieces - lead) >> log2;
+    const int extras = pieces - (turns << log2);
+    const int cost =
+        ceil_div(lines, threads >> log2) * (turns + row_cost) + ceil_div(lines * extras, threads) * extra_cost;
+    if (best_cost >= 0 && cost > best_cost && 1 << best.lanes_log2 >= least) continue;
+    best = {log2, lead, turns << log2, extras};
     best_cost = cost;
   }
   return best;
@@ -194,19 +228,25 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.masks_x = spec.walk == Walk::masked ? ceil_div(spec.skew + frame.reach_x + 1, mask_width) : 0;
 
   const int halo = greater(spec.skew + frame.reach_x, frame.masks_x * mask_width - 1);
-  frame.pitch = round_up(spec.sample_of(frame.outputs_x - 1) + halo + 1, spec.load_width());
+  frame.columns = round_up(spec.sample_of(frame.outputs_x - 1) + halo + 1, spec.load_width());
+  // Asynchronous copies run at full speed only if they lie in the lines of shared memory as they do in global memory.
+  // The rows of a narrow tile are left closer, since a warp reads several at once and they would meet in the banks.
+  const int line = tiling.threads_x >= 8 && spec.wide_loads && spec.aligns_rows ? 8 : 1;
+  frame.pitch = round_up(frame.columns, line * spec.load_width());
+  frame.stages_at = (line - spec.lead % line) % line * 16;
   frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
   frame.lines = frame.rows * spec.planes_a_step() * tiling.steps;
   frame.stages = tiling.stages;
-  frame.wide_lanes_log2 = best_lanes_log2(frame.threads, frame.lines, frame.pitch / spec.load_width(), 16);
-  frame.narrow_lanes_log2 = best_lanes_log2(frame.threads, frame.lines, frame.pitch, 32);
+  frame.wide = best_split(frame.threads, frame.lines, frame.columns / spec.load_width(), spec.lead, 8);
+  frame.narrow = best_split(frame.threads, frame.lines, frame.columns - spec.skew, 0, 32);
+  frame.store_lanes_log2 = ceil_log2(lesser(tiling.threads_x & -tiling.threads_x, spec.warp));
 
   const int masks = spec.middle_taps * spec.taps_y * frame.masks_x;
   const int weights = spec.walk == Walk::masked ? masks * mask_width : spec.weights_in_memory ? spec.weights : 0;
-  frame.block_at = frame.stages * frame.lines * frame.pitch * spec.staged_bytes;
+  frame.block_at = frame.stages_at + frame.stages * frame.lines * frame.pitch * spec.staged_bytes;
   frame.lines_at = frame.block_at + static_cast<int>(sizeof(Block));
   frame.sums_at = frame.lines_at + 2 * frame.lines * static_cast<int>(sizeof(Line));
-  frame.weights_at = frame.sums_at + frame.threads * tiling.columns * spec.sum_bytes;
+  frame.weights_at = frame.sums_at + frame.threads * spec.exchanged_items() * tiling.columns * spec.sum_bytes;
   frame.masks_at = frame.weights_at + weights * spec.weight_bytes;
   frame.bytes = frame.masks_at + masks;
   return frame;

@@ -18,70 +18,132 @@ using WeightsFor = InlineWeights<Weight, S::spec().walk == Walk::masked ? prebui
 /// and is added to all the output planes that it touches, which the threads keep in registers. So a sample comes from
 /// memory about once, and from shared memory far less than once a tap. The order of the taps is that of the reference
 /// chain, since z is the slowest filtered axis.
-///
-/// The stages form a ring: while one is summed, the copies into the others are in flight.
 template <class S>
-FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const WeightsFor<S>& given) {
+class StreamBlock {
+ public:
+  FALTUNG_DEVICE StreamBlock(const StreamArguments& arguments, const WeightsFor<S>& given, const Block& block)
+      : arguments_(arguments),
+        given_(given),
+        block_(block),
+        loader_(arguments, block),
+        sums_(arguments, shares_weights<S> ? shared_at<Weight>(frame().weights_at) : given.values) {}
+
+  /// Without z, a block may have a single tile to do. Other blocks on its multiprocessor hide its wait.
+  FALTUNG_DEVICE void do_one_tile() {
+    loader_.list(0);
+    sync_block();
+    loader_.load(0, stage(0));
+    commit_copies();
+    stage_weights<S>(arguments_, block_, given_.values);
+    wait_for_copies<0>();
+    sync_block();
+    add_step(stage(0) + corner(), 0);
+    TileStorer<S> storer(arguments_, block_);
+    store(storer);
+  }
+
+  /// The stages form a ring: while one is summed, the copies into the others are in flight.
+  FALTUNG_DEVICE void stream() {
+    constexpr Spec spec = S::spec();
+    constexpr int steps_a_stage = spec.tiling.steps;
+    const int middle_taps = frame().middle_taps;
+    const int steps = spec.streams ? block_.outputs_z + Sums::ages - 1 : 1;
+    const int stages = ceil_div(steps, steps_a_stage) * middle_taps;
+    const int ahead = frame().stages - 1;
+    const int mine = corner();
+    TileStorer<S> storer(arguments_, block_);
+    stage_weights<S>(arguments_, block_, given_.values);
+
+    int slot = ahead;  // of the next load; the one after it is summed
+    int step = 0;
+    int middle = 0;
+    FALTUNG_NO_UNROLL
+    for (int next = -1; next < stages + ahead; ++next) {
+      if (next >= 0) {
+        wait_for_copies<greater(spec.tiling.stages - 2, 0)>();
+        sync_block();
+        if (next < stages) loader_.load(next, stage(slot));
+        commit_copies();
+      }
+      if (next + 1 < stages) loader_.list(next + 1);
+      slot = slot == ahead ? 0 : slot + 1;
+      if (next < ahead) continue;
+      if (ahead == 0) {
+        wait_for_copies<0>();
+        sync_block();
+      }
+
+      const Staged* planes = stage(slot) + mine;
+      const int end = lesser(step + steps_a_stage, steps);
+      FALTUNG_NO_UNROLL
+      do {
+        if (spec.streams && (middle_taps == 1 || middle == 0)) sums_.advance();
+        planes = add_step(planes, middle_taps == 1 ? 0 : middle);
+        if (middle_taps > 1 && ++middle < middle_taps) break;
+        middle = 0;
+        if (step >= Sums::ages - 1) store(storer);
+      } while (++step < end && steps_a_stage > 1);
+    }
+  }
+
+ private:
   using Staged = typename S::Staged;
   using Sums = Accumulators<S>;
+  using Weight = typename Sums::Weight;
+
+  FALTUNG_DEVICE Frame frame() const { return frame_for<S>(arguments_); }
+
+  FALTUNG_DEVICE Staged* stage(int slot) const {
+    return shared_at<Staged>(frame().stages_at) + slot * frame().lines * frame().pitch;
+  }
+
+  /// This thread's first sample in a plane. The threads that fill up the last warp repeat the last row's work, and
+  /// store nothing.
+  FALTUNG_DEVICE int corner() const {
+    constexpr int width = S::spec().tiling.columns * S::spec().step_x;
+    const Frame tile = frame();
+    const int row = thread_row<S>(tile, thread_index());
+    return lesser(row, tile.threads_y - 1) * tile.thread_rows * tile.step_y * tile.pitch +
+           (static_cast<int>(thread_index()) - row * tile.threads_x) * width;
+  }
+
+  /// Adds the planes of one step, and returns where those of the next are.
+  FALTUNG_DEVICE const Staged* add_step(const Staged* planes, int middle) {
+    constexpr int phases = S::spec().planes_a_step();
+    FALTUNG_UNROLL
+    for (int phase = 0; phase < phases; ++phase, planes += frame().rows * frame().pitch)
+      sums_.add_plane(planes, phase, middle);
+    return planes;
+  }
+
+  FALTUNG_DEVICE void store(TileStorer<S>& storer) const {
+    typename Sums::Sum finished[Sums::items][Sums::columns];
+    sums_.finish(finished);
+    storer.store(finished);
+  }
+
+  const StreamArguments& arguments_;
+  const WeightsFor<S>& given_;
+  const Block& block_;
+  TileLoader<S> loader_;
+  Sums sums_;
+};
+
+template <class S>
+FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const WeightsFor<S>& given) {
   constexpr Spec spec = S::spec();
-  constexpr Tiling tiling = spec.tiling;
-  const Frame frame = frame_for<S>(arguments);
-  Block& block = *shared_at<Block>(frame.block_at);
+  Block& block = *shared_at<Block>(frame_for<S>(arguments).block_at);
   if (thread_index() == 0) block = locate_block<S>(arguments);
   sync_block();
   if (block.outputs_y == 0 || block.outputs_z == 0) return;
 
-  const TileLoader<S> loader(arguments, block);
-  TileStorer<S> storer(arguments, block);
-  Sums sums(arguments, stage_weights<S>(arguments, block, given.values));
-
-  // The threads that fill up the last warp repeat the last row's work, and store nothing.
-  const int row = thread_row<S>(frame, thread_index());
-  const int corner = lesser(row, frame.threads_y - 1) * frame.thread_rows * frame.step_y * frame.pitch +
-                     (static_cast<int>(thread_index()) - row * frame.threads_x) * tiling.columns * spec.step_x;
-  const int plane_size = frame.rows * frame.pitch;
-  const int stage_size = frame.lines * frame.pitch;
-  const int steps = spec.streams ? block.outputs_z + Sums::ages - 1 : 1;
-  const int stages = ceil_div(steps, tiling.steps) * frame.middle_taps;
-  const int ahead = frame.stages - 1;
-
-  int slot = ahead;  // of the ring, for the next load; the one after it is summed
-  int step = 0;
-  int middle = 0;
-  FALTUNG_NO_UNROLL
-  for (int next = -1; next < stages + ahead; ++next) {
-    if (next >= 0) {
-      wait_for_copies<greater(tiling.stages - 2, 0)>();
-      sync_block();
-      if (next < stages) loader.load(next, shared_at<Staged>(0) + slot * stage_size);
-      commit_copies();
-    }
-    if (next + 1 < stages) loader.list(next + 1);
-    slot = slot == ahead ? 0 : slot + 1;
-    if (next < ahead) continue;
-    if (ahead == 0) {
-      wait_for_copies<0>();
-      sync_block();
-    }
-
-    const Staged* plane = shared_at<Staged>(0) + slot * stage_size + corner;
-    const int end = lesser(step + tiling.steps, steps);
-    FALTUNG_NO_UNROLL
-    do {
-      if (frame.middle_taps == 1 || middle == 0) sums.advance();
-      FALTUNG_UNROLL
-      for (int phase = 0; phase < spec.planes_a_step(); ++phase, plane += plane_size) {
-        sums.add_plane(plane, phase, frame.middle_taps == 1 ? 0 : middle);
-      }
-      if (frame.middle_taps > 1 && ++middle < frame.middle_taps) break;
-      middle = 0;
-      if (step >= Sums::ages - 1) {
-        typename Sums::Sum finished[tiling.items][tiling.columns];
-        sums.finish(finished);
-        storer.store(finished);
-      }
-    } while (++step < end && tiling.steps > 1);
+  StreamBlock<S> work(arguments, given, block);
+  if constexpr (spec.streams || spec.middle_taps > 1) {
+    work.stream();
+  } else if (spec.walk == Walk::masked && arguments.frame.middle_taps > 1) {
+    if constexpr (spec.walk == Walk::masked) work.stream();
+  } else {
+    work.do_one_tile();
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/gpu/device/block.hpp>
+#include <faltung/kernels/gpu/device/transfer.hpp>
 
 namespace faltung::detail::gpu {
 
@@ -29,7 +30,7 @@ class TileLoader {
       const int round = spec.streams ? stage / frame.middle_taps : 0;
       const int step = round * spec.tiling.steps + slot / spec.planes_a_step();
       const int plane = step * frame.step_z + slot % spec.planes_a_step();
-      Line entry{arguments_.input, Line::unused};
+      Line entry{arguments_.input, Line::unused, 0};
       if (row < (block_.outputs_y - 1) * frame.step_y + frame.taps_y &&
           plane < (block_.outputs_z - 1) * frame.step_z + spec.taps_z) {
         const Folded<Index> y = arguments_.y.fold(block_.input_y + Index{row} * arguments_.y.dilation);
@@ -39,7 +40,8 @@ class TileLoader {
             frame.has_middle ? fold_middle(stage - round * frame.middle_taps) : Folded<Index>{block_.input, 1};
         const Index offset = outer.index + z.index * arguments_.z.input_stride + y.index * arguments_.y.input_stride +
                              (block_.input_x + block_.body_begin) * stride();
-        entry = {static_cast<const Input*>(arguments_.input) + offset, outer.sign * z.sign * y.sign};
+        const int sign = outer.sign * z.sign * y.sign;
+        entry = {static_cast<const Input*>(arguments_.input) + offset, sign, sign == 1 ? block_.body_length : 0};
       }
       table(frame, stage)[line] = entry;
       if (frame.lines <= frame.threads) break;
@@ -49,19 +51,15 @@ class TileLoader {
   FALTUNG_DEVICE void load(int stage, Staged* tile) const {
     const Frame frame = frame_for<S>(arguments_);
     const Line* lines = table(frame, stage);
-    bool has_signed_rows = false;
-    int lanes_log2 = frame.narrow_lanes_log2;
-    if (can_load_wide<S> && arguments_.wide_loads) {
-      lanes_log2 = frame.wide_lanes_log2;
-      has_signed_rows = load_bodies<can_load_wide<S>>(frame, lines, tile, lanes_log2);
-    } else {
-      has_signed_rows = load_bodies<false>(frame, lines, tile, lanes_log2);
-    }
-    if (has_signed_rows) load_signed_bodies(frame, lines, tile, lanes_log2);
+    const bool wide = can_load_wide<S> && arguments_.wide_loads;
+    const bool has_signed_rows = wide ? load_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile)
+                                      : load_bodies<false>(frame, frame.narrow, lines, tile);
+    if (has_signed_rows) load_signed_bodies(frame, lines, tile, wide ? frame.wide.lanes_log2 : frame.narrow.lanes_log2);
     if (block_.rim > 0) load_rim(frame, lines, tile);
   }
 
  private:
+  static constexpr bool masked = S::spec().walk == Walk::masked;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
@@ -69,6 +67,10 @@ class TileLoader {
   /// There are two tables, so that the next stage is listed while this one is loaded.
   FALTUNG_DEVICE static Line* table(const Frame& frame, int stage) {
     return shared_at<Line>(frame.lines_at) + (stage & 1) * frame.lines;
+  }
+
+  FALTUNG_DEVICE static Line load_line(const Line* line) {
+    return bit_cast<Line>(Words<16>(*reinterpret_cast<const Words<16>*>(line)));
   }
 
   FALTUNG_DEVICE static const Input* body_of(const Line& line) {
@@ -89,46 +91,78 @@ class TileLoader {
     return sum;
   }
 
-  /// Copies one sample if `position < limit`.
-  FALTUNG_DEVICE static void copy_sample(Staged* to, const Input* from, int position = 0, int limit = 1) {
-    if constexpr (is_same<Input, Staged> && alignof(Input) >= 4) {
-      FALTUNG_UNROLL
-      for (unsigned byte = 0; byte < sizeof(Input); byte += alignof(Input)) {
-        copy_async<alignof(Input)>(reinterpret_cast<char*>(to) + byte, reinterpret_cast<const char*>(from) + byte,
-                                   position, limit);
-      }
-    } else if (position < limit) {
-      *to = convert_fast<Staged>(*from);
-    }
+  /// Copies the bodies of the plain rows. Tells whether this thread met any others.
+  template <bool wide>
+  FALTUNG_DEVICE bool load_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile) const {
+    const int core = greater(split.lead * Transfer<S, wide>::samples - block_.body_begin, 0);
+    const bool has_signed_rows = load_cores<wide>(frame, split, lines, tile + block_.body_begin, core);
+    load_extras<wide>(frame, split, lines, tile + block_.body_begin, core);
+    return has_signed_rows;
   }
 
-  /// Copies the bodies of the plain rows in pieces of 16 bytes, or of one sample. Tells whether this thread met others.
+  /// Columns count from the start of the body here. The work goes in batches, so that many loads are in flight before
+  /// anything waits for one.
   template <bool wide>
-  FALTUNG_DEVICE bool load_bodies(const Frame& frame, const Line* lines, Staged* tile, int lanes_log2) const {
-    constexpr int piece = wide ? S::spec().load_width() : 1;
-    const int line_step = frame.threads >> lanes_log2;
-    const int first_line = line_step == 1 ? 0 : static_cast<int>(thread_index() >> lanes_log2);
-    const int first_column = (static_cast<int>(thread_index()) - (first_line << lanes_log2)) * piece;
-    const int length = block_.body_length - first_column;
-    Staged* to = tile + first_line * frame.pitch + block_.body_begin + first_column;
+  FALTUNG_DEVICE bool load_cores(const Frame& frame, const Split& split, const Line* lines, Staged* body,
+                                 int core) const {
+    constexpr int piece = Transfer<S, wide>::samples;
+    constexpr int batch_lines = masked ? 2 : 4;
+    constexpr int batch_columns = masked ? 1 : wide ? 2 : 4;
+    const int line_step = frame.threads >> split.lanes_log2;
+    const int column_step = piece << split.lanes_log2;
+    const int first_line = line_step == 1 ? 0 : static_cast<int>(thread_index() >> split.lanes_log2);
+    const int first_column = core + (static_cast<int>(thread_index()) - (first_line << split.lanes_log2)) * piece;
+    Staged* to = body + first_line * frame.pitch + first_column;
     int least_sign = 1;
     FALTUNG_UNROLL
-    for (int line = 0; line < frame.lines; line += line_step) {
-      if (line + line_step > frame.lines && line + first_line >= frame.lines) break;
-      const Line entry = lines[first_line + line];
-      least_sign = lesser(least_sign, entry.sign);
-      const int limit = entry.sign == 1 ? length : 0;
-      const Input* from = body_of(entry) + first_column * stride();
+    for (int line = 0; line < frame.lines;
+         line += batch_lines * line_step, to += batch_lines * line_step * frame.pitch) {
+      const Input* from[batch_lines] = {};
+      int limits[batch_lines] = {};
       FALTUNG_UNROLL
-      for (int column = 0; column < frame.pitch; column += piece << lanes_log2) {
-        if constexpr (wide) {
-          copy_async<16>(to + line * frame.pitch + column, from + column, column, limit);
-        } else {
-          copy_sample(to + line * frame.pitch + column, from + column * stride(), column, limit);
+      for (int n = 0; n < batch_lines; ++n) {
+        const int base = line + n * line_step;
+        if (base >= frame.lines) break;
+        const bool exists = base + line_step <= frame.lines || base + first_line < frame.lines;
+        const Line entry = load_line(lines + (exists ? base + first_line : 0));
+        least_sign = lesser(least_sign, entry.sign);
+        limits[n] = exists ? entry.length - first_column : 0;
+        from[n] = body_of(entry) + first_column * stride();
+      }
+      FALTUNG_UNROLL
+      for (int first = 0; first < split.core * piece; first += batch_columns * column_step) {
+        Transfer<S, wide> transfers[batch_lines * batch_columns];
+        FALTUNG_UNROLL
+        for (int pass = 0; pass < 2; ++pass) {
+          FALTUNG_UNROLL
+          for (int k = 0; k < batch_lines * batch_columns; ++k) {
+            const int n = k / batch_columns;
+            const int column = first + k % batch_columns * column_step;
+            if (!masked && (line + n * line_step >= frame.lines || column >= split.core * piece)) continue;
+            Staged* place = to + n * line_step * frame.pitch + column;
+            if (pass == 0) transfers[k].start(place, from[n] + column * stride(), column, limits[n]);
+            if (pass == 1) transfers[k].finish(place, column, limits[n]);
+          }
         }
       }
     }
     return least_sign < 1;
+  }
+
+  template <bool wide>
+  FALTUNG_DEVICE void load_extras(const Frame& frame, const Split& split, const Line* lines, Staged* body,
+                                  int core) const {
+    const int thread = static_cast<int>(thread_index());
+    FALTUNG_UNROLL
+    for (int first = 0; first < frame.lines * split.extras; first += frame.threads) {
+      const int line = static_cast<int>(static_cast<unsigned>(first + thread) / greater(split.extras, 1));
+      if (first + frame.threads > frame.lines * split.extras && line >= frame.lines) break;
+      const int nth = first + thread - line * split.extras - split.lead;
+      const int column = core + (nth < 0 ? nth : split.core + nth) * Transfer<S, wide>::samples;
+      const Line entry = load_line(lines + line);
+      copy<S, wide>(body + line * frame.pitch + column, body_of(entry) + column * stride(), column,
+                    column >= 0 ? entry.length : column);
+    }
   }
 
   /// `offset` counts samples from the start of the line's body.
@@ -137,7 +171,7 @@ class TileLoader {
     if (sign == 0) {
       *to = convert_fast<Staged>(arguments_.fill.as<Sum>());
     } else if (sign > 0) {
-      copy_sample(to, body_of(line) + offset * stride());
+      copy<S, false>(to, body_of(line) + offset * stride());
     } else if constexpr (!is_integer<Staged> || is_same<Staged, Sum>) {
       *to = convert_fast<Staged>(Arithmetic::negated(convert_fast<Sum>(body_of(line)[offset * stride()])));
     }

@@ -6,8 +6,8 @@
 namespace faltung::detail::gpu {
 
 /// A thread's item is a run of neighbouring outputs. If that is one aligned access, the thread stores it itself.
-/// Otherwise the warp exchanges its sums through shared memory first, so that neighbouring threads store neighbouring
-/// addresses: stores that each fill part of a sector would cost several times the traffic.
+/// Otherwise the lanes of a row exchange their sums through shared memory first, so that neighbouring threads store
+/// neighbouring addresses: stores that each fill part of a sector would cost several times the traffic.
 template <class S>
 class TileStorer {
  public:
@@ -19,15 +19,18 @@ class TileStorer {
   FALTUNG_DEVICE TileStorer(const StreamArguments& arguments, const Block& block)
       : arguments_(arguments), wide_(can_be_wide && arguments.wide_stores && block.outputs_x % width == 0) {
     const Frame frame = frame_for<S>(arguments);
-    const Place first = place_of(frame, wide_ ? width : 1, 0);
-    room_x_ = block.outputs_x - first.x;
-    room_y_ = block.outputs_y - first.y;
-    first_ = static_cast<Output*>(arguments.output) + (block.output + offset_of(first));
+    const int row = thread_row<S>(frame, thread_index());
+    const int x = first_sum(frame, wide_ ? width : 1) - row * frame.threads_x * columns;
+    const int y = row * frame.thread_rows;
+    room_x_ = block.outputs_x - x;
+    room_y_ = block.outputs_y - y;
+    first_ = static_cast<Output*>(arguments.output) + (block.output + y * arguments.output_row + x * stride());
   }
 
   /// Stores the next plane. All threads of the block call it.
   FALTUNG_DEVICE void store(Sum (&sums)[items][columns]) {
-    if (arguments_.scales && !accumulates()) {
+    constexpr bool may_scale = S::spec().may_scale;
+    if (may_scale && arguments_.scales && !accumulates()) {
       FALTUNG_UNROLL
       for (int n = 0; n < items * columns; ++n) {
         Sum& sum = sums[n / columns][n % columns];
@@ -44,78 +47,24 @@ class TileStorer {
 
  private:
   static constexpr int width = S::spec().store_width();
-  static constexpr int warp = S::spec().warp;
   static constexpr bool can_be_wide = S::spec().wide_stores && width > 1;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
-  struct Place {
-    int y;
-    int x;
-  };
+  /// What one access stores. A complex number by itself may be less aligned than its Pack.
+  template <int count>
+  using Stored = Conditional<count == 1, Output, Pack<Output, count>>;
+
+  FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.output_stride; }
 
   FALTUNG_DEVICE bool accumulates() const {
     constexpr bool may = S::spec().may_accumulate;
     return may && arguments_.accumulates;
   }
 
-  FALTUNG_DEVICE Index offset_of(Place place) const {
-    return place.y * arguments_.output_row + (unit_stride ? place.x : place.x * arguments_.x.output_stride);
-  }
-
-  /// The first of the `count` sums that this thread stores in its nth turn, counting through the block's first items.
-  FALTUNG_DEVICE static unsigned sum_index(int count, int turn) {
-    const unsigned lane = thread_index() % warp;
-    return (thread_index() - lane) * columns + (lane + turn * warp) * count;
-  }
-
-  FALTUNG_DEVICE static Place place_of(const Frame& frame, int count, int turn) {
-    const unsigned index = sum_index(count, turn);
-    const int row = thread_row<S>(frame, index / columns);
-    return {row * frame.thread_rows, static_cast<int>(index) - row * frame.threads_x * columns};
-  }
-
-  /// How far a turn's place is from the first. For the usual shapes of a block that is the same for every thread.
-  template <int count>
-  FALTUNG_DEVICE static Place distance_of(const Frame& frame, int turn) {
-    constexpr Spec spec = S::spec();
-    constexpr int threads = spec.walk == Walk::masked ? 0 : spec.tiling.threads_x;
-    constexpr int row = threads * columns;
-    constexpr int stride = warp * count;
-    if constexpr (threads > 0 && threads % warp == 0) {
-      return {0, turn * stride};
-    } else if constexpr (threads > 0 && warp % threads == 0 && (row % stride == 0 || stride % row == 0)) {
-      return {turn * stride / row * frame.thread_rows, turn * stride % row};
-    } else {
-      const Place first = place_of(frame, count, 0);
-      const Place place = place_of(frame, count, turn);
-      return {place.y - first.y, place.x - first.x};
-    }
-  }
-
-  template <int count>
-  FALTUNG_DEVICE void store_items(const Sum (&sums)[items][columns]) const {
-    const Frame frame = frame_for<S>(arguments_);
-    Sum* exchange = shared_at<Sum>(frame.sums_at);
-    FALTUNG_UNROLL
-    for (int item = 0; item < items; ++item) {
-      if constexpr (count < columns) {
-        constexpr int at_once = Spec::pack_width(columns, sizeof(Sum));
-        sync_warp();
-        FALTUNG_UNROLL
-        for (int c = 0; c < columns; c += at_once) {
-          store_pack(exchange + thread_index() * columns + c, gather<at_once>(sums[item], c));
-        }
-        sync_warp();
-      }
-      FALTUNG_UNROLL
-      for (int turn = 0; turn < columns / count; ++turn) {
-        const Place distance = distance_of<count>(frame, turn);
-        const Place place{distance.y + item * frame.item_y, distance.x + item * frame.item_x};
-        const auto pack =
-            count == columns ? gather<count>(sums[item], 0) : load_pack<count>(exchange + sum_index(count, turn));
-        if (place.y < room_y_ && place.x < room_x_) put(first_ + offset_of(place), pack);
-      }
-    }
+  /// The first of the `count` sums that this thread stores first, counting through one item of every thread.
+  FALTUNG_DEVICE static int first_sum(const Frame& frame, int count) {
+    const int lane = static_cast<int>(thread_index()) & ((1 << frame.store_lanes_log2) - 1);
+    return (static_cast<int>(thread_index()) - lane) * columns + lane * count;
   }
 
   template <int count>
@@ -126,27 +75,67 @@ class TileStorer {
     return pack;
   }
 
+  /// Takes `batch` items from `sums`, and gives back what this thread stores of each, turn by turn.
+  template <int count, int batch>
+  FALTUNG_DEVICE static void exchange(const Frame& frame, const Sum (*sums)[columns],
+                                      Pack<Sum, count> (&packs)[batch][columns / count]) {
+    constexpr int at_once = Spec::pack_width(columns, sizeof(Sum));
+    constexpr int turns = columns / count;
+    Sum* shared = shared_at<Sum>(frame.sums_at);
+    const int item_size = frame.threads * columns;
+    if constexpr (turns > 1) {
+      sync_warp();
+      FALTUNG_UNROLL
+      for (int n = 0; n < batch * columns; n += at_once) {
+        store_pack(shared + thread_index() * columns + n / columns * item_size + n % columns,
+                   gather<at_once>(sums[n / columns], n % columns));
+      }
+      sync_warp();
+    }
+    const Sum* mine = shared + first_sum(frame, count);
+    FALTUNG_UNROLL
+    for (int n = 0; n < batch * turns; ++n) {
+      packs[n / turns][n % turns] =
+          turns == 1 ? gather<count>(sums[n], 0)
+                     : load_pack<count>(mine + n / turns * item_size + (n % turns * count << frame.store_lanes_log2));
+    }
+  }
+
   template <int count>
-  FALTUNG_DEVICE void put(Output* to, const Pack<Sum, count>& sums) const {
+  FALTUNG_DEVICE void store_items(const Sum (&sums)[items][columns]) const {
+    constexpr int batch = S::spec().exchanged_items();
+    const Frame frame = frame_for<S>(arguments_);
+    Output* row = first_;
+    FALTUNG_UNROLL
+    for (int first = 0; first < items; first += batch) {
+      Pack<Sum, count> packs[batch][columns / count];
+      exchange(frame, sums + first, packs);
+      FALTUNG_UNROLL
+      for (int item = first; item < first + batch; ++item, row += frame.item_y * arguments_.output_row) {
+        const int limit = item * frame.item_y < room_y_ ? room_x_ : 0;
+        FALTUNG_UNROLL
+        for (int turn = 0; turn < columns / count; ++turn) {
+          const int x = item * frame.item_x + (turn * count << frame.store_lanes_log2);
+          put(reinterpret_cast<Stored<count>*>(row + x * stride()), packs[item - first][turn], x, limit);
+        }
+      }
+    }
+  }
+
+  template <int count>
+  FALTUNG_DEVICE void put(Stored<count>* to, const Pack<Sum, count>& sums, int x, int limit) const {
     Pack<Output, count> outputs;
     if (accumulates()) {
+      if (x >= limit) return;
       const Scaling<Sum> scaling{arguments_.alpha.as<Sum>(), arguments_.beta.as<Sum>(), true, true};
-      if constexpr (count == 1) {
-        outputs.values[0] = *to;
-      } else {
-        outputs = load_pack<count>(to);
-      }
+      outputs = bit_cast<Pack<Output, count>>(Stored<count>(*to));
       FALTUNG_UNROLL
       for (int c = 0; c < count; ++c) outputs.values[c] = scaling.accumulated(sums.values[c], outputs.values[c]);
     } else {
       FALTUNG_UNROLL
       for (int c = 0; c < count; ++c) outputs.values[c] = convert_fast<Output>(sums.values[c]);
     }
-    if constexpr (count == 1) {
-      *to = outputs.values[0];  // a complex number may be less aligned than its Pack
-    } else {
-      store_pack(to, outputs);
-    }
+    store_if(to, bit_cast<Stored<count>>(outputs), x, limit);
   }
 
   const StreamArguments& arguments_;

@@ -23,6 +23,16 @@ struct alignas(bytes) Words {
   unsigned char values[bytes];
 };
 
+/// Stores to global memory if `position < limit`.
+template <class T>
+void store_if(T* to, const T& value, int position, int limit) {
+  if (position < limit) *to = value;
+}
+
+/// A kernel for 64-wide wavefronts copies through the registers, as on AMD.
+template <int warp>
+inline constexpr bool has_async_copies = warp == 32;
+
 template <int bytes>
 void copy_async(void* to, const void* from, int position = 0, int limit = 1) {
   if (position < limit) emulation::start_copy(to, from, bytes);
