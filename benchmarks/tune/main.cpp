@@ -1,16 +1,19 @@
 // faltung-tune: improves the table of GPU tiles on the card at hand, and writes it out as source.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <exception>
 #include <fstream>
-#include <future>
 #include <iostream>
 #include <sstream>
 #include <string>
 #include <thread>
+
+#include <faltung/backends/kernel_cache.hpp>
 
 #include "search.hpp"
 
@@ -60,34 +63,43 @@ struct Batch {
   Search* search;
   Trial* trial;
   std::vector<Choice> choices;
-  std::vector<Trial::Kernel> kernels = std::vector<Trial::Kernel>(choices.size());
 };
 
-/// Compiling takes far longer than timing, so it runs on every core.
-void compile_all(std::vector<Batch>& batches) {
-  std::vector<std::pair<Batch*, std::size_t>> jobs;
-  for (Batch& batch : batches) {
-    for (std::size_t n = 0; n < batch.choices.size(); ++n) jobs.emplace_back(&batch, n);
+/// Compiling takes far longer than timing, so it runs on every core. The compiler's threads would wait for each other,
+/// so these are processes, which leave their kernels in the disk cache and never touch the GPU.
+void fill_cache(const std::vector<Batch>& batches) {
+  std::vector<Source> sources;
+  for (const Batch& batch : batches) {
+    for (const Choice& choice : batch.choices) {
+      if (auto source = batch.trial->source(choice)) sources.push_back(std::move(*source));
+    }
   }
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> workers(std::max(std::thread::hardware_concurrency(), 1U));
-  for (auto& worker : workers) {
-    worker = std::async(std::launch::async, [&] {
-      for (std::size_t job = next++; job < jobs.size(); job = next++) {
-        const auto [batch, n] = jobs[job];
-        batch->kernels[n] = batch->trial->compile(batch->choices[n]);
-      }
-    });
+  const std::string architecture = Device::gpu(0).properties().architecture;
+  const unsigned workers = std::max(std::thread::hardware_concurrency(), 1U);
+  unsigned running = 0;
+  for (const Source& source : sources) {
+    if (running == workers && wait(nullptr) > 0) --running;
+    const pid_t child = fork();
+    if (child > 0) ++running;
+    if (child != 0) continue;
+    try {
+      KernelCache::instance().binary(source, architecture);
+    } catch (const Error&) {
+      _exit(1);  // the parent meets the error itself, and reports it
+    }
+    _exit(0);
   }
-  for (auto& worker : workers) worker.get();
+  while (wait(nullptr) > 0) {
+  }
 }
 
 void time_all(const Batch& batch, std::ostream& log) {
   std::vector<Times> times(batch.choices.size());
   for (std::size_t n = 0; n < times.size(); ++n) {
-    if (!batch.kernels[n]) continue;
-    times[n] = batch.trial->time(batch.kernels[n]);
-    std::string description = batch.kernels[n]->describe();
+    const Trial::Kernel kernel = batch.trial->compile(batch.choices[n]);
+    if (!kernel) continue;
+    times[n] = batch.trial->time(kernel);
+    std::string description = kernel->describe();
     std::replace(description.begin(), description.end(), '\n', '\t');
     log << text_of({batch.search->best().kind, batch.choices[n]}) << '\t' << times[n].aligned << '\t'
         << times[n].misaligned << '\t' << batch.trial->bytes() << '\t' << batch.trial->operations() << '\t'
@@ -104,6 +116,7 @@ void tune(const Settings& settings) {
   constexpr std::size_t rows_at_once = 12;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(settings.seconds);
   const Bench bench(Device::gpu(0));
+  if (!compiler_available()) throw std::runtime_error("tuning needs the run-time compiler");
   std::ofstream log(settings.log);
   std::vector<Search> searches;
   std::vector<Trial> trials;
@@ -122,7 +135,7 @@ void tune(const Settings& settings) {
       batches.push_back({&searches[row], &trials[row], std::move(choices)});
       queue.push_back(row);
     }
-    compile_all(batches);
+    fill_cache(batches);
     for (const Batch& batch : batches) time_all(batch, log);
     write_table(settings.file, searches, bench.stream.device());
   }

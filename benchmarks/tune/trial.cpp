@@ -85,17 +85,27 @@ Trial::Trial(const Bench& bench, const Kind& kind) : bench_(bench) {
   weights_.upload(executor);
 }
 
-Trial::Kernel Trial::compile(const Choice& choice) const {
+std::optional<gpu::Design> Trial::design(const Choice& choice) const {
   const Device device = bench_.stream.device();
   auto design = gpu::design_kernel(problem_, {weights_.on_host().data}, device.properties(), choice);
-  if (!design) return nullptr;
+  if (!design) return std::nullopt;
   // A Choice that had to be cut down is the same as a smaller one, which is the one that belongs in the table.
   const gpu::Tiling& tiling = design->spec.tiling;
   if (tiling.items != choice.items || tiling.columns != choice.columns || tiling.steps != choice.steps ||
       tiling.stages != choice.stages) {
-    return nullptr;
+    return std::nullopt;
   }
-  return gpu::specialised_launcher(device, problem_, std::move(*design));
+  return design;
+}
+
+std::optional<Source> Trial::source(const Choice& choice) const {
+  const auto fitted = design(choice);
+  return fitted ? std::optional(gpu::source_of(problem_, *fitted)) : std::nullopt;
+}
+
+Trial::Kernel Trial::compile(const Choice& choice) const {
+  const auto fitted = design(choice);
+  return fitted ? gpu::specialised_launcher(bench_.stream.device(), problem_, *fitted) : nullptr;
 }
 
 double Trial::seconds(const Kernel& kernel, Index offset) const {

@@ -4,8 +4,7 @@
 #include <memory>
 
 #include <faltung/core/weights.hpp>
-#include <faltung/kernels/gpu/engine.hpp>
-#include <faltung/kernels/gpu/tuning.hpp>
+#include <faltung/kernels/gpu/source.hpp>
 
 namespace faltung::tune {
 
@@ -26,7 +25,7 @@ struct Times {
   double misaligned = 0;  ///< on the same arrays, one element on
 
   /// Arrays with ghost cells are rarely aligned, so those count too.
-  double score() const { return 0.7 * aligned + 0.3 * misaligned; }
+  double score() const { return 0.75 * aligned + 0.25 * misaligned; }
 };
 
 class Trial {
@@ -35,7 +34,8 @@ class Trial {
 
   Trial(const Bench& bench, const Kind& kind);
 
-  /// Null if the Choice does not fit the device. It may be called on many threads at once.
+  /// These give nothing if the Choice does not fit the device.
+  std::optional<Source> source(const Choice& choice) const;
   Kernel compile(const Choice& choice) const;
 
   /// Throws if the kernel's outputs differ from those of the first kernel that was timed.
@@ -46,6 +46,7 @@ class Trial {
   double operations() const;
 
  private:
+  std::optional<detail::gpu::Design> design(const Choice& choice) const;
   double seconds(const Kernel& kernel, Index offset) const;
 
   const Bench& bench_;

@@ -141,8 +141,9 @@ struct Scaling {
   FALTUNG_INLINE Out accumulated(const Sum& sum, const Out& old) const {
     constexpr bool mixed = is_integer<Out> != is_integer<Sum>;
     using Wide = SumOf<Sum, Conditional<mixed && sizeof(Out) >= 4 && !is_complex<Out>, double, Out>>;
-    return convert<Out>(multiply_add<fused>(convert<Wide>(alpha), convert<Wide>(sum),
-                                            multiply<fused>(convert<Wide>(beta), convert<Wide>(old))));
+    using Factor = WeightOf<Wide, Sum>;
+    return convert<Out>(multiply_add<fused>(convert<Factor>(alpha), convert<Wide>(sum),
+                                            multiply<fused>(convert<Factor>(beta), convert<Wide>(old))));
   }
 
   template <class Out>

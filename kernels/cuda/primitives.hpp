@@ -39,14 +39,14 @@ inline constexpr bool has_async_copies = false;
 template <int bytes>
 FALTUNG_DEVICE void copy_async(void* to, const void* from, int position, int limit) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-#ifdef KCG
-  if constexpr (bytes == 16)
-    asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.cg.shared.global [%0], [%1], %4; }" ::"r"(address),
-                 "l"(from), "r"(position), "r"(limit), "n"(bytes));
-  else
-#endif
+  // Only 16 bytes can go past the L1 cache, of which little is left beside the tiles.
+  if constexpr (bytes == 16) {
+    asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(address),
+                 "l"(from), "r"(position), "r"(limit));
+  } else {
     asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.ca.shared.global [%0], [%1], %4; }" ::"r"(address),
                  "l"(from), "r"(position), "r"(limit), "n"(bytes));
+  }
 }
 
 /// Stores to global memory if `position < limit`. The condition is inside for the same reason.

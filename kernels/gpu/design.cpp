@@ -234,7 +234,8 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   }
 
   const Frame frame = frame_of(spec);
-  const int by_registers = device.registers_per_multiprocessor / (frame.threads * (registers_of(spec, cost) + 16));
+  const int by_registers =
+      device.registers_per_multiprocessor / (frame.threads * round_up(registers_of(spec, cost), 8));
   const auto by_memory = static_cast<int>(device.shared_bytes_per_multiprocessor / (frame.bytes + 1024));
   tiling.blocks =
       greater(std::min({by_registers, by_memory, device.max_threads_per_multiprocessor / frame.threads}), 1);

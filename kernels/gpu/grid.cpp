@@ -25,11 +25,11 @@ Track track_of(const Axis& axis, Index phases, Index tile) {
           .low = edge_of(axis.low, false, axis.input_extent),
           .high = edge_of(axis.high, true, axis.input_extent),
           .step = static_cast<int>(axis.step),
-          .dilation = static_cast<int>(axis.dilation),
           .centre = static_cast<int>(axis.centre),
           .first_weight = static_cast<int>(axis.first_weight),
           .bank_stride = axis.bank_stride,
           .taps = Divisor::of(axis.taps),
+          .dilation = Divisor::of(axis.dilation),
           .phases = Divisor::of(phases),
           .tiles = Divisor::of(ceil_div(axis.output_extent, phases * tile))};
 }
@@ -80,6 +80,8 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   for (const Axis& axis : mapping.outer) arguments.outer[arguments.outer_rank++] = track_of(axis, 1, 1);
   arguments.output_row = mapping.y.output_stride * phases_of(mapping.y);
   arguments.output_plane = mapping.z.output_stride * phases_of(mapping.z);
+  arguments.input_stage = mapping.z.input_stride * mapping.z.dilation * spec_.step_z * spec_.tiling.steps;
+  arguments.spread_row = Divisor::of(greater(frame().masks_x * mask_width, 1));
   blocks_ = static_cast<unsigned>(design.blocks_a_chunk()) * arguments.z.tiles.value;
   for (int a = 0; a < problem.rank; ++a) {
     const Axis& axis = problem.axes[a];

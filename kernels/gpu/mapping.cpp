@@ -18,7 +18,7 @@ bool is_one_fold_away(Index outside, Boundary side, Index extent) {
 }
 
 bool suits_a_tile(const Axis& axis) {
-  return axis.reach() < largest_reach && axis.step < largest_reach &&
+  return axis.reach() < largest_reach && axis.step < largest_reach && axis.step * axis.dilation < largest_reach &&
          is_one_fold_away(-axis.origin, axis.low, axis.input_extent) &&
          is_one_fold_away(axis.origin + axis.span(axis.output_extent) - axis.input_extent, axis.high,
                           axis.input_extent);

@@ -78,8 +78,12 @@ bool list_taps(Design& design, const Problem& problem, const Hints& hints) {
   } else {
     return false;
   }
-  std::sort(design.taps.begin(), design.taps.end(),
-            [](const ListedTap& a, const ListedTap& b) { return std::tie(a.y, a.z, a.x) < std::tie(b.y, b.z, b.x); });
+  // The oldest sums go first, so that each moves up by its first multiply-add. The many rows of a sparse filter are
+  // taken one by one, since they would not all fit in the registers.
+  const auto order = [&](const ListedTap& tap) {
+    return std::tuple(problem.form == Form::star ? 0 : tap.y, -tap.z, tap.y, tap.x);
+  };
+  std::sort(design.taps.begin(), design.taps.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
   if (!design.spec.weights_in_memory) design.spec.weights = static_cast<int>(design.taps.size());
   return design.taps.size() <= most_listed_taps;
 }
@@ -147,7 +151,8 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
       spec.weights * spec.weight_bytes > (masked ? prebuilt_weight_bytes : specialised_weight_bytes);
   if (masked) {
     spec.walk = Walk::masked;
-    if (problem.form == Form::separable || problem.renormalize || spec.step_x != 1) return std::nullopt;
+    if (problem.form == Form::separable || problem.renormalize || spec.step_x != 1 || !spec.unit_stride)
+      return std::nullopt;
   } else if (!set_walk(design, problem, hints)) {
     return std::nullopt;
   }

@@ -83,9 +83,10 @@ std::shared_ptr<const Launcher> specialised_launcher(Device device, const Proble
     return RawKernel(KernelCache::instance().get(device, source_of(problem, design)), specialised_kernel_name);
   };
   RawKernel kernel = compiled();
-  if (kernel.attributes().local_bytes > 0 && design.spec.tiling.blocks > 1) {
-    design.spec.tiling.blocks = 1;  // the estimate of the registers was too low
-    kernel = compiled();
+  // Where the estimate of the registers was too low, fewer blocks share them.
+  for (int& blocks = design.spec.tiling.blocks; kernel.attributes().local_bytes > 0 && blocks > 1;
+       kernel = compiled()) {
+    blocks = blocks * 2 / 3;
   }
   return std::make_shared<StreamLauncher>(kernel, problem, design, true);
 }

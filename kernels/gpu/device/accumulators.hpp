@@ -223,13 +223,13 @@ class Accumulators {
   /// The weights lie in shared memory as the samples do, with holes for the skew, the dilation and absent taps.
   FALTUNG_DEVICE void add_masked(const Staged* corner, int middle) {
     const Frame frame = frame_for<S>(arguments_);
-    const auto* masks = shared_at<unsigned char>(frame.masks_at);
+    const auto* masks = shared_at<UInt64>(frame.masks_at);
     int n = middle * frame.taps_y * frame.masks_x;
     FALTUNG_NO_UNROLL
     for (int y = 0; y < frame.taps_y; ++y, corner += frame.pitch) {
       FALTUNG_NO_UNROLL
       for (int x = 0; x < frame.masks_x; ++x, ++n) {
-        const unsigned mask = masks[n];
+        const UInt64 mask = masks[n];  // a byte for each tap
         if (mask == 0) continue;
         Window<mask_width> windows[items];
         FALTUNG_UNROLL
@@ -237,7 +237,7 @@ class Accumulators {
         const Pack<Weight, mask_width> weights = load_pack<mask_width>(weights_ + n * mask_width);
         FALTUNG_UNROLL
         for (int tap = 0; tap < mask_width; ++tap) {
-          if ((mask >> tap & 1) == 0) continue;
+          if ((static_cast<unsigned>(mask >> tap / 4 * 32) & 1U << tap % 4 * 8) == 0) continue;
           FALTUNG_UNROLL
           for (int item = 0; item < items; ++item) windows[item].add(weights.values[tap], tap, sums_[0][item]);
         }

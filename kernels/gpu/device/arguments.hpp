@@ -44,11 +44,11 @@ struct Track {
   Edge low;
   Edge high;
   int step = 1;
-  int dilation = 1;
   int centre = 0;
   int first_weight = 0;
   Index bank_stride = 0;
   Divisor taps;
+  Divisor dilation;
   Divisor phases;  ///< outputs this many apart read the same rows or planes
   Divisor tiles;   ///< of one phase
 
@@ -100,6 +100,8 @@ struct StreamArguments {
   int outer_rank = 0;
   Index output_row = 0;  ///< from one row of a tile to the next, and from one plane to the next
   Index output_plane = 0;
+  Index input_stage = 0;  ///< from the planes of one stage to those of the next
+  Divisor spread_row;     ///< the weights of one row of taps in the masked walk
   Track x;
   Track y;
   Track z;
@@ -116,7 +118,7 @@ struct alignas(16) InlineWeights {
 /// What the kernels with run-time extents take as a parameter. With the rest, it stays below 4 KiB.
 inline constexpr int prebuilt_weight_bytes = 2048;
 /// The same for the specialised kernels.
-inline constexpr int specialised_weight_bytes = 2816;
+inline constexpr int specialised_weight_bytes = 2560;
 static_assert(sizeof(StreamArguments) + specialised_weight_bytes <= 4096);
 static_assert(sizeof(Problem) + sizeof(Operands) + prebuilt_weight_bytes <= 4096);
 

@@ -103,6 +103,17 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
     block.weights += index * track.bank_stride;
   }
   split_columns<S>(arguments, frame, block);
+  if constexpr (spec.streams) {
+    const int planes = (z.outputs - 1) * spec.step_z + spec.taps_z;
+    const auto planes_before = [&](Index index) {
+      const Index distance = lesser(greater<Index>(index - z.input, 0), Index{planes} * arguments.z.dilation.value);
+      auto count = static_cast<unsigned>(distance) + arguments.z.dilation.value - 1;
+      arguments.z.dilation.take_from(count);
+      return static_cast<int>(count);
+    };
+    block.plain_begin = planes_before(0);
+    block.plain_end = planes_before(arguments.z.input_extent);
+  }
   return block;
 }
 

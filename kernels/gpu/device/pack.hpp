@@ -16,7 +16,7 @@ struct alignas(lesser<int>(sizeof(T) * count, 16)) Pack {
 template <int count, class T>
 FALTUNG_DEVICE Pack<T, count> load_pack(const T* from) {
   constexpr int bytes = sizeof(T) * count;
-  if constexpr (count > 1 && bytes >= 4 && bytes <= 16) {
+  if constexpr (bytes >= 4 && bytes <= 16) {
     return bit_cast<Pack<T, count>>(Words<bytes>(*reinterpret_cast<const Words<bytes>*>(from)));
   } else {
     return *reinterpret_cast<const Pack<T, count>*>(from);
@@ -26,7 +26,7 @@ FALTUNG_DEVICE Pack<T, count> load_pack(const T* from) {
 template <class T, int count>
 FALTUNG_DEVICE void store_pack(T* to, const Pack<T, count>& pack) {
   constexpr int bytes = sizeof(T) * count;
-  if constexpr (count > 1 && bytes >= 4 && bytes <= 16) {
+  if constexpr (bytes >= 4 && bytes <= 16) {
     *reinterpret_cast<Words<bytes>*>(to) = bit_cast<Words<bytes>>(pack);
   } else {
     *reinterpret_cast<Pack<T, count>*>(to) = pack;

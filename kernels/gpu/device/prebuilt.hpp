@@ -14,7 +14,6 @@ FALTUNG_INLINE constexpr Tiling masked_tiling(int sum_bytes) {
 FALTUNG_INLINE constexpr Spec masked_spec(int staged_bytes, int sum_bytes, int weight_bytes, int output_bytes) {
   Spec spec;
   spec.walk = Walk::masked;
-  spec.unit_stride = false;
   spec.staged_bytes = staged_bytes;
   spec.sum_bytes = sum_bytes;
   spec.weight_bytes = weight_bytes;
@@ -27,7 +26,7 @@ FALTUNG_INLINE constexpr Spec masked_spec(int staged_bytes, int sum_bytes, int w
 FALTUNG_INLINE constexpr Spec common_spec(int bytes, int rank, int taps, bool star) {
   Spec spec = masked_spec(bytes, bytes, bytes, bytes);
   spec.walk = star ? Walk::listed : Walk::dense;
-  spec.streams = spec.unit_stride = true;
+  spec.streams = true;
   spec.taps_z = spec.taps_x = spec.weight_pitch = taps;
   spec.taps_y = rank == 3 ? taps : 1;
   spec.skew = (16 - taps / 2) % spec.load_width();
@@ -59,8 +58,8 @@ struct BoxKernel : PlainTypes<T> {
 
 template <class T>
 struct SevenPointKernel : PlainTypes<T> {
-  using Taps = TapList<Tap<1, 0, 1, 0>, Tap<0, 1, 1, 1>, Tap<1, 1, 0, 2>, Tap<1, 1, 1, 3>, Tap<1, 1, 2, 4>,
-                       Tap<2, 1, 1, 5>, Tap<1, 2, 1, 6>>;
+  using Taps = TapList<Tap<2, 1, 1, 0>, Tap<1, 0, 1, 1>, Tap<1, 1, 0, 2>, Tap<1, 1, 1, 3>, Tap<1, 1, 2, 4>,
+                       Tap<1, 2, 1, 5>, Tap<0, 1, 1, 6>>;
   FALTUNG_INLINE static constexpr Spec spec() { return common_spec(sizeof(T), 3, 3, true); }
 };
 

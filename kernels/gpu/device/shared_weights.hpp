@@ -24,29 +24,22 @@ FALTUNG_DEVICE int packed_index(const StreamArguments& arguments, unsigned row, 
   return arms <= 1 ? index : -1;
 }
 
-/// Spreads the weights out for the masked walk, and sets the bit of each that counts.
+/// Spreads the weights out for the masked walk, and sets the flag of each that counts.
 template <class Arithmetic, class Weight>
 FALTUNG_DEVICE void spread_weights(const StreamArguments& arguments, const Weight* packed) {
   const Frame& frame = arguments.frame;
-  const int dilation = arguments.x.dilation;
   FALTUNG_NO_UNROLL
-  for (int n = static_cast<int>(thread_index()); n < frame.middle_taps * frame.taps_y * frame.masks_x;
+  for (unsigned n = thread_index(); n < arguments.spread_row.value * frame.middle_taps * frame.taps_y;
        n += frame.threads) {
-    const int row = n / frame.masks_x;
-    const int first = (n - row * frame.masks_x) * mask_width - frame.skew;
-    Weight* weights = shared_at<Weight>(frame.weights_at) + n * mask_width;
-    unsigned mask = 0;
-    FALTUNG_NO_UNROLL
-    for (int x = ceil_div(greater(first, 0), dilation); x * dilation <= lesser(first + mask_width - 1, frame.reach_x);
-         ++x) {
-      const int index = packed_index(arguments, row, x);
-      if (index < 0) continue;
-      const Weight weight = packed[index];
-      if (arguments.form == Form::sparse && Arithmetic::skips(weight)) continue;
-      weights[x * dilation - first] = weight;
-      mask |= 1U << (x * dilation - first);
-    }
-    shared_at<unsigned char>(frame.masks_at)[n] = static_cast<unsigned char>(mask);
+    unsigned row = n;
+    const int column = static_cast<int>(arguments.spread_row.take_from(row)) - frame.skew;
+    auto x = static_cast<unsigned>(greater(column, 0));
+    const bool is_tap = column >= 0 && column <= frame.reach_x && arguments.x.dilation.take_from(x) == 0;
+    const int index = is_tap ? packed_index(arguments, row, static_cast<int>(x)) : -1;
+    const Weight weight = index < 0 ? Weight{} : packed[index];
+    const bool counts = index >= 0 && !(arguments.form == Form::sparse && Arithmetic::skips(weight));
+    shared_at<Weight>(frame.weights_at)[n] = weight;
+    shared_at<unsigned char>(frame.masks_at)[n] = counts ? 1 : 0;
   }
 }
 

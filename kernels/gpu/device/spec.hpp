@@ -10,7 +10,7 @@ enum class Walk : unsigned char {
   dense,      ///< all of a box
   separable,  ///< along x and then y in registers, and along z as the planes stream by
   listed,     ///< those of a star or a sparse filter, from a list of types
-  masked,     ///< a box of run-time extents, with a bit for each tap that counts
+  masked,     ///< a box of run-time extents, with a flag for each tap that counts
 };
 
 /// The masked walk takes this many taps along x at a time.
@@ -59,7 +59,6 @@ struct Spec {
   bool unit_stride = true;  ///< along x, in input and output
   bool wide_loads = true;   ///< the strides allow 16-byte accesses, if the pointer does
   bool wide_stores = true;
-  bool aligns_rows = true;
   bool may_scale = true;       ///< alpha may be other than 1
   bool may_accumulate = true;  ///< beta may be other than 0
 
@@ -73,6 +72,9 @@ struct Spec {
   /// The output planes that a thread has under way at once, and the input planes that it reads for each.
   FALTUNG_INLINE constexpr int ages() const { return ceil_div(taps_z, step_z); }
   FALTUNG_INLINE constexpr int planes_a_step() const { return lesser(taps_z, step_z); }
+
+  /// Whether the rim is folded once for all planes.
+  FALTUNG_INLINE constexpr bool lists_rim() const { return streams && (taps_x - 1) * dilation_x <= 64; }
 
   FALTUNG_INLINE constexpr int weight_rows() const { return taps_z * middle_taps * taps_y; }
 
@@ -107,6 +109,13 @@ struct alignas(16) Line {
   int length;  ///< of the body if the sign is 1, and otherwise 0
 };
 
+/// One column of the rim: where it is in the tile, and where its sample is from the start of a row's body.
+struct alignas(16) RimColumn {
+  Index offset;
+  int column;
+  int sign;
+};
+
 /// One block's part of a Problem. One thread works it out, and it stays in shared memory to spare the registers.
 struct alignas(16) Block {
   int body_begin;  ///< the *body* of the tile's rows is the columns that are copied as they are
@@ -118,6 +127,8 @@ struct alignas(16) Block {
   int outputs_x;
   int outputs_y;  ///< these two are 0 for the last tile of a short phase
   int outputs_z;
+  int plain_begin;  ///< the tile's planes in this range are needed, and inside the input
+  int plain_end;
   unsigned outer;  ///< the digits of the block's index that count the outer axes
   Index input_x;   ///< the indices of the tile's first column, row and plane
   Index input_y;
@@ -155,7 +166,6 @@ struct Frame {
   bool has_middle = false;
   int middle_taps = 0;
   int step_y = 0;
-  int step_z = 0;
   int group = 0;
   int skew = 0;
   int masks_x = 0;  ///< the masks of one row of taps
@@ -174,6 +184,7 @@ struct Frame {
   int stages_at = 0;
   int block_at = 0;
   int lines_at = 0;
+  int rim_at = 0;  ///< of a table of RimColumns, if the kernel `lists_rim`
   int sums_at = 0;
   int weights_at = 0;
   int masks_at = 0;
@@ -222,7 +233,6 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.has_middle = spec.has_middle;
   frame.middle_taps = spec.middle_taps;
   frame.step_y = spec.step_y;
-  frame.step_z = spec.step_z;
   frame.group = spec.group;
   frame.skew = spec.skew;
   frame.masks_x = spec.walk == Walk::masked ? ceil_div(spec.skew + frame.reach_x + 1, mask_width) : 0;
@@ -231,7 +241,7 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.columns = round_up(spec.sample_of(frame.outputs_x - 1) + halo + 1, spec.load_width());
   // Asynchronous copies run at full speed only if they lie in the lines of shared memory as they do in global memory.
   // The rows of a narrow tile are left closer, since a warp reads several at once and they would meet in the banks.
-  const int line = tiling.threads_x >= 8 && spec.wide_loads && spec.aligns_rows ? 8 : 1;
+  const int line = tiling.threads_x >= 8 && spec.wide_loads ? 8 : 1;
   frame.pitch = round_up(frame.columns, line * spec.load_width());
   frame.stages_at = (line - spec.lead % line) % line * 16;
   frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
@@ -241,11 +251,13 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.narrow = best_split(frame.threads, frame.lines, frame.columns - spec.skew, 0, 32);
   frame.store_lanes_log2 = ceil_log2(lesser(tiling.threads_x & -tiling.threads_x, spec.warp));
 
-  const int masks = spec.middle_taps * spec.taps_y * frame.masks_x;
-  const int weights = spec.walk == Walk::masked ? masks * mask_width : spec.weights_in_memory ? spec.weights : 0;
+  const int rim = spec.lists_rim() ? 2 * (frame.reach_x + spec.load_width()) : 0;
+  const int masks = spec.middle_taps * spec.taps_y * frame.masks_x * mask_width;
+  const int weights = spec.walk == Walk::masked ? masks : spec.weights_in_memory ? spec.weights : 0;
   frame.block_at = frame.stages_at + frame.stages * frame.lines * frame.pitch * spec.staged_bytes;
   frame.lines_at = frame.block_at + static_cast<int>(sizeof(Block));
-  frame.sums_at = frame.lines_at + 2 * frame.lines * static_cast<int>(sizeof(Line));
+  frame.rim_at = frame.lines_at + 2 * frame.lines * static_cast<int>(sizeof(Line));
+  frame.sums_at = frame.rim_at + rim * static_cast<int>(sizeof(RimColumn));
   frame.weights_at = frame.sums_at + frame.threads * spec.exchanged_items() * tiling.columns * spec.sum_bytes;
   frame.masks_at = frame.weights_at + weights * spec.weight_bytes;
   frame.bytes = frame.masks_at + masks;
@@ -256,7 +268,7 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
 template <int z, int y, int x, int weight>
 struct Tap {};
 
-/// Ordered by y, then z, then x, which keeps the order of each output's chain and few rows in registers.
+/// The taps of each z must be ordered by y and then x, as an output's chain is.
 template <class... Taps>
 struct TapList {};
 

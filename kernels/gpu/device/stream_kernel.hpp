@@ -53,6 +53,7 @@ class StreamBlock {
     const int mine = corner();
     TileStorer<S> storer(arguments_, block_);
     stage_weights<S>(arguments_, block_, given_.values);
+    loader_.list_rim();
 
     int slot = ahead;  // of the next load; the one after it is summed
     int step = 0;

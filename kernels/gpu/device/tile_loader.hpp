@@ -1,7 +1,7 @@
 // Brings a block's tiles into shared memory, with their boundaries folded.
 #pragma once
 
-#include <faltung/kernels/gpu/device/block.hpp>
+#include <faltung/kernels/gpu/device/folding.hpp>
 #include <faltung/kernels/gpu/device/transfer.hpp>
 
 namespace faltung::detail::gpu {
@@ -22,29 +22,29 @@ class TileLoader {
 
   FALTUNG_DEVICE void list(int stage) const {
     constexpr Spec spec = S::spec();
+    constexpr int planes = spec.tiling.steps * spec.step_z;
     const Frame frame = frame_for<S>(arguments_);
     FALTUNG_NO_UNROLL
     for (int line = static_cast<int>(thread_index()); line < frame.lines; line += frame.threads) {
-      const int slot = spec.planes_a_step() * spec.tiling.steps == 1 ? 0 : line / frame.rows;
-      const int row = line - slot * frame.rows;
-      const int round = spec.streams ? stage / frame.middle_taps : 0;
-      const int step = round * spec.tiling.steps + slot / spec.planes_a_step();
-      const int plane = step * frame.step_z + slot % spec.planes_a_step();
-      Line entry{arguments_.input, Line::unused, 0};
-      if (row < (block_.outputs_y - 1) * frame.step_y + frame.taps_y &&
-          plane < (block_.outputs_z - 1) * frame.step_z + spec.taps_z) {
-        const Folded<Index> y = arguments_.y.fold(block_.input_y + Index{row} * arguments_.y.dilation);
-        const Folded<Index> z = spec.streams ? arguments_.z.fold(block_.input_z + Index{plane} * arguments_.z.dilation)
-                                             : Folded<Index>{0, 1};
-        const Folded<Index> outer =
-            frame.has_middle ? fold_middle(stage - round * frame.middle_taps) : Folded<Index>{block_.input, 1};
-        const Index offset = outer.index + z.index * arguments_.z.input_stride + y.index * arguments_.y.input_stride +
-                             (block_.input_x + block_.body_begin) * stride();
-        const int sign = outer.sign * z.sign * y.sign;
-        entry = {static_cast<const Input*>(arguments_.input) + offset, sign, sign == 1 ? block_.body_length : 0};
+      Line entry;
+      if (spec.streams && !spec.has_middle && (stage - 1) * planes >= block_.plain_begin &&
+          (stage + 1) * planes <= block_.plain_end) {
+        entry = load_line(table(frame, stage - 1) + line);
+        entry.data = static_cast<const Input*>(entry.data) + arguments_.input_stage;
+      } else {
+        entry = fold_line<S>(arguments_, block_, stage, line);
       }
-      table(frame, stage)[line] = entry;
+      store_pack(table(frame, stage) + line, Pack<Line, 1>{entry});
       if (frame.lines <= frame.threads) break;
+    }
+  }
+
+  /// Before the first barrier, once.
+  FALTUNG_DEVICE void list_rim() const {
+    const Frame frame = frame_for<S>(arguments_);
+    FALTUNG_NO_UNROLL
+    for (int nth = static_cast<int>(thread_index()); lists_rim && nth < block_.rim; nth += frame.threads) {
+      shared_at<RimColumn>(frame.rim_at)[nth] = fold_column<S>(arguments_, block_, nth);
     }
   }
 
@@ -59,6 +59,7 @@ class TileLoader {
   }
 
  private:
+  static constexpr bool lists_rim = S::spec().lists_rim();
   static constexpr bool masked = S::spec().walk == Walk::masked;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
@@ -69,26 +70,10 @@ class TileLoader {
     return shared_at<Line>(frame.lines_at) + (stage & 1) * frame.lines;
   }
 
-  FALTUNG_DEVICE static Line load_line(const Line* line) {
-    return bit_cast<Line>(Words<16>(*reinterpret_cast<const Words<16>*>(line)));
-  }
+  FALTUNG_DEVICE static Line load_line(const Line* line) { return load_pack<1>(line).values[0]; }
 
   FALTUNG_DEVICE static const Input* body_of(const Line& line) {
     return in_global_memory(static_cast<const Input*>(line.data));
-  }
-
-  /// The offset along the outer axes, with the filtered ones among them at their nth combination of taps.
-  FALTUNG_DEVICE Folded<Index> fold_middle(unsigned n) const {
-    Folded<Index> sum{0, 1};
-    unsigned digits = block_.outer;
-    FALTUNG_NO_UNROLL
-    for (int a = 0; a < arguments_.outer_rank; ++a) {
-      const Track& track = arguments_.outer[a];
-      const Index first = track.origin + Index{track.tiles.take_from(digits)} * track.step;
-      const Folded<Index> at = track.fold(first + Index{track.taps.take_from(n)} * track.dilation);
-      sum = {sum.index + at.index * track.input_stride, sum.sign * at.sign};
-    }
-    return sum;
   }
 
   /// Copies the bodies of the plain rows. Tells whether this thread met any others.
@@ -193,27 +178,17 @@ class TileLoader {
 
   /// The last threads take the rim, since the first have the listing to do.
   FALTUNG_DEVICE void load_rim(const Frame& frame, const Line* lines, Staged* tile) const {
-    const Index length = arguments_.x.input_extent * frame.group;
     const int rim_log2 = block_.rim_log2;
     FALTUNG_NO_UNROLL
     for (int n = frame.threads - 1 - static_cast<int>(thread_index()); n < frame.lines << rim_log2;
          n += frame.threads) {
       const int line = n >> rim_log2;
       const int nth = n - (line << rim_log2);
-      const Line entry = lines[line];
+      const Line entry = load_line(lines + line);
       if (nth >= block_.rim || entry.sign == Line::unused) continue;
-      const int column = nth < block_.left_rim ? frame.skew + nth : block_.end - block_.rim + nth;
-      Index index = block_.input_x + column;
-      int sign = entry.sign;
-      if (index < 0 || index >= length) {
-        // Whole groups are folded. The distance from the side is small, so it is divided in 32 bits.
-        const auto beyond = static_cast<int>(index < 0 ? index : index - length);
-        const int groups = (beyond < 0 ? beyond - frame.group + 1 : beyond) / frame.group;
-        const Folded<Index> at = arguments_.x.fold(beyond < 0 ? groups : arguments_.x.input_extent + groups);
-        index = at.index * frame.group + (beyond - groups * frame.group);
-        sign *= at.sign;
-      }
-      load_signed(tile + line * frame.pitch + column, entry, index - block_.input_x - block_.body_begin, sign);
+      const RimColumn at = lists_rim ? load_pack<1>(shared_at<RimColumn>(frame.rim_at) + nth).values[0]
+                                     : fold_column<S>(arguments_, block_, nth);
+      load_signed(tile + line * frame.pitch + at.column, entry, at.offset, entry.sign * at.sign);
     }
   }
 
