@@ -81,6 +81,8 @@ TEST_P(Types, ARealSumAddsToAComplexOutput) {
   EXPECT_TRUE(gives(c, Array::line({5}, Type::complex64)));
   c.options.beta = 2;
   EXPECT_TRUE(gives(c, Array::line({{7, 4}}, Type::complex64)));
+  c.input.set(0, infinity);
+  EXPECT_TRUE(gives(c, Array::line({{infinity, 4}}, Type::complex64)));
 }
 
 TEST_P(Types, WideIntegersAreExact) {
