@@ -3,6 +3,7 @@ faltung_add_library(faltung_core
   execution.cpp
   executor.cpp
   geometry.cpp
+  halo.cpp
   kokkos_space.cpp
   messages.cpp
   overlap.cpp

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include <faltung/core/execution.hpp>
+#include <faltung/core/halo.hpp>
 #include <faltung/core/messages.hpp>
 #include <faltung/core/overlap.hpp>
 #include <faltung/core/validation.hpp>
@@ -47,10 +48,9 @@ struct Variant {
 /// A plan that is made with arrays may be run with functors, and the other way round, so it prepares for both.
 class PlanState {
  public:
-  PlanState(const Executor& executor, const Call& call)
+  PlanState(const Executor& executor, const Call& call, const Canonical& canonical)
       : input_(call.arrays.input), output_(call.arrays.output), place_(executor.place()) {
     if (executor.stream) device_ = executor.stream->device();
-    const Canonical canonical = canonicalize(executor, call);
     check_sink(call.arrays, canonical.whole.problem);
     whole_ = canonical.whole;
     Weights weights;
@@ -59,6 +59,7 @@ class PlanState {
       weights.read_back(executor);
       weights.upload(executor);
     }
+    halo_ = halo_of(canonical, weights.on_host().data);
 
     const auto prepare = [&](bool fused) {
       const Request request{executor, call.arrays, call.options, fused, true};
@@ -103,6 +104,7 @@ class PlanState {
   }
 
   Index workspace_bytes() const { return workspace_bytes_; }
+  const Halo& halo() const { return halo_; }
   const std::string& describe() const { return description_; }
 
  private:
@@ -152,6 +154,7 @@ class PlanState {
   std::optional<Device> device_;
   std::string place_;
   Step whole_;
+  Halo halo_;
   Variant with_arrays_;
   Variant with_functors_;
   std::string description_;
@@ -170,7 +173,11 @@ const PlanState& state_of(const PlanState* plan) {
 }  // namespace
 
 std::shared_ptr<const PlanState> make_plan(const Executor& executor, const Call& call) {
-  return std::make_shared<const PlanState>(executor, call);
+  return make_plan_of(executor, call, canonicalize(executor, call));
+}
+
+std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call, const Canonical& canonical) {
+  return std::make_shared<const PlanState>(executor, call, canonical);
 }
 
 void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arrays, const TensorView* workspace) {
@@ -178,6 +185,8 @@ void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arr
 }
 
 std::size_t plan_workspace_bytes(const PlanState* plan) { return state_of(plan).workspace_bytes(); }
+
+Halo plan_halo(const PlanState* plan) { return state_of(plan).halo(); }
 
 std::string describe_plan(const PlanState* plan) { return state_of(plan).describe(); }
 

@@ -6,8 +6,15 @@
 #include <utility>
 
 #include <faltung/core/dispatch.hpp>
+#include <faltung/core/halo.hpp>
 
 namespace faltung {
+namespace detail {
+
+/// Throws for a null `plan`.
+Halo plan_halo(const PlanState* plan);
+
+}  // namespace detail
 
 /// Owns a copy of its weights, its kernels and its workspace, so that running it allocates, compiles and synchronises
 /// nothing, and can be captured in a graph. It serves any arrays of the types, extents and strides that it was made
@@ -49,6 +56,9 @@ class Plan {
   }
 
   std::size_t workspace_bytes() const { return detail::plan_workspace_bytes(state_.get()); }
+
+  /// The ghost cells that a block needs for this filter, for applications that exchange their own.
+  Halo halo() const { return detail::plan_halo(state_.get()); }
 
   /// Lines of `key: value` for people to read: the engine, the kernel, its tile, the workspace, and why.
   std::string describe() const { return detail::describe_plan(state_.get()); }
