@@ -4,19 +4,19 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   list(APPEND simd_sources simd/avx2.cpp simd/avx512.cpp)
   set_source_files_properties(simd/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(simd/avx512.cpp PROPERTIES COMPILE_OPTIONS
-                              "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mfma;-mprfchw")
+                              "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mfma;-mprfchw;-mprefer-vector-width=512")
 endif()
 
 # The loops over rows are left to the vectoriser, which may not select between two results while either might trap.
 set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
 
-# g++ would park addresses in vector registers, and fetching them back competes with the multiply-adds.
+# With most tunings, g++ parks addresses in vector registers, where they wait behind the multiply-adds.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND simd/avx2.cpp IN_LIST simd_sources)
-  set_property(SOURCE simd/avx2.cpp simd/avx512.cpp APPEND PROPERTY COMPILE_OPTIONS -mtune=znver2)
+  set_property(SOURCE simd/avx2.cpp simd/avx512.cpp APPEND PROPERTY COMPILE_OPTIONS -mtune=icelake-server)
 endif()
 
 faltung_add_library(faltung_host_kernels
-  engine.cpp general.cpp instruction_set.cpp program.cpp scratch.cpp strided.cpp threads.cpp tile.cpp tiling.cpp
+  columns.cpp engine.cpp general.cpp instruction_set.cpp program.cpp scratch.cpp strided.cpp threads.cpp tile.cpp tiling.cpp
   worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)
   target_link_libraries(faltung_host_kernels PRIVATE OpenMP::OpenMP_CXX)

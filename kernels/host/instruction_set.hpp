@@ -29,6 +29,7 @@ struct Table {
 /// own, and all take the same weight.
 struct Segment {
   static constexpr int unshared = -1;
+  static constexpr int window = -2;  ///< unshared, and no tap lies before the first or more than a vector after it
   FALTUNG_INLINE static constexpr int shared(int first, int last) { return last * (last + 1) / 2 + first; }
 
   int kind;
@@ -37,6 +38,9 @@ struct Segment {
   int weight_step;
   const int* offsets;  ///< of each tap inside a slice
   const Byte* weights;
+  /// The taps come in runs of this many, `step` apart. Between vector loads, the load of an offset costs a whole cycle.
+  int run = 1;
+  int step = 0;
 };
 
 /// One vector of outputs in each row of a block.
@@ -139,6 +143,7 @@ struct Staging {
   Table<Place> edges;
   Index row_elements;
   Number fill;
+  bool plain;  ///< the spans are dense sums, at least a vector long, and no edge changes its sign
 };
 
 /// Turns a slice of sums into outputs.
@@ -158,6 +163,7 @@ struct Storing {
 struct SumKernels {
   Block blocks[2];                                ///< of one row, and of several
   Block lanewise_blocks[2];                       ///< the same, with a weight for each lane
+  Block line_block;                               ///< whose rows are neighbouring vectors; empty if there is none
   Block rolling_blocks[Rolling::deepest + 1][2];  ///< by depth, of one pass and of two; empty if there is none
   void (*stage)(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input);
   /// Splits staged samples into the three layers of a Renormalized::Term, and says whether any is absent.

@@ -4,10 +4,30 @@
 #include <cstring>
 
 namespace faltung::detail::host {
+namespace {
 
-Program::Program(const Tiling& tiling, const PassShape& pass, Arena& arena)
+void find_runs(Segment& segment) {
+  if (segment.taps < 2) return;
+  const int* const offsets = segment.offsets;
+  const int step = offsets[1] - offsets[0];
+  int run = 2;
+  while (run < segment.taps && offsets[run] - offsets[run - 1] == step) ++run;
+  if (segment.taps % run != 0) return;
+  for (int first = run; first < segment.taps; first += run) {
+    for (int t = first + 1; t < first + run; ++t) {
+      if (offsets[t] - offsets[t - 1] != step) return;
+    }
+  }
+  segment.run = run;
+  segment.step = step;
+}
+
+}  // namespace
+
+Program::Program(const Tiling& tiling, const PassShape& pass, Arena& arena, bool in_place)
     : tiling_(&tiling),
       pass_(&pass),
+      in_place_(in_place),
       parts_(tiling.complex_weights() ? 2 : 1),
       scalar_bytes_(size_of(tiling.problem.weight_type) / parts_),
       weight_bytes_(scalar_bytes_) {
@@ -16,7 +36,7 @@ Program::Program(const Tiling& tiling, const PassShape& pass, Arena& arena)
     const SliceAxis& lane = tiling.lane();
     weight_bytes_ = (lane.bank_stride != 0 ? lane.tile : tiling.narrowest + 1) * lane.pitch;
   }
-  const Index slices = pass.taps_per_vector != 0 ? 2 * ceil_div(pass.taps, pass.taps_per_vector) : tiling.stream.taps;
+  const Index slices = pass.along_lanes ? 2 * pass.taps : tiling.stream.taps;
   segments_.data = arena.take<Segment>(slices + 2 * pass.block->rows * tiling.stream.advance);
   // A sparse filter lists its box too, and tables of shared weights have gaps.
   offsets_.data = arena.take<int>((2 * pass.taps + 1) * parts_);
@@ -32,6 +52,8 @@ void Program::compile(const WeightSource& weights) {
     const SliceAxis& axis = tiling.axes[pass_->axis];
     add_offset(0);
     add_slices(0, axis.taps, {offsets_.begin(), 1}, 1, axis.first_weight);
+  } else if (pass_->along_lanes && pass_->taps_per_vector == 0) {
+    compile_line();
   } else if (pass_->axis >= 0) {
     const Taps taps = list_box(pass_->axis);
     const Index group = pass_->taps_per_vector != 0 ? pass_->taps_per_vector * parts_ : taps.count;
@@ -46,6 +68,12 @@ void Program::compile(const WeightSource& weights) {
     const Taps taps = list_box(pass_->axis);
     add_slices(0, stream.taps, taps, taps.count, stream.first_weight);
   }
+  if (pass_->rolls || pass_->feeds_next || pass_->along_lanes)
+    std::for_each(segments_.begin(), segments_.end(), find_runs);
+}
+
+Index Program::tap_offset(const SliceAxis& axis, Index tap) const {
+  return in_place_ ? tap * axis.dilation * axis.input_stride * tiling_->sum_bytes : axis.tap_offset(tap);
 }
 
 /// A complex weight's second part takes the sample from the image times i.
@@ -64,13 +92,35 @@ Program::Taps Program::list_box(int only_axis) {
       if (axis.number != number || !(all || a == only_axis)) continue;
       const Index inner = offsets_.end() - list;
       for (Index k = axis.taps - 1; k >= 0; --k) {
-        const auto offset = static_cast<int>(axis.tap_offset(k));
+        const auto offset = static_cast<int>(tap_offset(axis, k));
         for (Index n = 0; n < inner; ++n) list[k * inner + n] = list[n] + offset;
       }
       offsets_.size += (axis.taps - 1) * inner;
     }
   }
   return {list, offsets_.end() - list};
+}
+
+/// Cuts the taps into windows. Those that are too few to pay for loading one are joined instead.
+void Program::compile_line() {
+  const Taps taps = list_box(pass_->axis);
+  for (Index t = 0; t < taps.count; ++t)
+    put_weight(&weights_[t * weight_bytes_], tiling_->lane().first_weight * parts_ + t);
+  for (Index begin = 0, end = 0; begin < taps.count; begin = end) {
+    const auto inside = [&](int offset) {
+      return offset >= taps.offsets[begin] && offset - taps.offsets[begin] <= tiling_->set.vector_bytes;
+    };
+    end = std::find_if_not(taps.offsets + begin, taps.offsets + taps.count, inside) - taps.offsets;
+    const auto count = static_cast<int>(end - begin);
+    const int kind = count >= 4 && tiling_->set.vector_bytes == cache_line ? Segment::window : Segment::unshared;
+    if (kind == Segment::unshared && begin > 0 && segments_.end()[-1].kind == kind) {
+      segments_.end()[-1].taps += count;
+    } else {
+      segments_.add(
+          {kind, 0, count, static_cast<int>(weight_bytes_), taps.offsets + begin, &weights_[begin * weight_bytes_]});
+    }
+  }
+  tap_count_ = taps.count;
 }
 
 void Program::compile_sparse() {
@@ -90,7 +140,7 @@ void Program::compile_sparse() {
 
 Index Program::star_centre() const {
   Index offset = 0;
-  for (int a = 0; a < tiling_->rank; ++a) offset += tiling_->axes[a].tap_offset(tiling_->axes[a].centre);
+  for (int a = 0; a < tiling_->rank; ++a) offset += tap_offset(tiling_->axes[a], tiling_->axes[a].centre);
   return offset;
 }
 
@@ -114,7 +164,7 @@ void Program::compile_star() {
   for (int arm = 0; arm <= 2 * last; ++arm) {
     const SliceAxis& axis = *arms[arm <= last ? arm : 2 * last - arm];
     for (Index k = arm <= last ? 0 : axis.centre + 1; k < (arm < last ? axis.centre : axis.taps); ++k) {
-      add_offset(centre - axis.tap_offset(axis.centre) + axis.tap_offset(k));
+      add_offset(centre - tap_offset(axis, axis.centre) + tap_offset(axis, k));
       for (Index part = 0; part < parts_; ++part, weights_.size += weight_bytes_) {
         put_weight(weights_.end(), (axis.first_weight + k) * parts_ + part);
       }

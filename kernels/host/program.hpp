@@ -17,7 +17,8 @@ struct WeightSource {
 class Program {
  public:
   Program() = default;
-  Program(const Tiling& tiling, const PassShape& pass, Arena& arena);
+  /// With `in_place`, the taps are offsets in the input.
+  Program(const Tiling& tiling, const PassShape& pass, Arena& arena, bool in_place = false);
 
   /// Writes the Segments for one filter, or for those of a row if the Tiling is lanewise.
   void compile(const WeightSource& weights);
@@ -34,7 +35,9 @@ class Program {
   };
 
   Taps list_box(int only_axis);
+  Index tap_offset(const SliceAxis& axis, Index tap) const;
   Index star_centre() const;
+  void compile_line();
   void compile_sparse();
   void compile_star();
   void add_offset(Index offset);
@@ -45,6 +48,7 @@ class Program {
 
   const Tiling* tiling_ = nullptr;
   const PassShape* pass_ = nullptr;
+  bool in_place_ = false;
   WeightSource source_{};
   Index parts_ = 1;         ///< of a weight
   Index scalar_bytes_ = 0;  ///< of a part

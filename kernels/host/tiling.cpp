@@ -14,6 +14,9 @@ constexpr double most_bytes = 32 << 20;
 /// Waking a thread costs as much as some ten thousand vector operations.
 constexpr double least_work_per_task = 60e3;
 
+/// The length of a tile that is not streamed along a filtered axis.
+constexpr Index line_bytes = 16 << 10;
+
 struct Caches {
   double first = 32 << 10;
   double second = 512 << 10;
@@ -65,6 +68,7 @@ Tiling::Tiling(const Problem& problem, const InstructionSet& set, int threads)
   share_among(threads);
   outgrows_caches = 2.0 * problem.output_count() * sum_bytes >= lesser(caches().last, 1.0 * tasks * (32 << 20));
   lay_out();
+  in_place = may_read_in_place();
 }
 
 Index Tiling::item_count() const {
@@ -105,6 +109,10 @@ void Tiling::assign_axes() {
 
   int outermost = 0;
   while (outermost < problem.rank && !problem.axes[outermost].filtered) ++outermost;
+  if (outermost == order[lane_at] && lane_at > 0 && !at(lane_at - 1).filtered && at(lane_at - 1).bank_stride == 0 &&
+      at(lane_at).output_extent * channel.output_extent * sum_bytes > line_bytes) {
+    outermost = order[lane_at - 1];  // so that the tiles of long lines make their tables once for many lines
+  }
   const auto add = [&](int n) {
     static_cast<Axis&>(axes[rank]) = at(n);
     axes[rank++].number = order[n];
@@ -142,13 +150,15 @@ void Tiling::choose_passes() {
     passes[pass_count++] = {PassShape::all_axes, blocks, problem.weight_count()};
   }
 
-  if (2 * stream.output_extent > blocks[1].rows * stream.strands) {
+  if (stream.filtered && 2 * stream.output_extent > blocks[1].rows * stream.strands) {
     passes[pass_count - 1].block = &blocks[1];
     rows = blocks[1].rows;
   }
   narrowest = ceil_div<Index>(set.vector_bytes, channel.output_extent * sum_bytes);
   if (!lanewise) {
-    fold_passes(blocks[1]);
+    for (int p = 0; p < pass_count; ++p) {
+      if (passes[p].axis == rank - 1) choose_lane_block(passes[p]);
+    }
     roll_passes();
   }
   ring = last_pass().rolls ? rows : (rows - 1) * stream.advance + stream.taps;
@@ -167,34 +177,35 @@ void Tiling::roll_passes() {
       continue;
     // Rolling starts with the rows before the first output.
     if (axis.output_extent < 2 * axis.taps * (along_stream ? stream.strands : 1)) continue;
-    const bool pairs = p > 0 && !passes[p - 1].rolls && passes[p - 1].taps_per_vector == 0;
+    const bool pairs = p > 0 && !passes[p - 1].rolls && !passes[p - 1].along_lanes;
     const Block& block = kernels.rolling_blocks[axis.taps][pairs ? 1 : 0];
     if (block.sweep == nullptr || (!along_stream && !pairs)) continue;
     // With one tap in each slice, a deep block would spend its time on moving registers.
-    if (!pairs && pass.taps == axis.taps && axis.taps > 5.0) continue;
+    if (along_stream && !pairs && pass.taps == axis.taps && axis.taps > 5) continue;
     pass.block = &block;
     pass.rolls = true;
     if (pairs) passes[p - 1].feeds_next = true;
-    if (along_stream) rows = 8;
+    if (along_stream) rows = problem.filtered_rank() > 2 ? 4 : 8;
   }
 }
 
 /// A long factor along the lanes is a 2-D filter whose rows are a vector apart, and shares its loads like one.
-void Tiling::fold_passes(const Block& block) {
+void Tiling::choose_lane_block(PassShape& pass) {
+  if (kernels.line_block.sweep == nullptr || (pass_count > 1 && pass.taps < 4)) return;
   const Index pixel_bytes = channel.output_extent * sum_bytes;
-  const Index block_bytes = Index{block.rows} * set.vector_bytes;
-  if (block.rows == 1 || lane().step != 1 || lane().dilation > set.vector_bytes) return;
-  const Index tap_bytes = lane().dilation * pixel_bytes;
-  if (set.vector_bytes % tap_bytes != 0 || lane().taps * tap_bytes < 1.5 * set.vector_bytes ||
-      lane().output_extent * pixel_bytes < 4 * block_bytes) {
+  const Index vectors = lane().output_extent * pixel_bytes / set.vector_bytes;
+  const Index tap_bytes = lesser<Index>(lane().dilation, 2 * set.vector_bytes) * pixel_bytes;
+  if (lane().step == 1 && set.vector_bytes % tap_bytes == 0 && pass.taps * tap_bytes >= 3 * set.vector_bytes &&
+      vectors >= 4 * kernels.blocks[1].rows) {
+    pass.block = &kernels.blocks[1];
+    pass.taps_per_vector = set.vector_bytes / tap_bytes;
+  } else if (vectors >= 3) {
+    pass.block = &kernels.line_block;
+  } else {
     return;
   }
-  for (int p = 0; p < pass_count; ++p) {
-    if (passes[p].axis != rank - 1) continue;
-    passes[p].block = &block;
-    passes[p].taps_per_vector = set.vector_bytes / tap_bytes;
-    narrowest = ceil_div(block_bytes, pixel_bytes);
-  }
+  pass.along_lanes = true;
+  narrowest = ceil_div(Index{pass.block->rows} * set.vector_bytes, pixel_bytes);
 }
 
 /// Gives the axis tiles of about equal size, none much larger than `outputs`.
@@ -228,7 +239,7 @@ void Tiling::choose_tile() {
     set_tile(axes[a], 1);
     if (a < rank - 1 && axes[a].taps > 1) {
       halo_rows *=
-          lesser(1.0 * axes[a].span(axes[a].output_extent), 1.0 * lesser(axes[a].reach(), 4 * axes[a].taps) + 4.0);
+          lesser(1.0 * axes[a].span(axes[a].output_extent), 1 * lesser(axes[a].reach(), 4 * axes[a].taps) + 4.0);
     }
   }
 
@@ -236,7 +247,7 @@ void Tiling::choose_tile() {
   // cache. The others share the second with the input that is on its way.
   const double slices =
       static_cast<double>(ring + (last_pass().rolls ? stream.taps - 1 : 0) + lesser(passes_before_ring(), 2));
-  const double in_second = 0.5 * caches().second / (slices + static_cast<double>(lookahead()));
+  const double in_second = 0.7 * caches().second / (slices + static_cast<double>(batch()));
   const double in_first = stream.filtered ? 9000.0 : 16384.0;
   const double budget = halo_rows > 1 ? in_second : lesser(in_first, in_second);
 
@@ -266,7 +277,11 @@ void Tiling::choose_tile() {
   // A call should have enough to do: rolling rows take more slices, and short rows are joined by those of batch axes.
   const bool deepens = last_pass().rolls && passes_before_ring() == 0;
   if (deepens) ring = rows = static_cast<int>(std::clamp<double>(16384.0 / staged_bytes(), rows, 64));
-  const double enough = deepens ? 1024.0 : lesser(budget, stream.filtered ? 2048.0 : in_first);
+  if (deepens) {
+    const Index slices = ceil_div(stream.output_extent, stream.strands) + stream.taps - 1;
+    ring = rows = static_cast<int>(ceil_div(slices, ceil_div(slices, ring)));
+  }
+  const double enough = deepens ? 0.0 : lesser(budget, stream.filtered ? 2048.0 : in_first);
   for (int a = rank - 2; a >= 0; --a) {
     if (axes[a].taps > 1 || axes[a].bank_stride != 0) continue;
     set_tile(axes[a], static_cast<Index>(enough / staged_bytes() + 0.5));
@@ -296,6 +311,23 @@ void Tiling::share_among(int threads) {
     }
   }
   tasks = static_cast<int>(lesser<Index>(tasks, item_count()));
+}
+
+/// Staging costs a few cycles a vector. A filter of many taps does not notice, and gains from the alignment.
+bool Tiling::may_read_in_place() const {
+  const bool dense =
+      lane().input_stride == channel.input_extent && (channel.input_extent == 1 || channel.input_stride == 1);
+  if (!dense || lane().step != 1 || lane().phase_per_tap || problem.input_type != problem.sum_type || layers > 1 ||
+      complex_weights() || problem.form == Form::copy || (problem.form != Form::sparse && passes[0].taps > 130)) {
+    return false;
+  }
+  double reach = 1.0 * stream.distance(ring) * magnitude(stream.input_stride);
+  for (int a = 0; a < rank; ++a) {
+    const bool in_later_pass = problem.form == Form::separable && axes[a].filtered && a != passes[0].axis;
+    if (in_later_pass && (a == rank - 1 || axes[a].step != 1 || axes[a].phase_per_tap)) return false;
+    reach += 1.0 * axes[a].span(axes[a].tile) * magnitude(axes[a].input_stride);
+  }
+  return reach * sum_bytes < 0x1p30;  // the tables hold 32-bit offsets
 }
 
 void Tiling::lay_out() {

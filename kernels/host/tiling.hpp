@@ -31,8 +31,8 @@ struct SliceAxis : Axis {
   }
 };
 
-/// The stream axis, or one of extent 1 if the lane axis is the outermost filtered one. With a dilation, only outputs
-/// that lie `strands` apart have samples in common, so each strand is a stream of its own.
+/// The stream axis. If the lane axis is the outermost filtered one, it is a batch axis or has extent 1. With a
+/// dilation, only outputs that lie `strands` apart have samples in common, so each strand is a stream of its own.
 struct StreamAxis : Axis {
   Index strands = 1;
   Index advance = 1;  ///< slices from one output of a strand to the next
@@ -53,10 +53,10 @@ struct PassShape {
   int axis = all_axes;  ///< or the one axis of the slice that it filters
   const Block* block = nullptr;
   Index taps = 1;
-  /// If not 0, the block's rows are consecutive vectors along the lane axis, which lie this many taps apart.
-  Index taps_per_vector = 0;
-  bool rolls = false;       ///< its block is a rolling one, along its axis or else along the stream axis
-  bool feeds_next = false;  ///< the next pass does this one too, in registers
+  bool along_lanes = false;   ///< the block's rows are neighbouring vectors
+  Index taps_per_vector = 0;  ///< how many taps those lie apart, if they share their loads
+  bool rolls = false;         ///< its block is a rolling one, along its axis or else along the stream axis
+  bool feeds_next = false;    ///< the next pass does this one too, in registers
 };
 
 struct Tiling {
@@ -69,8 +69,8 @@ struct Tiling {
   int passes_before_ring() const { return pass_count - (pass_count > 1 && passes[pass_count - 2].feeds_next ? 2 : 1); }
   /// The slices that enter the ring between two sweeps of it.
   Index batch() const { return rows * stream.advance; }
-  /// The slices that are fetched ahead. Passes inside a slice leave time to fetch them one by one.
-  Index lookahead() const { return passes_before_ring() > 0 ? 1 : batch(); }
+  /// The pass whose sweep reads the samples.
+  int first_sweep() const { return passes[0].feeds_next ? 1 : 0; }
   bool complex_weights() const { return holds_complex(problem.weight_type); }
   /// Tiles, times their strands and chunks.
   Index item_count() const;
@@ -89,6 +89,8 @@ struct Tiling {
   SliceAxis axes[max_rank];  ///< from the outermost in memory to the lane axis
   bool lanewise = false;     ///< a bank's filter changes along a row
 
+  bool in_place = false;  ///< away from the boundaries, the first sweep reads the input itself
+
   int pass_count = 0;
   PassShape passes[max_rank];
   int rows = 1;     ///< outputs along the stream axis that are summed together
@@ -105,10 +107,11 @@ struct Tiling {
   void assign_axes();
   void choose_passes();
   void roll_passes();
-  void fold_passes(const Block& block);
+  void choose_lane_block(PassShape& pass);
   void choose_tile();
   void share_among(int threads);
   void lay_out();
+  bool may_read_in_place() const;
   void set_tile(SliceAxis& axis, Index outputs);
   double staged_bytes() const;
 };

@@ -16,17 +16,30 @@ class Worker {
   void run(Index begin, Index end);
 
  private:
+  /// Outputs of a strand that are summed together.
+  struct Rows {
+    Index first;
+    Index count;
+    Index unfinished = 0;  ///< see Rolling
+    bool resumes = false;
+  };
+
   void start();
   void compile();
   void pace_lookahead();
-  void stream(const Item& next);
-  void roll(const Item& next);
-  void look_ahead(const Item& next, Index slice);
-  void produce(const Item& next, Index begin, Index end);
+  void stream();
+  void roll();
+  const Byte* find_in_place(Index begin, Index end) const;
+  void look_ahead(Index end);
+  Table<Place> locate(Index begin, Index end);
+  void advance(Index begin, Index end, const Rows& rows, const Byte* in_place);
+  void pass_through(Place slice, Index number);
   void prepare(Byte* slice, Index number);
   void rotate(Byte* slice) const;
   Sweep sweep_of(int pass, int layer, const Byte* source, Byte* target);
-  void sum_rows(Index first, Index rows, const Rolling& rolling);
+  Sweep last_sweep(int layer, const Rows& rows);
+  void sweep_in_place(Sweep sweep, const Byte* input, Table<Place> slices, Byte* scratch);
+  Byte* output_of(Index row) const;
 
   const Tiling& tiling_;
   const Operands& operands_;
@@ -40,14 +53,17 @@ class Worker {
   Byte* totals_;
   Byte* saved_;  ///< the rows that a rolling sweep leaves unfinished
   Place* places_;
-  Tile tile_;
+  int* distances_;  ///< of a window of slices in the input
+  Columns columns_;
+  Samples samples_;
+  Program in_place_program_;
   Program programs_[max_rank];
   Program counters_[max_rank];  ///< of absent samples
   Index fetch_rates_[max_rank] = {};
   Lookahead lookahead_;
   Index filter_ = -1;
   Item item_;
-  Index slot_ = 0;  ///< of the next slice. The ring is full when rows are summed, so it is that of the oldest too
+  Item next_;
   Index last_absent_ = -1;  ///< the last slice with an absent sample
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <faltung/kernels/host/simd/converters.hpp>
+#include <faltung/kernels/host/simd/line.hpp>
 #include <faltung/kernels/host/simd/roll.hpp>
 #include <faltung/kernels/host/simd/storing.hpp>
 #include <faltung/kernels/host/simd/sweep.hpp>
@@ -21,6 +22,7 @@ constexpr SumKernels make_kernels() {
   if constexpr (!is_integer<Sum>) {
     kernels.blocks[1] = block<Set, Lane, Set::rows, Set::columns>;
     kernels.lanewise_blocks[1] = block<Set, Lane, 3, 3, true>;
+    kernels.line_block = line_block<Set, Lane>;
     kernels.split = split<Sum>;
   }
   list_rolling_blocks<Set, Lane, 0>(kernels);

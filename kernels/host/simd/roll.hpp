@@ -41,28 +41,27 @@ class RollingSums {
   }
 
   /// Each tap has a weight for each row.
-  FALTUNG_INLINE void add_taps(Index slice, const int* offset, const int* end, const Byte* weights) {
-    do {
-      const Index at = slice + *offset;
+  FALTUNG_INLINE void add_taps(Index slice, const Segment& taps) {
+    const Byte* weights = taps.weights;
+    for_each_tap(taps, slice, [&](Index at) FALTUNG_INLINE_LAMBDA {
       V x[columns];
       FALTUNG_UNROLL_BLOCK
       for (int c = 0; c < columns; ++c) x[c] = load<V>(sources_[c] + at);
       add_to_rows(x, weights);
       weights += depth * sizeof(T);
-    } while (++offset != end);
+    });
   }
 
   /// Two passes of a separable filter: the taps are summed first, and their sum meets the rows' `factor`.
-  FALTUNG_INLINE void add_sum_of_taps(Index slice, const int* offset, const int* end, const Byte* weights,
-                                      const Byte* factor) {
+  FALTUNG_INLINE void add_sum_of_taps(Index slice, const Segment& taps, const Byte* factor) {
     V x[columns] = {};
-    do {
-      const Index at = slice + *offset;
+    const Byte* weights = taps.weights;
+    for_each_tap(taps, slice, [&](Index at) FALTUNG_INLINE_LAMBDA {
       const V w = broadcast<V>(load<T>(weights));
       FALTUNG_UNROLL_BLOCK
       for (int c = 0; c < columns; ++c) x[c] = multiply_add_lanes<Set::fused, T>(w, load<V>(sources_[c] + at), x[c]);
       weights += sizeof(T);
-    } while (++offset != end);
+    });
     add_to_rows(x, factor);
   }
 
@@ -105,9 +104,9 @@ void roll(const Sweep& sweep) {
     for (Index row = -rolling.unfinished; row < sweep.rows; ++row, slice += rolling.slice_pitch) {
       fetcher.step();
       if constexpr (two_passes) {
-        sums.add_sum_of_taps(slice, taps.offsets, taps.offsets + taps.taps, taps.weights, rolling.factor);
+        sums.add_sum_of_taps(slice, taps, rolling.factor);
       } else {
-        sums.add_taps(slice, taps.offsets, taps.offsets + taps.taps, taps.weights);
+        sums.add_taps(slice, taps);
       }
       if (row >= 0) {
         if (sweep.output != 0) fetch_outputs<Set, columns>(sweep.output + row * sweep.output_pitch, column);

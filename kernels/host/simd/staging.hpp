@@ -8,20 +8,23 @@
 namespace faltung::detail::host {
 namespace {
 
-/// Rows are often a few vectors long, which is too short for a call. The last vector overlaps the one before.
+/// Copies at least a vector. Rows are often only a few long, which is too short for a call. The last vector overlaps
+/// the one before.
 template <class Set>
-FALTUNG_INLINE void copy_row(Byte* to, const Byte* from, Index bytes) {
-  constexpr int width = Set::vector_bytes;
-  using V = Vector<unsigned, width>;
-  if (bytes < width) {
-    __builtin_memcpy(to, from, bytes);
-    return;
-  }
-  for (Index n = 0; n < bytes - width; n += width) {
+FALTUNG_INLINE void copy_vectors(Byte* to, const Byte* from, Index bytes) {
+  using V = Vector<unsigned, Set::vector_bytes>;
+  const Index last = bytes - Set::vector_bytes;
+  for (Index n = 0; n < last; n += Set::vector_bytes) {
     store(to + n, load<V>(from + n));
     asm("");  // keeps the compiler from making a call of it all the same
   }
-  store(to + bytes - width, load<V>(from + bytes - width));
+  store(to + last, load<V>(from + last));
+}
+
+template <class Set>
+FALTUNG_INLINE void copy_row(Byte* to, const Byte* from, Index bytes) {
+  if (bytes >= Set::vector_bytes) return copy_vectors<Set>(to, from, bytes);
+  __builtin_memcpy(to, from, bytes);
 }
 
 /// Copies every other one of `2 * count - 1` elements, for a count of at least a vector's lanes.
@@ -66,40 +69,66 @@ FALTUNG_OUTLINE void negate_row(Byte* row, Index count) {
   for (Index n = 0; n < count; ++n) samples[n] = negate(samples[n]);
 }
 
+template <class Set, class Sum>
+FALTUNG_OUTLINE void stage_row(const Staging& staging, Byte* to, const Byte* from, int sign) {
+  const RowFormat& format = staging.format;
+  const Sum fill = staging.fill.as<Sum>();
+  if (sign == 0) return fill_row(to, staging.row_elements, fill);
+  for (const Span& span : staging.spans) {
+    load_row<Set, Sum>(format, to + span.in_slice, from + span.in_array, span.pixels);
+    if (sign < 0) negate_row<Sum>(to + span.in_slice, span.pixels * format.channels);
+  }
+  for (const Place& edge : staging.edges) {
+    Byte* const sample = to + edge.in_slice;
+    if (edge.sign == 0) {
+      store(sample, fill);
+      continue;
+    }
+    if (format.to_sum == nullptr) {
+      store(sample, load<Sum>(from + edge.in_array));
+    } else {
+      format.to_sum(sample, from + edge.in_array, 1);
+    }
+    if (edge.sign != sign) store(sample, negate(load<Sum>(sample)));
+  }
+}
+
+/// The common case, in a loop without calls: short rows spend more on the loop than on their samples.
+template <class Set, class Sum>
+void stage_plain(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input) {
+  const Table<Place> rows = staging.rows;
+  const Table<Span> spans = staging.spans;
+  const Table<Place> edges = staging.edges;
+  const Index pixel_bytes = staging.format.pixel_stride;
+  const Sum fill = staging.fill.as<Sum>();
+  for (const Place& slice : slices) {
+    Byte* const slice_to = scratch + slice.in_slice;
+    const Byte* const slice_from = input + slice.in_array;
+    for (const Place& row : rows) {
+      Byte* const to = slice_to + row.in_slice;
+      const Byte* const from = slice_from + row.in_array;
+      if (__builtin_expect(slice.sign * row.sign != 1, false)) {
+        stage_row<Set, Sum>(staging, to, from, slice.sign * row.sign);
+        continue;
+      }
+      for (const Span& span : spans)
+        copy_vectors<Set>(to + span.in_slice, from + span.in_array, span.pixels * pixel_bytes);
+      for (const Place& edge : edges)
+        store(to + edge.in_slice, edge.sign == 0 ? fill : load<Sum>(from + edge.in_array));
+    }
+  }
+}
+
 /// The boundaries were folded when the tables were made, once for a whole tile.
 template <class Set, class Sum>
 void stage(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input) {
-  const RowFormat format = staging.format;
-  const Table<Span> spans = staging.spans;
-  const Table<Place> edges = staging.edges;
-  const Sum fill = staging.fill.as<Sum>();
-  for (const Place& slice : slices)
+  if (staging.plain) return stage_plain<Set, Sum>(staging, slices, scratch, input);
+  for (const Place& slice : slices) {
     for (const Place& row : staging.rows) {
-      Byte* const to = scratch + slice.in_slice + row.in_slice;
-      const Byte* const from = input + (slice.in_array + row.in_array);
-      const int sign = slice.sign * row.sign;
-      if (sign == 0) {
-        fill_row(to, staging.row_elements, fill);
-        continue;
-      }
-      for (const Span& span : spans) {
-        load_row<Set, Sum>(format, to + span.in_slice, from + span.in_array, span.pixels);
-        if (sign < 0) negate_row<Sum>(to + span.in_slice, span.pixels * format.channels);
-      }
-      for (const Place& edge : edges) {
-        Byte* const sample = to + edge.in_slice;
-        if (edge.sign == 0) {
-          store(sample, fill);
-          continue;
-        }
-        if (format.to_sum == nullptr) {
-          store(sample, load<Sum>(from + edge.in_array));
-        } else {
-          format.to_sum(sample, from + edge.in_array, 1);
-        }
-        if (edge.sign != sign) store(sample, negate(load<Sum>(sample)));
-      }
+      stage_row<Set, Sum>(staging, scratch + slice.in_slice + row.in_slice, input + (slice.in_array + row.in_array),
+                          slice.sign * row.sign);
     }
+  }
 }
 
 /// A real weight acts on both parts of a complex lane pair, so both parts say whether the sample is present.

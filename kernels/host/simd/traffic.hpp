@@ -12,6 +12,21 @@ FALTUNG_INLINE void prefetch(Index address) {
   __builtin_prefetch(bit_cast<const void*>(address), for_writing, locality);
 }
 
+/// Calls `visit(base + offset)` for each tap of a Segment.
+template <class Visit>
+FALTUNG_INLINE void for_each_tap(const Segment& segment, Index base, const Visit& visit) {
+  const int* offset = segment.offsets;
+  do {
+    Index at = base + *offset;
+    int left = segment.run;
+    do {
+      visit(at);
+      at += segment.step;
+    } while (--left != 0);
+    offset += segment.run;
+  } while (offset != segment.offsets + segment.taps);
+}
+
 /// Takes one step's share of a Lookahead at a time.
 class InputFetcher {
  public:

@@ -14,6 +14,7 @@
 #include <arm_neon.h>
 #endif
 
+#define FALTUNG_INLINE_LAMBDA __attribute__((always_inline))
 #define FALTUNG_UNROLL_BLOCK _Pragma("GCC unroll 16")
 
 namespace faltung::detail::host {
