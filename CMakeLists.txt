@@ -3,9 +3,11 @@ project(faltung VERSION 0.1.0 DESCRIPTION "N-dimensional convolution at the spee
 
 set(FALTUNG_BACKEND AUTO CACHE STRING "The GPU vendor: AUTO, HOST (none), CUDA or HIP")
 set_property(CACHE FALTUNG_BACKEND PROPERTY STRINGS AUTO HOST CUDA HIP)
+option(FALTUNG_MPI "Build faltung::mpi" OFF)
 option(FALTUNG_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FALTUNG_BUILD_TOOLS "Build faltung-info and faltung-conformance" ${PROJECT_IS_TOP_LEVEL})
 option(FALTUNG_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(FALTUNG_BUILD_ALL_EXAMPLES "Build more examples than faltung-demo and faltung-image" ON)
 option(FALTUNG_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FALTUNG_WERROR "Treat warnings as errors" OFF)
 
@@ -38,6 +40,12 @@ target_link_libraries(faltung_runtime INTERFACE faltung_backends)
 add_library(faltung INTERFACE)
 add_library(faltung::faltung ALIAS faltung)
 target_link_libraries(faltung INTERFACE faltung_core faltung_runtime)
+
+if(FALTUNG_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  add_subdirectory(mpi)
+endif()
 
 include(cmake/Install.cmake)
 

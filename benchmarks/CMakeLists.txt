@@ -16,6 +16,9 @@ faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface
 
 add_subdirectory(runtime)
 add_subdirectory(tune)
+if(FALTUNG_MPI)
+  add_subdirectory(mpi)
+endif()
 
 # The benchmarks check their own results, so a run on tiny arrays tests them. No time is judged.
 if(FALTUNG_BUILD_TESTS)

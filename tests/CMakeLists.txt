@@ -1,3 +1,6 @@
 foreach(folder support runtime engines interface conformance gpu host portable package)
   add_subdirectory(${folder})
 endforeach()
+if(FALTUNG_MPI)
+  add_subdirectory(mpi)
+endif()

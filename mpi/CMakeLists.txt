@@ -1,0 +1,22 @@
+# faltung::mpi. Its *.hpp files are installed; the *.h files are its own.
+faltung_add_library(faltung_mpi agreement.cpp copies.cpp exchange.cpp grid.cpp partition.cpp plan.cpp share.cpp split.cpp)
+add_library(faltung::mpi ALIAS faltung_mpi)
+set_property(TARGET faltung_mpi PROPERTY EXPORT_NAME mpi)
+faltung_embed_gpu_binary(faltung_mpi SOURCE copies.cu SYMBOL halo_copies_image)
+target_link_libraries(faltung_mpi PUBLIC faltung MPI::MPI_CXX)
+
+# faltung_add_mpi_test(name RANKS n LABELS ... COMMAND target arguments...)
+# A test that mpiexec starts on this node. Open MPI's variables let it run as root, in a container, and with more ranks
+# than cores; other MPIs ignore them.
+function(faltung_add_mpi_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "RANKS" "LABELS;COMMAND")
+  list(POP_FRONT arg_COMMAND program)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${arg_RANKS} ${MPIEXEC_PREFLAGS}
+                                $<TARGET_FILE:${program}> ${MPIEXEC_POSTFLAGS} ${arg_COMMAND})
+  set(environment OMP_NUM_THREADS=1 OMP_PROC_BIND=false OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+                  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+                  OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
+                  OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none)
+  list(APPEND arg_LABELS mpi)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS "${arg_LABELS}" TIMEOUT 300)
+endfunction()

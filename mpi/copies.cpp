@@ -1,0 +1,128 @@
+#include <faltung/mpi/copies.h>
+
+#include <cstring>
+#include <mutex>
+
+namespace faltung::detail {
+
+std::span<const std::byte> halo_copies_image();
+
+namespace distributed {
+namespace {
+
+Module module_on(Device device) {
+  static std::mutex mutex;
+  static auto* const modules = new std::vector<Module>;  // outlives all users
+  const std::scoped_lock lock(mutex);
+  for (const Module& module : *modules) {
+    if (module.device() == device) return module;
+  }
+  return modules->emplace_back(device, halo_copies_image());
+}
+
+/// Rows [first, last) of a box, where a row runs along its last axis. `fixed` is the size of an element, or 0.
+template <std::size_t fixed>
+void copy_rows(const CopyJob& job, const BoxCopy& box, Index first, Index last) {
+  const Index bytes = fixed != 0 ? Index{fixed} : job.element_bytes;
+  const int inner = box.rank - 1;
+  const Index columns = box.extents[inner];
+  const Index from_step = box.from_strides[inner];
+  const Index to_step = box.to_strides[inner];
+  const bool long_runs = columns > 8 && from_step == bytes && to_step == bytes;
+  const char* const from = box.from_block ? job.block : job.memory;
+  for (Index row = first; row < last;) {
+    Index source = box.from;
+    Index target = box.to;
+    box.locate(row, inner, source, target);
+    const Index end_of_plane = lesser(last, round_up(row + 1, box.extents[inner - 1]));
+    for (; row < end_of_plane; ++row, source += box.from_strides[inner - 1], target += box.to_strides[inner - 1]) {
+      if (long_runs) {
+        std::memcpy(job.memory + target, from + source, columns * bytes);
+        continue;
+      }
+      for (Index i = 0; i < columns; ++i) {
+        std::memcpy(job.memory + target + i * to_step, from + source + i * from_step, bytes);
+      }
+    }
+  }
+}
+
+struct HostJob {
+  CopyJob job;
+  int tasks;
+};
+
+/// Each task takes its share of the rows of every box.
+void run_task(const void* data, int task) {
+  const auto& [job, tasks] = *static_cast<const HostJob*>(data);
+  const auto copy = job.element_bytes == 4 ? copy_rows<4> : job.element_bytes == 8 ? copy_rows<8> : copy_rows<0>;
+  for (const BoxCopy& box : std::span(job.boxes, job.count)) {
+    const Index rows = box.elements / box.extents[box.rank - 1];
+    copy(job, box, rows * task / tasks, rows * (task + 1) / tasks);
+  }
+}
+
+void run_on_host(const CopyJob& job, Index largest, const host::Threads& threads) {
+  constexpr Index elements_per_task = 8192;
+  const HostJob work{job, static_cast<int>(lesser<Index>(threads.count, ceil_div(largest, elements_per_task)))};
+  work.tasks == 1 ? run_task(&work, 0) : threads.run(threads.context, work.tasks, {run_task, &work});
+}
+
+}  // namespace
+
+Index volume(const Box& box) {
+  Index count = 1;
+  for (const Range range : box) count *= length(range);
+  return count;
+}
+
+void Copies::add(const Patch& from, const Patch& to) {
+  BoxCopy copy{.from_block = from.is_block, .elements = 1, .from = from.offset, .to = to.offset};
+  const auto add_axis = [&](Index extent, Index from_stride, Index to_stride) {
+    copy.extents[copy.rank] = extent;
+    copy.from_strides[copy.rank] = from_stride;
+    copy.to_strides[copy.rank++] = to_stride;
+  };
+  for (const Index a : order_) {
+    const Range common = intersection(from.box[a], to.box[a]);
+    const Index from_stride = from.strides[a] * element_bytes_;
+    const Index to_stride = to.strides[a] * element_bytes_;
+    copy.elements *= length(common);
+    copy.from += (common.begin - from.box[a].begin) * from_stride;
+    copy.to += (common.begin - to.box[a].begin) * to_stride;
+    if (length(common) > 1) add_axis(length(common), from_stride, to_stride);
+  }
+  if (copy.elements == 0) return;
+  while (copy.rank < 2) add_axis(1, 0, 0);
+  largest_ = greater(largest_, copy.elements);
+  boxes_->push_back(copy);
+}
+
+void Copies::prepare(const Executor& executor) {
+  if (boxes_->empty() || !executor.on_gpu()) return;
+  const StreamRef& stream = *executor.stream;
+  kernel_.emplace(module_on(stream.device()), "copy_boxes");
+  boxes_on_gpu_ = Buffer<BoxCopy>(stream, boxes_->size());
+  stream.copy(boxes_on_gpu_, *boxes_).synchronize();
+}
+
+void Copies::run(const Executor& executor, const void* block, void* memory) const {
+  if (boxes_->empty()) return;
+  const StreamRef& stream = *executor.stream;
+  const ToolRegion region(executor, [] { return "halo_copies"; });
+  const CopyJob job{kernel_ ? boxes_on_gpu_.data() : boxes_->data(), static_cast<const char*>(block),
+                    static_cast<char*>(memory), static_cast<int>(boxes_->size()), element_bytes_};
+  if (kernel_) {
+    constexpr Index threads = 256;
+    const auto blocks = static_cast<unsigned>(lesser<Index>(ceil_div(largest_, 4 * threads), 1024));
+    const Use table(stream, boxes_on_gpu_, Access::read);
+    stream.launch(*kernel_, {.grid = {blocks, static_cast<unsigned>(job.count)}, .block = threads}, job);
+  } else if (executor.defers_on_host()) {
+    stream.then([job, largest = largest_, boxes = boxes_] { run_on_host(job, largest, host::openmp_threads()); });
+  } else {
+    run_on_host(job, largest_, executor.space != nullptr ? executor.space->threads() : host::openmp_threads());
+  }
+}
+
+}  // namespace distributed
+}  // namespace faltung::detail

@@ -1,0 +1,56 @@
+#include <faltung/mpi/exchange.h>
+
+namespace faltung::detail::distributed {
+
+Exchange::Requests::~Requests() {
+  if (!mpi_is_running()) return;
+  for (MPI_Request& request : all) MPI_Request_free(&request);
+}
+
+Exchange::Exchange(const Grid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
+                   mpi::Transport transport)
+    : memory_(memory.data()), outgoing_(share.outgoing), incoming_(share.incoming), packed_(device), arrived_(device) {
+  std::byte* base = memory_;
+  if (!device.is_host() && transport == mpi::Transport::through_host) {
+    copy_stream_.emplace(device, device.priorities().most_urgent);
+    pinned_ = Buffer<std::byte>::pinned(device, incoming_.end);
+    base = pinned_.data();
+  }
+  const auto add = [&](const char* name, const auto& init, const Message& message) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(name, init(base + message.patch.offset, static_cast<int>(message.bytes), MPI_BYTE, message.peer, message.tag,
+                     grid.handle(), &request));
+    requests_.all.push_back(request);
+  };
+  for (const Message& message : share.receives) add("MPI_Recv_init", MPI_Recv_init, message);
+  for (const Message& message : share.sends) add("MPI_Send_init", MPI_Send_init, message);
+}
+
+void Exchange::mark(const StreamRef& stream) {
+  if (stream != calling_thread()) stream.record(packed_);
+}
+
+void Exchange::start() {
+  if (copy_stream_) {
+    copy_stream_->wait(packed_).copy_bytes(pinned_.data(), memory_, length(outgoing_)).synchronize();
+  } else {
+    packed_.synchronize();
+  }
+  check("MPI_Startall", MPI_Startall(requests_.count(), requests_.all.data()));
+}
+
+void Exchange::progress() {
+  int done = 0;
+  check("MPI_Testall", MPI_Testall(requests_.count(), requests_.all.data(), &done, MPI_STATUSES_IGNORE));
+}
+
+void Exchange::finish(const StreamRef& stream) {
+  check("MPI_Waitall", MPI_Waitall(requests_.count(), requests_.all.data(), MPI_STATUSES_IGNORE));
+  if (!copy_stream_) return;
+  const Use use(*copy_stream_, pinned_, Access::read);
+  copy_stream_->copy_bytes(memory_ + incoming_.begin, pinned_.data() + incoming_.begin, length(incoming_));
+  copy_stream_->record(arrived_);
+  stream.wait(arrived_);
+}
+
+}  // namespace faltung::detail::distributed
