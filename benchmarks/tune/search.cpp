@@ -60,6 +60,9 @@ std::vector<Choice> neighbours(const Kind& kind, const Choice& from) {
     add([](Choice& c) { --c.stages; });
   }
   if (kind.walk == Walk::dense) scale(&Choice::unrolled);
+  if (kind.taps_y == 0)
+    all.push_back({!from.streams, from.threads_x, 1, from.columns, from.items, 1, from.streams ? 1 : 2,
+                   from.streams ? 1 : 32, from.unrolled});
   if (kind.taps_z == 0 && kind.taps_y > 0) {
     const int piece = 16 / std::max(kind.sample_bytes, 2);
     const int unrolled = kind.walk == Walk::dense ? 2048 : 0;

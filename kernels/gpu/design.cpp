@@ -37,7 +37,9 @@ int registers_of(const Spec& spec, Cost cost) {
   const Tiling& tiling = spec.tiling;
   const int outputs = tiling.items * tiling.columns;
   const int window = tiling.columns * spec.step_x + lesser((spec.taps_x - 1) * spec.dilation_x, 8);
-  const int samples = spec.walk == Walk::separable ? outputs + window + tiling.columns : tiling.items * window;
+  const int separable =
+      spec.shares_x_pass ? greater(outputs + tiling.columns, window) : outputs + window + tiling.columns;
+  const int samples = spec.walk == Walk::separable ? separable : tiling.items * window;
   return cost.words * (spec.ages() * outputs + samples) + 32;
 }
 
@@ -46,7 +48,7 @@ int unrolled_operations(const Design& design, Cost cost) {
   const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
   if (spec.walk == Walk::dense) return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
   if (spec.walk == Walk::listed) return outputs * design.work();
-  const int rows = (spec.tiling.items - 1) * spec.step_y + spec.taps_y;
+  const int rows = spec.shares_x_pass ? 0 : (spec.tiling.items - 1) * spec.step_y + spec.taps_y;
   return (outputs * design.work() + rows * spec.tiling.columns * spec.taps_x * cost.operations) * spec.planes_a_step();
 }
 
@@ -193,13 +195,9 @@ bool fit_block(Design& design, const DeviceProperties& device) {
   return best.has_value();
 }
 
-void drop_impossible_paths(Design& design) {
-  Spec& spec = design.spec;
-  if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) {
-    spec.wide_loads = false;
-    spec.skew = spec.lead = 0;
-  }
-  spec.wide_stores = design.mapping.has_output_pitch(spec.store_width());
+/// Every tile must start at the same place in a wide load.
+void fit_loads(Spec& spec) {
+  if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
 }
 
 }  // namespace
@@ -214,8 +212,12 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
                                     const Choice& choice) {
   auto design = outline_design(problem, hints, choice.streams, false);
   const Cost cost = cost_of(problem);
-  if (!design || !fit_thread(*design, choice, cost)) return std::nullopt;
+  if (!design) return std::nullopt;
   Spec& spec = design->spec;
+  // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
+  const int repeated = (spec.taps_y - 1) * spec.taps_x / choice.items;
+  spec.shares_x_pass = spec.walk == Walk::separable && spec.factor_x >= 0 && repeated >= 16 && !problem.renormalize;
+  if (!fit_thread(*design, choice, cost)) return std::nullopt;
   Tiling& tiling = spec.tiling;
   spec.warp = device.warp_width;
   tiling.threads_x = choice.threads_x;
@@ -225,7 +227,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
   design->chunk = spec.streams ? greater(choice.chunk, 4 * spec.ages()) : 1;
   if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
-  drop_impossible_paths(*design);
+  fit_loads(design->spec);
   if (spec.walk == Walk::dense) {
     fit_unrolling(spec, choice, cost);
     Spec padded = spec;
@@ -267,7 +269,7 @@ std::optional<Design> design_masked(const Problem& problem, const Hints& hints, 
     spec.tiling.along_x = true;
   }
   if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
-  drop_impossible_paths(*design);
+  fit_loads(design->spec);
   return design;
 }
 

@@ -88,8 +88,8 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
     if (axis.filtered) arguments.centre_weight = static_cast<int>(axis.first_weight + axis.centre);
   }
 
-  arguments.wide_loads = spec_.wide_loads && mapping.has_input_pitch(spec_.load_width());
-  arguments.wide_stores = spec_.wide_stores && mapping.has_output_pitch(spec_.store_width());
+  arguments.wide_loads = spec_.load_bytes > 0 && mapping.widest_load(spec_.staged_bytes) >= spec_.load_bytes;
+  arguments.wide_stores = mapping.widest_store(spec_.output_bytes) >= spec_.store_width() * spec_.output_bytes;
 }
 
 StreamArguments Grid::arguments(const Problem& problem, const Operands& operands) const {
@@ -102,7 +102,8 @@ StreamArguments Grid::arguments(const Problem& problem, const Operands& operands
   arguments.beta = Constant::of(problem.beta);
   arguments.scales = !problem.alpha.is(1);
   arguments.accumulates = !problem.beta.is(0);
-  arguments.wide_loads &= is_aligned(operands.input, (arguments.x.origin - spec_.skew) * spec_.staged_bytes, 16);
+  arguments.wide_loads &=
+      is_aligned(operands.input, (arguments.x.origin - spec_.skew) * spec_.staged_bytes, greater(spec_.load_bytes, 1));
   arguments.wide_stores &= is_aligned(operands.output, 0, spec_.store_width() * spec_.output_bytes);
   return arguments;
 }

@@ -64,20 +64,34 @@ bool take_x(std::vector<Axis>& axes, Mapping& mapping) {
   return fastest.bank_stride == 0;
 }
 
-bool has_pitch(const Mapping& mapping, Index Axis::*extent, Index Axis::*stride, int elements) {
-  const auto aligned = [&](const Axis& axis) { return axis.*extent == 1 || axis.*stride % elements == 0; };
-  return mapping.x.*stride == 1 && aligned(mapping.y) && aligned(mapping.z) &&
-         std::all_of(mapping.outer.begin(), mapping.outer.end(), aligned);
+int widest_access(const Mapping& mapping, Index Axis::*extent, Index Axis::*stride, int element_bytes) {
+  Index bytes = 16;
+  const auto limit = [&](const Axis& axis) {
+    bytes = axis.*extent == 1 ? bytes : std::gcd(bytes, axis.*stride * element_bytes);
+  };
+  limit(mapping.y);
+  limit(mapping.z);
+  std::for_each(mapping.outer.begin(), mapping.outer.end(), limit);
+  return mapping.x.*stride == 1 && bytes >= 4 ? static_cast<int>(bytes) : 0;
+}
+
+/// Without a filtered axis to stream along, long rows still gain from following each other through one block.
+void take_z(std::vector<Axis>& axes, Mapping& mapping) {
+  std::reverse(axes.begin(), axes.end());
+  const bool filtered = take_fastest(axes, mapping.z, is_filtered);
+  std::reverse(axes.begin(), axes.end());
+  if (filtered || mapping.width() < 4096) return;
+  take_fastest(axes, mapping.z, [](const Axis& axis) { return axis.bank_stride == 0 && axis.output_extent >= 16; });
 }
 
 }  // namespace
 
-bool Mapping::has_input_pitch(int elements) const {
-  return has_pitch(*this, &Axis::input_extent, &Axis::input_stride, elements);
+int Mapping::widest_load(int element_bytes) const {
+  return widest_access(*this, &Axis::input_extent, &Axis::input_stride, element_bytes);
 }
 
-bool Mapping::has_output_pitch(int elements) const {
-  return has_pitch(*this, &Axis::output_extent, &Axis::output_stride, elements);
+int Mapping::widest_store(int element_bytes) const {
+  return widest_access(*this, &Axis::output_extent, &Axis::output_stride, element_bytes);
 }
 
 Index phases_of(const Axis& axis) {
@@ -96,11 +110,7 @@ std::optional<Mapping> map_axes(const Problem& problem, bool streams) {
     if (acts_as_batch(problem, axes.back())) axes.back().filtered = false;
   }
   if (!take_x(axes, mapping)) return std::nullopt;
-  if (streams) {
-    std::reverse(axes.begin(), axes.end());
-    take_fastest(axes, mapping.z, is_filtered);
-    std::reverse(axes.begin(), axes.end());
-  }
+  if (streams) take_z(axes, mapping);
   if (!take_fastest(axes, mapping.y, is_filtered)) {
     take_fastest(axes, mapping.y, [](const Axis& axis) { return axis.bank_stride == 0; });
   }

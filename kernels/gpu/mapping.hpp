@@ -19,14 +19,15 @@ struct Mapping {
   /// The outputs of one row.
   Index width() const { return x.output_extent * group; }
 
-  /// Whether rows are contiguous, and all start a multiple of `elements` apart.
-  bool has_input_pitch(int elements) const;
-  bool has_output_pitch(int elements) const;
+  /// The widest access, of 16, 8 or 4 bytes, that is aligned in every row if it is in one. It is 0 if there is none, or
+  /// if rows are not contiguous.
+  int widest_load(int element_bytes) const;
+  int widest_store(int element_bytes) const;
 };
 
-/// With `streams`, the slowest filtered axis is z, unless that is x. Gives nothing for a Problem that no streaming
-/// kernel takes: one with a sample that is more than one fold away, with too many axes, with a huge reach, or with a
-/// bank along a long contiguous axis.
+/// With `streams`, z is the slowest filtered axis besides x, or else a batch of long rows. Gives nothing for a Problem
+/// that no streaming kernel takes: one with a sample that is more than one fold away, with too many axes, with a huge
+/// reach, or with a bank along a long contiguous axis.
 std::optional<Mapping> map_axes(const Problem& problem, bool streams);
 
 /// The outputs along y or z fall into this many phases. Those of one phase read every `dilation`th sample, as an

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t most_listed_taps = 352;
 
 void set_shape(Spec& spec, const Mapping& mapping) {
-  spec.streams = mapping.z.filtered;
+  spec.streams = mapping.z.filtered || mapping.z.output_extent > 1;
   spec.taps_z = static_cast<int>(mapping.z.taps);
   spec.taps_y = static_cast<int>(mapping.y.taps);
   spec.weight_pitch = spec.taps_x = static_cast<int>(mapping.x.taps);
@@ -39,12 +39,14 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.may_accumulate = !problem.beta.is(0);
   spec.unit_stride = mapping.x.input_stride == 1 && mapping.x.output_stride == 1;
 
+  spec.store_bytes = mapping.widest_store(spec.output_bytes);
+  const bool as_given = design.staged == problem.input_type && hints.misalignment % spec.staged_bytes == 0;
+  spec.load_bytes = as_given ? mapping.widest_load(spec.staged_bytes) : 0;
+
   const int width = spec.load_width();
-  spec.wide_loads = design.staged == problem.input_type && hints.misalignment % spec.staged_bytes == 0 &&
-                    mapping.has_input_pitch(width);
   const Index first = mapping.x.origin * mapping.group + hints.misalignment / spec.staged_bytes;
-  spec.skew = spec.wide_loads ? static_cast<int>((first % width + width) % width) : 0;
-  spec.lead = spec.wide_loads && first < 0 ? static_cast<int>((spec.skew - first) / width % 8) : 0;
+  spec.skew = static_cast<int>((first % width + width) % width);
+  spec.lead = spec.load_bytes == 16 && first < 0 ? static_cast<int>((spec.skew - first) / width % 8) : 0;
 }
 
 void list_star(Design& design) {
@@ -151,6 +153,8 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
       spec.weights * spec.weight_bytes > (masked ? prebuilt_weight_bytes : specialised_weight_bytes);
   if (masked) {
     spec.walk = Walk::masked;
+    if (spec.load_bytes < 16) spec.load_bytes = spec.skew = 0;  // it is compiled for these widths alone
+    spec.store_bytes = 16;
     if (problem.form == Form::separable || problem.renormalize || spec.step_x != 1 || !spec.unit_stride)
       return std::nullopt;
   } else if (!set_walk(design, problem, hints)) {
@@ -163,8 +167,8 @@ Kind kind_of(const Design& design) {
   const Spec& spec = design.spec;
   std::vector<int> taps;  // of the filtered axes besides x, fastest first
   if (design.mapping.y.filtered) taps.push_back(spec.taps_y);
-  if (spec.has_middle && !spec.streams) taps.push_back(spec.middle_taps);
-  if (spec.streams) taps.push_back(spec.taps_z);
+  if (spec.has_middle && !design.mapping.z.filtered) taps.push_back(spec.middle_taps);
+  if (design.mapping.z.filtered) taps.push_back(spec.taps_z);
   return {spec.walk,
           spec.staged_bytes,
           spec.sum_bytes,

@@ -34,7 +34,8 @@ class Accumulators {
   }
 
   /// Adds the `phase`th plane of a step, for one combination of middle taps. `corner` is this thread's place in it.
-  FALTUNG_DEVICE void add_plane(const Staged* corner, int phase, int middle) {
+  template <class Sample>
+  FALTUNG_DEVICE void add_plane(const Sample* corner, int phase, int middle) {
     constexpr Walk walk = S::spec().walk;
     if constexpr (walk == Walk::dense) {
       add_dense(corner, phase, middle);
@@ -44,6 +45,21 @@ class Accumulators {
       add_listed(corner, phase, typename S::Taps{});
     } else {
       add_masked(corner, middle);
+    }
+  }
+
+  /// For a kernel that shares the pass along x: does this thread's part of that, for all rows of a stage.
+  FALTUNG_DEVICE void share_x_pass(const Staged* stage) const {
+    constexpr Spec spec = S::spec();
+    constexpr Frame frame = frame_of(spec);
+    constexpr unsigned runs = frame.lines * frame.threads_x;
+    FALTUNG_UNROLL
+    for (unsigned first = 0; first < runs; first += frame.threads) {
+      const unsigned run = first + thread_index();
+      if (first + frame.threads > runs && run >= runs) break;
+      Term sums[columns] = {};
+      filter_row(stage + run / frame.threads_x * frame.pitch + run % frame.threads_x * columns * spec.step_x, sums);
+      store_run(shared_at<Term>(frame.filtered_at) + run * columns, sums);
     }
   }
 
@@ -173,17 +189,22 @@ class Accumulators {
     }
   }
 
-  FALTUNG_DEVICE void add_separable(const Staged* corner, int phase) {
+  template <class Sample>
+  FALTUNG_DEVICE void add_separable(const Sample* corner, int phase) {
     constexpr Spec spec = S::spec();
     constexpr bool along_x = spec.tiling.along_x;
-    constexpr int row_offset = along_x ? frame_of(spec).item_x * spec.step_x : frame_of(spec).pitch;
+    constexpr Frame frame = frame_of(spec);
     constexpr int step = along_x ? 1 : spec.step_y;
     static_assert(!along_x || spec.taps_y == 1);
     Term plane[items][columns] = {};
     FALTUNG_UNROLL
     for (int row = 0; row < (items - 1) * step + spec.taps_y; ++row) {
       Term filtered[columns] = {};
-      filter_row(corner + row * row_offset, filtered);
+      if constexpr (spec.shares_x_pass) {
+        load_run(corner + row * frame.outputs_x, filtered);
+      } else {
+        filter_row(corner + row * (along_x ? frame.item_x * spec.step_x : frame.pitch), filtered);
+      }
       FALTUNG_UNROLL
       for (int item = 0; item < items; ++item) {
         const int y = row - item * step;

@@ -31,9 +31,10 @@ FALTUNG_DEVICE int thread_row(const Frame& frame, unsigned thread) {
   }
 }
 
-/// Whether the bodies of the rows are copied 16 bytes at a time.
+/// Whether the kernel has a path that copies the bodies of the rows in pieces wider than their alignment demands.
 template <class S>
-inline constexpr bool can_load_wide = S::spec().wide_loads&& is_same<typename S::Input, typename S::Staged>;
+inline constexpr bool can_load_wide = is_same<typename S::Input, typename S::Staged> &&
+                                      (S::spec().load_bytes > static_cast<int>(alignof(typename S::Input)));
 
 /// A block's outputs along y or z.
 struct Stretch {

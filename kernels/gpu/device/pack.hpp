@@ -33,6 +33,29 @@ FALTUNG_DEVICE void store_pack(T* to, const Pack<T, count>& pack) {
   }
 }
 
+/// A run of elements moves in the widest Packs that divide it.
+template <class T, int length>
+FALTUNG_DEVICE void load_run(const T* from, T (&run)[length]) {
+  constexpr int count = Spec::pack_width(length, sizeof(T));
+  FALTUNG_UNROLL
+  for (int n = 0; n < length; ++n) run[n] = load_pack<count>(from + n / count * count).values[n % count];
+}
+
+template <int count, class T, int length>
+FALTUNG_DEVICE Pack<T, count> pack_of(const T (&run)[length], int first) {
+  Pack<T, count> pack;
+  FALTUNG_UNROLL
+  for (int n = 0; n < count; ++n) pack.values[n] = run[first + n];
+  return pack;
+}
+
+template <class T, int length>
+FALTUNG_DEVICE void store_run(T* to, const T (&run)[length]) {
+  constexpr int count = Spec::pack_width(length, sizeof(T));
+  FALTUNG_UNROLL
+  for (int n = 0; n < length; n += count) store_pack(to + n, pack_of<count>(run, n));
+}
+
 template <class T>
 FALTUNG_DEVICE T* shared_at(int offset) {
   return reinterpret_cast<T*>(shared_memory() + offset);

@@ -30,8 +30,8 @@ struct Tiling {
   int blocks = 1;  ///< that should fit on a multiprocessor at once, which bounds the registers
 };
 
-/// x is the axis along which threads lie next to each other, y the other axis of a tile, and z the filtered axis that
-/// streams. Dilation along y and z is not seen here: a block takes only the rows and planes of one phase.
+/// x is the axis along which threads lie next to each other, y the other axis of a tile, and z the one that streams.
+/// Dilation along y and z is not seen here: a block takes only the rows and planes of one phase.
 struct Spec {
   Walk walk = Walk::dense;
   bool streams = false;     ///< there is a z; without one, a block does a single tile
@@ -45,7 +45,7 @@ struct Spec {
   int step_x = 1;
   int dilation_x = 1;  ///< in elements, so a multiple of `group`
   int group = 1;       ///< the extent of a short unfiltered axis that is merged into x, as RGB is
-  int skew = 0;        ///< a tile starts this far before its first sample, on a 16-byte boundary
+  int skew = 0;        ///< a tile starts this far before its first sample, where a wide load can
   int lead = 0;        ///< the 16-byte pieces from there to where a cache line is likely to start
 
   /// Where the factors of a separable filter start among the weights; -1 for an axis that is not filtered.
@@ -57,8 +57,10 @@ struct Spec {
   bool weights_in_memory = false;
 
   bool unit_stride = true;  ///< along x, in input and output
-  bool wide_loads = true;   ///< the strides allow 16-byte accesses, if the pointer does
-  bool wide_stores = true;
+  /// The widest accesses that the strides allow. Where the pointer does not, the kernel moves one element at a time.
+  int load_bytes = 16;
+  int store_bytes = 16;
+  bool shares_x_pass = false;  ///< the separable walk filters each row along x once, into shared memory
   bool may_scale = true;       ///< alpha may be other than 1
   bool may_accumulate = true;  ///< beta may be other than 0
 
@@ -92,13 +94,15 @@ struct Spec {
   FALTUNG_INLINE static constexpr int pack_width(int count, int bytes) {
     return lesser(count & -count, greater(16 / bytes, 1));
   }
-  FALTUNG_INLINE constexpr int load_width() const { return 16 / staged_bytes; }
+  FALTUNG_INLINE constexpr int load_width() const { return greater(load_bytes / staged_bytes, 1); }
   FALTUNG_INLINE constexpr int read_width() const { return pack_width(tiling.columns * step_x, staged_bytes); }
   /// The items that go through shared memory at once on their way to the output.
   FALTUNG_INLINE constexpr int exchanged_items() const {
     return tiling.items % 2 == 0 && tiling.columns * sum_bytes <= 16 ? 2 : 1;
   }
-  FALTUNG_INLINE constexpr int store_width() const { return pack_width(tiling.columns, output_bytes); }
+  FALTUNG_INLINE constexpr int store_width() const {
+    return lesser(pack_width(tiling.columns, output_bytes), greater(store_bytes / output_bytes, 1));
+  }
 };
 
 /// One row of a tile in the input, whose body starts at `data`. Its samples count `sign` times; with 0 they are fill.
@@ -175,7 +179,7 @@ struct Frame {
   int rows = 0;     ///< of one plane
   int lines = 0;    ///< the rows of all planes of a stage
   int stages = 0;
-  Split wide;    ///< for loads of 16 bytes
+  Split wide;    ///< for the widest loads
   Split narrow;  ///< for loads of one sample
 
   int store_lanes_log2 = 0;  ///< the threads of one row and one warp that exchange their sums
@@ -184,7 +188,8 @@ struct Frame {
   int stages_at = 0;
   int block_at = 0;
   int lines_at = 0;
-  int rim_at = 0;  ///< of a table of RimColumns, if the kernel `lists_rim`
+  int rim_at = 0;       ///< of a table of RimColumns, if the kernel `lists_rim`
+  int filtered_at = 0;  ///< of a stage's rows after the pass along x, if the kernel shares it
   int sums_at = 0;
   int weights_at = 0;
   int masks_at = 0;
@@ -238,16 +243,17 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.masks_x = spec.walk == Walk::masked ? ceil_div(spec.skew + frame.reach_x + 1, mask_width) : 0;
 
   const int halo = greater(spec.skew + frame.reach_x, frame.masks_x * mask_width - 1);
-  frame.columns = round_up(spec.sample_of(frame.outputs_x - 1) + halo + 1, spec.load_width());
+  frame.columns = round_up(spec.sample_of(frame.outputs_x - 1) + halo + 1, 16 / spec.staged_bytes);
   // Asynchronous copies run at full speed only if they lie in the lines of shared memory as they do in global memory.
   // The rows of a narrow tile are left closer, since a warp reads several at once and they would meet in the banks.
-  const int line = tiling.threads_x >= 8 && spec.wide_loads ? 8 : 1;
-  frame.pitch = round_up(frame.columns, line * spec.load_width());
+  const int line = tiling.threads_x >= 8 && spec.load_bytes == 16 ? 8 : 1;
+  frame.pitch = round_up(frame.columns, line * 16 / spec.staged_bytes);
   frame.stages_at = (line - spec.lead % line) % line * 16;
   frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
   frame.lines = frame.rows * spec.planes_a_step() * tiling.steps;
   frame.stages = tiling.stages;
-  frame.wide = best_split(frame.threads, frame.lines, frame.columns / spec.load_width(), spec.lead, 8);
+  frame.wide = best_split(frame.threads, frame.lines, frame.columns / spec.load_width(), spec.lead,
+                          128 / greater(spec.load_bytes, 4));
   frame.narrow = best_split(frame.threads, frame.lines, frame.columns - spec.skew, 0, 32);
   frame.store_lanes_log2 = ceil_log2(lesser(tiling.threads_x & -tiling.threads_x, spec.warp));
 
@@ -257,7 +263,9 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.block_at = frame.stages_at + frame.stages * frame.lines * frame.pitch * spec.staged_bytes;
   frame.lines_at = frame.block_at + static_cast<int>(sizeof(Block));
   frame.rim_at = frame.lines_at + 2 * frame.lines * static_cast<int>(sizeof(Line));
-  frame.sums_at = frame.rim_at + rim * static_cast<int>(sizeof(RimColumn));
+  frame.filtered_at = frame.rim_at + rim * static_cast<int>(sizeof(RimColumn));
+  frame.sums_at =
+      frame.filtered_at + (spec.shares_x_pass ? round_up(frame.lines * frame.outputs_x * spec.sum_bytes, 16) : 0);
   frame.weights_at = frame.sums_at + frame.threads * spec.exchanged_items() * tiling.columns * spec.sum_bytes;
   frame.masks_at = frame.weights_at + weights * spec.weight_bytes;
   frame.bytes = frame.masks_at + masks;

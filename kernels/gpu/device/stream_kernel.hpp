@@ -37,7 +37,7 @@ class StreamBlock {
     stage_weights<S>(arguments_, block_, given_.values);
     wait_for_copies<0>();
     sync_block();
-    add_step(stage(0) + corner(), 0);
+    add_step(samples_of(0) + corner(), 0);
     TileStorer<S> storer(arguments_, block_);
     store(storer);
   }
@@ -74,7 +74,7 @@ class StreamBlock {
         sync_block();
       }
 
-      const Staged* planes = stage(slot) + mine;
+      const Sample* planes = samples_of(slot) + mine;
       const int end = lesser(step + steps_a_stage, steps);
       FALTUNG_NO_UNROLL
       do {
@@ -91,6 +91,8 @@ class StreamBlock {
   using Staged = typename S::Staged;
   using Sums = Accumulators<S>;
   using Weight = typename Sums::Weight;
+  static constexpr bool shares_x_pass = S::spec().shares_x_pass;
+  using Sample = Conditional<shares_x_pass, typename Sums::Sum, Staged>;
 
   FALTUNG_DEVICE Frame frame() const { return frame_for<S>(arguments_); }
 
@@ -98,21 +100,33 @@ class StreamBlock {
     return shared_at<Staged>(frame().stages_at) + slot * frame().lines * frame().pitch;
   }
 
+  /// What the walk reads of a stage that has arrived, and the pitch of that. All threads of the block call this.
+  FALTUNG_DEVICE const Sample* samples_of(int slot) const {
+    if constexpr (shares_x_pass) {
+      sums_.share_x_pass(stage(slot));
+      sync_block();
+      return shared_at<Sample>(frame().filtered_at);
+    } else {
+      return stage(slot);
+    }
+  }
+  FALTUNG_DEVICE int pitch() const { return shares_x_pass ? frame().outputs_x : frame().pitch; }
+
   /// This thread's first sample in a plane. The threads that fill up the last warp repeat the last row's work, and
   /// store nothing.
   FALTUNG_DEVICE int corner() const {
-    constexpr int width = S::spec().tiling.columns * S::spec().step_x;
+    constexpr int width = S::spec().tiling.columns * (shares_x_pass ? 1 : S::spec().step_x);
     const Frame tile = frame();
     const int row = thread_row<S>(tile, thread_index());
-    return lesser(row, tile.threads_y - 1) * tile.thread_rows * tile.step_y * tile.pitch +
+    return lesser(row, tile.threads_y - 1) * tile.thread_rows * tile.step_y * pitch() +
            (static_cast<int>(thread_index()) - row * tile.threads_x) * width;
   }
 
   /// Adds the planes of one step, and returns where those of the next are.
-  FALTUNG_DEVICE const Staged* add_step(const Staged* planes, int middle) {
+  FALTUNG_DEVICE const Sample* add_step(const Sample* planes, int middle) {
     constexpr int phases = S::spec().planes_a_step();
     FALTUNG_UNROLL
-    for (int phase = 0; phase < phases; ++phase, planes += frame().rows * frame().pitch)
+    for (int phase = 0; phase < phases; ++phase, planes += frame().rows * pitch())
       sums_.add_plane(planes, phase, middle);
     return planes;
   }

@@ -47,7 +47,7 @@ class TileStorer {
 
  private:
   static constexpr int width = S::spec().store_width();
-  static constexpr bool can_be_wide = S::spec().wide_stores && width > 1;
+  static constexpr bool can_be_wide = width > 1;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
   /// What one access stores. A complex number by itself may be less aligned than its Pack.
@@ -67,36 +67,24 @@ class TileStorer {
     return (static_cast<int>(thread_index()) - lane) * columns + lane * count;
   }
 
-  template <int count>
-  FALTUNG_DEVICE static Pack<Sum, count> gather(const Sum (&sums)[columns], int first) {
-    Pack<Sum, count> pack;
-    FALTUNG_UNROLL
-    for (int c = 0; c < count; ++c) pack.values[c] = sums[first + c];
-    return pack;
-  }
-
   /// Takes `batch` items from `sums`, and gives back what this thread stores of each, turn by turn.
   template <int count, int batch>
   FALTUNG_DEVICE static void exchange(const Frame& frame, const Sum (*sums)[columns],
                                       Pack<Sum, count> (&packs)[batch][columns / count]) {
-    constexpr int at_once = Spec::pack_width(columns, sizeof(Sum));
     constexpr int turns = columns / count;
     Sum* shared = shared_at<Sum>(frame.sums_at);
     const int item_size = frame.threads * columns;
     if constexpr (turns > 1) {
       sync_warp();
       FALTUNG_UNROLL
-      for (int n = 0; n < batch * columns; n += at_once) {
-        store_pack(shared + thread_index() * columns + n / columns * item_size + n % columns,
-                   gather<at_once>(sums[n / columns], n % columns));
-      }
+      for (int n = 0; n < batch; ++n) store_run(shared + n * item_size + thread_index() * columns, sums[n]);
       sync_warp();
     }
     const Sum* mine = shared + first_sum(frame, count);
     FALTUNG_UNROLL
     for (int n = 0; n < batch * turns; ++n) {
       packs[n / turns][n % turns] =
-          turns == 1 ? gather<count>(sums[n], 0)
+          turns == 1 ? pack_of<count>(sums[n], 0)
                      : load_pack<count>(mine + n / turns * item_size + (n % turns * count << frame.store_lanes_log2));
     }
   }

@@ -5,8 +5,9 @@
 
 namespace faltung::detail::gpu {
 
-/// Copies 16 bytes if `wide`, and otherwise one sample, provided that `position < limit`. Where the hardware cannot do
-/// that by itself, `start` loads into registers and `finish` stores, so that a batch of loads can be in flight at once.
+/// Copies Spec::load_bytes if `wide`, and otherwise one sample, provided that `position < limit`. Where the hardware
+/// cannot do that by itself, `start` loads into registers and `finish` stores, so that a batch of loads can be in
+/// flight at once.
 template <class S, bool wide>
 class Transfer {
  public:
@@ -36,7 +37,7 @@ class Transfer {
   }
 
  private:
-  using Piece = Conditional<wide, Words<16>, Input>;
+  using Piece = Conditional<wide, Words<greater(S::spec().load_bytes, 4)>, Input>;
   static constexpr bool is_async = has_async_copies<S::spec().warp> && is_same<Input, Staged> && alignof(Piece) >= 4;
 
   Piece piece_{};
