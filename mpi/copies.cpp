@@ -40,6 +40,7 @@ void copy_rows(const CopyJob& job, const BoxCopy& box, Index first, Index last) 
         std::memcpy(job.memory + target, from + source, columns * bytes);
         continue;
       }
+      __builtin_prefetch(from + source + lesser<Index>(16, end_of_plane - 1 - row) * box.from_strides[inner - 1]);
       for (Index i = 0; i < columns; ++i) {
         std::memcpy(job.memory + target + i * to_step, from + source + i * from_step, bytes);
       }
@@ -52,13 +53,22 @@ struct HostJob {
   int tasks;
 };
 
-/// Each task takes its share of the rows of every box.
+Index rows_of(const BoxCopy& box) { return box.elements / box.extents[box.rank - 1]; }
+
+/// The boxes advance together, a few rows at a time: the message and the rim of one side read the same cache lines, and
+/// on the fastest axis every row is a miss.
 void run_task(const void* data, int task) {
+  constexpr Index rows_at_a_time = 256;
   const auto& [job, tasks] = *static_cast<const HostJob*>(data);
   const auto copy = job.element_bytes == 4 ? copy_rows<4> : job.element_bytes == 8 ? copy_rows<8> : copy_rows<0>;
-  for (const BoxCopy& box : std::span(job.boxes, job.count)) {
-    const Index rows = box.elements / box.extents[box.rank - 1];
-    copy(job, box, rows * task / tasks, rows * (task + 1) / tasks);
+  const std::span boxes(job.boxes, job.count);
+  Index turns = 1;
+  for (const BoxCopy& box : boxes) turns = greater(turns, rows_of(box) / (rows_at_a_time * tasks));
+  for (Index turn = task * turns; turn < (task + 1) * turns; ++turn) {
+    for (const BoxCopy& box : boxes) {
+      const Index rows = rows_of(box);
+      copy(job, box, rows * turn / (turns * tasks), rows * (turn + 1) / (turns * tasks));
+    }
   }
 }
 
