@@ -58,7 +58,8 @@ bool fit_thread(Design& design, const Choice& choice, Cost cost) {
   Tiling& tiling = spec.tiling;
   // With a stride, a thread takes whole groups, so that all threads find their samples at the same offsets.
   const int unit = spec.step_x > 1 ? spec.group : 1;
-  tiling.columns = spec.sum_bytes == 16 ? greater(choice.columns / 2, 1) : choice.columns;
+  const bool halves = spec.sum_bytes == 16 || (spec.step_x % 2 == 0 && choice.columns * spec.sum_bytes >= 48);
+  tiling.columns = halves ? greater(choice.columns / 2, 1) : choice.columns;  // a thread's samples stay as many
   tiling.columns =
       std::lcm(tiling.columns, unit) <= 16 ? std::lcm(tiling.columns, unit) : round_up(tiling.columns, unit);
   tiling.items = choice.items;
@@ -89,12 +90,12 @@ void fit_unrolling(Spec& spec, const Choice& choice, Cost cost) {
 }
 
 /// In a loop, the compiler reads several weights at once only if it can tell that every row of them is aligned.
-void pad_weights(Spec& spec) {
+void pad_weights(Spec& spec, int parameter_bytes) {
   const bool loops = spec.tiling.unrolled_y < spec.taps_y || spec.has_middle;
   if (!loops || spec.taps_x < 3) return;
   const int pitch = round_up(spec.taps_x, greater((spec.weights_in_memory ? 16 : 8) / spec.weight_bytes, 1));
   const int weights = spec.weights + spec.weight_rows() * (pitch - spec.taps_x);
-  if (!spec.weights_in_memory && weights * spec.weight_bytes > specialised_weight_bytes) return;
+  if (!spec.weights_in_memory && weights * spec.weight_bytes > parameter_bytes) return;
   spec.weight_pitch = pitch;
   spec.weights = weights;
 }
@@ -106,7 +107,7 @@ bool is_countable(const Spec& spec) {
   const double rows = 1.0 * t.threads_y * t.items * spec.step_y + spec.taps_y;
   const double masks =
       spec.walk == Walk::masked ? 1.0 * spec.middle_taps * spec.taps_y * spec.taps_x * spec.dilation_x : 0;
-  return pitch * rows * spec.planes_a_step() * t.steps * t.stages + masks < 1 << 25;
+  return pitch * rows * spec.planes_a_step() * spec.stacked() * t.steps * t.stages + masks < 1 << 25;
 }
 
 /// Shortens the ring until the block fits in `bytes`, if it can.
@@ -150,7 +151,12 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
   double time = 1 + (idle - 1) * arithmetic + 0.2 * greater(halo_of(spec) - halo_of(tuned), 0.0);
   time += 0.015 * octaves(frame.outputs_x, frame_of(tuned).outputs_x);
   time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(tiling.items, tuned.tiling.items);
-  time += 0.06 * greater(4 - frame.store_lanes_log2, 0) - 0.06 * greater(4 - frame_of(tuned).store_lanes_log2, 0);
+  // Short rows that are not aligned share many of their sectors with the next tile.
+  const bool aligned = spec.load_bytes == 16 && spec.store_bytes == 16;
+  const double row_bytes = (spec.tiling.columns * spec.output_bytes) << frame.store_lanes_log2;
+  time += aligned          ? 0.06 * greater(lesser(frame_of(tuned).store_lanes_log2, 4) - frame.store_lanes_log2, 0)
+          : arithmetic < 1 ? 40 / row_bytes
+                           : 16 / row_bytes;
   time += frame.threads % (4 * spec.warp) != 0 && frame.threads > 2 * spec.warp ? 0.05 : 0;
   time += resident < 256 ? 0.3 * octaves(resident, 256) : 0;
   const double wanted = 256.0 * device.multiprocessors;
@@ -210,7 +216,7 @@ bool fits_a_grid(const Design& design) {
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice) {
-  auto design = outline_design(problem, hints, choice.streams, false);
+  auto design = outline_design(problem, hints, device, choice.streams, false);
   const Cost cost = cost_of(problem);
   if (!design) return std::nullopt;
   Spec& spec = design->spec;
@@ -223,6 +229,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   tiling.threads_x = choice.threads_x;
   tiling.threads_y = choice.threads_y;
   tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
+  spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= 5;
   tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
   tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
   design->chunk = spec.streams ? greater(choice.chunk, 4 * spec.ages()) : 1;
@@ -231,7 +238,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   if (spec.walk == Walk::dense) {
     fit_unrolling(spec, choice, cost);
     Spec padded = spec;
-    pad_weights(padded);
+    pad_weights(padded, design->parameter_bytes);
     if (static_cast<std::size_t>(frame_of(padded).bytes) <= device.shared_bytes_per_block) spec = padded;
   }
 
@@ -245,10 +252,16 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 }
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
-  auto outline = outline_design(problem, hints, true, false);
-  if (!outline) outline = outline_design(problem, hints, false, false);
+  auto outline = outline_design(problem, hints, device, true, false);
+  if (!outline) outline = outline_design(problem, hints, device, false, false);
   if (!outline) return std::nullopt;
-  Choice choice = nearest_choice(tuning_table(device.architecture), kind_of(*outline));
+  Kind kind = kind_of(*outline);
+  if (cost_of(problem).operations > 2 && kind.walk == Walk::dense) {
+    // A tap that takes several instructions is tiled as a larger filter is.
+    kind.taps_y += kind.taps_y / 2;
+    kind.taps_x += kind.taps_x / 2;
+  }
+  Choice choice = nearest_choice(tuning_table(device.architecture), kind);
   if (auto design = design_kernel(problem, hints, device, choice)) return design;
 
   // Streaming is for filters whose z fits in the registers, and a single tile for those whose y fits in the block.
@@ -259,7 +272,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 }
 
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
-  auto design = outline_design(problem, hints, false, true);
+  auto design = outline_design(problem, hints, device, false, true);
   if (!design) return std::nullopt;
   Spec& spec = design->spec;
   spec.tiling = masked_tiling(spec.sum_bytes);

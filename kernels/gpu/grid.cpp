@@ -77,7 +77,10 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   arguments.x = track_of(x, 1, frame().outputs_x);
   arguments.y = track_of(mapping.y, phases_of(mapping.y), frame().outputs_y);
   arguments.z = track_of(mapping.z, phases_of(mapping.z), arguments.chunk);
-  for (const Axis& axis : mapping.outer) arguments.outer[arguments.outer_rank++] = track_of(axis, 1, 1);
+  for (const Axis& axis : mapping.outer) {
+    arguments.outer[arguments.outer_rank++] = track_of(axis, 1, 1);
+    arguments.negates_outer = arguments.negates_outer || is_odd(axis.low) || is_odd(axis.high);
+  }
   arguments.output_row = mapping.y.output_stride * phases_of(mapping.y);
   arguments.output_plane = mapping.z.output_stride * phases_of(mapping.z);
   arguments.input_stage = mapping.z.input_stride * mapping.z.dilation * spec_.step_z * spec_.tiling.steps;

@@ -11,6 +11,11 @@ namespace {
 /// Every tap of a list is unrolled.
 constexpr std::size_t most_listed_taps = 352;
 
+bool has_odd_side(const Problem& problem) {
+  return std::any_of(problem.axes, problem.axes + problem.rank,
+                     [](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
+}
+
 void set_shape(Spec& spec, const Mapping& mapping) {
   spec.streams = mapping.z.filtered || mapping.z.output_extent > 1;
   spec.taps_z = static_cast<int>(mapping.z.taps);
@@ -35,6 +40,7 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.sum_bytes = size_of(problem.sum_type);
   spec.weight_bytes = size_of(problem.weight_type);
   spec.output_bytes = size_of(problem.output_type);
+  spec.may_negate = has_odd_side(problem);
   spec.may_scale = !problem.alpha.is(1);
   spec.may_accumulate = !problem.beta.is(0);
   spec.unit_stride = mapping.x.input_stride == 1 && mapping.x.output_stride == 1;
@@ -98,7 +104,7 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
     spec.walk = Walk::listed;
     spec.weights_in_memory = hints.host_weights == nullptr;
     if (!list_taps(design, problem, hints)) return false;
-    if (spec.weights * spec.weight_bytes > specialised_weight_bytes) {
+    if (spec.weights * spec.weight_bytes > design.parameter_bytes) {
       spec.weights_in_memory = true;
       spec.weights = static_cast<int>(problem.weight_count());
     }
@@ -116,10 +122,10 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
 
 bool stages_samples_as_given(const Problem& problem) {
   if (problem.input_type == problem.sum_type) return true;
+  if (holds_integers(problem.input_type) && has_odd_side(problem)) return false;
   bool fills = false;
   for (int a = 0; a < problem.rank; ++a) {
     const Axis& axis = problem.axes[a];
-    if (holds_integers(problem.input_type) && (is_odd(axis.low) || is_odd(axis.high))) return false;
     fills = fills || (axis.filtered && (axis.low == Boundary::constant || axis.high == Boundary::constant));
   }
   return !fills || with_arithmetic(problem, [&](auto arithmetic) {
@@ -136,7 +142,8 @@ bool stages_samples_as_given(const Problem& problem) {
   });
 }
 
-std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked) {
+std::optional<Design> outline_design(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                     bool streams, bool masked) {
   auto mapping = map_axes(problem, streams && !masked);
   double box = 1;
   for (int a = 0; a < problem.rank; ++a) box *= static_cast<double>(problem.axes[a].taps);
@@ -144,17 +151,19 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
 
   Design design;
   design.mapping = std::move(*mapping);
+  const bool roomy = device.architecture.starts_with("sm_") && device.driver_version >= 12010;
+  design.parameter_bytes = masked ? prebuilt_weight_bytes : roomy ? most_weight_bytes : specialised_weight_bytes;
   Spec& spec = design.spec;
   set_shape(spec, design.mapping);
   set_memory(design, problem, hints);
   spec.weights = static_cast<int>(problem.weight_count()) + (problem.renormalize ? 1 : 0);
   spec.weights_in_memory =
-      hints.host_weights == nullptr || problem.is_bank() ||
-      spec.weights * spec.weight_bytes > (masked ? prebuilt_weight_bytes : specialised_weight_bytes);
+      hints.host_weights == nullptr || problem.is_bank() || spec.weights * spec.weight_bytes > design.parameter_bytes;
   if (masked) {
     spec.walk = Walk::masked;
     if (spec.load_bytes < 16) spec.load_bytes = spec.skew = 0;  // it is compiled for these widths alone
     spec.store_bytes = 16;
+    spec.may_negate = true;
     if (problem.form == Form::separable || problem.renormalize || spec.step_x != 1 || !spec.unit_stride)
       return std::nullopt;
   } else if (!set_walk(design, problem, hints)) {

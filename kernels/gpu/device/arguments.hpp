@@ -52,6 +52,11 @@ struct Track {
   Divisor phases;  ///< outputs this many apart read the same rows or planes
   Divisor tiles;   ///< of one phase
 
+  /// Whether any index in [first, last] is beyond an odd side.
+  FALTUNG_INLINE bool negates(Index first, Index last) const {
+    return (first < 0 && low.sign < 0) || (last >= input_extent && high.sign < 0);
+  }
+
   FALTUNG_INLINE Folded<Index> fold(Index i) const {
     if (i < 0) return {low.base + low.slope * i, low.sign};
     if (i >= input_extent) return {high.base + high.slope * i, high.sign};
@@ -92,6 +97,7 @@ struct StreamArguments {
   Constant beta;
   bool scales = false;
   bool accumulates = false;
+  bool negates_outer = false;  ///< an outer axis has an odd side
   bool wide_loads = false;
   bool wide_stores = false;
   Form form = Form::dense;
@@ -117,8 +123,9 @@ struct alignas(16) InlineWeights {
 
 /// What the kernels with run-time extents take as a parameter. With the rest, it stays below 4 KiB.
 inline constexpr int prebuilt_weight_bytes = 2048;
-/// The same for the specialised kernels.
+/// The same for the specialised kernels, and on devices that take more than 4 KiB.
 inline constexpr int specialised_weight_bytes = 2560;
+inline constexpr int most_weight_bytes = 4096;
 static_assert(sizeof(StreamArguments) + specialised_weight_bytes <= 4096);
 static_assert(sizeof(Problem) + sizeof(Operands) + prebuilt_weight_bytes <= 4096);
 

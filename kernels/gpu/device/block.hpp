@@ -104,6 +104,11 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
     block.weights += index * track.bank_stride;
   }
   split_columns<S>(arguments, frame, block);
+  if (spec.may_negate &&
+      (arguments.negates_outer || (block.rim > 0 && arguments.x.negates(-1, arguments.x.input_extent)) ||
+       arguments.y.negates(y.input, y.input + Index{frame.rows - 1} * arguments.y.dilation.value))) {
+    block.negates = true;
+  }
   if constexpr (spec.streams) {
     const int planes = (z.outputs - 1) * spec.step_z + spec.taps_z;
     const auto planes_before = [&](Index index) {

@@ -24,9 +24,11 @@ template <class S>
 FALTUNG_DEVICE Line fold_line(const StreamArguments& arguments, const Block& block, int stage, int line) {
   constexpr Spec spec = S::spec();
   const Frame frame = frame_for<S>(arguments);
-  const int slot = spec.planes_a_step() * spec.tiling.steps == 1 ? 0 : line / frame.rows;
-  const int row = line - slot * frame.rows;
+  const int tile = spec.streams ? line / frame.rows : 0;
+  const int row = line - tile * frame.rows;
+  const int slot = tile / spec.stacked();
   const int round = spec.streams ? stage / frame.middle_taps : 0;
+  const int middle = stage - round * frame.middle_taps + tile % spec.stacked();
   const int step = round * spec.tiling.steps + slot / spec.planes_a_step();
   const int plane = step * spec.step_z + slot % spec.planes_a_step();
   if (row >= (block.outputs_y - 1) * frame.step_y + frame.taps_y ||
@@ -36,12 +38,11 @@ FALTUNG_DEVICE Line fold_line(const StreamArguments& arguments, const Block& blo
   const Folded<Index> y = arguments.y.fold(block.input_y + Index{row} * arguments.y.dilation.value);
   const Folded<Index> z =
       spec.streams ? arguments.z.fold(block.input_z + Index{plane} * arguments.z.dilation.value) : Folded<Index>{0, 1};
-  const Folded<Index> outer = frame.has_middle ? fold_middle(arguments, block, stage - round * frame.middle_taps)
-                                               : Folded<Index>{block.input, 1};
+  const Folded<Index> outer = frame.has_middle ? fold_middle(arguments, block, middle) : Folded<Index>{block.input, 1};
   const Index offset = outer.index + z.index * arguments.z.input_stride + y.index * arguments.y.input_stride +
                        (block.input_x + block.body_begin) * (spec.unit_stride ? 1 : arguments.x.input_stride);
   const int sign = outer.sign * z.sign * y.sign;
-  return {static_cast<const typename S::Input*>(arguments.input) + offset, sign, sign == 1 ? block.body_length : 0};
+  return {static_cast<const typename S::Input*>(arguments.input) + offset, sign, sign == 0 ? 0 : block.body_length};
 }
 
 /// The nth column of the rim, folded along x.

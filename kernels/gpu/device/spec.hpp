@@ -34,8 +34,9 @@ struct Tiling {
 /// Dilation along y and z is not seen here: a block takes only the rows and planes of one phase.
 struct Spec {
   Walk walk = Walk::dense;
-  bool streams = false;     ///< there is a z; without one, a block does a single tile
-  bool has_middle = false;  ///< there are filtered axes besides x, y and z, whose tiles are loaded one after the other
+  bool streams = false;        ///< there is a z; without one, a block does a single tile
+  bool has_middle = false;     ///< there are filtered axes besides x, y and z, with a tile for each of their taps
+  bool stacks_middle = false;  ///< those tiles share a stage; otherwise each has its own
   int taps_z = 1;
   int taps_y = 1;
   int taps_x = 1;
@@ -61,6 +62,7 @@ struct Spec {
   int load_bytes = 16;
   int store_bytes = 16;
   bool shares_x_pass = false;  ///< the separable walk filters each row along x once, into shared memory
+  bool may_negate = true;      ///< a boundary may be odd
   bool may_scale = true;       ///< alpha may be other than 1
   bool may_accumulate = true;  ///< beta may be other than 0
 
@@ -78,6 +80,7 @@ struct Spec {
   /// Whether the rim is folded once for all planes.
   FALTUNG_INLINE constexpr bool lists_rim() const { return streams && (taps_x - 1) * dilation_x <= 64; }
 
+  FALTUNG_INLINE constexpr int stacked() const { return stacks_middle ? middle_taps : 1; }
   FALTUNG_INLINE constexpr int weight_rows() const { return taps_z * middle_taps * taps_y; }
 
   /// The packed weight that the kernel holds as its nth; the padding repeats a neighbour.
@@ -110,7 +113,7 @@ struct alignas(16) Line {
   static constexpr int unused = 2;  ///< the sign of a row that no output needs
   const void* data;
   int sign;
-  int length;  ///< of the body if the sign is 1, and otherwise 0
+  int length;  ///< of the body, if it is copied
 };
 
 /// One column of the rim: where it is in the tile, and where its sample is from the start of a row's body.
@@ -133,6 +136,7 @@ struct alignas(16) Block {
   int outputs_z;
   int plain_begin;  ///< the tile's planes in this range are needed, and inside the input
   int plain_end;
+  bool negates;    ///< some samples of every plane may lie beyond an odd side
   unsigned outer;  ///< the digits of the block's index that count the outer axes
   Index input_x;   ///< the indices of the tile's first column, row and plane
   Index input_y;
@@ -167,8 +171,9 @@ struct Frame {
 
   int taps_y = 0;
   int reach_x = 0;
-  bool has_middle = false;
-  int middle_taps = 0;
+  bool has_middle = false;     ///< there are filtered axes besides x, y and z, with a tile for each of their taps
+  bool stacks_middle = false;  ///< those tiles share a stage; otherwise each has its own
+  int middle_taps = 0;         ///< those that have stages of their own
   int step_y = 0;
   int group = 0;
   int skew = 0;
@@ -179,8 +184,9 @@ struct Frame {
   int rows = 0;     ///< of one plane
   int lines = 0;    ///< the rows of all planes of a stage
   int stages = 0;
-  Split wide;    ///< for the widest loads
-  Split narrow;  ///< for loads of one sample
+  int tables = 0;  ///< of Lines: the next is written while those of the stages in flight may still be needed
+  Split wide;      ///< for the widest loads
+  Split narrow;    ///< for loads of one sample
 
   int store_lanes_log2 = 0;  ///< the threads of one row and one warp that exchange their sums
 
@@ -236,7 +242,7 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.taps_y = spec.taps_y;
   frame.reach_x = (spec.taps_x - 1) * spec.dilation_x;
   frame.has_middle = spec.has_middle;
-  frame.middle_taps = spec.middle_taps;
+  frame.middle_taps = spec.middle_taps / spec.stacked();
   frame.step_y = spec.step_y;
   frame.group = spec.group;
   frame.skew = spec.skew;
@@ -250,8 +256,9 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.pitch = round_up(frame.columns, line * 16 / spec.staged_bytes);
   frame.stages_at = (line - spec.lead % line) % line * 16;
   frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
-  frame.lines = frame.rows * spec.planes_a_step() * tiling.steps;
+  frame.lines = frame.rows * spec.planes_a_step() * spec.stacked() * tiling.steps;
   frame.stages = tiling.stages;
+  frame.tables = spec.may_negate && tiling.stages > 1 ? 1 << ceil_log2(tiling.stages + 1) : 2;
   frame.wide = best_split(frame.threads, frame.lines, frame.columns / spec.load_width(), spec.lead,
                           128 / greater(spec.load_bytes, 4));
   frame.narrow = best_split(frame.threads, frame.lines, frame.columns - spec.skew, 0, 32);
@@ -262,7 +269,7 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   const int weights = spec.walk == Walk::masked ? masks : spec.weights_in_memory ? spec.weights : 0;
   frame.block_at = frame.stages_at + frame.stages * frame.lines * frame.pitch * spec.staged_bytes;
   frame.lines_at = frame.block_at + static_cast<int>(sizeof(Block));
-  frame.rim_at = frame.lines_at + 2 * frame.lines * static_cast<int>(sizeof(Line));
+  frame.rim_at = frame.lines_at + frame.tables * frame.lines * static_cast<int>(sizeof(Line));
   frame.filtered_at = frame.rim_at + rim * static_cast<int>(sizeof(RimColumn));
   frame.sums_at =
       frame.filtered_at + (spec.shares_x_pass ? round_up(frame.lines * frame.outputs_x * spec.sum_bytes, 16) : 0);

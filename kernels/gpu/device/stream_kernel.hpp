@@ -37,6 +37,7 @@ class StreamBlock {
     stage_weights<S>(arguments_, block_, given_.values);
     wait_for_copies<0>();
     sync_block();
+    loader_.negate(0, stage(0));
     add_step(samples_of(0) + corner(), 0);
     TileStorer<S> storer(arguments_, block_);
     store(storer);
@@ -74,6 +75,7 @@ class StreamBlock {
         sync_block();
       }
 
+      loader_.negate(next - ahead, stage(slot));
       const Sample* planes = samples_of(slot) + mine;
       const int end = lesser(step + steps_a_stage, steps);
       FALTUNG_NO_UNROLL
@@ -124,10 +126,14 @@ class StreamBlock {
 
   /// Adds the planes of one step, and returns where those of the next are.
   FALTUNG_DEVICE const Sample* add_step(const Sample* planes, int middle) {
-    constexpr int phases = S::spec().planes_a_step();
-    FALTUNG_UNROLL
-    for (int phase = 0; phase < phases; ++phase, planes += frame().rows * pitch())
-      sums_.add_plane(planes, phase, middle);
+    constexpr Spec spec = S::spec();
+    FALTUNG_NO_UNROLL
+    for (int stacked = 0; stacked < spec.stacked(); ++stacked) {
+      FALTUNG_UNROLL
+      for (int phase = 0; phase < spec.planes_a_step(); ++phase, planes += frame().rows * pitch()) {
+        sums_.add_plane(planes, phase, middle + stacked);
+      }
+    }
     return planes;
   }
 

@@ -9,7 +9,7 @@ namespace faltung::detail::gpu {
 /// Loading a stage has two parts, with a barrier between them. In `list`, one thread for each row folds it along every
 /// axis but x, into a table of Lines. `load` then copies the body of each row with no arithmetic beyond an addition: 16
 /// bytes at a time where the input is aligned, and otherwise a sample at a time. The few columns of the rim, and rows
-/// that are filled or negated, take a slower path.
+/// of fill, take a slower path. Samples beyond an odd side are copied like any others, and negated once they are there.
 template <class S>
 class TileLoader {
  public:
@@ -22,13 +22,11 @@ class TileLoader {
 
   FALTUNG_DEVICE void list(int stage) const {
     constexpr Spec spec = S::spec();
-    constexpr int planes = spec.tiling.steps * spec.step_z;
     const Frame frame = frame_for<S>(arguments_);
     FALTUNG_NO_UNROLL
     for (int line = static_cast<int>(thread_index()); line < frame.lines; line += frame.threads) {
       Line entry;
-      if (spec.streams && !spec.has_middle && (stage - 1) * planes >= block_.plain_begin &&
-          (stage + 1) * planes <= block_.plain_end) {
+      if (spec.streams && frame.middle_taps == 1 && are_plain(stage - 1, stage)) {
         entry = load_line(table(frame, stage - 1) + line);
         entry.data = static_cast<const Input*>(entry.data) + arguments_.input_stage;
       } else {
@@ -52,10 +50,37 @@ class TileLoader {
     const Frame frame = frame_for<S>(arguments_);
     const Line* lines = table(frame, stage);
     const bool wide = can_load_wide<S> && arguments_.wide_loads;
-    const bool has_signed_rows = wide ? load_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile)
-                                      : load_bodies<false>(frame, frame.narrow, lines, tile);
-    if (has_signed_rows) load_signed_bodies(frame, lines, tile, wide ? frame.wide.lanes_log2 : frame.narrow.lanes_log2);
-    if (block_.rim > 0) load_rim(frame, lines, tile);
+    const bool has_fill = wide ? load_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile)
+                               : load_bodies<false>(frame, frame.narrow, lines, tile);
+    if (has_fill) {
+      const Staged fill = fill_value();
+      for_bodies(frame, lines, tile, wide ? frame.wide : frame.narrow, 0, [&](Staged& sample) { sample = fill; });
+    }
+    for_rim(frame, lines, tile, [&](Staged& sample, const Input* from, int sign) {
+      if (sign == 0) sample = fill_value();
+      if (sign != 0) copy<S, false>(&sample, from);
+    });
+  }
+
+  /// Gives the samples of a stage that has arrived their signs, if they have any. All threads of the block call it.
+  FALTUNG_DEVICE void negate(int stage, Staged* tile) const {
+    using Sum = typename Arithmetic::Sum;
+    constexpr Spec spec = S::spec();
+    if constexpr (spec.may_negate && (!is_integer<Staged> || is_same<Staged, Sum>)) {
+      const Frame frame = frame_for<S>(arguments_);
+      const int round = stage / frame.middle_taps;
+      const bool along_z =
+          spec.streams && arguments_.z.negates(-1, arguments_.z.input_extent) && !are_plain(round, round);
+      if (!block_.negates && !along_z) return;
+      const auto flip = [](Staged& sample) {
+        sample = convert_fast<Staged>(Arithmetic::negated(convert_fast<Sum>(sample)));
+      };
+      for_bodies(frame, table(frame, stage), tile, frame.narrow, -1, flip);
+      for_rim(frame, table(frame, stage), tile, [&](Staged& sample, const Input* /*from*/, int sign) {
+        if (sign < 0) flip(sample);
+      });
+      sync_block();
+    }
   }
 
  private:
@@ -65,9 +90,14 @@ class TileLoader {
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
 
-  /// There are two tables, so that the next stage is listed while this one is loaded.
+  /// Whether all planes of these stages are needed and inside the input.
+  FALTUNG_DEVICE bool are_plain(int first, int last) const {
+    constexpr int planes = S::spec().tiling.steps * S::spec().step_z;
+    return first * planes >= block_.plain_begin && (last + 1) * planes <= block_.plain_end;
+  }
+
   FALTUNG_DEVICE static Line* table(const Frame& frame, int stage) {
-    return shared_at<Line>(frame.lines_at) + (stage & 1) * frame.lines;
+    return shared_at<Line>(frame.lines_at) + (stage & (frame.tables - 1)) * frame.lines;
   }
 
   FALTUNG_DEVICE static Line load_line(const Line* line) { return load_pack<1>(line).values[0]; }
@@ -76,13 +106,13 @@ class TileLoader {
     return in_global_memory(static_cast<const Input*>(line.data));
   }
 
-  /// Copies the bodies of the plain rows. Tells whether this thread met any others.
+  /// Copies the bodies of the rows. Tells whether this thread met one of fill.
   template <bool wide>
   FALTUNG_DEVICE bool load_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile) const {
     const int core = greater(split.lead * Transfer<S, wide>::samples - block_.body_begin, 0);
-    const bool has_signed_rows = load_cores<wide>(frame, split, lines, tile + block_.body_begin, core);
+    const bool has_fill = load_cores<wide>(frame, split, lines, tile + block_.body_begin, core);
     load_extras<wide>(frame, split, lines, tile + block_.body_begin, core);
-    return has_signed_rows;
+    return has_fill;
   }
 
   /// Columns count from the start of the body here. The work goes in batches, so that many loads are in flight before
@@ -98,7 +128,7 @@ class TileLoader {
     const int first_line = line_step == 1 ? 0 : static_cast<int>(thread_index() >> split.lanes_log2);
     const int first_column = core + (static_cast<int>(thread_index()) - (first_line << split.lanes_log2)) * piece;
     Staged* to = body + first_line * frame.pitch + first_column;
-    int least_sign = 1;
+    bool has_fill = false;
     FALTUNG_UNROLL
     for (int line = 0; line < frame.lines;
          line += batch_lines * line_step, to += batch_lines * line_step * frame.pitch) {
@@ -110,7 +140,7 @@ class TileLoader {
         if (base >= frame.lines) break;
         const bool exists = base + line_step <= frame.lines || base + first_line < frame.lines;
         const Line entry = load_line(lines + (exists ? base + first_line : 0));
-        least_sign = lesser(least_sign, entry.sign);
+        has_fill |= entry.sign == 0;
         limits[n] = exists ? entry.length - first_column : 0;
         from[n] = body_of(entry) + first_column * stride();
       }
@@ -131,7 +161,7 @@ class TileLoader {
         }
       }
     }
-    return least_sign < 1;
+    return has_fill;
   }
 
   template <bool wide>
@@ -150,34 +180,32 @@ class TileLoader {
     }
   }
 
-  /// `offset` counts samples from the start of the line's body.
-  FALTUNG_DEVICE void load_signed(Staged* to, const Line& line, Index offset, int sign) const {
-    using Sum = typename Arithmetic::Sum;
-    if (sign == 0) {
-      *to = convert_fast<Staged>(arguments_.fill.as<Sum>());
-    } else if (sign > 0) {
-      copy<S, false>(to, body_of(line) + offset * stride());
-    } else if constexpr (!is_integer<Staged> || is_same<Staged, Sum>) {
-      *to = convert_fast<Staged>(Arithmetic::negated(convert_fast<Sum>(body_of(line)[offset * stride()])));
-    }
+  FALTUNG_DEVICE Staged fill_value() const {
+    return convert_fast<Staged>(arguments_.fill.as<typename Arithmetic::Sum>());
   }
 
-  FALTUNG_DEVICE void load_signed_bodies(const Frame& frame, const Line* lines, Staged* tile, int lanes_log2) const {
-    const int lanes = 1 << lanes_log2;
+  /// Calls `function(sample)` over the bodies of the rows that have this sign, with the rows dealt out as `split` does.
+  template <class Function>
+  FALTUNG_DEVICE void for_bodies(const Frame& frame, const Line* lines, Staged* tile, const Split& split, int sign,
+                                 const Function& function) const {
+    const int lanes = 1 << split.lanes_log2;
     FALTUNG_NO_UNROLL
-    for (int line = static_cast<int>(thread_index() >> lanes_log2); line < frame.lines;
-         line += frame.threads >> lanes_log2) {
-      const Line entry = lines[line];
-      if (entry.sign > 0) continue;
+    for (int line = static_cast<int>(thread_index() >> split.lanes_log2); line < frame.lines;
+         line += frame.threads >> split.lanes_log2) {
+      if (lines[line].sign != sign) continue;
+      Staged* body = tile + line * frame.pitch + block_.body_begin;
       FALTUNG_NO_UNROLL
       for (int column = static_cast<int>(thread_index()) & (lanes - 1); column < block_.body_length; column += lanes) {
-        load_signed(tile + line * frame.pitch + block_.body_begin + column, entry, column, entry.sign);
+        function(body[column]);
       }
     }
   }
 
-  /// The last threads take the rim, since the first have the listing to do.
-  FALTUNG_DEVICE void load_rim(const Frame& frame, const Line* lines, Staged* tile) const {
+  /// Calls `function(sample, from, sign)` over the rim. The last threads take it, since the first have the listing to
+  /// do.
+  template <class Function>
+  FALTUNG_DEVICE void for_rim(const Frame& frame, const Line* lines, Staged* tile, const Function& function) const {
+    if (block_.rim == 0) return;
     const int rim_log2 = block_.rim_log2;
     FALTUNG_NO_UNROLL
     for (int n = frame.threads - 1 - static_cast<int>(thread_index()); n < frame.lines << rim_log2;
@@ -188,7 +216,7 @@ class TileLoader {
       if (nth >= block_.rim || entry.sign == Line::unused) continue;
       const RimColumn at = lists_rim ? load_pack<1>(shared_at<RimColumn>(frame.rim_at) + nth).values[0]
                                      : fold_column<S>(arguments_, block_, nth);
-      load_signed(tile + line * frame.pitch + at.column, entry, at.offset, entry.sign * at.sign);
+      function(tile[line * frame.pitch + at.column], body_of(entry) + at.offset * stride(), entry.sign * at.sign);
     }
   }
 
