@@ -72,7 +72,7 @@ struct KokkosTeams {
 
   int scratch_bytes() const { return Kokkos::TeamPolicy<Exec>::scratch_size_max(0) - 2 * scratch_alignment; }
   int concurrency() const { return static_cast<int>(exec.concurrency()); }
-  int largest_team() const { return 256; }
+  int largest_team() const { return is_host<Exec> ? 1 : 256; }
 
   /// Enqueues a team for each tile, in pieces that no grid limit refuses.
   template <class Kernel>

@@ -59,8 +59,8 @@ struct Ran {
 };
 
 /// Runs `work` if a team functor takes it, and otherwise nothing.
-template <class Known, class Work>
-Ran run_on(const EmulatedTeams& teams, const detail::Problem& problem, const Work& work) {
+template <class Known, class Teams, class Work>
+Ran run_on(const Teams& teams, const detail::Problem& problem, const Work& work) {
   using Kernels = portable::TeamKernels<Work, Known, portable::usual_effort<typename Work::Arithmetic>>;
   Ran ran;
   Kernels::with_kernel(teams, problem, work, [&](const auto& kernel, bool static_taps) {

@@ -53,7 +53,7 @@ Ran check(Example example, bool rotated) {
       {Sink{output, Scaling<float>::of(problem.alpha, problem.beta), {}}, nullptr},
       static_cast<const float*>(operands.weights),
       0};
-  const Ran ran = run_on<Shape>({.reversed = rotated}, problem, work);
+  const Ran ran = run_on<Shape>(EmulatedTeams{.reversed = rotated}, problem, work);
   EXPECT_TRUE(arrays.is_right()) << describe(ran.tiling, ran.static_taps);
   EXPECT_EQ(faults, 0);
   return ran;

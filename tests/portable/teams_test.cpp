@@ -78,6 +78,20 @@ TEST(PortableTeams, WhatDoesNotFitIsLeftToTheGeneralFunctor) {
                  plain_example(f32, dense, {50, 2}, {3, 9}, Boundary::reflect)});
 }
 
+#if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)  // which need a GPU to start
+TEST(PortableTeams, RunInTheTeamScratchOfAHostSpace) {
+  setenv("OMP_PROC_BIND", "false", 0);  // Kokkos warns if it is not set
+  const Kokkos::ScopeGuard kokkos;
+  const Kokkos::DefaultHostExecutionSpace space;
+  const Example example = plain_example(f32, separable, {30, 50}, {5, 3}, Boundary::odd_mirror);
+  Arrays arrays(example, 0);
+  const auto work = portable::standard_work<Plain<float>, true>(example.problem, arrays.operands());
+  const portable::KokkosTeams<Kokkos::DefaultHostExecutionSpace> teams{space};
+  EXPECT_EQ(run_on<portable::Known<>>(teams, example.problem, work).tiling.kernel, Kernel::team_tiles);
+  EXPECT_TRUE(arrays.is_right());
+}
+#endif
+
 TEST(PortableTeams, RandomProblemsHaveTheBitsOfTheGeneralSum) {
   std::map<Kernel, int> runs;
   for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
