@@ -35,6 +35,8 @@ constexpr auto common_value() {
     if constexpr (is_standard<First> && is_standard<Other>) {
       return Tag<SumOf<Element<First>, Element<Other>>>{};
     } else {
+      static_assert(is_standard<First> || is_standard<Other> || is_same<First, Other>,
+                    "faltung: the factors of a filter may have only one unusual element type among them");
       return Tag<std::common_type_t<First, Other>>{};
     }
   }

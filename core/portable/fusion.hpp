@@ -12,7 +12,7 @@ namespace faltung::detail::portable {
 [[noreturn]] void refuse_weights(const Problem& problem);
 
 /// The Fusion of one call. Shape is a FilterShape or AnyFilter.
-template <class Exec, class Shape, class Input, class Output>
+template <class Exec, class Shape, class Input, class Output, bool fused = host_has_fma || !is_host<Exec>>
 class FusedKernels final : public Fusion {
  public:
   FusedKernels(const Exec& exec, const Input& input, const Output& output)
@@ -60,7 +60,6 @@ class FusedKernels final : public Fusion {
   using Out = ValueOf<Output>;
   using Given = typename Shape::Value;
   static constexpr bool guesses = std::is_void_v<Given>;  ///< only the run time knows the weights' type
-  static constexpr bool fused = host_has_fma || !is_host<Exec>;
 
   template <class Types>
   static constexpr bool reaches_output() {
@@ -143,7 +142,6 @@ class FusedKernels final : public Fusion {
   void with_work(const Problem& problem, const Operands& operands, const Function& function) const {
     const bool served = for_each_types([&]<class Types>(Tag<Types>) {
       if (!Types::serves(problem)) return false;
-      // Guesses that give the same types share their kernels, since nothing below depends on more than those.
       with_arithmetic<Types>(problem, operands, function);
       return true;
     });
@@ -161,7 +159,8 @@ class FusedKernels final : public Fusion {
       using Fused = Work<Arithmetic, std::remove_const_t<decltype(input)>, Stageable>;
       const Fused work{input, Stageable{output, problem.staged_output ? static_cast<Sum*>(operands.output) : nullptr},
                        static_cast<const Weight*>(operands.weights), fill};
-      constexpr Effort chosen = Types::standard ? effort<Arithmetic>() : Effort::general;
+      constexpr Effort chosen =
+          Types::standard && (is_sink<Output> || is_standard<Out>) ? effort<Arithmetic>() : Effort::general;
       function(Tag<Kernels<Exec, Fused, KnownOf<Shape, is_layout_left<Input>()>, chosen>>{}, work);
     };
     if constexpr (!Types::standard) {

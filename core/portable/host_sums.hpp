@@ -14,6 +14,10 @@ struct Tap {
   Weight weight;
 };
 
+/// Whether a list of taps, whose length is `known` at compile time or else 0, gains from a loop of its own.
+template <int known>
+inline constexpr bool unrolls = known > 0 && known <= 32;
+
 /// Sums a row of outputs over a list of taps. Every form of filter and every pass is such a list, so this one loop is
 /// all that has to vectorise. A block of neighbouring sums stays in registers for the whole list: enough of them to
 /// hide the latency of an addition, with one load for each vector multiply-add.

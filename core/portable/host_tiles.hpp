@@ -117,7 +117,7 @@ class HostTile {
   template <int known>
   void sum_row(const Term* samples, int step, const Tap<Weight>* taps, int count, Term* sums) const {
     if (step != 1) return Sums::strided_row(samples, step, taps, count, padded_width_, sums);
-    if constexpr (known > 0 && known <= 32) {
+    if constexpr (unrolls<known>) {
       if (count == known) return Sums::row(samples, taps, Fixed<known>{}, padded_width_, sums);
     }
     Sums::row(samples, taps, count, padded_width_, sums);

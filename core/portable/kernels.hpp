@@ -121,7 +121,7 @@ class Kernels {
       const Tiling tiling =
           tile_for_host(problem, capacity_for<Work>(host_scratch_bytes, static_cast<int>(exec.concurrency())));
       return tiling.kernel != Kernel::general &&
-             function(HostTiles<Work, Known>{tiling, work}, Known::final_taps() > 0 && Known::matches(tiling));
+             function(HostTiles<Work, Known>{tiling, work}, unrolls<Known::final_taps()> && Known::matches(tiling));
     } else {
       return TeamKernels<Work, Known, effort>::with_kernel(KokkosTeams<Exec>{exec}, problem, work, function);
     }

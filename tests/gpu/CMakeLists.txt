@@ -17,10 +17,15 @@ add_custom_command(
   DEPENDS generate-kernels
   VERBATIM)
 
+add_library(gpu_emulation STATIC arrays.cpp emulation/emulator.cpp)
+faltung_set_options(gpu_emulation)
+target_compile_options(gpu_emulation PRIVATE ${FALTUNG_TEST_FLAGS} -fno-strict-aliasing)
+target_link_libraries(gpu_emulation PUBLIC gpu_problems GTest::gtest)
+
 faltung_add_test(test_emulated
   LABELS emulated
-  SOURCES arrays.cpp emulation/emulator.cpp test_emulated.cpp ${CMAKE_CURRENT_BINARY_DIR}/specialised_kernels.cpp
-  LIBRARIES gpu_problems)
+  SOURCES test_emulated.cpp ${CMAKE_CURRENT_BINARY_DIR}/specialised_kernels.cpp
+  LIBRARIES gpu_emulation)
 target_include_directories(test_emulated PRIVATE . emulation)
 # A kernel sees shared memory as whatever type it needs.
 target_compile_options(test_emulated PRIVATE -fno-strict-aliasing)

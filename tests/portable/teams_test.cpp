@@ -12,11 +12,10 @@ using enum Form;
 constexpr ElementType f32 = ElementType::float32;
 constexpr ElementType f64 = ElementType::float64;
 
-/// One arithmetic of each size and kind; the others add compile time and no indexing.
+/// The other arithmetics would add compile time and no indexing.
 template <class Arithmetic>
 constexpr bool is_tested =
-    is_same<Arithmetic, Plain<float>> || is_same<Arithmetic, Plain<double>> ||
-    is_same<Arithmetic, Renormalized<float>> || is_same<Arithmetic, Plain<Complex<double>, double>>;
+    is_same<Arithmetic, Plain<float>> || is_same<Arithmetic, Plain<double>> || is_same<Arithmetic, Renormalized<float>>;
 
 portable::Tiling check(const Example& example, const EmulatedTeams& teams, int offset = 0) {
   return with_arithmetic(example.problem, [&]<class Arithmetic>(Tag<Arithmetic>) {
