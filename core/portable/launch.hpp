@@ -40,7 +40,7 @@ void for_each_index(const Exec& exec, Index count, const Functor& functor) {
 /// Shows a Kokkos team to a Kernel as a Team.
 template <class Exec, class Kernel>
 struct TeamFunctor {
-  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<Kernel::team_size, Kernel::resident_teams>>;
+  using Policy = Kokkos::TeamPolicy<Exec, TeamBounds<Kernel::team_size, Kernel::resident_teams>>;
   using Member = typename Policy::member_type;
 
   struct Team {

@@ -106,13 +106,12 @@ class StreamThread {
   /// Adds the taps along z to every slot but `skipped`, which gets `replacement`.
   FALTUNG_INLINE void add_along_z(const Quad<Term>& samples, int skipped, const Quad<Term>& replacement) {
     Quad<Weight> factor{};
-    FALTUNG_UNROLL
-    for (int s = 0; s < depth; ++s) {
-      if (s >= z_taps()) break;
-      if (s % 4 == 0) factor = quad_at(weights() + s);
-      Sums::add(factor.at[s % 4], samples, queue_[s]);
-      choose(s == skipped, replacement, queue_[s]);
-    }
+    for_each_slot<depth>(
+        z_taps(), [&](int s) __attribute__((always_inline)) {
+          if (s % 4 == 0) factor = quad_at(weights() + s);
+          Sums::add(factor.at[s % 4], samples, queue_[s]);
+          choose(s == skipped, replacement, queue_[s]);
+        });
   }
 
   /// A conditional copy that compilers do not turn into a run-time subscript.

@@ -23,6 +23,17 @@ FALTUNG_INLINE void with_count([[maybe_unused]] int count, const Function& funct
   }
 }
 
+/// Calls `function(s)` for each s below both `slots` and `end`, with one branch past the rest. Clang does not
+/// unroll a loop with a `break`, and then keeps the slots in memory.
+template <int slots, int s = 0, class Function>
+FALTUNG_INLINE void for_each_slot([[maybe_unused]] int end, [[maybe_unused]] const Function& function) {
+  if constexpr (s < slots) {
+    if (s >= end) return;
+    function(s);
+    for_each_slot<slots, s + 1>(end, function);
+  }
+}
+
 /// The rows of a filter that one row of samples meets: slot s, from `begin` to `end`, takes row `row - s`.
 template <class Weight>
 struct FilterRows {
@@ -55,21 +66,20 @@ struct TeamSums {
     Quad<Term> window[ceil_div(skip + count + 3, 4)];
     FALTUNG_UNROLL
     for (int q = 0; 4 * q < skip + count + 3; ++q) window[q] = quad_at(samples + at + 4 * q);
-    FALTUNG_UNROLL
-    for (int s = 0; s < slots; ++s) {
-      if (s >= rows.end) break;
-      if (s < rows.begin) continue;
-      const Weight* row = rows.first + (rows.row - s) * rows.pitch + at;
-      Quad<Weight> weights{};
-      FALTUNG_UNROLL
-      for (int k = skip; k < skip + count; ++k) {
-        if (k == skip || k % 4 == 0) weights = quad_at(row + k / 4 * 4);
-        FALTUNG_UNROLL
-        for (int v = 0; v < 4; ++v) {
-          sums[s].at[v] = Arithmetic::add(weights.at[k % 4], window[(k + v) / 4].at[(k + v) % 4], sums[s].at[v]);
-        }
-      }
-    }
+    for_each_slot<slots>(
+        rows.end, [&](int s) __attribute__((always_inline)) {
+          if (s < rows.begin) return;
+          const Weight* row = rows.first + (rows.row - s) * rows.pitch + at;
+          Quad<Weight> weights{};
+          FALTUNG_UNROLL
+          for (int k = skip; k < skip + count; ++k) {
+            if (k == skip || k % 4 == 0) weights = quad_at(row + k / 4 * 4);
+            FALTUNG_UNROLL
+            for (int v = 0; v < 4; ++v) {
+              sums[s].at[v] = Arithmetic::add(weights.at[k % 4], window[(k + v) / 4].at[(k + v) % 4], sums[s].at[v]);
+            }
+          }
+        });
   }
 
   /// Adds `taps` taps along a row, from the aligned place `first` on.
