@@ -10,6 +10,12 @@
 
 namespace faltung::detail::gpu {
 
+/// The kernel's parameter that follows those of the types `Before`.
+template <class... Before, class T>
+FALTUNG_DEVICE const T& in_place(const T& parameter) {
+  return parameter;
+}
+
 FALTUNG_DEVICE unsigned thread_index() { return threadIdx.x; }
 FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }
 FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }

@@ -10,13 +10,24 @@
 #define FALTUNG_DEVICE __attribute__((device, always_inline)) inline
 // HIP's second launch bound counts waves on a SIMD, not blocks, so the compiler is left to choose.
 #define FALTUNG_KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads)
-/// A parameter that may be indexed at run time. One that is never written stays in the kernel's argument segment.
+/// A parameter that may be indexed at run time, through `in_place`.
 #define FALTUNG_IN_PLACE const
 
 // The loops of the kernel with run-time extents are the same that the specialised kernels unroll.
 #pragma clang diagnostic ignored "-Wpass-failed"
 
 namespace faltung::detail::gpu {
+
+/// The kernel's parameter that follows those of the types `Before`, where it lies in the argument segment. Clang gives
+/// each thread a copy in scratch memory of a parameter whose address it cannot follow.
+template <class... Before, class T>
+FALTUNG_DEVICE const T& in_place(const T& /*parameter*/) {
+  using Size = decltype(sizeof(T));
+  Size offset = 0;
+  ((offset = round_up<Size>(offset, alignof(Before)) + sizeof(Before)), ...);
+  const auto* segment = (const char*)__builtin_amdgcn_kernarg_segment_ptr();  // NOLINT: it changes the address space
+  return *reinterpret_cast<const T*>(segment + round_up<Size>(offset, alignof(T)));
+}
 
 FALTUNG_DEVICE unsigned thread_index() { return threadIdx.x; }
 FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }

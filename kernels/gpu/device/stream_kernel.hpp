@@ -175,5 +175,6 @@ FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const Weight
   FALTUNG_KERNEL(::faltung::detail::gpu::frame_of(S::spec()).threads, S::spec().tiling.blocks) \
   name(FALTUNG_IN_PLACE ::faltung::detail::gpu::StreamArguments arguments,                     \
        FALTUNG_IN_PLACE ::faltung::detail::gpu::WeightsFor<S> weights) {                       \
-    ::faltung::detail::gpu::stream_kernel<S>(arguments, weights);                              \
+    using namespace ::faltung::detail::gpu;                                                    \
+    stream_kernel<S>(in_place(arguments), in_place<StreamArguments>(weights));                 \
   }
