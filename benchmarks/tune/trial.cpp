@@ -13,7 +13,7 @@ namespace {
 
 using namespace detail;
 
-constexpr Index array_bytes = Index{720} << 20;
+constexpr Index array_bytes = Index{1026} << 20;
 
 ElementType type_of(int bytes) {
   return bytes == 1   ? ElementType::uint8

@@ -73,7 +73,7 @@ FALTUNG_DEVICE void split_columns(const StreamArguments& arguments, const Frame&
   block.body_length = body_end - block.body_begin;
   block.left_rim = greater(lesser(block.body_begin, block.end) - frame.skew, 0);
   block.rim = block.left_rim + greater(block.end - greater(body_end, frame.skew), 0);
-  block.rim_log2 = ceil_log2(block.rim);
+  block.rim_lanes_log2 = ceil_log2(lesser(block.rim, frame.threads & -frame.threads));
 }
 
 /// Blocks count through x, y, z and the outer axes in that order, so that those which share a halo run together.

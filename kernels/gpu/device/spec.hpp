@@ -129,8 +129,8 @@ struct alignas(16) Block {
   int body_length;
   int rim;  ///< the other columns that outputs need
   int left_rim;
-  int rim_log2;
-  int end;  ///< after the last column that an output needs
+  int rim_lanes_log2;  ///< the threads that share the rim of a row
+  int end;             ///< after the last column that an output needs
   int outputs_x;
   int outputs_y;  ///< these two are 0 for the last tile of a short phase
   int outputs_z;

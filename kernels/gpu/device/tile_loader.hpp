@@ -206,17 +206,19 @@ class TileLoader {
   template <class Function>
   FALTUNG_DEVICE void for_rim(const Frame& frame, const Line* lines, Staged* tile, const Function& function) const {
     if (block_.rim == 0) return;
-    const int rim_log2 = block_.rim_log2;
+    const int lanes_log2 = block_.rim_lanes_log2;
+    const int thread = frame.threads - 1 - static_cast<int>(thread_index());
+    if (thread >> lanes_log2 >= frame.lines) return;
     FALTUNG_NO_UNROLL
-    for (int n = frame.threads - 1 - static_cast<int>(thread_index()); n < frame.lines << rim_log2;
-         n += frame.threads) {
-      const int line = n >> rim_log2;
-      const int nth = n - (line << rim_log2);
-      const Line entry = load_line(lines + line);
-      if (nth >= block_.rim || entry.sign == Line::unused) continue;
+    for (int nth = thread & ((1 << lanes_log2) - 1); nth < block_.rim; nth += 1 << lanes_log2) {
       const RimColumn at = lists_rim ? load_pack<1>(shared_at<RimColumn>(frame.rim_at) + nth).values[0]
                                      : fold_column<S>(arguments_, block_, nth);
-      function(tile[line * frame.pitch + at.column], body_of(entry) + at.offset * stride(), entry.sign * at.sign);
+      FALTUNG_NO_UNROLL
+      for (int line = thread >> lanes_log2; line < frame.lines; line += frame.threads >> lanes_log2) {
+        const Line entry = load_line(lines + line);
+        if (entry.sign == Line::unused) continue;
+        function(tile[line * frame.pitch + at.column], body_of(entry) + at.offset * stride(), entry.sign * at.sign);
+      }
     }
   }
 
