@@ -30,4 +30,5 @@ target_include_directories(test_emulated PRIVATE . emulation)
 # A kernel sees shared memory as whatever type it needs.
 target_compile_options(test_emulated PRIVATE -fno-strict-aliasing)
 
-faltung_add_test(test_compiled LABELS compiled SOURCES test_compiled.cpp LIBRARIES gpu_problems)
+faltung_add_test(test_compiled LABELS compiled SOURCES test_compiled.cpp test_design.cpp LIBRARIES gpu_problems)
+faltung_add_test(test_choice LABELS gpu SOURCES test_choice.cpp LIBRARIES gpu_problems)

@@ -1,0 +1,69 @@
+// The tiles and grids that the engine works out, on arrays too large to run here.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <random>
+
+#include <faltung/kernels/gpu/grid.hpp>
+
+#include "devices.hpp"
+#include "problems.hpp"
+
+namespace faltung::testing {
+namespace {
+
+using namespace detail;
+using namespace detail::gpu;
+
+void expect_to_fit(const Example& example, const Design& design, const DeviceProperties& device) {
+  const Grid grid(example.problem, design, device.multiprocessors, 2);
+  const Frame& frame = grid.frame();
+  EXPECT_LE(static_cast<std::size_t>(frame.bytes), device.shared_bytes_per_block);
+  EXPECT_LE(frame.threads, device.max_threads_per_block);
+  EXPECT_LT(Index{grid.blocks()} * frame.threads, Index{1} << 32);
+  EXPECT_GE(Index{grid.blocks()} * frame.outputs_x * frame.outputs_y * grid.chunk(), example.problem.output_count());
+  if (!design.spec.weights_in_memory && device.architecture.starts_with("gfx")) {
+    EXPECT_LE(sizeof(StreamArguments) + static_cast<std::size_t>(design.spec.weights) * design.spec.weight_bytes,
+              4096U);
+  }
+}
+
+TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
+  std::mt19937 random(5);
+  const auto between = [&](Index low, Index high) { return low + static_cast<Index>(random() % (high - low + 1)); };
+  for (int n = 0; n < 300; ++n) {
+    const int rank = n % 3 + 1;
+    const Form form = rank == 1 ? Form::dense : std::array{Form::dense, Form::star, Form::separable}[n / 3 % 3];
+    std::vector<Index> extents;
+    std::vector<Index> taps;
+    for (int a = 0; a < rank; ++a) {
+      taps.push_back(between(1, rank == 1 ? 350 : rank == 2 || form != Form::dense ? 18 : 7));
+      extents.push_back(taps.back() + between(0, Index{1} << between(1, 33 / rank)));
+    }
+    const Example example =
+        plain_example(n % 2 == 0 ? ElementType::float32 : ElementType::float64, form, extents, taps);
+    for (const DeviceProperties& device : {like_hopper(132), like_gfx90a(104)}) {
+      SCOPED_TRACE(device.architecture + ", example " + std::to_string(n));
+      const auto design = design_kernel(example.problem, example.hints(), device);
+      ASSERT_TRUE(design);
+      expect_to_fit(example, *design, device);
+    }
+  }
+}
+
+TEST(Design, DivisorsAreExactBelowTwoToThe31) {
+  std::mt19937 random(6);
+  for (int n = 0; n < 20000; ++n) {
+    const unsigned divisor = static_cast<unsigned>(random() >> (1 + n % 31)) + 1;
+    const unsigned highest = 0x7fffffffU / divisor * divisor;
+    for (const unsigned number :
+         {0x7fffffffU, highest, greater(highest, 1U) - 1, static_cast<unsigned>(random() >> 1)}) {
+      unsigned quotient = number;
+      ASSERT_EQ(Divisor::of(divisor).take_from(quotient), number % divisor);
+      ASSERT_EQ(quotient, number / divisor);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace faltung::testing
