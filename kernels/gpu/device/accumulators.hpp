@@ -77,15 +77,15 @@ class Accumulators {
   static constexpr int width = S::spec().read_width();
   static constexpr int dilation = S::spec().walk == Walk::masked ? 1 : S::spec().dilation_x;
 
-  /// The samples of one row that `taps` neighbouring taps need for one item.
+  /// The samples of one row that `taps` neighbouring taps need for one item. `column` is that of the first tap. As a
+  /// member it would be a constant too late for clang to keep the samples in registers.
   template <int taps>
   struct Window {
     static constexpr int span = S::spec().sample_of(columns - 1) + (taps - 1) * dilation + 1;
     Term terms[round_up(span + width - 1, width)];
-    int first;
 
     FALTUNG_DEVICE void read(const Staged* row, int column) {
-      first = column % width;
+      const int first = column % width;
       FALTUNG_UNROLL
       for (int i = 0; i < span + width - 1; i += width) {
         if (i >= first + span) continue;
@@ -95,11 +95,11 @@ class Accumulators {
       }
     }
 
-    FALTUNG_DEVICE void add(const Weight& weight, int tap, Term (&sums)[columns]) const {
+    FALTUNG_DEVICE void add(const Weight& weight, int column, int tap, Term (&sums)[columns]) const {
       constexpr Spec spec = S::spec();
       FALTUNG_UNROLL
       for (int c = 0; c < columns; ++c) {
-        sums[c] = Arithmetic::add(weight, terms[first + spec.sample_of(c) + tap * dilation], sums[c]);
+        sums[c] = Arithmetic::add(weight, terms[column % width + spec.sample_of(c) + tap * dilation], sums[c]);
       }
     }
   };
@@ -125,7 +125,7 @@ class Accumulators {
       for (int x = 0; x < taps; ++x) {
         const Weight w = weights_[weight + z * spec.middle_taps * spec.taps_y * spec.weight_pitch + x];
         FALTUNG_UNROLL
-        for (int item = 0; item < items; ++item) windows[item].add(w, x, sums_[age][item]);
+        for (int item = 0; item < items; ++item) windows[item].add(w, column, x, sums_[age][item]);
       }
     }
   }
@@ -171,13 +171,14 @@ class Accumulators {
     FALTUNG_UNROLL
     for (int first = 0; first < spec.taps_x; first += run) {
       Window<run> window;
-      window.read(row, spec.skew + first * dilation);
+      const int column = spec.skew + first * dilation;
+      window.read(row, column);
       FALTUNG_UNROLL
       for (int x = 0; x < run; ++x) {
-        if constexpr (spec.factor_x >= 0) window.add(weights_[spec.factor_x + first + x], x, sums);
+        if constexpr (spec.factor_x >= 0) window.add(weights_[spec.factor_x + first + x], column, x, sums);
       }
       FALTUNG_UNROLL
-      for (int c = 0; c < columns; ++c) sums[c] = spec.factor_x < 0 ? window.terms[window.first + c] : sums[c];
+      for (int c = 0; c < columns; ++c) sums[c] = spec.factor_x < 0 ? window.terms[column % width + c] : sums[c];
     }
   }
 
@@ -230,7 +231,7 @@ class Accumulators {
     for (int item = 0; item < items; ++item) {
       Window<1> window;
       window.read(corner + y * pitch + item * item_offset(), spec.skew + x * dilation);
-      window.add(weights_[weight], 0, sums_[z / spec.step_z][item]);
+      window.add(weights_[weight], spec.skew + x * dilation, 0, sums_[z / spec.step_z][item]);
     }
   }
 
@@ -260,7 +261,7 @@ class Accumulators {
         for (int tap = 0; tap < mask_width; ++tap) {
           if ((static_cast<unsigned>(mask >> tap / 4 * 32) & 1U << tap % 4 * 8) == 0) continue;
           FALTUNG_UNROLL
-          for (int item = 0; item < items; ++item) windows[item].add(weights.values[tap], tap, sums_[0][item]);
+          for (int item = 0; item < items; ++item) windows[item].add(weights.values[tap], 0, tap, sums_[0][item]);
         }
       }
     }
