@@ -144,27 +144,23 @@ void Columns::list_columns(int pass, const bool* summed) {
   close(list, block);
 }
 
-/// Completes the last block, and appends the outputs that are fetched beyond it.
+/// Completes the last block, and appends the outputs that are fetched beyond it: those of the next rows of the stream,
+/// or else of the next tile.
 void Columns::close(Table<Column>& list, int columns) const {
   while (list.size % columns != 0) list.add(list[list.size - 1]);
-  const Index distance = onward(&Axis::output_stride) * storing.format.element_bytes;
-  for (Index n = 0; n < Sweep::lead * columns; ++n) list[list.size + n].output = list[n].output + distance;
-}
-
-/// A guess at the distance, in elements, to what is swept next: the next rows of the stream, or else the next tile.
-Index Columns::onward(Index Axis::*stride) const {
   const StreamAxis& stream = tiling_.stream;
-  const Index step = stride == &Axis::input_stride ? stream.step : 1;
-  if (stream.output_extent > 1) return tiling_.rows * stream.strands * step * (stream.*stride);
-  const SliceAxis& axis = tiling_.axes[tiling_.rank - (tiling_.rank > 1 && tiling_.lane().tiles == 1 ? 2 : 1)];
-  return axis.tile * (axis.*stride);
+  const SliceAxis& next = tiling_.axes[tiling_.rank - (tiling_.rank > 1 && tiling_.lane().tiles == 1 ? 2 : 1)];
+  const Index onward =
+      stream.output_extent > 1 ? tiling_.rows * stream.strands * stream.output_stride : next.tile * next.output_stride;
+  const Index distance = onward * storing.format.element_bytes;
+  for (Index n = 0; n < Sweep::lead * columns; ++n) list[list.size + n].output = list[n].output + distance;
 }
 
 /// The boundaries are left out of this, since a wrong guess does no harm. Rows that are spread thin, or run backwards,
 /// are left to the hardware's prefetching.
 void Columns::list_pieces() {
   pieces.size = 0;
-  just_in_time = false;
+
   const SliceAxis& lane = tiling_.lane();
   const Index element = size_of(tiling_.problem.input_type);
   const Index bytes =
@@ -173,43 +169,24 @@ void Columns::list_pieces() {
 
   Table<Place>& rows = sources_;
   start_rows(rows);
-  Index halo_rows = 0;
+
   for (int a = tiling_.rank - 2; a >= 0; --a) {
     const SliceAxis& axis = tiling_.axes[a];
-    halo_rows += rows.size * (axis.phases * (1 + axis.overhang) - 1);
+
     multiply_rows(rows, axis.phases * (outline_.extent[a] + axis.overhang), [&](Index n) {
       return Place{(n / axis.phases * axis.step + n % axis.phases * axis.phase_step) * axis.input_stride * element, 0,
                    1};
     });
   }
-  const auto slice_offset = [&](Index n) { return tiling_.stream.distance(n) * tiling_.stream.input_stride * element; };
   Index covered = 0;  // the end of the last piece
-  const auto add_rows = [&](Index slice) {
+  for (Index slice = 0; slice < tiling_.batch(); ++slice) {
     for (const Place& row : rows) {
-      const Index begin = slice + row.in_array;
+      const Index begin = tiling_.stream.distance(slice) * tiling_.stream.input_stride * element + row.in_array;
       const Index end = begin + bytes + cache_line - 1;
-      if (covered < begin || covered >= end + Lookahead::piece_bytes + lane.reach() * lane.pitch) covered = begin;
+      if (covered < begin || covered >= end + Lookahead::piece_bytes) covered = begin;
       for (; covered < end; covered += Lookahead::piece_bytes) pieces.add(covered);
     }
-  };
-  just_in_time = in_place.size > 0 && tiling_.passes_before_ring() == 0;
-  const Index together = just_in_time ? tiling_.batch() : 1;
-  for (Index n = 0; n < tiling_.batch() / together; ++n) add_rows(slice_offset(n));
-
-  if (!just_in_time) return;
-
-  // What is read in place is fetched in the order of its use, and only just before, so that it stays in the first
-  // cache.
-  const Index per_slice = pieces.size;
-  for (Index p = per_slice - 1; p >= 0; --p) {
-    const Index piece = pieces[p];
-    for (Index n = 0; n < together; ++n) pieces[p * together + n] = piece + slice_offset(n);
   }
-  pieces.size *= together;
-  const Index lead = lesser<Index>(pieces.size * halo_rows / rows.size + 40, pieces.size);
-  const Index distance = onward(&Axis::input_stride) * element;
-  for (Index p = 0; p < lead; ++p) pieces[p] += distance;
-  std::rotate(pieces.begin(), pieces.begin() + lead, pieces.end());
 }
 
 }  // namespace faltung::detail::host

@@ -52,11 +52,14 @@ ElementType exact_sum_type(const Problem& problem, const Int64* weights) {
     for (Index n = first; n < first + count; ++n) sum += std::abs(static_cast<double>(weights[n]));
     return sum;
   };
+  Index first_filter = 0;
   Index last_filter = 0;
-  for (int a = 0; a < problem.rank; ++a)
-    last_filter += (problem.axes[a].output_extent - 1) * problem.axes[a].bank_stride;
+  for (int a = 0; a < problem.rank; ++a) {
+    const Index distance = (problem.axes[a].output_extent - 1) * problem.axes[a].bank_stride;
+    (distance < 0 ? first_filter : last_filter) += distance;
+  }
   double gain = 1;
-  for (Index filter = 0; filter <= last_filter; filter += problem.weight_count()) {
+  for (Index filter = first_filter; filter <= last_filter; filter += problem.weight_count()) {
     double product = problem.form == Form::separable ? 1 : sum_of(filter, problem.weight_count());
     for (int a = 0; a < problem.rank && problem.form == Form::separable; ++a) {
       if (problem.axes[a].filtered) product *= sum_of(filter + problem.axes[a].first_weight, problem.axes[a].taps);

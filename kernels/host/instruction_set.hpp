@@ -143,7 +143,9 @@ struct Staging {
   Table<Place> edges;
   Index row_elements;
   Number fill;
-  bool plain;  ///< the spans are dense sums, at least a vector long, and no edge changes its sign
+  Lookahead* lookahead;
+  Index fetch_rate;  ///< the credit for each row
+  bool plain;        ///< the spans are dense or alternate sums, at least a vector long, and no edge changes its sign
 };
 
 /// Turns a slice of sums into outputs.

@@ -14,9 +14,9 @@ Index samples_before(Index limit, Index first, Index step, Index count) {
   return limit <= first ? 0 : lesser((limit - first - 1) / step + 1, count);
 }
 
-bool is_plain(const Staging& staging, const InstructionSet& set) {
-  const auto is_short = [&](const Span& span) { return span.pixels * staging.format.pixel_stride < set.vector_bytes; };
-  return staging.format.dense && staging.format.to_sum == nullptr &&
+bool is_plain(const Staging& staging, const Tiling& tiling) {
+  const auto is_short = [&](const Span& span) { return span.pixels * tiling.lane().pitch < tiling.set.vector_bytes; };
+  return (staging.format.dense || staging.format.alternate) && staging.format.to_sum == nullptr &&
          std::none_of(staging.spans.begin(), staging.spans.end(), is_short) &&
          std::none_of(staging.edges.begin(), staging.edges.end(), [](const Place& edge) { return edge.sign < 0; });
 }
@@ -70,12 +70,15 @@ Item::Item(const Tiling& tiling, Index number) {
   }
 }
 
-Samples::Samples(const Tiling& tiling, Arena& arena) : all(), border_rows(), border_ends(), tiling_(tiling) {
+Samples::Samples(const Tiling& tiling, Lookahead& lookahead, Arena& arena)
+    : all(), border_rows(), border_ends(), tiling_(tiling) {
   const SliceAxis& lane = tiling.lane();
   all.format =
       row_format(tiling, tiling.problem.input_type, lane.input_stride * lane.step, tiling.channel.input_stride, arena);
-  all.format.alternate = lane.input_stride == 1 && lane.step == 2 && tiling.channel.output_extent == 1;
+  all.format.alternate =
+      tiling.sum_bytes <= 8 && lane.input_stride == 1 && lane.step == 2 && tiling.channel.output_extent == 1;
   all.row_elements = tiling.row_bytes / tiling.sum_bytes;
+  all.lookahead = &lookahead;
   all.fill = tiling.problem.fill;
   all.rows.data = arena.take<Place>(tiling.row_count);
   all.spans.data = arena.take<Span>(lane.phases);
@@ -89,12 +92,15 @@ Samples::Samples(const Tiling& tiling, Arena& arena) : all(), border_rows(), bor
 
 void Samples::move_to(const Item& item, const Columns& columns) {
   list_rows(item);
-  list_spans_and_edges(item);
-  all.plain = is_plain(all, tiling_.set);
+  if (item.first[tiling_.rank - 1] != first_pixel_) {
+    first_pixel_ = item.first[tiling_.rank - 1];
+    list_spans_and_edges(item);
+    all.plain = is_plain(all, tiling_);
+  }
   if (columns.in_place.size == 0) return;
   list_border(item, columns);
   border_rows.plain = all.plain;
-  border_ends.plain = is_plain(border_ends, tiling_.set);
+  border_ends.plain = is_plain(border_ends, tiling_);
 }
 
 void Samples::list_rows(const Item& item) {

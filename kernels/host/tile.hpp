@@ -54,10 +54,9 @@ class Columns {
   Table<Column> of_pass[max_rank];
   /// The first sweep's first columns once more, with their sources in the input. The others are its border.
   Table<Column> in_place;
-  Index left_border = 0;      ///< the pixels before this one belong to the border
-  Index right_border = 0;     ///< and those from this one on
-  Table<Index> pieces;        ///< of the input, from the first sample of the next slices
-  bool just_in_time = false;  ///< those are the slices that are being swept, and not the ones after them
+  Index left_border = 0;   ///< the pixels before this one belong to the border
+  Index right_border = 0;  ///< and those from this one on
+  Table<Index> pieces;     ///< of the input, from the first sample of the next slices
   Storing storing;
   bool direct = false;       ///< the last pass writes the output itself
   bool whole_lines = false;  ///< and its blocks write whole cache lines, if their rows are aligned
@@ -68,7 +67,6 @@ class Columns {
   void list_columns(int pass, const bool* summed);
   void close(Table<Column>& list, int columns) const;
   void list_pieces();
-  Index onward(Index Axis::*stride) const;
 
   const Tiling& tiling_;
   Outline outline_;
@@ -78,7 +76,7 @@ class Columns {
 /// The samples of a tile, with the boundaries folded.
 class Samples {
  public:
-  Samples(const Tiling& tiling, Arena& arena);
+  Samples(const Tiling& tiling, Lookahead& lookahead, Arena& arena);
 
   void move_to(const Item& item, const Columns& columns);
 
@@ -93,6 +91,7 @@ class Samples {
   void list_border(const Item& item, const Columns& columns);
 
   const Tiling& tiling_;
+  Index first_pixel_ = -1;  ///< of the tile that the spans and edges were listed for
 };
 
 /// The format of the rows of an array, with room to bounce one.

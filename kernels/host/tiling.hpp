@@ -93,10 +93,10 @@ struct Tiling {
 
   int pass_count = 0;
   PassShape passes[max_rank];
-  int rows = 1;     ///< outputs along the stream axis that are summed together
-  Index ring = 1;   ///< slices
-  Index narrowest;  ///< pixels that a column covers; a narrower tile is staged as if it had that many
-  int layers = 1;   ///< of a slice: three for Missing::renormalize
+  int rows = 1;         ///< outputs along the stream axis that are summed together
+  Index ring = 1;       ///< slices
+  Index narrowest = 1;  ///< pixels that a column covers; a narrower tile is staged as if it had that many
+  int layers = 1;       ///< of a slice: three for Missing::renormalize
   Index row_count = 1;
   Index row_bytes = 0;
   Index image_bytes = 0;  ///< of all rows. With complex weights, a layer has a second image, times i
@@ -104,15 +104,24 @@ struct Tiling {
   Index slice_bytes = 0;
 
  private:
+  /// The bytes of a tile that is not streamed along a filtered axis.
+  static constexpr Index longest_line = 32 << 10;
+
   void assign_axes();
   void choose_passes();
-  void roll_passes();
   void choose_lane_block(PassShape& pass);
-  void choose_tile();
-  void share_among(int threads);
-  void lay_out();
+  void roll_passes();
+  bool fits_in_memory() const;
   bool may_read_in_place() const;
+
+  void choose_tile();
+  void grow_across_halos(double budget);
+  void enlarge_small_slices(double budget);
+  void share_among(int threads);
+  bool arrays_outgrow_caches() const;
+  void lay_out();
   void set_tile(SliceAxis& axis, Index outputs);
+  double pixel_bytes() const;
   double staged_bytes() const;
 };
 

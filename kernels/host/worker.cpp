@@ -35,7 +35,7 @@ Worker::Worker(const Tiling& tiling, const Operands& operands, ElementType weigh
       places_(arena.take<Place>(tiling.ring)),
       distances_(arena.take<int>(tiling.ring + 1)),
       columns_(tiling, arena),
-      samples_(tiling, arena) {
+      samples_(tiling, lookahead_, arena) {
   if (tiling.in_place) in_place_program_ = Program(tiling, tiling.passes[0], arena, true);
   for (int p = 0; p < tiling.pass_count; ++p) {
     programs_[p] = Program(tiling, tiling.passes[p], arena);
@@ -51,7 +51,7 @@ void Worker::run(Index begin, Index end) {
     next_ = Item(tiling_, lesser(n + 1, end - 1));
     const bool reshaped = columns_.reshape(item_);
     samples_.move_to(item_, columns_);
-    if (item_.filter != filter_) compile();
+    if (n == begin || item_.filter != filter_) compile();
     if (reshaped) pace_lookahead();
     last_absent_ = -1;
     if (item_.outputs > 0) tiling_.last_pass().rolls ? roll() : stream();
@@ -102,13 +102,16 @@ void Worker::pace_lookahead() {
     const Index fed = p > 0 && tiling_.passes[p - 1].feeds_next ? programs_[p - 1].taps() : 0;
     return (programs_[p].taps() + 2 * fed + 1) * (pass.rolls ? 1 : pass.block->rows);
   };
-  Index work = 0;
+  // Staging a vector is worth this many taps.
+  const Index row_work = columns_.in_place.size > 0 ? 0 : 10 * tiling_.row_bytes / tiling_.set.vector_bytes;
+  Index work = row_work * samples_.all.rows.size * tiling_.batch();
   for (int p = 0; p < tiling_.pass_count; ++p) {
     const PassShape& pass = tiling_.passes[p];
     const Index slices = !pass.rolls ? 1 : pass.axis < 0 ? tiling_.rows : item_.extent[pass.axis] + pass.taps - 1;
-    const Index columns = columns_.just_in_time && !pass.feeds_next ? columns_.in_place.size : columns_.of_pass[p].size;
+    const Index columns = columns_.of_pass[p].size;
     work += weight(p) * columns * slices * (p < tiling_.passes_before_ring() ? tiling_.batch() : 1);
   }
+  samples_.all.fetch_rate = ceil_div(columns_.pieces.size * Lookahead::piece_cost * row_work, work);
   for (int p = 0; p < tiling_.pass_count; ++p) {
     const Index step_work = weight(p) * tiling_.passes[p].block->columns;
     fetch_rates_[p] = ceil_div(columns_.pieces.size * Lookahead::piece_cost * step_work, work);
@@ -158,9 +161,9 @@ const Byte* Worker::find_in_place(Index begin, Index end) const {
 /// Aims the lookahead while the slices up to `end` are summed.
 void Worker::look_ahead(Index end) {
   const StreamAxis& axis = tiling_.stream;
-  const bool at_next = !columns_.just_in_time && end >= item_.slices;
+  const bool at_next = end >= item_.slices;
   const Item& item = at_next ? next_ : item_;
-  const Index slice = at_next ? 0 : columns_.just_in_time ? greater<Index>(end - tiling_.batch(), 0) : end;
+  const Index slice = at_next ? 0 : end;
   const Index index = axis.origin + item.first_output * axis.step + axis.distance(slice);
   const Index offset = (item.input_offset + index * axis.input_stride) * samples_.all.format.element_bytes;
   lookahead_ = {bit_cast<Index>(operands_.input) + offset, columns_.pieces.begin(), columns_.pieces.end()};
@@ -248,7 +251,7 @@ void Worker::sweep_in_place(Sweep sweep, const Byte* input, Table<Place> slices,
   }
   if (sweep.rolling.saved != nullptr)
     sweep.rolling.saved += inner.columns.size * (block.rows - 1) * tiling_.set.vector_bytes;
-  if (columns_.just_in_time) sweep.fetch_rate = 0;
+
   block.sweep(sweep);
 }
 

@@ -54,14 +54,15 @@ class Worker {
   Byte* saved_;  ///< the rows that a rolling sweep leaves unfinished
   Place* places_;
   int* distances_;  ///< of a window of slices in the input
+  Lookahead lookahead_;
   Columns columns_;
   Samples samples_;
   Program in_place_program_;
   Program programs_[max_rank];
   Program counters_[max_rank];  ///< of absent samples
   Index fetch_rates_[max_rank] = {};
-  Lookahead lookahead_;
-  Index filter_ = -1;
+
+  Index filter_ = 0;
   Item item_;
   Item next_;
   Index last_absent_ = -1;  ///< the last slice with an absent sample

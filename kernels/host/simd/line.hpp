@@ -87,7 +87,7 @@ class LineSums {
 
 template <class Set, class T, int columns>
 void sweep_line(const Sweep& sweep) {
-  InputFetcher fetcher(sweep);
+  InputFetcher fetcher(sweep.lookahead, sweep.fetch_rate);
   for (const Column* column = sweep.columns.begin(); column != sweep.columns.end(); column += columns) {
     fetcher.step();
     if (sweep.output != 0) {

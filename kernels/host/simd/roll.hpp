@@ -96,7 +96,7 @@ void roll(const Sweep& sweep) {
   using Sums = RollingSums<Set, T, depth, columns>;
   const Rolling& rolling = sweep.rolling;
   const Segment taps = sweep.segments[0];
-  InputFetcher fetcher(sweep);
+  InputFetcher fetcher(sweep.lookahead, sweep.fetch_rate);
   Byte* saved = rolling.saved;
   for (const Column* column = sweep.columns.begin(); column != sweep.columns.end(); column += columns) {
     Sums sums(sweep.source, column, rolling.resumes ? saved : nullptr);

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include <faltung/kernels/host/simd/vector.hpp>
+#include <faltung/kernels/host/simd/traffic.hpp>
 
 namespace faltung::detail::host {
 namespace {
@@ -28,8 +28,9 @@ FALTUNG_INLINE void copy_row(Byte* to, const Byte* from, Index bytes) {
 }
 
 /// Copies every other one of `2 * count - 1` elements, for a count of at least a vector's lanes.
-template <class Word, int... lane>
+template <class Sum, int... lane>
 FALTUNG_INLINE void copy_alternate(Byte* to, const Byte* from, Index count, std::integer_sequence<int, lane...>) {
+  using Word = Conditional<sizeof(Sum) == 4, unsigned, UInt64>;
   constexpr int lanes = sizeof...(lane);
   using V = Vector<Word, lanes * sizeof(Word)>;
   for (Index next = 0; next < count; next += lanes) {
@@ -48,13 +49,6 @@ FALTUNG_INLINE void load_row(const RowFormat& format, Byte* row, const Byte* arr
     return format.to_sum(row, format.dense ? array : format.bounce, count);
   }
   if (format.dense) return copy_row<Set>(row, array, count * static_cast<Index>(sizeof(Sum)));
-  if constexpr (sizeof(Sum) <= 8) {
-    constexpr int lanes = Set::vector_bytes / sizeof(Sum);
-    using Word = Conditional<sizeof(Sum) == 4, unsigned, UInt64>;
-    if (format.alternate && count >= lanes) {
-      return copy_alternate<Word>(row, array, count, std::make_integer_sequence<int, lanes>{});
-    }
-  }
   gather(format, row, array, pixels);
 }
 
@@ -94,25 +88,33 @@ FALTUNG_OUTLINE void stage_row(const Staging& staging, Byte* to, const Byte* fro
 }
 
 /// The common case, in a loop without calls: short rows spend more on the loop than on their samples.
-template <class Set, class Sum>
+template <class Set, class Sum, bool alternate>
 void stage_plain(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input) {
   const Table<Place> rows = staging.rows;
   const Table<Span> spans = staging.spans;
   const Table<Place> edges = staging.edges;
   const Index pixel_bytes = staging.format.pixel_stride;
   const Sum fill = staging.fill.as<Sum>();
+  InputFetcher fetcher(staging.lookahead, staging.fetch_rate);
   for (const Place& slice : slices) {
     Byte* const slice_to = scratch + slice.in_slice;
     const Byte* const slice_from = input + slice.in_array;
     for (const Place& row : rows) {
+      fetcher.step();
       Byte* const to = slice_to + row.in_slice;
       const Byte* const from = slice_from + row.in_array;
       if (__builtin_expect(slice.sign * row.sign != 1, false)) {
         stage_row<Set, Sum>(staging, to, from, slice.sign * row.sign);
         continue;
       }
-      for (const Span& span : spans)
-        copy_vectors<Set>(to + span.in_slice, from + span.in_array, span.pixels * pixel_bytes);
+      for (const Span& span : spans) {
+        if constexpr (alternate) {
+          copy_alternate<Sum>(to + span.in_slice, from + span.in_array, span.pixels,
+                              std::make_integer_sequence<int, Set::vector_bytes / sizeof(Sum)>{});
+        } else {
+          copy_vectors<Set>(to + span.in_slice, from + span.in_array, span.pixels * pixel_bytes);
+        }
+      }
       for (const Place& edge : edges)
         store(to + edge.in_slice, edge.sign == 0 ? fill : load<Sum>(from + edge.in_array));
     }
@@ -122,9 +124,14 @@ void stage_plain(const Staging& staging, Table<Place> slices, Byte* scratch, con
 /// The boundaries were folded when the tables were made, once for a whole tile.
 template <class Set, class Sum>
 void stage(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input) {
-  if (staging.plain) return stage_plain<Set, Sum>(staging, slices, scratch, input);
+  if (staging.plain && staging.format.dense) return stage_plain<Set, Sum, false>(staging, slices, scratch, input);
+  if constexpr (sizeof(Sum) <= 8) {
+    if (staging.plain) return stage_plain<Set, Sum, true>(staging, slices, scratch, input);
+  }
+  InputFetcher fetcher(staging.lookahead, staging.fetch_rate);
   for (const Place& slice : slices) {
     for (const Place& row : staging.rows) {
+      fetcher.step();
       stage_row<Set, Sum>(staging, scratch + slice.in_slice + row.in_slice, input + (slice.in_array + row.in_array),
                           slice.sign * row.sign);
     }

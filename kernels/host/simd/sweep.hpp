@@ -106,7 +106,7 @@ class Sums {
 
 template <class Set, class T, int rows, int columns, bool lanewise>
 void sweep(const Sweep& sweep) {
-  InputFetcher fetcher(sweep);
+  InputFetcher fetcher(sweep.lookahead, sweep.fetch_rate);
   for (const Column* column = sweep.columns.begin(); column != sweep.columns.end(); column += columns) {
     fetcher.step();
     if (sweep.output != 0) {

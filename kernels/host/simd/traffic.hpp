@@ -30,8 +30,7 @@ FALTUNG_INLINE void for_each_tap(const Segment& segment, Index base, const Visit
 /// Takes one step's share of a Lookahead at a time.
 class InputFetcher {
  public:
-  FALTUNG_INLINE explicit InputFetcher(const Sweep& sweep)
-      : ahead_(*sweep.lookahead), state_(ahead_), rate_(sweep.fetch_rate) {}
+  FALTUNG_INLINE InputFetcher(Lookahead* ahead, Index rate) : ahead_(*ahead), state_(*ahead), rate_(rate) {}
   FALTUNG_INLINE ~InputFetcher() { ahead_ = state_; }
   InputFetcher(const InputFetcher&) = delete;
   InputFetcher& operator=(const InputFetcher&) = delete;
