@@ -17,8 +17,7 @@ endif()
 
 faltung_add_library(faltung_host_kernels
   columns.cpp engine.cpp general.cpp instruction_set.cpp program.cpp scratch.cpp strided.cpp threads.cpp tile.cpp
-  tile_sizes.cpp tiling.cpp
-  worker.cpp ${simd_sources})
+  tile_sizes.cpp tiling.cpp worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)
   target_link_libraries(faltung_host_kernels PRIVATE OpenMP::OpenMP_CXX)
 endif()

@@ -6,7 +6,8 @@ target_link_libraries(faltung_host_trial PUBLIC faltung_host_kernels)
 
 faltung_add_test(faltung_host_tests LABELS host SOURCES allocations.cpp engine_test.cpp wide_set.cpp
                  LIBRARIES faltung_host_trial Threads::Threads)
-set_source_files_properties(wide_set.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
+# Instrumenting these two takes a minute, for code that the library's own copies have checked already.
+set_source_files_properties(oracle.cpp wide_set.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-fno-sanitize=all")
 faltung_add_program(faltung-host-sweep SOURCES sweep_main.cpp LIBRARIES faltung_host_trial)
 
 add_test(NAME HostSets.TheEnvironmentPinsOne COMMAND faltung-host-sweep "$<IF:$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>,neon,baseline>" 0 10 1e4)
