@@ -123,7 +123,8 @@ void Tiling::enlarge_small_slices(double budget) {
     const Index columns = last_pass().block->columns;
     const Index vectors = ceil_div(lane().tile, narrowest);
     const bool idle = 8 * round_up(vectors, columns) > 9 * vectors && last_pass().taps > 24;
-    enough = idle ? lesser(enough, staged_bytes() * static_cast<double>(columns / std::gcd(vectors, columns))) : 0;
+    const Index joined = columns / std::gcd(vectors, columns);
+    enough = idle ? lesser(enough, staged_bytes() * static_cast<double>(joined)) : 0;
   }
   for (int a = rank - 2; a >= 0; --a) {
     if (axes[a].taps == 1 && axes[a].bank_stride == 0) set_tile(axes[a], std::lround(enough / staged_bytes()));
