@@ -93,6 +93,26 @@ TEST(Bits, OfAnInteriorInSlabs) {
   EXPECT_EQ(run_in_blocks(*target, calling_thread(), whole, Ranks({2}), {70, 1 << 13}, layout_right).fault, "");
 }
 
+TEST(Rounding, IsAllThatFftChanges) {
+  const auto target = stream_target(false).open();
+  std::vector<int> shape(2);
+  MPI_Dims_create(world_size(), 2, shape.data());
+  const Ranks ranks(shape);
+  Random random(4);
+  Case whole{.input = random.reals(Type::float64, {20 * shape[0], 30 * shape[1]}), .tolerance = 1e-11};
+  whole.weights = {random.reals(Type::float64, {13, 10})};
+  whole.options = {
+      .boundary = {Sides{Boundary::odd_mirror, Boundary::constant}, Boundary::wrap}, .fill = 2, .method = Method::fft};
+  try {
+    for (const bool in_place : {false, true}) {
+      EXPECT_EQ(run_in_blocks(*target, calling_thread(), whole, ranks, {20, 30}, layout_right, in_place).fault, "");
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    GTEST_SKIP() << error.what();
+  }
+}
+
 TEST(GpuBits, OfSeveralRanksOnOneGpu) {
   if (Device::gpu_count() == 0) GTEST_SKIP() << Device::no_gpu_reason();
   check_cubes(true, {Form::dense, Form::separable, Form::star}, {Extent::same});

@@ -97,9 +97,10 @@ Indices random_block(Random& random, const Case& whole, const Ranks& ranks) {
 
 Outcome run_in_blocks(Target& target, StreamRef stream, const Case& whole, const Ranks& ranks, const Indices& extents,
                       const LayoutFor& layout_for, bool in_place) {
-  const Array expected = result_of(target, whole);
   Case c = whole;
   c.options.method = Method::direct;
+  const Array expected = result_of(target, c);
+  if (whole.options.method == Method::fft) c.options.method = Method::fft;
   c.input = crop(whole.input, ranks.box_of(extents));
   c.input_layout = layout_for(extents);
   c.output_layout = {};

@@ -38,7 +38,7 @@ Indices random_block(Random& random, const Case& whole, const Ranks& ranks);
 using LayoutFor = std::function<Layout(const Indices&)>;
 
 struct Outcome {
-  std::string fault;  ///< how this rank's outputs differ from those of the whole case on one rank
+  std::string fault;  ///< how this rank's outputs differ from those of direct sums on one rank
   std::string description;
 };
 
