@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <faltung/core/portable/place.hpp>
 
@@ -20,6 +21,7 @@ struct ArrayInput {
   Place origin = {};
 
   FALTUNG_INLINE Sum load(const Place& place) const { return convert<Sum>(data[place.offset]); }
+  FALTUNG_INLINE ArrayInput from(const Place& place) const { return {data + place.offset}; }
 
   template <class Function>
   FALTUNG_INLINE void visit(const Function& function) const {
@@ -158,6 +160,22 @@ struct Work {
   const typename Arithmetic::Weight* weights;
   typename Arithmetic::Sum fill;
 };
+
+/// A Work that has no element type left to look up, if `work` has only one; a stream cannot afford that in every turn.
+template <class Work>
+std::optional<Work> with_fixed_types(const Work& work) {
+  return work;
+}
+
+template <class Arithmetic, class Sum, bool fused>
+auto with_fixed_types(const Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, fused>>& work) {
+  using Fixed = Work<Arithmetic, ArrayInput<Sum, Sum>, ArrayOutput<Sum, Sum, Scaling<Sum, fused>>>;
+  std::optional<Fixed> fixed;
+  if (work.input.type == element_type<Sum>() && work.output.type == element_type<Sum>()) {
+    fixed = Fixed{{static_cast<const Sum*>(work.input.data)}, work.output.template as<Sum>(), work.weights, work.fill};
+  }
+  return fixed;
+}
 
 /// The Work on arrays of any standard types.
 template <class Arithmetic, bool fused>

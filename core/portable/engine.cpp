@@ -39,10 +39,12 @@ bool prefers_passes(const Problem& problem, bool on_host) {
   }
   // The least that a GPU offers. Without a stream, each tap along z would repeat the passes along x and y.
   capacity.scratch_bytes = 39 << 10;
+  capacity.team_size = 256;
+  const bool streams = problem.input_type == problem.sum_type && problem.output_type == problem.sum_type &&
+                       !holds_integers(problem.sum_type) && !holds_complex(problem.sum_type);
+  constexpr StreamShape deepest{Form::separable, deep_stream, deep_stream, deep_stream, 128};
+  if (streams && tile_for_stream(problem, capacity, deepest).kernel != Kernel::general) return false;
   capacity.team_size = tile_team_size;
-  if (problem.sum_type == ElementType::float32 || problem.sum_type == ElementType::float64) {
-    capacity.streams[0] = {deep_stream, 128, 8};
-  }
   const Tiling tiling = tile_for_teams(problem, capacity);
   return tiling.kernel == Kernel::general || (tiling.kernel == Kernel::team_tiles && tiling.z.taps > 2);
 }

@@ -98,6 +98,7 @@ struct StageableOutput {
     FALTUNG_INLINE Place moved(const Along& axis, Index i) const {
       return {direct.moved(axis, i), staged.moved(axis, i)};
     }
+    FALTUNG_INLINE Place narrowed() const { return {direct.narrowed(), staged}; }
   };
 
   /// The two halves as outputs of their own.

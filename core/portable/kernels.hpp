@@ -21,7 +21,7 @@ inline constexpr Effort usual_effort =
     : Arithmetic::renormalizes&& is_complex<typename Arithmetic::Sum> ? Effort::general
                                                                       : Effort::tiles;
 
-/// The depths of the streams that are compiled for taps that only the run time knows.
+/// The Frames of the streams that are compiled for taps that only the run time knows.
 inline constexpr int shallow_stream = 5;
 inline constexpr int deep_stream = 9;
 
@@ -44,46 +44,43 @@ class TeamKernels {
   static bool with_kernel(const Teams& teams, const Problem& problem, const Work& work, const Function& function) {
     Capacity capacity = capacity_for<Work>(teams.scratch_bytes(), teams.concurrency());
     capacity.has_quads = Known::has_runs;
-    const auto limited = [&](StreamShape shape) {
-      shape.team_size = lesser(shape.team_size, teams.largest_team());
-      return shape;
-    };
-
-    if constexpr (streams && static_stream) {
-      using Stream = TeamStream<Work, Known, Known::z>;
-      capacity.streams[0] = limited(Stream::shape);
-      const Tiling tiling = tile_for_teams(problem, capacity);
-      if (tiling.kernel == Kernel::team_stream && Known::matches(tiling)) return function(Stream{tiling, work}, true);
-      capacity.streams[0] = {};
-    } else if constexpr (streams) {
-      capacity.streams[0] = limited(Shallow::shape);
-      capacity.streams[1] = limited(Deep::shape);
-    }
-    capacity.team_size = lesser(tile_team_size, teams.largest_team());
-    const Tiling tiling = tile_for_teams(problem, capacity);
-    if (tiling.kernel == Kernel::general) return false;
-
-    if constexpr (streams && !static_stream) {
-      if (tiling.kernel == Kernel::team_stream) {
-        return tiling.depth == deep_stream ? function(Deep{tiling, work}, false)
-                                           : function(Shallow{tiling, work}, false);
+    capacity.team_size = teams.largest_team();
+    if constexpr (streams) {
+      const auto fixed = with_fixed_types(work);
+      if (fixed && (stream<Form::dense>(capacity, problem, *fixed, function) ||
+                    stream<Form::separable>(capacity, problem, *fixed, function) ||
+                    stream<Form::star>(capacity, problem, *fixed, function))) {
+        return true;
       }
     }
+
+    capacity.team_size = lesser(tile_team_size, capacity.team_size);
+    const Tiling tiling = tile_for_teams(problem, capacity);
+    if (tiling.kernel == Kernel::general) return false;
     if constexpr (Known::x + Known::y > 0 && Known::has_runs && !streams && !Work::Arithmetic::renormalizes) {
       if (Known::matches(tiling)) return function(TeamTiles<Work, Known>{tiling, work}, true);
     }
-    return function(TeamTiles<Work, Loose>{tiling, work}, false);
+    return function(TeamTiles<Work, typename Known::WithoutTaps>{tiling, work}, false);
   }
 
  private:
-  using Loose = typename Known::WithoutTaps;
-  using Shallow = TeamStream<Work, Loose, shallow_stream>;
-  using Deep = TeamStream<Work, Loose, deep_stream>;
-
-  static constexpr int deepest_static = 17;
-  static constexpr bool static_stream = Known::z > 0;
+  static constexpr int widest_static = 17;
   static constexpr bool streams = effort == Effort::streams && (Known::rank == 0 || Known::rank == 3) &&
-                                  Known::z <= deepest_static && (Known::has_runs || Known::template may_be<Form::star>);
+                                  greater(Known::z, greater(Known::y, Known::x)) <= widest_static;
+
+  template <Form form, int most = shallow_stream, class Fixed, class Function>
+  static bool stream([[maybe_unused]] const Capacity& capacity, [[maybe_unused]] const Problem& problem,
+                     [[maybe_unused]] const Fixed& work, [[maybe_unused]] const Function& function) {
+    if constexpr (Known::template may_stream<form>) {
+      using Stream = TeamStream<Fixed, Known, form, Known::has_taps ? deep_stream : most>;
+      const Tiling tiling = tile_for_stream(problem, capacity, Stream::shape());
+      if (tiling.kernel != Kernel::general && Known::matches(tiling))
+        return function(Stream{tiling, work}, Known::has_taps);
+      if constexpr (most < deep_stream && !Known::has_taps)
+        return stream<form, deep_stream>(capacity, problem, work, function);
+    }
+    return false;
+  }
 };
 
 /// Every functor for one kind of Work on one execution space.

@@ -12,11 +12,6 @@ struct Fixed {
   FALTUNG_INLINE constexpr operator int() const { return count; }
 };
 
-template <class Count>
-inline constexpr int known_count = 0;
-template <int count>
-inline constexpr int known_count<Fixed<count>> = count;
-
 /// `count` as a Fixed if `known` is not 0.
 template <int known>
 FALTUNG_INLINE auto fixed_or([[maybe_unused]] int count) {
@@ -41,6 +36,10 @@ struct Known {
   template <Form wanted>
   static constexpr bool may_be =
       !form_is_known || form == wanted || (wanted == Form::dense && form != Form::sparse && rank == 0);
+
+  /// The same for a filter of several axes.
+  template <Form wanted>
+  static constexpr bool may_stream = !form_is_known || form == wanted;
 
   /// Whether the filter may have rows of taps that all count.
   static constexpr bool has_runs = !form_is_known || form == Form::dense || form == Form::separable;

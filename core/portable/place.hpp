@@ -31,6 +31,7 @@ struct Offset {
     return {offset + i * stride(axis)};
   }
   FALTUNG_INLINE Offset moved(UnitAxis /*axis*/, Index i) const { return {offset + i}; }
+  FALTUNG_INLINE Offset narrowed() const { return *this; }
 
   /// A move within a plane, which a GPU thread keeps in as few registers as it can. It must fit in an Integer.
   template <class Integer>
@@ -41,9 +42,16 @@ struct Offset {
     FALTUNG_INLINE static Shift by(const Along& rows, int y, const Along& columns, int x) {
       return {static_cast<Integer>(y) * stride(rows) + static_cast<Integer>(x) * stride(columns)};
     }
+    /// On to sample number `n` of a tile, which is in `row`.
     template <class Along>
-    FALTUNG_INLINE Offset from(const Offset& place, const Along& /*rows*/, const Along& /*columns*/) const {
-      return {place.offset + distance};
+    FALTUNG_INLINE Shift further(const Along& rows, const Along& columns, int n, int row, int pitch) const {
+      const auto along = static_cast<Integer>(stride(columns));
+      return {distance + n * along + row * (static_cast<Integer>(stride(rows)) - pitch * along)};
+    }
+    template <class Input, class Along>
+    FALTUNG_INLINE auto load(const Input& input, const Offset& plane, const Along& /*rows*/,
+                             const Along& /*columns*/) const {
+      return input.from(plane).load({static_cast<Index>(distance)});
     }
   };
 };
@@ -82,6 +90,14 @@ struct UserIndices {
     return place;
   }
 
+  /// The same place, in a tile. The compiler learns that the indices fit in 32 bits, which halves a GPU's work on them.
+  FALTUNG_INLINE UserIndices narrowed() const {
+    UserIndices place;
+    FALTUNG_UNROLL
+    for (int a = 0; a < rank; ++a) place.index[a] = static_cast<unsigned>(index[a]);
+    return place;
+  }
+
   template <class Integer>
   struct Shift {
     int y;
@@ -92,8 +108,13 @@ struct UserIndices {
       return {y, x};
     }
     template <class Along>
-    FALTUNG_INLINE UserIndices from(const UserIndices& place, const Along& rows, const Along& columns) const {
-      return place.moved(rows, y).moved(columns, x);
+    FALTUNG_INLINE Shift further(const Along& /*rows*/, const Along& /*columns*/, int n, int row, int pitch) const {
+      return {y + row, x + n - row * pitch};
+    }
+    template <class Input, class Along>
+    FALTUNG_INLINE auto load(const Input& input, const UserIndices& plane, const Along& rows,
+                             const Along& columns) const {
+      return input.load(plane.moved(rows, y).moved(columns, x).narrowed());
     }
   };
 };

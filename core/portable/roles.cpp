@@ -95,10 +95,10 @@ std::optional<Tiling> cast_roles(const Problem& problem, const Casting& casting)
   tiling.weight_count = static_cast<int>(problem.weight_count());
   for (int a = problem.rank - 1; a >= 0; --a) {
     const Axis& axis = problem.axes[a];
+    if (axis.first_index + axis.output_extent > largest_index) return std::nullopt;
     if (a == x || a == y || a == z) {
       if (!set_role(a == x ? tiling.x : a == y ? tiling.y : tiling.z, axis)) return std::nullopt;
     } else if (axis.output_extent > 1) {
-      if (axis.output_extent > largest_index) return std::nullopt;
       tiling.batches[tiling.batch_count++] = {axis.input_stride, axis.output_stride, axis.bank_stride,
                                               static_cast<unsigned>(axis.output_extent), axis.user_axis};
       if (a > x) tiling.inner_batches = tiling.batch_count;

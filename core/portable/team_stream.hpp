@@ -1,4 +1,4 @@
-// The streaming functor for GPUs: a few taps along z, and steps and dilations of 1.
+// The streaming functor for GPUs: a few taps along each axis, and steps and dilations of 1.
 #pragma once
 
 #include <faltung/core/portable/team_io.hpp>
@@ -7,12 +7,15 @@
 namespace faltung::detail::portable {
 
 /// One thread of a team that walks along z. Each plane of samples comes into scratch once, and is added to all the
-/// planes of outputs that it reaches, whose sums wait in a queue of `depth` quads in registers; a ring of samples would
-/// not fit in scratch. The next plane is on its way from memory while this one is summed.
+/// planes of outputs that it reaches, whose sums wait in a queue of quads in registers; a ring of samples would not fit
+/// in scratch. The next plane is on its way from memory while this one is summed.
+///
+/// A thread has only one quad a plane to spread its overhead over, so the tile and its halo are fixed at compile time,
+/// by a Frame. A filter with fewer taps than the Frame leaves out the rest.
 ///
 /// A thread's outputs are neighbours. So when a sink reads other arrays, its first call brings in the cache lines for
 /// the next three, whose loads the compiler cannot move ahead of the first call's store.
-template <class Work, class Known, int depth, int loads, class Team>
+template <class Work, class Frame, class Team>
 class StreamThread {
  public:
   FALTUNG_INLINE StreamThread(const Tiling& tiling, const Work& work, const Team& team)
@@ -21,25 +24,27 @@ class StreamThread {
   FALTUNG_INLINE void run() {
     const Role &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
     const int end = lesser(z.tile, z.output_extent - corner_.z) + corner_.z;
-    const int room = active_ && corner_.y + row_ < y.output_extent ? x.output_extent - corner_.x - column_ : 0;
+    const int room = corner_.y + row_ < y.output_extent ? x.output_extent - corner_.x - column_ : 0;
     const auto column = corner_.output.moved(y, corner_.y + row_).moved(x, corner_.x + column_);
-    PlaneLoader<Work, loads, int> loader(tiling_, corner_, team_.rank, team_.size);
+    const FixedShares<pitch, shape().team_size> shares{team_.rank, (y.lead + y.span) * pitch};
+    PlaneLoader<Work, shape().loads(), unsigned> loader(tiling_, corner_, shares);
     load_weights();
 
     // Each turn finishes the outputs of one plane. The first only starts a load, and the next few fill the queue.
-    const int start = corner_.z - z_taps();
+    const int delay = is_star ? shape().z : taps<Taps::z>(z);
+    const int start = corner_.z - delay;
     FALTUNG_NO_UNROLL
     for (int plane = start; plane < end; ++plane) {
-      Term* tile = reinterpret_cast<Term*>(team_.scratch) + (plane & 1) * y.span * tiling_.pitch;
-      if (plane > start) loader.deposit(work_, tile);
+      Term* tile = scratch<Term>(0) + (plane & 1) * shape().loads() * shape().team_size;
+      if (plane > start) loader.deposit(work_, shares, tile);
       team_.barrier();
-      if (plane + 1 < end) loader.fetch(tiling_, work_, corner_, z.origin + plane + z_taps());
+      if (plane + 1 < end) loader.fetch(tiling_, work_, corner_, z.origin - z.lead + plane + delay);
       if (plane == start) continue;
-      add_plane(tile);
+      add_plane(tile + row_ * pitch + column_);
       if (plane >= corner_.z) write_quad(tiling_, work_, corner_, column.moved(z, plane), 1, room, queue_[0]);
       FALTUNG_UNROLL
-      for (int s = 1; s < depth; ++s) queue_[s - 1] = queue_[s];
-      queue_[depth - 1] = {};
+      for (int s = 1; s < shape().z; ++s) queue_[s - 1] = queue_[s];
+      queue_[shape().z - 1] = {};
     }
   }
 
@@ -48,155 +53,187 @@ class StreamThread {
   using Term = typename Arithmetic::Term;
   using Weight = typename Arithmetic::Weight;
   using Sums = TeamSums<Arithmetic>;
+  using Taps = typename Frame::Taps;
+
+  FALTUNG_INLINE static constexpr StreamShape shape() { return Frame::shape(); }
+  static constexpr int pitch = Frame::shape().pitch();
+  static constexpr bool is_star = Frame::shape().form == Form::star;
+
+  /// The places of a Frame that hold taps along one axis.
+  struct Range {
+    int begin;
+    int end;
+    FALTUNG_INLINE bool has(int k) const { return k >= begin && k < end; }
+  };
 
   template <int known>
-  FALTUNG_INLINE static int centre_of(const Role& role) {
-    return known > 0 ? known / 2 : role.centre;
+  FALTUNG_INLINE static int taps(const Role& role) {
+    return fixed_or<known>(role.taps);
   }
-  FALTUNG_INLINE int z_taps() const { return fixed_or<Known::z>(tiling_.z.taps); }
-  FALTUNG_INLINE int y_taps() const { return fixed_or<Known::y>(tiling_.y.taps); }
-  FALTUNG_INLINE auto x_taps() const { return fixed_or<Known::x>(tiling_.x.taps); }
-  FALTUNG_INLINE bool filters_x() const { return Known::rank == 3 || tiling_.x.filtered; }
-  FALTUNG_INLINE int lead() const {
-    return Known::x > 0 && Known::template is<Form::star>(tiling_) ? -(Known::x / 2) & 3 : tiling_.lead;
+  template <int known>
+  FALTUNG_INLINE static Range range(const Role& role, int offset = 0) {
+    const int begin = is_star && known == 0 ? role.lead - offset : 0;
+    return {begin, begin + taps<known>(role)};
+  }
+  FALTUNG_INLINE bool filters_x() const { return Taps::rank == 3 || tiling_.x.filtered; }
+
+  template <class T>
+  FALTUNG_INLINE T* scratch(int offset) const {
+    return reinterpret_cast<T*>(team_.scratch + offset);
   }
 
   // Factors lie in scratch in the order z, y, x. That along z is reversed, so that it has a weight for each slot.
-  FALTUNG_INLINE Weight* weights() const { return reinterpret_cast<Weight*>(team_.scratch + tiling_.scratch.weights); }
-  FALTUNG_INLINE Weight* y_factor() const { return weights() + round_up(z_taps(), 4); }
-  FALTUNG_INLINE Weight* x_factor() const { return y_factor() + round_up(y_taps(), 4); }
+  FALTUNG_INLINE Weight* weights() const { return scratch<Weight>(shape().scratch(sizeof(Term)).weights); }
+  FALTUNG_INLINE Weight* y_factor() const { return weights() + round_up(shape().z, 4); }
+  FALTUNG_INLINE Weight* x_factor() const { return y_factor() + round_up(shape().y, 4); }
+
+  /// The slots of the queue that take a tap along z. Slot 0 is finished first, so it takes the last.
+  FALTUNG_INLINE Range slots() const {
+    const Range z = range<Taps::z>(tiling_.z);
+    return is_star ? Range{shape().z - z.end, shape().z - z.begin} : z;
+  }
 
   FALTUNG_INLINE void load_weights() const {
+    const Role &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
     const Weight* given = corner_.weights;
-    if (Known::template is<Form::dense>(tiling_)) {
-      return stage_weights(team_, weights(), given, z_taps() * y_taps(), x_taps());
-    }
-    FALTUNG_NO_UNROLL
-    for (int s = team_.rank; s < z_taps(); s += team_.size) weights()[s] = given[z_taps() - 1 - s];
-    stage_weights(team_, y_factor(), given + tiling_.y.first_weight, 1, y_taps());
-    if (filters_x()) stage_weights(team_, x_factor() + lead(), given + tiling_.x.first_weight, 1, x_taps());
-  }
-
-  FALTUNG_INLINE void add_plane(const Term* tile) {
-    const Term* first = tile + row_ * tiling_.pitch + column_;
-    if (Known::template is<Form::separable>(tiling_)) {
-      if constexpr (Known::template may_be<Form::separable>) add_separable(tile);
-    } else if (Known::template is<Form::star>(tiling_)) {
-      if constexpr (Known::template may_be<Form::star>) add_star(first);
-    } else if constexpr (Known::template may_be<Form::dense>) {
-      add_dense(first);
+    if constexpr (shape().form == Form::dense) {
+      stage_weights(team_, weights(), given, z.taps * y.taps, x.taps, round_up(shape().x, 4));
+    } else {
+      const int k = team_.rank;
+      if (k < z.taps) weights()[slots().end - 1 - k] = given[k];
+      if (k < y.taps) y_factor()[y.lead + k] = given[y.first_weight + k];
+      if (k < x.taps && x.filtered) x_factor()[x.lead + k] = given[x.first_weight + k];
     }
   }
 
+  /// Adds the taps in `range`, among the first `count`, of the row of samples that begins `skip` after `first`.
+  template <int count, int skip>
+  FALTUNG_INLINE void add_row(Quad<Term>& sums, const Term* first, Range range) const {
+    const Window<Term, skip + count + 3> samples(first);
+    const Window<Weight, skip + count> factor(x_factor());
+    FALTUNG_UNROLL
+    for (int k = 0; k < count; ++k) {
+      if (range.has(k)) Sums::add(factor[skip + k], samples.quad(skip + k), sums);
+    }
+  }
+
+  /// The same down a column, for the places from `begin` to `end`.
+  template <int begin, int end>
+  FALTUNG_INLINE void add_column(Quad<Term>& sums, const Term* first, Range range) const {
+    const Window<Weight, shape().y> factor(y_factor());
+    FALTUNG_UNROLL
+    for (int k = begin; k < end; ++k) {
+      const Quad<Term> samples = quad_at(first + k * pitch);
+      if (range.has(k)) Sums::add(factor[k], samples, sums);
+    }
+  }
+
+  FALTUNG_INLINE void add_along_z(const Quad<Term>& samples, int skipped_slot = -1) {
+    const Window<Weight, shape().z> factor(weights());
+    FALTUNG_UNROLL
+    for (int s = 0; s < shape().z; ++s) {
+      if (s != skipped_slot && slots().has(s)) Sums::add(factor[s], samples, queue_[s]);
+    }
+  }
+
+  FALTUNG_INLINE void add_plane(const Term* first) {
+    if constexpr (is_star) {
+      add_star(first);
+    } else if constexpr (shape().form == Form::separable) {
+      add_separable(first);
+    } else if constexpr (Taps::x > 0) {
+      add_dense<Taps::x>(first);
+    } else {
+      with_count<1, shape().x>(tiling_.x.taps, [&](auto count) { add_dense<decltype(count)::value>(first); });
+    }
+  }
+
+  template <int x_taps>
   FALTUNG_INLINE void add_dense(const Term* first) {
-    const int pitch = round_up<int>(x_taps(), 4);
+    constexpr int row = round_up(shape().x, 4);
+    const int y_taps = taps<Taps::y>(tiling_.y);
     const auto add_row = [&](int ky) {
-      const typename Sums::Rows rows{weights() + ky * pitch, y_taps() * pitch, z_taps() - 1, 0, z_taps()};
-      Sums::add_row(queue_, first + ky * tiling_.pitch, rows, x_taps());
+      const typename Sums::Rows rows{weights() + ky * row, y_taps * row, slots().end - 1, 0, slots().end};
+      Sums::template add_taps<x_taps>(queue_, first + ky * pitch, rows, 0);
     };
-    if constexpr (Known::x > 0 && Known::y > 0 && Known::x * Known::y * depth <= 125) {
+    if constexpr (Taps::y > 0 && Taps::y * x_taps * shape().z <= 125) {
       FALTUNG_UNROLL
-      for (int ky = 0; ky < Known::y; ++ky) add_row(ky);
+      for (int ky = 0; ky < Taps::y; ++ky) add_row(ky);
     } else {
       FALTUNG_NO_UNROLL
-      for (int ky = 0; ky < y_taps(); ++ky) add_row(ky);
+      for (int ky = 0; ky < y_taps; ++ky) add_row(ky);
     }
   }
 
-  /// Adds the taps along z to every slot but `skipped`, which gets `replacement`.
-  FALTUNG_INLINE void add_along_z(const Quad<Term>& samples, int skipped, const Quad<Term>& replacement) {
-    Quad<Weight> factor{};
-    for_each_slot<depth>(
-        z_taps(), [&](int s) __attribute__((always_inline)) {
-          if (s % 4 == 0) factor = quad_at(weights() + s);
-          Sums::add(factor.at[s % 4], samples, queue_[s]);
-          choose(s == skipped, replacement, queue_[s]);
-        });
-  }
-
-  /// A conditional copy that compilers do not turn into a run-time subscript.
-  FALTUNG_INLINE static void choose(bool condition, const Quad<Term>& from, Quad<Term>& to) {
-    FALTUNG_UNROLL
-    for (int v = 0; v < 4; ++v) {
-      const Term taken = from.at[v];
-      const Term kept = to.at[v];
-      to.at[v] = condition ? Term{taken} : Term{kept};
-    }
-  }
-
+  /// The arms cross in the middle of the Frame, and the middle of a row is aligned.
   FALTUNG_INLINE void add_star(const Term* first) {
-    const int centre_y = centre_of<Known::y>(tiling_.y);
-    const int centre_slot = z_taps() - 1 - centre_of<Known::z>(tiling_.z);
-    const Term* column = first + lead() + centre_of<Known::x>(tiling_.x);
-    const Term* row = first + centre_y * tiling_.pitch;
-    Quad<Term> cross[1] = {queue_[0]};
-    FALTUNG_UNROLL
-    for (int s = 1; s < depth; ++s) choose(s == centre_slot, queue_[s], cross[0]);
-
-    Sums::add_column(cross[0], column, tiling_.pitch, y_factor(), 0, centre_y);
-    if constexpr (Known::x > 0) {
-      Sums::template add_taps<Known::x, -(Known::x / 2) & 3>(cross, row, {x_factor()}, 0);
-    } else if (filters_x()) {
-      const int head = -lead() & 3;  // the taps before the first aligned one
-      if (head > 0) {
-        with_count<1, 3>(head, [&](auto count) {
-          Sums::template add_taps<decltype(count)::value, 4 - decltype(count)::value>(cross, row, {x_factor()}, 0);
-        });
-      }
-      Sums::add_row(cross, row, {x_factor()}, x_taps() - head, head + lead());
+    constexpr int middle = shape().y / 2;
+    constexpr int middle_slot = shape().z - 1 - shape().z / 2;
+    const Term* column = first + shape().skip() + shape().x / 2;
+    const Range y = range<Taps::y>(tiling_.y);
+    Quad<Term>& cross = queue_[middle_slot];
+    add_column<0, middle>(cross, column, y);
+    if (filters_x()) {
+      add_row<shape().x, shape().skip()>(cross, first + middle * pitch, range<Taps::x>(tiling_.x, shape().skip()));
+    } else {
+      add_column<middle, middle + 1>(cross, column, y);
     }
-    Sums::add_column(cross[0], column, tiling_.pitch, y_factor(), filters_x() ? centre_y + 1 : centre_y, y_taps());
-    add_along_z(quad_at(column + centre_y * tiling_.pitch), centre_slot, cross[0]);
+    add_column<middle + 1, shape().y>(cross, column, y);
+    add_along_z(quad_at(column + middle * pitch), middle_slot);
   }
 
-  FALTUNG_INLINE void add_separable(const Term* tile) {
-    const int width = tiling_.x.tile;
+  FALTUNG_INLINE void add_separable(const Term* first) {
     if (filters_x()) {
-      Term* rows = reinterpret_cast<Term*>(team_.scratch + tiling_.scratch.rows);
-      FALTUNG_NO_UNROLL
-      for (int row = active_ ? row_ : tiling_.y.span; row < tiling_.y.span; row += tiling_.threads_y) {
-        Quad<Term> sums[1] = {};
-        Sums::add_row(sums, tile + row * tiling_.pitch + column_, {x_factor()}, x_taps());
-        *reinterpret_cast<Quad<Term>*>(rows + row * width + column_) = sums[0];
+      Term* rows = scratch<Term>(shape().scratch(sizeof(Term)).rows) + row_ * pitch + column_;
+      FALTUNG_UNROLL
+      for (int row = 0; row < shape().rows(); row += StreamShape::height) {
+        if (row > 0 && row_ + row >= StreamShape::height + taps<Taps::y>(tiling_.y) - 1) continue;
+        Quad<Term> sums{};
+        add_row<shape().x, 0>(sums, first + row * pitch, range<Taps::x>(tiling_.x));
+        *reinterpret_cast<Quad<Term>*>(rows + row * pitch) = sums;
       }
       team_.barrier();
-      tile = rows;
+      first = rows;
     }
     Quad<Term> sums{};
-    Sums::add_column(sums, tile + row_ * width + column_, width, y_factor(), 0, y_taps());
-    add_along_z(sums, -1, sums);
+    add_column<0, shape().y>(sums, first, range<Taps::y>(tiling_.y));
+    add_along_z(sums);
   }
 
   const Tiling& tiling_;
   const Work& work_;
   const Team& team_;
   const Corner<Work> corner_;
-  const int thread_y_ = static_cast<unsigned>(team_.rank) / tiling_.threads_x;
-  const bool active_ = thread_y_ < tiling_.threads_y;  ///< the others load, and repeat the sums of the first row
-  const int row_ = active_ ? thread_y_ : 0;
-  const int column_ = 4 * (team_.rank - thread_y_ * tiling_.threads_x);
-  Quad<Term> queue_[depth] = {};  ///< slot s takes tap `taps - 1 - s` along z, so slot 0 is finished first
+  const int row_ = static_cast<unsigned>(team_.rank) / (shape().width() / 4);
+  const int column_ = static_cast<unsigned>(team_.rank) * 4 % shape().width();
+  Quad<Term> queue_[Frame::shape().z] = {};
 };
 
-template <class Work, class Known, int depth>
+/// The Frame has the static taps of Known, and room for `most` along the other axes.
+template <class Work, class Known, Form form, int most>
 struct TeamStream {
   static constexpr const char* label = "faltung::portable::team_stream";
-  static constexpr int queue_words = depth * static_cast<int>(sizeof(typename Work::Arithmetic::Term));
-  static constexpr int team_size = queue_words <= 40 ? 256 : 128;
-  /// How many teams a multiprocessor should hold at once, which bounds the registers of a thread.
-  static constexpr int resident_teams = queue_words <= 20 ? 3 : queue_words <= 40 ? 2 : queue_words <= 72 ? 3 : 2;
+  using Taps = Known;
 
-  /// Enough for a tile that is 32 outputs wide, under a filter that is as wide and tall as it is deep.
-  static constexpr int samples = (32 + round_up((Known::x > 0 ? Known::x : depth) - 1, 8)) *
-                                 (team_size / 8 + (Known::y > 0 ? Known::y : depth) - 1);
-  static constexpr StreamShape shape{depth, team_size, lesser(ceil_div(samples, team_size), 16)};
+  static constexpr int depth = Known::z > 0 ? Known::z : most;
+  static constexpr int queue_registers = depth * static_cast<int>(sizeof(typename Work::Arithmetic::Term));
+  static constexpr int team_size = queue_registers <= 40 ? 256 : 128;
+  /// How many teams a multiprocessor should hold at once, which bounds the registers of a thread. A sink that reads
+  /// other arrays waits for memory in every turn, and only more threads hide that.
+  static constexpr int resident_teams = queue_registers <= 20                           ? 4
+                                        : queue_registers <= 36 && form != Form::dense  ? 3
+                                        : queue_registers <= 40 || queue_registers > 72 ? 2
+                                                                                        : 3;
+  FALTUNG_INLINE static constexpr StreamShape shape() {
+    return {form, depth, Known::y > 0 ? Known::y : most, Known::x > 0 ? Known::x : most, team_size};
+  }
 
   Tiling tiling;
   Work work;
 
   template <class Team>
   FALTUNG_INLINE void operator()(const Team& team) const {
-    StreamThread<Work, Known, depth, shape.loads, Team>(tiling, work, team).run();
+    StreamThread<Work, TeamStream, Team>(tiling, work, team).run();
   }
 };
 

@@ -23,14 +23,11 @@ class TileThread {
     FALTUNG_NO_UNROLL
     for (int kz = 0; kz < z.taps; ++kz) {
       if (kz > 0) team_.barrier();
-      load_plane(z.origin + corner_.z * z.step + kz * z.dilation);
       if (!spaced_) load_weights(kz);
+      const int plane = z.origin + corner_.z * z.step + kz * z.dilation;
+      tiling_.small_planes ? load_plane<loads, unsigned>(plane) : load_plane<loads / 2, Index>(plane);
       team_.barrier();
-      if (Known::template is<Form::separable>(tiling_)) {
-        if constexpr (Known::template may_be<Form::separable>) add_separable(kz);
-      } else if (active_) {
-        Known::template is<Form::star>(tiling_) ? add_star(kz) : add_box(samples(), x_taps(), plane_weights(kz));
-      }
+      add_plane(kz);
     }
     if (active_) write();
   }
@@ -56,57 +53,96 @@ class TileThread {
   FALTUNG_INLINE auto x_taps() const { return fixed_or<Known::x>(tiling_.x.taps); }
   FALTUNG_INLINE int y_taps() const { return fixed_or<Known::y>(tiling_.y.taps); }
   FALTUNG_INLINE const Weight* factor(const Role& role) const { return corner_.weights + role.first_weight; }
-  FALTUNG_INLINE const Weight* plane_weights(int kz) const { return corner_.weights + kz * y_taps() * x_taps(); }
+  FALTUNG_INLINE const Weight* plane_weights(int kz) const {
+    return separable_ ? factor(tiling_.y) : corner_.weights + kz * y_taps() * x_taps();
+  }
 
-  FALTUNG_INLINE Patch patch(const Term* tile, int pitch, int x_step) const {
+  FALTUNG_INLINE Patch patch_of(const Term* tile, int pitch, int x_step) const {
     const int row = tiling_.y.step * pitch;
     const int slot = tiling_.single_row ? 4 * tiling_.threads_x * x_step : row;
     return {tile + thread_y_ * tile_slots * row + column_ * x_step, pitch, {gap_ * x_step, slot}};
   }
-  FALTUNG_INLINE Patch samples() const { return patch(scratch<Term>(0), tiling_.pitch, tiling_.x.step); }
+  FALTUNG_INLINE Patch samples() const { return patch_of(scratch<Term>(0), tiling_.pitch, tiling_.x.step); }
 
+  template <int count, class Integer>
   FALTUNG_INLINE void load_plane(int z) const {
+    Shares shares{team_.rank, team_.size, tiling_.y.span * tiling_.pitch, tiling_.pitch, tiling_.pitch_inverse};
     FALTUNG_NO_UNROLL
-    for (int first = team_.rank; first < tiling_.y.span * tiling_.pitch; first += loads * team_.size) {
-      PlaneLoader<Work, loads, Index> loader(tiling_, corner_, first, team_.size);
+    for (; shares.first < shares.total; shares.first += count * team_.size) {
+      PlaneLoader<Work, count, Integer> loader(tiling_, corner_, shares);
       loader.fetch(tiling_, work_, corner_, z);
-      loader.deposit(work_, scratch<Term>(0));
+      loader.deposit(work_, shares, scratch<Term>(0));
     }
   }
 
-  /// The factor along y of a separable filter is laid out as a filter of one column, and that along x follows it.
+  /// The factor along y of a separable filter lies like a filter of one column, and that along x follows it.
+  FALTUNG_INLINE Weight* staged_weights() const { return scratch<Weight>(tiling_.scratch.weights); }
+  FALTUNG_INLINE Weight* staged_x_factor() const { return staged_weights() + round_up(y_taps(), 4); }
+
   FALTUNG_INLINE void load_weights(int kz) const {
-    Weight* weights = scratch<Weight>(tiling_.scratch.weights);
-    if (!Known::template is<Form::separable>(tiling_)) {
-      stage_weights(team_, weights, plane_weights(kz), y_taps(), x_taps());
-    } else if (kz == 0) {
-      stage_weights(team_, weights, factor(tiling_.y), y_taps(), 1);
-      if (tiling_.x.filtered) stage_weights(team_, weights + 4 * y_taps(), factor(tiling_.x), 1, x_taps());
+    const int taps = separable_ ? 1 : int{x_taps()};
+    stage_weights(team_, staged_weights(), plane_weights(kz), y_taps(), taps, taps == 1 ? 1 : round_up(taps, 4));
+    if (separable_ && tiling_.x.filtered) stage_weights(team_, staged_x_factor(), factor(tiling_.x), x_taps(), 1, 1);
+  }
+
+  FALTUNG_INLINE void add_plane(int kz) {
+    Patch patch = samples();
+    if constexpr (Known::template may_be<Form::separable>) {
+      if (separable_ && tiling_.x.filtered) {
+        Term* rows = scratch<Term>(tiling_.scratch.rows);
+        if (active_) pass_along_x(rows);
+        team_.barrier();
+        patch = patch_of(rows, tiling_.x.tile, 1);
+      }
+    }
+    if (!active_) return;
+    if (Known::template is<Form::star>(tiling_)) return add_star(kz);
+    if (spaced_) {
+      add_spaced(patch, separable_ ? 1 : int{x_taps()}, plane_weights(kz));
+    } else if constexpr (Known::has_runs) {
+      if (separable_ || x_taps() == 1) {
+        Sums::add_column(sums_, patch.first, patch.spacing.slot, staged_weights(), y_taps());
+      } else if constexpr (Known::template may_be<Form::dense>) {
+        y_taps() == 1 ? add_lines(patch) : add_box(patch);
+      }
+    }
+    if (separable_ && tiling_.z.filtered) pass_along_z(kz);
+  }
+
+  FALTUNG_INLINE void add_spaced(const Patch& patch, int taps, const Weight* weights) {
+    FALTUNG_NO_UNROLL
+    for (int ky = 0; ky < y_taps(); ++ky) {
+      Sums::add_spaced(sums_, patch.first + ky * tiling_.y.dilation * patch.pitch, patch.spacing, tiling_.x.dilation,
+                       weights + ky * taps, 0, taps, Known::template is<Form::sparse>(tiling_));
     }
   }
 
-  /// Adds rows of `taps` taps. `weights` is where they lie outside scratch.
-  template <class Taps>
-  FALTUNG_INLINE void add_box(const Patch& patch, Taps taps, const Weight* weights) {
-    if (spaced_) {
+  /// The two halves of the quads change places, so that they share one copy of the code.
+  FALTUNG_INLINE void add_lines(const Patch& patch) {
+    FALTUNG_NO_UNROLL
+    for (int s = 0; s < tile_slots; s += 2) {
+      Quad<Term> upper = sums_[0];
+      Quad<Term> lower = sums_[1];
+      Sums::add_two_rows(upper, lower, patch.first + s * patch.spacing.slot, patch.spacing.slot, staged_weights(),
+                         x_taps());
+      sums_[0] = sums_[2];
+      sums_[1] = sums_[3];
+      sums_[2] = upper;
+      sums_[3] = lower;
+    }
+  }
+
+  FALTUNG_INLINE void add_box(const Patch& patch) {
+    const auto add_row = [&](int row) {
+      const typename Sums::Rows rows{staged_weights(), round_up<int>(x_taps(), 4), row, row - y_taps() + 1, row + 1};
+      Sums::add_row(sums_, patch.first + row * patch.pitch, rows, x_taps());
+    };
+    if constexpr (Known::y * Known::x > 0 && Known::y * Known::x <= 49) {
+      FALTUNG_UNROLL
+      for (int row = 0; row < Known::y + tile_slots - 1; ++row) add_row(row);
+    } else {
       FALTUNG_NO_UNROLL
-      for (int ky = 0; ky < y_taps(); ++ky) {
-        Sums::add_spaced(sums_, patch.first + ky * tiling_.y.dilation * patch.pitch, patch.spacing, tiling_.x.dilation,
-                         weights + ky * taps, 0, taps, Known::template is<Form::sparse>(tiling_));
-      }
-    } else if constexpr (Known::has_runs) {
-      const auto add_row = [&](int row) {
-        const typename Sums::Rows rows{scratch<Weight>(tiling_.scratch.weights), round_up<int>(taps, 4), row,
-                                       row - y_taps() + 1, row + 1};
-        Sums::add_row(sums_, patch.first + row * patch.spacing.slot, rows, taps);
-      };
-      if constexpr (Known::y > 0 && known_count < Taps >> 0 && Known::y * known_count<Taps> <= 81) {
-        FALTUNG_UNROLL
-        for (int row = 0; row < Known::y + tile_slots - 1; ++row) add_row(row);
-      } else {
-        FALTUNG_NO_UNROLL
-        for (int row = 0; row < y_taps() + tile_slots - 1; ++row) add_row(row);
-      }
+      for (int row = 0; row < y_taps() + tile_slots - 1; ++row) add_row(row);
     }
   }
 
@@ -123,37 +159,28 @@ class TileThread {
     Sums::add_spaced(sums_, column, patch.spacing, row, factor(y), x.filtered ? y.centre + 1 : y.centre, y.taps);
   }
 
-  /// Filters every row of the tile along x, into `rows`.
+  /// Filters every row of the tile along x, into `rows`. Both have room for an even number of rows.
   FALTUNG_INLINE void pass_along_x(Term* rows) const {
     const Role& x = tiling_.x;
-    const Weight* weights = scratch<Weight>(tiling_.scratch.weights) + 4 * y_taps();
     FALTUNG_NO_UNROLL
-    for (int row = thread_y_; row < tiling_.y.span; row += tiling_.threads_y) {
+    for (int row = 2 * thread_y_; row < tiling_.y.span; row += 2 * tiling_.threads_y) {
       const Term* first = scratch<Term>(0) + row * tiling_.pitch + column_ * x.step;
       Term* result = rows + row * x.tile + column_;
-      Quad<Term> sums[1] = {};
+      Quad<Term> sums[2] = {};
       if (spaced_) {
-        Sums::add_spaced(sums, first, {gap_ * x.step, 0}, x.dilation, factor(x), 0, x.taps);
+        Sums::add_spaced(sums, first, {gap_ * x.step, tiling_.pitch}, x.dilation, factor(x), 0, x.taps);
         FALTUNG_UNROLL
-        for (int v = 0; v < 4; ++v) result[v * gap_] = sums[0].at[v];
+        for (int v = 0; v < 8; ++v) result[v / 4 * x.tile + v % 4 * gap_] = sums[v / 4].at[v % 4];
       } else {
-        Sums::add_row(sums, first, {weights}, x_taps());
+        Sums::add_two_rows(sums[0], sums[1], first, tiling_.pitch, staged_x_factor(), x_taps());
         *reinterpret_cast<Quad<Term>*>(result) = sums[0];
+        *reinterpret_cast<Quad<Term>*>(result + x.tile) = sums[1];
       }
     }
   }
 
-  FALTUNG_INLINE void add_separable(int kz) {
-    Term* rows = scratch<Term>(tiling_.x.filtered ? tiling_.scratch.rows : 0);
-    if (tiling_.x.filtered) {
-      if (active_) pass_along_x(rows);
-      team_.barrier();
-    }
-    if (!active_) return;
-    add_box(patch(rows, tiling_.x.tile, 1), Fixed<1>{}, factor(tiling_.y));
-    if (!tiling_.z.filtered) return;
-
-    // The pass along z keeps its sums in scratch, since a second set in registers would slow every other filter.
+  /// It keeps its sums in scratch, since a second set in registers would slow every other filter.
+  FALTUNG_INLINE void pass_along_z(int kz) {
     const Weight weight = factor(tiling_.z)[kz];
     FALTUNG_UNROLL
     for (int s = 0; s < tile_slots; ++s) {
@@ -188,6 +215,7 @@ class TileThread {
   const Work& work_;
   const Team& team_;
   const Corner<Work> corner_;
+  const bool separable_ = Known::template is<Form::separable>(tiling_);
   const bool spaced_ = !Known::has_runs || tiling_.spaced;
   const int thread_y_ = static_cast<unsigned>(team_.rank) / tiling_.threads_x;
   const bool active_ = thread_y_ < tiling_.threads_y;  ///< the others only load

@@ -41,6 +41,7 @@ struct Role {
 
   int tile = 1;  ///< the outputs of a tile
   int span = 1;  ///< the samples that they need
+  int lead = 0;  ///< the samples before those, which put the centre of a star where a stream expects it
   unsigned tiles = 1;
 
   FALTUNG_INLINE int reach() const { return (taps - 1) * dilation; }
@@ -94,17 +95,36 @@ struct Tiling {
   int threads_x = 1;
   int threads_y = 1;
   unsigned pitch_inverse = 0;  ///< 2^32 / pitch, rounded up
-  int lead = 0;                ///< unused samples at the start of a row, which align the centre of a star
-  int depth = 0;               ///< of the streaming kernel's queue
+  bool small_planes = false;   ///< offsets within a plane of the input fit in an unsigned int
   bool spaced = false;         ///< samples are read one by one, and not four at a time
   bool single_row = false;     ///< a thread's quads lie along x, since there is no y
 };
 
-/// A compiled variant of the streaming kernel.
+/// A compiled variant of the streaming kernel: the most taps along each role, and the tile that follows from them.
 struct StreamShape {
-  int depth = 0;  ///< the most taps along z; 0 if there is no such variant
-  int team_size = 0;
-  int loads = 0;  ///< the samples of a plane that one thread can carry
+  static constexpr int height = 16;
+
+  Form form;
+  int z;
+  int y;
+  int x;
+  int team_size;
+
+  FALTUNG_INLINE constexpr int width() const { return 4 * team_size / height; }
+  /// Unused samples at the start of a row, which align the centre of a star.
+  FALTUNG_INLINE constexpr int skip() const { return form == Form::star ? round_up(x / 2, 4) - x / 2 : 0; }
+  FALTUNG_INLINE constexpr int pitch() const { return round_up(skip() + width() + x - 1, 4); }
+  FALTUNG_INLINE constexpr int rows() const { return height + y - 1; }
+  FALTUNG_INLINE constexpr int loads() const { return ceil_div(rows() * pitch(), team_size); }
+
+  /// Two planes of samples take turns. Terms and weights have the same size.
+  FALTUNG_INLINE constexpr ScratchLayout scratch(int term_bytes) const {
+    const int samples = 2 * loads() * team_size * term_bytes;
+    const int end = samples + (form == Form::separable ? rows() * pitch() * term_bytes : 0);
+    const int weights =
+        form == Form::dense ? z * y * round_up(x, 4) : round_up(z, 4) + round_up(y, 4) + round_up(skip() + x, 4);
+    return {samples, end, end, end + weights * term_bytes};
+  }
 };
 
 /// What an execution space and the kernels compiled for it can do.
@@ -113,9 +133,8 @@ struct Capacity {
   int concurrency = 1;
   int term_bytes = 0;
   int weight_bytes = 0;
-  int team_size = 0;      ///< the most threads of team_tiles; 0 if there is no such kernel
+  int team_size = 0;      ///< the most threads of team_tiles
   bool has_quads = true;  ///< whether team_tiles can do without `spaced`
-  StreamShape streams[2] = {};
 };
 
 inline constexpr int host_scratch_bytes = 128 << 10;
@@ -126,6 +145,7 @@ inline constexpr int tile_slots = 4;  ///< the quads of outputs that a thread of
 /// The best tiles for one thread each, or for one team each. The kernel is `general` if none fit.
 Tiling tile_for_host(const Problem& problem, const Capacity& capacity);
 Tiling tile_for_teams(const Problem& problem, const Capacity& capacity);
+Tiling tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape);
 
 /// The `kernel` and `tile` lines of a plan's description.
 std::string describe(const Tiling& tiling, bool static_taps);

@@ -42,33 +42,45 @@ void expect_kernel(Kernel kernel, const std::vector<Example>& examples) {
 }
 
 TEST(PortableTeams, TilesTakeLinesImagesAndDeepVolumes) {
-  expect_kernel(
-      Kernel::team_tiles,
-      {plain_example(f32, dense, {9000}, {7}), plain_example(f32, dense, {2, 2500}, {0, 63}, Boundary::odd_reflect),
-       plain_example(f64, dense, {70, 200}, {15, 0}, Boundary::constant),
-       plain_example(f32, dense, {130, 210}, {7, 4}, Boundary::wrap),
-       plain_example(f64, dense, {40, 70}, {15, 15}, Boundary::mirror),
-       plain_example(f32, dense, {33, 40}, {63, 63}, Boundary::reflect),
-       plain_example(f32, dense, {6, 23, 23}, {0, 5, 5}), plain_example(f32, separable, {70, 150}, {17, 17}),
-       plain_example(f32, star, {70, 150}, {9, 6}, Boundary::odd_mirror),
-       plain_example(f32, sparse, {6, 20, 40}, {3, 4, 5}),
-       plain_example(f32, dense, {7, 20, 40}, {11, 3, 3}, Boundary::odd_reflect),
-       plain_example(f64, separable, {7, 20, 40}, {11, 5, 3}, Boundary::constant),
-       plain_example(f32, star, {7, 20, 40}, {13, 13, 13}, Boundary::wrap)});
+  expect_kernel(Kernel::team_tiles, {plain_example(f32, dense, {9000}, {7}),
+                                     plain_example(f32, dense, {2, 2500}, {0, 63}, Boundary::odd_reflect),
+                                     plain_example(f64, dense, {70, 200}, {15, 0}, Boundary::constant),
+                                     plain_example(f32, dense, {130, 210}, {7, 4}, Boundary::wrap),
+                                     plain_example(f64, dense, {40, 70}, {15, 15}, Boundary::mirror),
+                                     plain_example(f32, dense, {33, 40}, {63, 63}, Boundary::reflect),
+                                     plain_example(f32, dense, {6, 23, 23}, {0, 5, 5}),
+                                     plain_example(f32, dense, {40, 90, 3}, {5, 5, 0}, Boundary::reflect),
+                                     plain_example(f32, separable, {70, 150}, {17, 17}),
+                                     plain_example(f32, star, {70, 150}, {9, 6}, Boundary::odd_mirror),
+                                     plain_example(f32, sparse, {6, 20, 40}, {3, 4, 5}),
+                                     plain_example(f32, dense, {7, 20, 40}, {11, 3, 3}, Boundary::odd_reflect),
+                                     plain_example(f64, separable, {7, 20, 40}, {11, 5, 3}, Boundary::constant),
+                                     plain_example(f32, star, {7, 20, 40}, {13, 13, 13}, Boundary::wrap)});
 }
 
-TEST(PortableTeams, StreamsTakeShallowVolumesAndPixels) {
-  expect_kernel(Kernel::team_stream, {plain_example(f32, dense, {12, 300, 3}, {5, 5, 0}, Boundary::reflect),
+TEST(PortableTeams, StreamsTakeFewTapsAlongTheSlowestAxis) {
+  expect_kernel(Kernel::team_stream, {plain_example(f32, dense, {12, 40, 20}, {5, 5, 0}, Boundary::reflect),
                                       plain_example(f32, star, {9, 20, 70}, {3, 7, 0}, Boundary::odd_reflect),
                                       plain_example(f64, separable, {9, 20, 70}, {6, 3, 0}, Boundary::mirror),
                                       plain_example(f64, dense, {9, 70, 100}, {3, 3, 3}, Boundary::odd_mirror),
                                       plain_example(f32, dense, {6, 36, 70}, {7, 7, 7}, Boundary::constant),
-                                      plain_example(f32, dense, {40, 8, 8}, {2, 3, 12}),
+                                      plain_example(f32, dense, {40, 12, 12}, {2, 3, 9}),
                                       plain_example(f32, star, {12, 70, 100}, {9, 9, 9}, Boundary::wrap),
                                       plain_example(f64, star, {12, 20, 70}, {9, 9, 9}),
                                       plain_example(f64, star, {5, 20, 70}, {3, 3, 3}, Boundary::constant),
                                       plain_example(f32, separable, {8, 40, 70}, {9, 9, 9}, Boundary::odd_reflect),
                                       plain_example(f64, separable, {8, 40, 70}, {5, 5, 5}, Boundary::reflect)});
+}
+
+TEST(PortableTeams, StreamsTakeTheArmsOfAStarFromAnyAnchor) {
+  for (Index centre = 0; centre < 5; ++centre) {
+    Example example = plain_example(f32, star, {6, 20, 70}, {5, 5, 5}, Boundary::odd_reflect);
+    for (Index a = 0; a < 3; ++a) {
+      example.problem.axes[a].centre = (centre + a) % 5;
+      example.problem.axes[a].origin = -example.problem.axes[a].centre;
+    }
+    expect_kernel(Kernel::team_stream, {example});
+  }
 }
 
 TEST(PortableTeams, WhatDoesNotFitIsLeftToTheGeneralFunctor) {
@@ -96,7 +108,7 @@ TEST(PortableTeams, RandomProblemsHaveTheBitsOfTheGeneralSum) {
   for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const EmulatedTeams teams{.reversed = seed % 2 == 1,
-                              .threads = seed % 5 == 0 ? 256 : 32,
+                              .threads = seed % 5 < 3 ? 256 : 32,
                               .scratch = seed % 7 == 0 ? 8'000 : 40'000,
                               .workers = seed % 3 == 0 ? 1 : 100'000};
     ++runs[check(random_example(seed, seed % 4 == 0), teams, static_cast<int>(seed % 3)).kernel];
