@@ -21,7 +21,13 @@ struct ArrayInput {
   Place origin = {};
 
   FALTUNG_INLINE Sum load(const Place& place) const { return convert<Sum>(data[place.offset]); }
-  FALTUNG_INLINE ArrayInput from(const Place& place) const { return {data + place.offset}; }
+
+  /// `distance` elements after `place`. Counted in bytes as an Integer, it goes straight into a GPU's load instruction.
+  template <class Integer>
+  FALTUNG_INLINE Sum load(const Place& place, Integer distance) const {
+    const char* first = reinterpret_cast<const char*>(data + place.offset);
+    return convert<Sum>(*reinterpret_cast<const T*>(first + distance * Integer{sizeof(T)}));
+  }
 
   template <class Function>
   FALTUNG_INLINE void visit(const Function& function) const {

@@ -51,7 +51,7 @@ struct Offset {
     template <class Input, class Along>
     FALTUNG_INLINE auto load(const Input& input, const Offset& plane, const Along& /*rows*/,
                              const Along& /*columns*/) const {
-      return input.from(plane).load({static_cast<Index>(distance)});
+      return input.load(plane, distance);
     }
   };
 };

@@ -35,7 +35,7 @@ struct FixedShares {
 };
 
 /// Brings one thread's share of a plane into scratch. It finds all its samples, then loads them all, and stores them
-/// only then, which keeps `count` loads in flight. Offsets within a plane must fit in an Integer.
+/// only then, which keeps `count` loads in flight. Byte offsets within a plane must fit in an Integer.
 template <class Work, int count, class Integer>
 class PlaneLoader {
  public:

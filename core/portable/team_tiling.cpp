@@ -82,16 +82,16 @@ void offer_tiles(Cheapest& cheapest, Tiling tiling, const Capacity& capacity) {
   });
 }
 
-bool has_small_planes(const Tiling& tiling) {
+bool has_small_planes(const Tiling& tiling, Index element_bytes) {
   const Role &x = tiling.x, &y = tiling.y;
   const Index last = Index{x.input_stride} * (x.input_extent - 1) + Index{y.input_stride} * (y.input_extent - 1);
-  return x.input_stride >= 0 && y.input_stride >= 0 && last < Index{1} << 32;
+  return x.input_stride >= 0 && y.input_stride >= 0 && last < (Index{1} << 32) / element_bytes;
 }
 
 std::optional<Tiling> cast_for_teams(const Problem& problem, bool rows_as_planes) {
   auto tiling = cast_roles(problem, {.shortest_row = shortest_row, .rows_as_planes = rows_as_planes});
   if (!tiling || !tiling->x.folds_once || !tiling->y.folds_once || !tiling->z.folds_once) return std::nullopt;
-  tiling->small_planes = has_small_planes(*tiling);
+  tiling->small_planes = has_small_planes(*tiling, size_of(problem.input_type));
   return tiling;
 }
 

@@ -95,7 +95,7 @@ struct Tiling {
   int threads_x = 1;
   int threads_y = 1;
   unsigned pitch_inverse = 0;  ///< 2^32 / pitch, rounded up
-  bool small_planes = false;   ///< offsets within a plane of the input fit in an unsigned int
+  bool small_planes = false;   ///< byte offsets in a plane of the input fit in an unsigned int
   bool spaced = false;         ///< samples are read one by one, and not four at a time
   bool single_row = false;     ///< a thread's quads lie along x, since there is no y
 };
