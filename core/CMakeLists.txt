@@ -2,6 +2,8 @@ faltung_add_library(faltung_core
   canonical.cpp
   execution.cpp
   executor.cpp
+  fft.cpp
+  fft_staging.cpp
   geometry.cpp
   halo.cpp
   kokkos_space.cpp
@@ -15,5 +17,6 @@ faltung_add_library(faltung_core
   tensor.cpp
   validation.cpp
   weights.cpp)
-target_link_libraries(faltung_core PUBLIC Kokkos::kokkos faltung_kernels faltung_host_kernels faltung_reduce_kernels faltung_backends)
+target_link_libraries(faltung_core PUBLIC Kokkos::kokkos faltung_fft_kernels faltung_kernels
+                      faltung_host_kernels faltung_reduce_kernels faltung_backends)
 add_subdirectory(portable)

@@ -1,6 +1,7 @@
 #include <faltung/core/execution.hpp>
 
 #include <faltung/core/messages.hpp>
+#include <faltung/kernels/fft/engine.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 #include <faltung/kernels/host/engine.hpp>
 
@@ -23,10 +24,32 @@ Operands operands_of(const Step& step, const Pointers& pointers, const Weights& 
           advanced(weights.on_host().data, step.weight_offset)};
 }
 
+host::Threads threads_of(const Executor& executor) {
+  if (!executor.on_host()) return {};
+  return executor.space != nullptr ? executor.space->threads() : host::openmp_threads();
+}
+
+fft::Context context_of(const Executor& executor, const Fourier& fourier, const Step& step, void* workspace) {
+  return {*executor.stream, threads_of(executor), fourier.spectra.data, advanced(workspace, fourier.workspace_offset),
+          (step.weight_offset - fourier.whole.weight_offset) / fourier.filter_bytes};
+}
+
+void fill_spectra(const Executor& executor, const Program& program, void* workspace) {
+  const Fourier& fourier = program.schedule.fourier;
+  const Operands operands = operands_of(fourier.whole, {}, program.weights, executor.on_host());
+  const ToolRegion region(executor, [] { return "spectrum"; });
+  fourier.convolver->transform_filters(fourier.whole.problem, operands.weights,
+                                       context_of(executor, fourier, fourier.whole, workspace));
+}
+
 void run_steps(const Executor& executor, const Program& program, const Pointers& pointers, const Fusion* fusion) {
+  const Fourier& fourier = program.schedule.fourier;
   for (const Step& step : program.schedule.steps) {
     const Operands operands = operands_of(step, pointers, program.weights, executor.on_host());
-    if (fusion != nullptr) {
+    if (fourier.convolver && step.problem.form != Form::copy) {
+      const ToolRegion region(executor, [] { return "fft"; });
+      fourier.convolver->run(step.problem, operands, context_of(executor, fourier, step, pointers.workspace));
+    } else if (fusion != nullptr) {
       fusion->run(step.problem, operands);
     } else if (program.schedule.engine == Engine::portable) {
       executor.space->run(step.problem, operands);
@@ -35,7 +58,7 @@ void run_steps(const Executor& executor, const Program& program, const Pointers&
       step.launcher->launch(*executor.stream, step.problem, operands);
     } else {
       const ToolRegion region(executor, [&] { return host::kernel_name(step.problem); });
-      host::run(step.problem, operands, executor.space != nullptr ? executor.space->threads() : host::openmp_threads());
+      host::run(step.problem, operands, threads_of(executor));
     }
   }
 }
@@ -45,6 +68,20 @@ void run_steps(const Executor& executor, const Program& program, const Pointers&
 void check_sink(const Arrays& arrays, const Problem& problem) {
   if (arrays.has_sink() && !problem.beta.is(0)) {
     reject("beta: it must be 0 with a sink, whose functor can read the old output itself");
+  }
+}
+
+void transform_filters(const Executor& executor, const std::shared_ptr<const Program>& program,
+                       const Block& workspace) {
+  if (!program->schedule.fourier.convolver) return;
+  const StreamRef& stream = *executor.stream;
+  const Use weights(stream, program->weights.on_device().storage, Access::read);
+  const Use spectra(stream, program->schedule.fourier.spectra.storage, Access::write);
+  const Use scratch(stream, workspace.storage, Access::write);
+  if (executor.defers_on_host()) {
+    stream.then([program, data = workspace.data] { fill_spectra({calling_thread()}, *program, data); });
+  } else {
+    fill_spectra(executor, *program, workspace.data);
   }
 }
 
@@ -59,6 +96,7 @@ void execute(const Executor& executor, const std::shared_ptr<const Program>& pro
   const Use input(stream, arrays.input.storage.get(), Access::read);
   const Use output(stream, arrays.output.storage.get(), Access::write);
   const Use weights(stream, reads_weights ? program->weights.on_device().storage : nullptr, Access::read);
+  const Use spectra(stream, program->schedule.fourier.spectra.storage, Access::read);
   const Use scratch(stream, workspace.storage, Access::write);
   if (executor.defers_on_host()) {
     stream.then([program, pointers] { run_steps({calling_thread()}, *program, pointers, nullptr); });
@@ -78,7 +116,9 @@ void run_once(const Executor& executor, const Call& call) {
 
   if (program->schedule.needs_weights_in_memory()) program->weights.upload(executor);
   const Index bytes = program->schedule.workspace_bytes;
-  execute(executor, program, call.arrays, bytes > 0 ? executor.allocate(bytes) : Block{});
+  const Block workspace = bytes > 0 ? executor.allocate(bytes) : Block{};
+  transform_filters(executor, program, workspace);
+  execute(executor, program, call.arrays, workspace);
 }
 
 }  // namespace faltung::detail

@@ -81,6 +81,7 @@ class PlanState {
     }
 
     if (workspace_bytes_ > 0) workspace_ = executor.allocate(workspace_bytes_);
+    transform_filters(executor, asked.program, workspace_);
     executor.synchronize();
   }
 

@@ -5,9 +5,11 @@
 #include <limits>
 #include <utility>
 
+#include <faltung/core/fft.hpp>
 #include <faltung/core/messages.hpp>
 #include <faltung/core/overlap.hpp>
 #include <faltung/core/portable/engine.hpp>
+#include <faltung/kernels/fft/engine.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 #include <faltung/kernels/host/engine.hpp>
 
@@ -20,7 +22,6 @@ void check_choices(const Options& options) {
   if (options.specialize < Specialize::automatic || options.specialize > Specialize::never) {
     reject("specialize: the value is no Specialize");
   }
-  if (options.method == Method::fft) fail(ErrorCode::unsupported, "method: this build has no FFT; use Method::direct");
 }
 
 std::pair<Engine, const char*> choose_engine(const Request& request) {
@@ -66,6 +67,13 @@ class Scheduler {
     if (may_overlap(whole, request_.arrays)) return stage_overlap(whole);
     if (!whole.launcher) prepare(whole);
     schedule_.steps.push_back(std::move(whole));
+  }
+
+  /// Chooses the kernels of the copies around the sums of FFT.
+  void prepare_copies() const {
+    for (Step& step : schedule_.steps) {
+      if (step.problem.form == Form::copy) prepare(step);
+    }
   }
 
  private:
@@ -121,6 +129,7 @@ class Scheduler {
 
 std::string describe_kernel(const Schedule& schedule, const Executor& executor, const Fusion* fusion) {
   if (schedule.steps.empty()) return "kernel: none\ntile: none, since there are no outputs\n";
+  if (schedule.fourier.convolver) return schedule.fourier.convolver->describe();
   const Step& step = schedule.steps.front();
   std::string lines;
   if (schedule.engine == Engine::portable) {
@@ -142,7 +151,13 @@ Schedule make_schedule(const Request& request, const Canonical& canonical, const
   check_choices(request.options);
   Schedule schedule;
   std::tie(schedule.engine, schedule.why) = choose_engine(request);
-  if (!canonical.empty()) Scheduler(request, canonical, weights, schedule)(canonical.whole);
+  if (canonical.empty()) return schedule;
+  Scheduler scheduler(request, canonical, weights, schedule);
+  if (schedule_fft(request, canonical, compilation_for(request), schedule)) {
+    scheduler.prepare_copies();
+  } else {
+    scheduler(canonical.whole);
+  }
   return schedule;
 }
 
@@ -156,9 +171,9 @@ std::string describe(const Schedule& schedule, const Executor& executor, const F
                "\n",  //
                "device: ",
                native ? executor.place() : executor.space->name(),
-               "\n",                                         //
-               "method: direct\n",                           //
-               describe_kernel(schedule, executor, fusion),  //
+               "\n",                                                               //
+               schedule.fourier.convolver ? "method: fft\n" : "method: direct\n",  //
+               describe_kernel(schedule, executor, fusion),                        //
                "launches: ",
                schedule.steps.size(),
                "\n",  //

@@ -19,11 +19,25 @@ struct Request {
   bool for_plan;
 };
 
+namespace fft {
+class Convolver;
+}
+
+/// What the method FFT adds to a Schedule.
+struct Fourier {
+  std::shared_ptr<const fft::Convolver> convolver;  ///< it does every Step but the copies; null for direct sums
+  Step whole;                                       ///< with every filter of a bank
+  Block spectra;
+  Index filter_bytes = 1;      ///< of the packed weights of one filter of a bank
+  Index workspace_offset = 0;  ///< of the convolver's own
+};
+
 /// The Steps of a call, with their kernels chosen and loaded. It has none if the call has no outputs.
 struct Schedule : Stages {
   Engine engine = Engine::native;
   const char* why = "";
   const char* workspace_use = "";
+  Fourier fourier;
 
   /// The overlap that it serves: none, any, or that of arrays this many bytes apart.
   bool serves_overlap = false;

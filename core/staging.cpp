@@ -5,22 +5,6 @@ namespace {
 
 constexpr Index workspace_alignment = 256;
 
-/// Sends the raw sums of `step` to a compact array at `offset` in the workspace, and returns its bytes.
-Index stage_output(Step& step, Index offset, const Sizes& sizes) {
-  Problem& problem = step.problem;
-  problem.staged_output = true;
-  problem.output_type = problem.sum_type;
-  problem.alpha = {1, 0, 1};
-  problem.beta = {};
-  step.output_offset = offset;
-  Index count = 1;
-  for (int a = problem.rank - 1; a >= 0; --a) {
-    problem.axes[a].output_stride = count;
-    count *= problem.axes[a].output_extent;
-  }
-  return count * sizes.sum;
-}
-
 /// A Step with no filtered axis yet, from what `earlier` staged to the outputs of `whole`.
 Step reading(const Step& earlier, const Step& whole) {
   Step step = whole;
@@ -36,13 +20,6 @@ Step reading(const Step& earlier, const Step& whole) {
                             .first_index = staged.first_index,
                             .user_axis = staged.user_axis};
   }
-  return step;
-}
-
-Step write_back(const Step& staged, const Step& whole) {
-  Step step = reading(staged, whole);
-  step.problem.form = Form::copy;
-  step.problem.renormalize = false;
   return step;
 }
 
@@ -135,6 +112,28 @@ bool passes_pay(const Problem& problem) {
 }
 
 }  // namespace
+
+Index stage_output(Step& step, Index offset, const Sizes& sizes) {
+  Problem& problem = step.problem;
+  problem.staged_output = true;
+  problem.output_type = problem.sum_type;
+  problem.alpha = {1, 0, 1};
+  problem.beta = {};
+  step.output_offset = offset;
+  Index count = 1;
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    problem.axes[a].output_stride = count;
+    count *= problem.axes[a].output_extent;
+  }
+  return count * sizes.sum;
+}
+
+Step write_back(const Step& staged, const Step& whole) {
+  Step step = reading(staged, whole);
+  step.problem.form = Form::copy;
+  step.problem.renormalize = false;
+  return step;
+}
 
 Stages through_temporary(const Step& whole, const Sizes& sizes) {
   Step sums = whole;

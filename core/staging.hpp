@@ -13,6 +13,12 @@ struct Stages {
   Index workspace_bytes = 0;
 };
 
+/// Sends the raw sums of `step` to a compact array at `offset` in the workspace, and returns its bytes.
+Index stage_output(Step& step, Index offset, const Sizes& sizes);
+
+/// The Step that copies what `staged` has summed to the outputs of `whole`, with its alpha and beta.
+Step write_back(const Step& staged, const Step& whole);
+
 /// All the sums go to workspace, and from there to the output. It serves any overlap.
 Stages through_temporary(const Step& whole, const Sizes& sizes);
 

@@ -1,3 +1,4 @@
+add_subdirectory(fft)
 add_subdirectory(host)
 add_subdirectory(reduce)
 

@@ -1,4 +1,4 @@
-foreach(folder support runtime engines interface conformance gpu host portable package)
+foreach(folder support runtime engines interface conformance gpu host portable fft package)
   add_subdirectory(${folder})
 endforeach()
 if(FALTUNG_MPI)

@@ -1,5 +1,6 @@
 // faltung-conformance: runs a file of cases on every engine that is present.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
@@ -22,6 +23,7 @@ Runs each case in float and double, as LayoutRight, LayoutLeft and a strided sub
   --case TEXT     only the cases whose names hold TEXT
   --every N       only one in N of each target's runs, spread over cases, types and layouts
   --threads N     the threads and streams of a GPU Stream target (default: one for each core)
+  --fft           run the dense and separable cases with Method::fft, within rounding, on the native targets
   --tight         give each array on a GPU an allocation of its own, for a memory checker
 
 The exit status is 0 if all that ran passed, 1 if a case failed, 2 for a bad file or option, and 77 if all of the
@@ -34,6 +36,7 @@ struct Settings {
   std::string name_part;
   int every = 1;
   int threads = 0;
+  bool fft = false;
   bool tight = false;
   bool list = false;
   bool help = false;
@@ -70,6 +73,8 @@ Settings parse(const std::vector<std::string>& arguments) {
       settings.every = count();
     } else if (argument == "--threads") {
       settings.threads = count();
+    } else if (argument == "--fft") {
+      settings.fft = true;
     } else if (argument == "--tight") {
       settings.tight = true;
     } else if (argument == "--list") {
@@ -110,6 +115,7 @@ std::vector<Run> choose_runs(const std::vector<Entry>& entries, const Settings& 
     std::size_t turn = v;
     for (const Entry& entry : entries) {
       if (entry.name.find(settings.name_part) == std::string::npos) continue;
+      if (settings.fft && (entry.problem.form == Form::star || entry.problem.form == Form::sparse)) continue;
       if (turn++ % settings.every == 0) runs.push_back({&entry, &variants.at(v)});
     }
   }
@@ -117,7 +123,19 @@ std::vector<Run> choose_runs(const std::vector<Entry>& entries, const Settings& 
   return runs;
 }
 
-std::string check(Target& target, const Run& run) {
+/// FFT errs in proportion to the norms of the input and the filter, however small an output is.
+double fft_tolerance(const Case& c) {
+  const auto norm = [](const Array& array) {
+    long double sum = 1;
+    for (Index i = 0; i < array.size(); ++i) sum += std::isfinite(std::norm(array[i])) ? std::norm(array[i]) : 0;
+    return std::sqrt(static_cast<double>(sum));
+  };
+  double tolerance = (c.input.type() == Type::float32 ? 1e-6 : 1e-14) * norm(c.input);
+  for (const Array& part : c.weights) tolerance *= norm(part);
+  return tolerance;
+}
+
+std::string check(Target& target, const Run& run, bool fft) {
   const Variant& variant = *run.variant;
   Case c = run.entry->problem;
   c.input = c.input.as(variant.type);
@@ -126,6 +144,10 @@ std::string check(Target& target, const Run& run) {
   for (Array& part : c.weights) {
     part = part.as(variant.type);
     c.weight_layouts.push_back(variant.layout(part.extents()));
+  }
+  if (fft) {
+    c.options.method = Method::fft;
+    c.tolerance = fft_tolerance(c);
   }
   const std::string fault = fault_in(target, c, run.entry->expected.as(variant.type));
   if (fault.empty()) return {};
@@ -142,13 +164,14 @@ int run_all(const Settings& settings) {
     if (!chosen.empty() && std::none_of(chosen.begin(), chosen.end(), [&](auto& n) { return is_called(kind, n); })) {
       continue;
     }
+    if (settings.fft && kind.engine == Engine::portable) continue;
     if (const std::string absence = kind.absence(); !absence.empty()) {
       std::printf("%-16s skipped: %s\n", kind.name.c_str(), absence.c_str());
       continue;
     }
     const auto one = [&](Target& target, Index i) {
       target.tight_allocations = settings.tight;
-      return check(target, runs[i]);
+      return check(target, runs[i], settings.fft);
     };
     const auto faults = faults_among(kind, static_cast<Index>(runs.size()), one, settings.threads);
     for (const std::string& fault : faults) std::puts(fault.c_str());

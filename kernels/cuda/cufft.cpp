@@ -1,0 +1,134 @@
+#include <cufft.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include <faltung/backends/detail/shared_library.h>
+#include <faltung/kernels/fft/vendor.hpp>
+
+namespace faltung::detail::fft {
+namespace {
+
+struct Cufft {
+  decltype(cufftCreate)* create = nullptr;
+  decltype(cufftDestroy)* destroy = nullptr;
+  decltype(cufftSetAutoAllocation)* set_auto_allocation = nullptr;
+  decltype(cufftMakePlanMany64)* make_plan = nullptr;
+  decltype(cufftSetStream)* set_stream = nullptr;
+  decltype(cufftSetWorkArea)* set_work_area = nullptr;
+  decltype(cufftExecC2C)* run_floats = nullptr;
+  decltype(cufftExecZ2Z)* run_doubles = nullptr;
+  std::string problem;
+
+  Cufft() {
+    const std::string name = "libcufft.so." + std::to_string(CUFFT_VER_MAJOR);
+    SharedLibrary library({name, FALTUNG_TOOLKIT_LIBRARY_DIR "/" + name, "/usr/local/cuda/lib64/" + name});
+    library.require(create, "cufftCreate");
+    library.require(destroy, "cufftDestroy");
+    library.require(set_auto_allocation, "cufftSetAutoAllocation");
+    library.require(make_plan, "cufftMakePlanMany64");
+    library.require(set_stream, "cufftSetStream");
+    library.require(set_work_area, "cufftSetWorkArea");
+    library.require(run_floats, "cufftExecC2C");
+    library.require(run_doubles, "cufftExecZ2Z");
+    problem = library.problem();
+  }
+};
+
+const Cufft& cufft() {
+  static const auto* const loaded = new Cufft;  // outlives all users
+  return *loaded;
+}
+
+void check(cufftResult result, const std::string& call) {
+  if (result == CUFFT_SUCCESS) return;
+  if (result == CUFFT_ALLOC_FAILED) throw Error(ErrorCode::out_of_memory, call + ": CUFFT_ALLOC_FAILED: out of memory");
+  throw Error(ErrorCode::device, call + ": it failed with cufftResult " + std::to_string(result));
+}
+
+class Plan final : public VendorTransforms {
+ public:
+  Plan(Device device, const Batch& batch) : device_(device), batch_(batch) {
+    const DeviceScope scope(device);
+    check(cufft().create(&handle_), "cufftCreate");
+    std::array<long long, 3> extents{batch.extents[0], batch.extents[1], batch.extents[2]};
+    const int rank = extents[0] > 1 ? 3 : extents[1] > 1 ? 2 : 1;
+    try {
+      check(cufft().set_auto_allocation(handle_, 0), "cufftSetAutoAllocation");
+      check(cufft().make_plan(handle_, rank, &extents.at(3 - rank), nullptr, 1, 0, nullptr, 1, 0,
+                              batch.doubles ? CUFFT_Z2Z : CUFFT_C2C, batch.count, &work_bytes_),
+            "cufftMakePlanMany64");
+    } catch (const Error&) {
+      cufft().destroy(handle_);
+      throw;
+    }
+  }
+
+  ~Plan() override {
+    try {
+      const DeviceScope scope(device_);
+      device_.synchronize();  // work in flight reads the plan's tables
+      cufft().destroy(handle_);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device has failed, and took the plan with it
+    }
+  }
+
+  bool serves(Device device, const Batch& batch) const { return device == device_ && batch == batch_; }
+
+  Index work_bytes() const override { return static_cast<Index>(work_bytes_); }
+
+  void run(const StreamRef& stream, void* data, void* work, bool inverse) const override {
+    const int direction = inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
+    const DeviceScope scope(device_);
+    const std::scoped_lock lock(mutex_);
+    check(cufft().set_stream(handle_, static_cast<cudaStream_t>(stream.native_handle())), "cufftSetStream");
+    if (work_bytes_ > 0) check(cufft().set_work_area(handle_, work), "cufftSetWorkArea");
+    if (batch_.doubles) {
+      auto* points = static_cast<cufftDoubleComplex*>(data);
+      check(cufft().run_doubles(handle_, points, points, direction), "cufftExecZ2Z");
+    } else {
+      auto* points = static_cast<cufftComplex*>(data);
+      check(cufft().run_floats(handle_, points, points, direction), "cufftExecC2C");
+    }
+  }
+
+ private:
+  Device device_;
+  Batch batch_;
+  cufftHandle handle_ = 0;
+  std::size_t work_bytes_ = 0;
+  mutable std::mutex mutex_;
+};
+
+/// Planning takes milliseconds, and one-shot calls repeat their shapes.
+struct Cache {
+  static constexpr std::size_t capacity = 256;
+  std::mutex mutex;
+  std::list<std::shared_ptr<const Plan>> plans;  ///< the last used first
+};
+
+}  // namespace
+
+std::string why_no_vendor_transforms() { return cufft().problem; }
+
+std::shared_ptr<const VendorTransforms> vendor_transforms(const StreamRef& stream, const Batch& batch) {
+  static auto* const cache = new Cache;  // never destroyed: the driver may be gone by then
+  const std::scoped_lock lock(cache->mutex);
+  auto& plans = cache->plans;
+  const auto found =
+      std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->serves(stream.device(), batch); });
+  if (found != plans.end()) {
+    plans.splice(plans.begin(), plans, found);
+  } else if (stream.capturing()) {
+    throw Error(ErrorCode::unsupported, "method: cuFFT cannot plan while the stream is captured; make a Plan first");
+  } else {
+    plans.push_front(std::make_shared<const Plan>(stream.device(), batch));
+    const auto unused =
+        std::find_if(plans.rbegin(), plans.rend(), [](const auto& plan) { return plan.use_count() == 1; });
+    if (plans.size() > Cache::capacity && *unused != plans.front()) plans.erase(std::next(unused).base());
+  }
+  return plans.front();
+}
+
+}  // namespace faltung::detail::fft

@@ -1,0 +1,170 @@
+// Overlap-save around the vendor's transforms: gather a batch of tiles, transform, multiply, transform back, scatter.
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include <faltung/kernels/fft/convolvers.hpp>
+#include <faltung/kernels/fft/launch.hpp>
+#include <faltung/kernels/fft/vendor.hpp>
+
+namespace faltung::detail::fft {
+namespace {
+
+/// A caller's workspace is aligned only for the sums.
+constexpr Index alignment = 256;
+/// A larger batch is no faster.
+constexpr Index ample_bytes = Index{512} << 20;
+
+// Picoseconds on an H100: for a byte to be read and written again, and for the launches of one batch.
+constexpr double byte_cost = 0.69;
+constexpr double batch_launches_cost = 3e7;
+
+/// A tile is a line, so any neighbouring axes can be transformed as one.
+Batch batch_of(const Problem& problem, const Shape& shape, Index count) {
+  Batch batch{.count = count, .doubles = holds_doubles(problem.sum_type)};
+  std::size_t place = 2;
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    if (place > 0 && batch.extents.at(place) >= 16) --place;
+    batch.extents.at(place) *= shape.extents[a];
+  }
+  return batch;
+}
+
+/// How many transforms a batch holds, if the vendor's work area is as large again. The batches are of equal size.
+double batch_size(const Problem& problem, const Shape& shape, Index bytes) {
+  const double each = 2 * shape.points() * static_cast<double>(point_bytes(problem));
+  const double most = std::floor(static_cast<double>(lesser(bytes - 2 * alignment, 2 * ample_bytes)) / each);
+  const double transforms = transform_count(problem, shape);
+  return std::ceil(transforms / std::ceil(transforms / greater(most, 1.0)));
+}
+
+/// The time of cuFFT along one axis, in passes over the data at the speed of a copy.
+double passes_of(Index length, bool contiguous) {
+  if (length == 1) return 0;
+  const Index odd = length >> std::countr_zero(static_cast<UInt64>(length));
+  const double each = odd == 1 ? 1.03 : odd == 25 ? 1.6 : odd == 5 || odd == 7 ? 1.3 : length <= 256 ? 1.05 : 1.3;
+  return each * (length > (contiguous ? 8192 : 1024) ? 2 : 1);
+}
+
+/// Each tile that is over the budget costs more than any that is not, and the smallest of them the least.
+double cost_of(const Problem& problem, const Shape& shape, const Budget& budget) {
+  const double bytes = shape.points() * static_cast<double>(point_bytes(problem));
+  if (shape.points() > most_points || 2 * bytes + 2 * alignment > static_cast<double>(budget.wanted)) {
+    return 1e60 * bytes;
+  }
+  double passes = 0;
+  const Batch batch = batch_of(problem, shape, 1);
+  for (std::size_t n = 0; n < batch.extents.size(); ++n) passes += passes_of(batch.extents.at(n), n == 2);
+  const double size = batch_size(problem, shape, budget.wanted);
+  const double batches = std::ceil(transform_count(problem, shape) / size);
+  return (batches * size * (2 * passes + 3) + filter_count(problem) * (passes + 1)) * bytes * byte_cost +
+         batches * batch_launches_cost;
+}
+
+Shape best_shape(const Problem& problem, const Budget& budget) {
+  return cheapest_shape(problem, plain_points, [&](const Shape& shape) { return cost_of(problem, shape, budget); });
+}
+
+class BatchConvolver final : public Convolver {
+ public:
+  BatchConvolver(const StreamRef& stream, const Problem& problem, const Shape& shape, Index count)
+      : problem_(problem),
+        shape_(shape),
+        tiles_(cut(problem, shape)),
+        count_(count),
+        filters_at_once_(lesser<Index>(count, tiles_.filters)),
+        of_samples_(vendor_transforms(stream, batch_of(problem, shape, count))),
+        of_filters_(vendor_transforms(stream, batch_of(problem, shape, filters_at_once_))),
+        spread_(prebuilt_kernel(stream.device(), "spread", real_type(problem))),
+        gather_(prebuilt_kernel(stream.device(), "gather", problem.sum_type)),
+        multiply_(prebuilt_kernel(stream.device(), "multiply", real_type(problem))),
+        scatter_(prebuilt_kernel(stream.device(), "scatter", problem.sum_type)) {}
+
+  Index spectra_bytes() const override { return bytes_of(round_up<Index>(tiles_.filters, filters_at_once_)); }
+
+  Index workspace_bytes() const override {
+    return alignment + round_up(bytes_of(count_), alignment) +
+           greater(of_samples_->work_bytes(), of_filters_->work_bytes());
+  }
+
+  void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
+    const Arguments arguments = arguments_for(problem, {.weights = weights}, context);
+    launch_plain(context.stream, spread_, arguments, tiles_.filters, tiles_.points);
+    for (Index first = 0; first < tiles_.filters; first += filters_at_once_) {
+      void* spectra = static_cast<std::byte*>(context.spectra) + bytes_of(first);
+      of_filters_->run(context.stream, spectra, work_area(arguments), false);
+    }
+  }
+
+  /// What a short last batch leaves of the one before is transformed too, and never read.
+  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+    Arguments arguments = arguments_for(problem, operands, context);
+    const Index threads = tiles_.points / plain_points;
+    for (Index first = 0; first < arguments.tiles.total(); first += count_) {
+      const Index count = lesser(count_, arguments.tiles.total() - first);
+      arguments.first_transform = static_cast<unsigned>(first);
+      launch_plain(context.stream, gather_, arguments, count, threads);
+      of_samples_->run(context.stream, arguments.batch, work_area(arguments), false);
+      launch_plain(context.stream, multiply_, arguments, count, threads);
+      of_samples_->run(context.stream, arguments.batch, work_area(arguments), true);
+      launch_plain(context.stream, scatter_, arguments, count, threads);
+    }
+  }
+
+  std::string describe() const override {
+    return "kernel: vendor fft, " + std::to_string(count_) + " transforms at a time\n" +
+           describe_tile(problem_, shape_);
+  }
+
+ private:
+  Index bytes_of(Index transforms) const { return transforms * tiles_.points * point_bytes(problem_); }
+
+  void* work_area(const Arguments& arguments) const {
+    return static_cast<std::byte*>(arguments.batch) + round_up(bytes_of(count_), alignment);
+  }
+
+  Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
+    const std::uintptr_t gap = -reinterpret_cast<std::uintptr_t>(context.workspace) % alignment;
+    return {.problem = problem,
+            .operands = operands,
+            .tiles = cut(problem, shape_),
+            .spectra = static_cast<std::byte*>(context.spectra) + bytes_of(context.first_filter),
+            .batch = static_cast<std::byte*>(context.workspace) + gap};
+  }
+
+  Problem problem_;
+  Shape shape_;
+  Tiles tiles_;
+  Index count_;
+  Index filters_at_once_;
+  std::shared_ptr<const VendorTransforms> of_samples_;
+  std::shared_ptr<const VendorTransforms> of_filters_;
+  RawKernel spread_;
+  RawKernel gather_;
+  RawKernel multiply_;
+  RawKernel scatter_;
+};
+
+}  // namespace
+
+double batch_cost(const Problem& problem, const Budget& budget) {
+  return cost_of(problem, best_shape(problem, budget), budget);
+}
+
+std::shared_ptr<const Convolver> batch_convolver(const StreamRef& stream, const Problem& problem,
+                                                 const Budget& budget) {
+  if (const std::string why = why_no_vendor_transforms(); !why.empty()) {
+    throw Error(ErrorCode::unsupported,
+                "method: no fft kernel holds this filter in one block, so it needs the vendor's FFT library: " + why);
+  }
+  const Budget taken = within_reason(problem, budget, batch_cost);
+  const Shape shape = best_shape(problem, taken);
+  static_cast<void>(cut(problem, shape));  // it throws if the tile is too large
+  for (auto count = static_cast<Index>(batch_size(problem, shape, taken.wanted));; count /= 2) {
+    auto convolver = std::make_shared<BatchConvolver>(stream, problem, shape, count);
+    if (convolver->workspace_bytes() <= (count > 1 ? taken.wanted : taken.limit)) return convolver;
+    if (count == 1) throw_no_room(convolver->workspace_bytes(), budget.limit);
+  }
+}
+
+}  // namespace faltung::detail::fft

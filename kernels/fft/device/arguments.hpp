@@ -1,0 +1,47 @@
+// What the host and the FFT kernels agree on.
+#pragma once
+
+#include <faltung/kernels/fft/tiles.hpp>
+
+namespace faltung::detail::fft {
+
+/// The transform that one block does: three passes, with these radices. A thread holds `first` points.
+struct Radices {
+  int first = 0;
+  int second = 0;
+  int third = 0;
+
+  FALTUNG_INLINE constexpr int threads() const { return second * third; }
+  FALTUNG_INLINE constexpr int points() const { return first * threads(); }
+  /// The first pass leaves `first` rows, each of which this many threads of one warp finish.
+  FALTUNG_INLINE constexpr int lanes() const { return threads() / first; }
+  /// The points from one row in shared memory to the next. The padding keeps all three passes clear of bank conflicts.
+  FALTUNG_INLINE constexpr int pitch() const { return second * (third + 1) + lanes() % 16; }
+  FALTUNG_INLINE constexpr int shared_points() const { return first * pitch(); }
+  /// The twiddle factors of the first pass, and then those of the second.
+  FALTUNG_INLINE constexpr int twiddles() const { return points() + threads(); }
+};
+
+/// The one parameter of every FFT kernel.
+struct Arguments {
+  Problem problem;
+  Operands operands;
+  Tiles tiles;
+  void* spectra = nullptr;  ///< `tiles.points` for each filter
+
+  // For the block kernels.
+  Radices radices = {};
+  void* twiddles = nullptr;
+  bool makes_spectra = false;  ///< block n transforms the spread filter n in place, and does nothing else
+
+  // For the kernels around a vendor's transforms.
+  void* batch = nullptr;
+  unsigned first_transform = 0;
+  Divisor items = {};  ///< the transforms or filters of a launch
+};
+
+/// The threads of a block, and the points of a thread, in the kernels that do not transform.
+inline constexpr int plain_threads = 256;
+inline constexpr int plain_points = 8;
+
+}  // namespace faltung::detail::fft

@@ -1,0 +1,129 @@
+// Overlap-save in one kernel: a block loads a tile, transforms it, multiplies, transforms back and stores.
+#pragma once
+
+#include <faltung/kernels/fft/device/strand.hpp>
+
+namespace faltung::detail::fft {
+
+/// The points stay in registers, and pass through shared memory between the three passes. The first pass splits the
+/// transform into rows that each belong to one warp, so there is one barrier for the block each way. The way back
+/// mirrors the way there, and the filter's spectrum comes from this same code, so nothing is ever put in order.
+template <class T, int first, int second, int third>
+class BlockKernel {
+ public:
+  FALTUNG_DEVICE explicit BlockKernel(const Arguments& arguments)
+      : arguments_(arguments),
+        thread_(static_cast<int>(gpu::thread_index())),
+        lane_(thread_ % lanes),
+        twiddles_(static_cast<const Point<Real>*>(arguments.twiddles)),
+        column_(shared() + thread_ + thread_ / third),
+        row_(shared() + thread_ / lanes * pitch) {}
+
+  FALTUNG_DEVICE void operator()() const {
+    const unsigned block = gpu::block_index();
+    const Strand<T, first> strand(arguments_, block, thread_, column_, pitch);
+    const Index filter = arguments_.makes_spectra ? block : arguments_.tiles.filter_of(block);
+    Point<Real>* const spectrum = static_cast<Point<Real>*>(arguments_.spectra) + filter * first * threads + thread_;
+
+    Complex<Real> values[first];
+    if (arguments_.makes_spectra) {
+      read<first>(values, spectrum, threads);
+    } else {
+      strand.load(values);
+    }
+    forward(values);
+    if (arguments_.makes_spectra) return write<first>(spectrum, threads, values);
+    FALTUNG_UNROLL
+    for (int j = 0; j < first; ++j) {
+      const Point<Real> factor = spectrum[j * threads];
+      values[j] = times<true>(values[j], factor.value);
+    }
+    backward(values);
+    strand.store(values);
+  }
+
+ private:
+  using Real = RealOf<typename T::Sum>;
+  static constexpr int threads = Radices{first, second, third}.threads();
+  static constexpr int lanes = Radices{first, second, third}.lanes();
+  static constexpr int pitch = Radices{first, second, third}.pitch();
+  static_assert(first >= second && second >= third && lanes <= 32 && threads % 64 == 0);
+
+  FALTUNG_DEVICE static Point<Real>* shared() { return reinterpret_cast<Point<Real>*>(gpu::shared_memory()); }
+
+  template <int n>
+  FALTUNG_DEVICE static void read(Complex<Real>* values, const Point<Real>* from, int stride) {
+    FALTUNG_UNROLL
+    for (int j = 0; j < n; ++j) {
+      const Point<Real> point = from[j * stride];
+      values[j] = point.value;
+    }
+  }
+
+  template <int n>
+  FALTUNG_DEVICE static void write(Point<Real>* to, int stride, const Complex<Real>* values) {
+    FALTUNG_UNROLL
+    for (int j = 0; j < n; ++j) to[j * stride] = Point<Real>{values[j]};
+  }
+
+  /// From shared memory to shared memory, in place.
+  template <bool inverse>
+  FALTUNG_DEVICE void second_pass() const {
+    FALTUNG_NO_UNROLL
+    for (int item = 0; item < first / second; ++item) {
+      const int place = lane_ + item * lanes;
+      Complex<Real> values[second];
+      read<second>(values, row_ + place, third + 1);
+      if constexpr (inverse) twiddle<second, true>(values, twiddles_ + first * threads + place, third);
+      transform<second, inverse>(values);
+      if constexpr (!inverse) twiddle<second, false>(values, twiddles_ + first * threads + place, third);
+      write<second>(row_ + place, third + 1, values);
+    }
+  }
+
+  FALTUNG_DEVICE void forward(Complex<Real>* values) const {
+    transform<first, false>(values);
+    twiddle<first, false>(values, twiddles_ + thread_, threads);
+    write<first>(column_, pitch, values);
+    gpu::sync_block();
+    second_pass<false>();
+    gpu::sync_warp();
+    FALTUNG_UNROLL
+    for (int item = 0; item < first / third; ++item) {
+      read<third>(values + item * third, row_ + (lane_ + item * lanes) * (third + 1), 1);
+      transform<third, false>(values + item * third);
+    }
+  }
+
+  FALTUNG_DEVICE void backward(Complex<Real>* values) const {
+    FALTUNG_UNROLL
+    for (int item = 0; item < first / third; ++item) {
+      transform<third, true>(values + item * third);
+      write<third>(row_ + (lane_ + item * lanes) * (third + 1), 1, values + item * third);
+    }
+    gpu::sync_warp();
+    second_pass<true>();
+    gpu::sync_block();
+    read<first>(values, column_, pitch);
+    twiddle<first, true>(values, twiddles_ + thread_, threads);
+    transform<first, true>(values);
+  }
+
+  const Arguments& arguments_;
+  int thread_;
+  int lane_;
+  const Point<Real>* twiddles_;
+  Point<Real>* column_;  ///< the thread's points in the first pass
+  Point<Real>* row_;     ///< where it works in the other two
+};
+
+/// The blocks that should share a multiprocessor: a thread gets twice the registers that its points take, or more.
+template <class T, int first, int threads>
+inline constexpr int resident_blocks = greater(1, 65536 / threads /
+                                                      greater<int>(80, first * sizeof(RealOf<typename T::Sum>)));
+
+#define FALTUNG_FFT_BLOCK_KERNEL(name, T, first, second, third)                       \
+  FALTUNG_KERNEL((second) * (third), (resident_blocks<T, first, (second) * (third)>)) \
+  name(FALTUNG_IN_PLACE Arguments arguments) { BlockKernel<T, first, second, third>{gpu::in_place(arguments)}(); }
+
+}  // namespace faltung::detail::fft

@@ -1,0 +1,81 @@
+#include <faltung/kernels/fft/engine.hpp>
+
+#include <cstdlib>
+#include <limits>
+#include <string_view>
+
+#include <faltung/backends/compiler.hpp>
+#include <faltung/kernels/fft/convolvers.hpp>
+#include <faltung/kernels/fft/vendor.hpp>
+
+namespace faltung::detail::fft {
+namespace {
+
+/// Filters of up to this many taps keep the reproducible bits of direct sums.
+constexpr Index always_direct = 350;
+
+/// The picoseconds of one multiply-add in float, beside the costs of convolvers.hpp.
+constexpr double host_tap = 14;
+constexpr double gpu_tap = 1.0 / 27;
+
+double direct_cost(Device device, const Problem& problem) {
+  const int weight_parts = holds_complex(problem.weight_type) ? 2 : 1;
+  return (device.is_host() ? host_tap : gpu_tap) * size_of(problem.sum_type) / 4 * weight_parts *
+         static_cast<double>(problem.weight_count()) * static_cast<double>(problem.output_count());
+}
+
+bool may_compile(const StreamRef& stream) {
+  const char* value = std::getenv("FALTUNG_SPECIALIZE");  // NOLINT(concurrency-mt-unsafe): nothing here sets it
+  return (value == nullptr || std::string_view(value) != "never") && !stream.capturing();
+}
+
+std::shared_ptr<const Convolver> on_gpu(const StreamRef& stream, const Problem& problem, const Budget& budget,
+                                        gpu::Compilation compilation) {
+  const double in_blocks = block_cost(stream.device(), problem, compilation);
+  const bool fits_block = in_blocks < std::numeric_limits<double>::infinity();
+  if (!fits_block || batch_cost(problem, budget) < in_blocks) {
+    try {
+      return batch_convolver(stream, problem, budget);
+    } catch (const Error& error) {
+      if (!fits_block || error.code() == ErrorCode::device) throw;
+    }
+  }
+  return block_convolver(stream.device(), problem, compilation);
+}
+
+}  // namespace
+
+Budget within_reason(const Problem& problem, const Budget& budget, double (*cost)(const Problem&, const Budget&)) {
+  const Budget all{budget.limit, budget.limit};
+  return budget.wanted >= budget.limit || cost(problem, budget) < 16 * cost(problem, all) ? budget : all;
+}
+
+void throw_no_room(Index bytes, Index limit) {
+  throw Error(ErrorCode::out_of_memory, "workspace_limit: the smallest tile of fft takes " + std::to_string(bytes) +
+                                            " bytes of workspace, but the limit leaves " + std::to_string(limit));
+}
+
+bool is_faster(Device device, const Problem& problem) {
+  if (problem.weight_count() <= always_direct || problem.renormalize) return false;
+  const Problem large = on_large_input(problem);
+  const double direct = direct_cost(device, large);
+  constexpr Budget unlimited{std::numeric_limits<Index>::max(), std::numeric_limits<Index>::max()};
+  if (device.is_host()) return host_cost(large, unlimited) < direct;
+  return block_cost(device, large, gpu::Compilation::always) < direct ||
+         (batch_cost(large, unlimited) < direct && why_no_vendor_transforms().empty());
+}
+
+std::shared_ptr<const Convolver> choose(const StreamRef& stream, const Problem& problem, const Budget& budget,
+                                        gpu::Compilation compilation) {
+  if (stream.device().is_host()) return host_convolver(problem, budget);
+  if (!may_compile(stream)) compilation = gpu::Compilation::never;
+  try {
+    return on_gpu(stream, problem, budget, compilation);
+  } catch (const Error& error) {
+    const bool optional = compilation != gpu::Compilation::always && compilation != gpu::Compilation::never;
+    if (!optional || (error.code() != ErrorCode::compilation && compiler_available())) throw;
+    return on_gpu(stream, problem, budget, gpu::Compilation::never);
+  }
+}
+
+}  // namespace faltung::detail::fft

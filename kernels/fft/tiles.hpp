@@ -1,0 +1,118 @@
+// How overlap-save cuts a Problem into tiles.
+//
+// A tile is a box of input samples, boundaries included. Laid out as one line and transformed as a whole, it gives the
+// outputs whose footprints lie inside it, so one transform of any length serves every rank. Two real tiles travel as
+// the two parts of one complex transform.
+#pragma once
+
+#include <faltung/kernels/common/general.hpp>
+
+namespace faltung::detail::fft {
+
+/// Divides numbers below 2^31 by multiplying.
+struct Divisor {
+  unsigned value = 1;
+  unsigned factor = 1U << 31;
+  int shift = 31;
+
+  FALTUNG_INLINE static constexpr Divisor of(Index value) {
+    int shift = 31;
+    while ((Index{1} << (shift - 31)) < value) ++shift;
+    return {static_cast<unsigned>(value), static_cast<unsigned>(ceil_div<UInt64>(UInt64{1} << shift, value)), shift};
+  }
+
+  /// Divides `n`, and returns the remainder.
+  FALTUNG_INLINE constexpr unsigned take_from(unsigned& n) const {
+    const unsigned whole = n;
+    n = static_cast<unsigned>(UInt64{n} * factor >> shift);
+    return whole - n * value;
+  }
+};
+
+/// A tile's share of one axis.
+struct Piece {
+  Index first;  ///< its first output
+  int outputs;
+  int samples;  ///< those that these outputs read; the rest of the tile is 0
+};
+
+struct Tiles {
+  Divisor extents[max_rank];   ///< of a tile, in samples
+  Divisor counts[max_rank];    ///< the tiles of one filter along each axis
+  int outputs[max_rank] = {};  ///< of a whole tile
+  int lead = 0;                ///< the slowest axis of a tile's line; the others follow in the Problem's order
+  int bank_axis = -1;
+  unsigned points = 1;      ///< of a transform
+  unsigned per_filter = 1;  ///< tiles
+  Divisor transforms;       ///< of one filter
+  unsigned filters = 1;
+
+  FALTUNG_INLINE constexpr unsigned total() const { return filters * transforms.value; }
+
+  FALTUNG_INLINE constexpr unsigned filter_of(unsigned transform) const {
+    transforms.take_from(transform);
+    return transform;
+  }
+
+  /// Calls `visit(axis, piece)` from the last axis to the first, for one of the `parts` tiles of a transform. Returns
+  /// false instead if there is no such tile.
+  template <class Visit>
+  FALTUNG_INLINE bool visit(const Problem& problem, unsigned transform, int part, int parts, const Visit& visit) const {
+    unsigned filter = transform;
+    unsigned tile = transforms.take_from(filter) * parts + part;
+    if (tile >= per_filter || filter >= filters) return false;
+    FALTUNG_NO_UNROLL
+    for (int a = problem.rank - 1; a >= 0; --a) {
+      const Axis& axis = problem.axes[a];
+      const Index first = a == bank_axis ? Index{filter} : Index{counts[a].take_from(tile)} * outputs[a];
+      const int count = static_cast<int>(lesser<Index>(outputs[a], axis.output_extent - first));
+      visit(a, Piece{first, count, static_cast<int>(axis.span(count))});
+    }
+    return true;
+  }
+};
+
+template <class Sum>
+inline constexpr int tiles_per_transform = is_complex<Sum> ? 1 : 2;
+
+/// The rounding error of a larger sample would drown the rest of its tile, which is therefore summed directly.
+template <class Real>
+FALTUNG_INLINE constexpr Real largest_sample() {
+  return static_cast<Real>(is_same<Real, float> ? 0x1p90 : 0x1p900);
+}
+
+/// Packed weight `n`, whether the weights are real or complex.
+template <class Real>
+FALTUNG_INLINE Complex<Real> weight_at(const Problem& problem, const void* weights, Index n) {
+  if (holds_complex(problem.weight_type)) return static_cast<const Complex<Real>*>(weights)[n];
+  return {static_cast<const Real*>(weights)[n], 0};
+}
+
+/// Point `point` of a filter laid out like a tile, conjugated and divided by the points. A tile's spectrum times the
+/// conjugate of this one's is the spectrum of the correlation.
+template <class Real>
+FALTUNG_INLINE Complex<Real> spread_weight(const Problem& problem, const Tiles& tiles, const void* weights,
+                                           unsigned filter, unsigned point) {
+  const Index first = tiles.bank_axis < 0 ? 0 : filter * problem.axes[tiles.bank_axis].bank_stride;
+  const unsigned row = point / (tiles.points / tiles.extents[tiles.lead].value);
+  Complex<Real> product{static_cast<Real>(1.0 / tiles.points), 0};
+  Index dense = 0;
+  Index stride = 1;
+  FALTUNG_NO_UNROLL
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    const Axis& axis = problem.axes[a];
+    const unsigned at = a == tiles.lead ? row : tiles.extents[a].take_from(point);
+    if (at > axis.reach()) return {};
+    const unsigned tap = at == 0 ? 0 : at / static_cast<unsigned>(axis.dilation);
+    if (tap * axis.dilation != at) return {};
+    if (axis.filtered && problem.has_factors()) {
+      product = multiply(weight_at<Real>(problem, weights, first + axis.first_weight + tap), product);
+    }
+    dense += tap * stride;
+    stride *= axis.taps;
+  }
+  if (!problem.has_factors()) product = multiply(weight_at<Real>(problem, weights, first + dense), product);
+  return {product.real, -product.imag};
+}
+
+}  // namespace faltung::detail::fft
