@@ -8,6 +8,15 @@ function(faltung_set_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
 endfunction()
 
+# faltung_include_for_source(source folders...)
+# System headers for one source. The target's other sources then compile alike for every back end, and ccache shares them.
+function(faltung_include_for_source source)
+  set(folders ${ARGN})
+  list(REMOVE_ITEM folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+  list(TRANSFORM folders PREPEND -isystem)
+  set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS ${folders})
+endfunction()
+
 # faltung_add_library(name sources...)
 # A part of the library. It is installed, and static unless BUILD_SHARED_LIBS is set.
 function(faltung_add_library name)

@@ -22,7 +22,7 @@ if(FALTUNG_GPU_PLATFORM STREQUAL cuda)
 endif()
 if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND FALTUNG_CUFFT_INCLUDE_DIR)
   target_sources(faltung_fft_kernels PRIVATE ../cuda/cufft.cpp)
-  target_include_directories(faltung_fft_kernels SYSTEM PRIVATE ${FALTUNG_CUFFT_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+  faltung_include_for_source(../cuda/cufft.cpp ${FALTUNG_CUFFT_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
   set_property(SOURCE ../cuda/cufft.cpp PROPERTY COMPILE_DEFINITIONS
                FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   set(batches -DFALTUNG_FFT_BATCHES)

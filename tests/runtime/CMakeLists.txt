@@ -39,7 +39,7 @@ if(TARGET faltung_core)
                    LIBRARIES faltung::faltung faltung_runtime_test_support faltung_test_application)
   if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND TARGET CUDA::cublas)
     target_sources(faltung-runtime-core-tests PRIVATE cublas_test.cpp)
-    target_include_directories(faltung-runtime-core-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    faltung_include_for_source(cublas_test.cpp ${CUDAToolkit_INCLUDE_DIRS})
     set_source_files_properties(cublas_test.cpp PROPERTIES
       COMPILE_DEFINITIONS FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   endif()
