@@ -90,12 +90,12 @@ void fit_unrolling(Spec& spec, const Choice& choice, Cost cost) {
 }
 
 /// In a loop, the compiler reads several weights at once only if it can tell that every row of them is aligned.
-void pad_weights(Spec& spec, int parameter_bytes) {
+void pad_weights(Spec& spec) {
   const bool loops = spec.tiling.unrolled_y < spec.taps_y || spec.has_middle;
   if (!loops || spec.taps_x < 3) return;
   const int pitch = round_up(spec.taps_x, greater((spec.weights_in_memory ? 16 : 8) / spec.weight_bytes, 1));
   const int weights = spec.weights + spec.weight_rows() * (pitch - spec.taps_x);
-  if (!spec.weights_in_memory && weights * spec.weight_bytes > parameter_bytes) return;
+  if (!spec.weights_in_memory && weights * spec.weight_bytes > inline_weight_bytes) return;
   spec.weight_pitch = pitch;
   spec.weights = weights;
 }
@@ -216,7 +216,7 @@ bool fits_a_grid(const Design& design) {
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice) {
-  auto design = outline_design(problem, hints, device, choice.streams, false);
+  auto design = outline_design(problem, hints, choice.streams, false);
   const Cost cost = cost_of(problem);
   if (!design) return std::nullopt;
   Spec& spec = design->spec;
@@ -238,7 +238,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   if (spec.walk == Walk::dense) {
     fit_unrolling(spec, choice, cost);
     Spec padded = spec;
-    pad_weights(padded, design->parameter_bytes);
+    pad_weights(padded);
     if (static_cast<std::size_t>(frame_of(padded).bytes) <= device.shared_bytes_per_block) spec = padded;
   }
 
@@ -252,8 +252,8 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 }
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
-  auto outline = outline_design(problem, hints, device, true, false);
-  if (!outline) outline = outline_design(problem, hints, device, false, false);
+  auto outline = outline_design(problem, hints, true, false);
+  if (!outline) outline = outline_design(problem, hints, false, false);
   if (!outline) return std::nullopt;
   Kind kind = kind_of(*outline);
   if (cost_of(problem).operations > 2 && kind.walk == Walk::dense) {
@@ -272,7 +272,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 }
 
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
-  auto design = outline_design(problem, hints, device, false, true);
+  auto design = outline_design(problem, hints, false, true);
   if (!design) return std::nullopt;
   Spec& spec = design->spec;
   spec.tiling = masked_tiling(spec.sum_bytes);

@@ -28,8 +28,7 @@ struct Design {
   ElementType staged = ElementType::float32;  ///< the type of the samples in shared memory
   /// For the listed walk, in its order. If the weights are a parameter, they are gathered in this order too.
   std::vector<ListedTap> taps;
-  int chunk = 1;            ///< the most output planes for one block
-  int parameter_bytes = 0;  ///< the room for weights in the kernel's parameters
+  int chunk = 1;  ///< the most output planes for one block
 
   /// The multiply-adds that one output takes.
   int work() const;
@@ -40,8 +39,7 @@ struct Design {
 
 /// Everything but the Tiling. With `masked`, it is for the masked walk, and otherwise for the best other one. Gives
 /// nothing if that walk cannot do the Problem.
-std::optional<Design> outline_design(const Problem& problem, const Hints& hints, const DeviceProperties& device,
-                                     bool streams, bool masked);
+std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked);
 
 /// The Kind of an outlined Design.
 Kind kind_of(const Design& design);

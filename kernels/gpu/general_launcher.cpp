@@ -31,12 +31,12 @@ class GeneralLauncher final : public Launcher {
                           ? 0
                           : (problem.weight_count() + (problem.renormalize ? 1 : 0)) * size_of(problem.weight_type)),
         in_memory_(weight_bytes_ > 0 &&
-                   (hints.host_weights == nullptr || problem.is_bank() || weight_bytes_ > prebuilt_weight_bytes)) {}
+                   (hints.host_weights == nullptr || problem.is_bank() || weight_bytes_ > inline_weight_bytes)) {}
 
   void launch(const StreamRef& stream, const Problem& problem, const Operands& operands) const override {
     Problem argument = problem;
     Operands arrays = operands;
-    InlineWeights<std::byte, prebuilt_weight_bytes> weights;
+    InlineWeights<std::byte, inline_weight_bytes> weights;
     if (!in_memory_) arrays.weights = nullptr;
     if (!in_memory_ && weight_bytes_ > 0) std::memcpy(weights.values, operands.host_weights, weight_bytes_);
     std::array<void*, 3> parameters{&argument, &arrays, &weights};

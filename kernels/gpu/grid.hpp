@@ -9,7 +9,7 @@
 namespace faltung::detail::gpu {
 
 /// Room for the second parameter of any streaming kernel.
-using WeightParameter = InlineWeights<std::byte, most_weight_bytes>;
+using WeightParameter = InlineWeights<std::byte, inline_weight_bytes>;
 
 class Grid {
  public:

@@ -104,7 +104,7 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
     spec.walk = Walk::listed;
     spec.weights_in_memory = hints.host_weights == nullptr;
     if (!list_taps(design, problem, hints)) return false;
-    if (spec.weights * spec.weight_bytes > design.parameter_bytes) {
+    if (spec.weights * spec.weight_bytes > inline_weight_bytes) {
       spec.weights_in_memory = true;
       spec.weights = static_cast<int>(problem.weight_count());
     }
@@ -142,8 +142,7 @@ bool stages_samples_as_given(const Problem& problem) {
   });
 }
 
-std::optional<Design> outline_design(const Problem& problem, const Hints& hints, const DeviceProperties& device,
-                                     bool streams, bool masked) {
+std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked) {
   auto mapping = map_axes(problem, streams && !masked);
   double box = 1;
   for (int a = 0; a < problem.rank; ++a) box *= static_cast<double>(problem.axes[a].taps);
@@ -151,14 +150,12 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
 
   Design design;
   design.mapping = std::move(*mapping);
-  const bool roomy = device.architecture.starts_with("sm_") && device.driver_version >= 12010;
-  design.parameter_bytes = masked ? prebuilt_weight_bytes : roomy ? most_weight_bytes : specialised_weight_bytes;
   Spec& spec = design.spec;
   set_shape(spec, design.mapping);
   set_memory(design, problem, hints);
   spec.weights = static_cast<int>(problem.weight_count()) + (problem.renormalize ? 1 : 0);
   spec.weights_in_memory =
-      hints.host_weights == nullptr || problem.is_bank() || spec.weights * spec.weight_bytes > design.parameter_bytes;
+      hints.host_weights == nullptr || problem.is_bank() || spec.weights * spec.weight_bytes > inline_weight_bytes;
   if (masked) {
     spec.walk = Walk::masked;
     if (spec.load_bytes < 16) spec.load_bytes = spec.skew = 0;  // it is compiled for these widths alone

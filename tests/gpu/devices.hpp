@@ -9,7 +9,6 @@ inline DeviceProperties like_hopper(int multiprocessors) {
   DeviceProperties device;
   device.architecture = "sm_90";
   device.multiprocessors = multiprocessors;
-  device.driver_version = 13000;
   device.warp_width = 32;
   device.max_threads_per_block = 1024;
   device.max_threads_per_multiprocessor = 2048;

@@ -121,13 +121,11 @@ struct alignas(16) InlineWeights {
   Weight values[count];
 };
 
-/// What the kernels with run-time extents take as a parameter. With the rest, it stays below 4 KiB.
-inline constexpr int prebuilt_weight_bytes = 2048;
-/// The same for the specialised kernels, and on devices that take more than 4 KiB.
-inline constexpr int specialised_weight_bytes = 2560;
-inline constexpr int most_weight_bytes = 4096;
-static_assert(sizeof(StreamArguments) + specialised_weight_bytes <= 4096);
-static_assert(sizeof(Problem) + sizeof(Operands) + prebuilt_weight_bytes <= 4096);
+/// The most weights that travel as a parameter. With the rest they stay below every vendor's 4 KiB; more would also
+/// miss the constant cache, and be slower than weights in shared memory.
+inline constexpr int inline_weight_bytes = 2048;
+static_assert(sizeof(StreamArguments) + inline_weight_bytes <= 4096);
+static_assert(sizeof(Problem) + sizeof(Operands) + inline_weight_bytes <= 4096);
 
 inline constexpr int general_threads = 128;
 

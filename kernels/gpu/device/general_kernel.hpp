@@ -9,7 +9,7 @@
 
 namespace faltung::detail::gpu {
 
-using GeneralWeights = InlineWeights<unsigned char, prebuilt_weight_bytes>;
+using GeneralWeights = InlineWeights<unsigned char, inline_weight_bytes>;
 
 /// Calls `function(n)` for each n below `count`, with neighbouring threads on neighbouring n, whatever the grid.
 template <class Function>

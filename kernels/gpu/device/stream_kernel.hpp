@@ -10,7 +10,7 @@ namespace faltung::detail::gpu {
 
 /// The weights that a kernel takes as its second parameter.
 template <class S, class Weight = typename S::Arithmetic::Weight>
-using WeightsFor = InlineWeights<Weight, S::spec().walk == Walk::masked ? prebuilt_weight_bytes / sizeof(Weight)
+using WeightsFor = InlineWeights<Weight, S::spec().walk == Walk::masked ? inline_weight_bytes / sizeof(Weight)
                                          : S::spec().weights_in_memory  ? 1
                                                                         : greater(S::spec().weights, 1)>;
 

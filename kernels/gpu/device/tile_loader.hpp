@@ -54,7 +54,8 @@ class TileLoader {
                                : load_bodies<false>(frame, frame.narrow, lines, tile);
     if (has_fill) {
       const Staged fill = fill_value();
-      for_bodies(frame, lines, tile, wide ? frame.wide : frame.narrow, 0, [&](Staged& sample) { sample = fill; });
+      const int lanes_log2 = wide ? int{frame.wide.lanes_log2} : int{frame.narrow.lanes_log2};
+      for_bodies(frame, lines, tile, lanes_log2, 0, [&](Staged& sample) { sample = fill; });
     }
     for_rim(frame, lines, tile, [&](Staged& sample, const Input* from, int sign) {
       if (sign == 0) sample = fill_value();
@@ -75,7 +76,7 @@ class TileLoader {
       const auto flip = [](Staged& sample) {
         sample = convert_fast<Staged>(Arithmetic::negated(convert_fast<Sum>(sample)));
       };
-      for_bodies(frame, table(frame, stage), tile, frame.narrow, -1, flip);
+      for_bodies(frame, table(frame, stage), tile, frame.narrow.lanes_log2, -1, flip);
       for_rim(frame, table(frame, stage), tile, [&](Staged& sample, const Input* /*from*/, int sign) {
         if (sign < 0) flip(sample);
       });
@@ -184,14 +185,14 @@ class TileLoader {
     return convert_fast<Staged>(arguments_.fill.as<typename Arithmetic::Sum>());
   }
 
-  /// Calls `function(sample)` over the bodies of the rows that have this sign, with the rows dealt out as `split` does.
+  /// Calls `function(sample)` over the bodies of the rows that have this sign, with so many lanes to a row.
   template <class Function>
-  FALTUNG_DEVICE void for_bodies(const Frame& frame, const Line* lines, Staged* tile, const Split& split, int sign,
+  FALTUNG_DEVICE void for_bodies(const Frame& frame, const Line* lines, Staged* tile, int lanes_log2, int sign,
                                  const Function& function) const {
-    const int lanes = 1 << split.lanes_log2;
+    const int lanes = 1 << lanes_log2;
     FALTUNG_NO_UNROLL
-    for (int line = static_cast<int>(thread_index() >> split.lanes_log2); line < frame.lines;
-         line += frame.threads >> split.lanes_log2) {
+    for (int line = static_cast<int>(thread_index() >> lanes_log2); line < frame.lines;
+         line += frame.threads >> lanes_log2) {
       if (lines[line].sign != sign) continue;
       Staged* body = tile + line * frame.pitch + block_.body_begin;
       FALTUNG_NO_UNROLL
