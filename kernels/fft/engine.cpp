@@ -7,6 +7,7 @@
 #include <faltung/backends/compiler.hpp>
 #include <faltung/kernels/fft/convolvers.hpp>
 #include <faltung/kernels/fft/vendor.hpp>
+#include <faltung/kernels/host/instruction_set.hpp>
 
 namespace faltung::detail::fft {
 namespace {
@@ -14,14 +15,15 @@ namespace {
 /// Filters of up to this many taps keep the reproducible bits of direct sums.
 constexpr Index always_direct = 350;
 
-/// The picoseconds of one multiply-add in float, beside the costs of convolvers.hpp.
-constexpr double host_tap = 14;
-constexpr double gpu_tap = 1.0 / 27;
+/// The picoseconds of one multiply-add in float, on the hardware that the costs of convolvers.hpp are from.
+double tap_cost(Device device) {
+  return device.is_host() ? 11.0 * 64 / host::instruction_set().vector_bytes : 1.0 / 27;
+}
 
 double direct_cost(Device device, const Problem& problem) {
   const int weight_parts = holds_complex(problem.weight_type) ? 2 : 1;
-  return (device.is_host() ? host_tap : gpu_tap) * size_of(problem.sum_type) / 4 * weight_parts *
-         static_cast<double>(problem.weight_count()) * static_cast<double>(problem.output_count());
+  return tap_cost(device) * size_of(problem.sum_type) / 4 * weight_parts * static_cast<double>(problem.weight_count()) *
+         static_cast<double>(problem.output_count());
 }
 
 bool may_compile(const StreamRef& stream) {

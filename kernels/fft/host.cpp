@@ -43,7 +43,7 @@ double cost_of(const Problem& problem, const Shape& shape, const Budget& budget)
     return 1e60 * bytes;
   }
   const double traffic = 90 * greater(std::log2(bytes / (512 << 10)), 0.0);
-  double passes = 2000 + 2 * traffic;
+  double passes = 3200 + 2 * traffic;
   for (const Index extent : shape.extents) passes += extent > 1 ? 2 * (pass_cost(extent) + traffic) : 0;
   int along = problem.rank - 1;
   while (along > 0 && shape.extents[along] == 1) --along;
