@@ -47,7 +47,7 @@ int unrolled_operations(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
   if (spec.walk == Walk::dense) return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
-  if (spec.walk == Walk::listed) return outputs * design.work();
+  if (spec.walk == Walk::listed) return 2 * outputs * design.work();  // its reads compile slowly too
   const int rows = spec.shares_x_pass ? 0 : (spec.tiling.items - 1) * spec.step_y + spec.taps_y;
   return (outputs * design.work() + rows * spec.tiling.columns * spec.taps_x * cost.operations) * spec.planes_a_step();
 }
@@ -128,7 +128,8 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
 /// The samples that a block loads for each that its outputs lie on.
 double halo_of(const Spec& spec) {
   const Frame frame = frame_of(spec);
-  return 1.0 * frame.columns * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y;
+  const int sector = 32 / spec.staged_bytes;  // about one is wasted at the ends of a row
+  return 1.0 * (frame.columns + sector) * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y;
 }
 
 /// A guess at the time with this tile, relative to the tuned one on a large array.
@@ -148,7 +149,7 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
   const double threads = design.blocks_a_chunk() * greater(planes, 1.0) * frame.threads;
   const double resident = static_cast<double>(device.shared_bytes_per_multiprocessor) / frame.bytes * frame.threads;
 
-  double time = 1 + (idle - 1) * arithmetic + 0.2 * greater(halo_of(spec) - halo_of(tuned), 0.0);
+  double time = 1 + (idle - 1) * arithmetic + 0.3 * greater(halo_of(spec) - halo_of(tuned), 0.0);
   time += 0.015 * octaves(frame.outputs_x, frame_of(tuned).outputs_x);
   time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(tiling.items, tuned.tiling.items);
   // Short rows that are not aligned share many of their sectors with the next tile.
@@ -188,7 +189,7 @@ bool fit_block(Design& design, const DeviceProperties& device) {
     best_time = time;
     best = spec;
   };
-  for (const int threads_x : {512, 256, 192, 128, 96, 64, 48, 32, 24, 16, 8, 7, 6, 5, 4, 3, 2, 1}) {
+  for (const int threads_x : {512, 256, 192, 128, 96, 64, 48, 40, 32, 24, 20, 16, 12, 8, 7, 6, 5, 4, 3, 2, 1}) {
     if (threads_x > threads || (masked && (threads_x & (threads_x - 1)) != 0)) continue;
     for (int items = tuned.tiling.items; items >= (masked ? tuned.tiling.items : 1); items /= 2) {
       for (int threads_y = threads / threads_x; threads_y > 0 && threads_x * threads_y * 8 >= threads; threads_y /= 2) {

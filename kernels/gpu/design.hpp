@@ -53,6 +53,14 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 /// The same for the masked walk, whose kernel depends on nothing but the types.
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);
 
+/// The run of listed taps that starts at the nth.
+struct TapRunBounds {
+  std::size_t end;  ///< among the taps
+  int first;        ///< along x
+  int length;
+};
+TapRunBounds run_at(const Design& design, std::size_t n);
+
 /// Whether its blocks make a grid that every vendor takes.
 bool fits_a_grid(const Design& design);
 

@@ -8,8 +8,9 @@
 namespace faltung::detail::gpu {
 namespace {
 
-/// Every tap of a list is unrolled.
+/// Every tap of a list is unrolled, so these bound the time to compile.
 constexpr std::size_t most_listed_taps = 352;
+constexpr std::size_t most_listed_runs = 96;
 
 bool has_odd_side(const Problem& problem) {
   return std::any_of(problem.axes, problem.axes + problem.rank,
@@ -93,7 +94,9 @@ bool list_taps(Design& design, const Problem& problem, const Hints& hints) {
   };
   std::sort(design.taps.begin(), design.taps.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
   if (!design.spec.weights_in_memory) design.spec.weights = static_cast<int>(design.taps.size());
-  return design.taps.size() <= most_listed_taps;
+  std::size_t runs = 0;
+  for (std::size_t n = 0; n < design.taps.size(); n = run_at(design, n).end) ++runs;
+  return design.taps.size() <= most_listed_taps && runs <= most_listed_runs;
 }
 
 bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
@@ -167,6 +170,21 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
     return std::nullopt;
   }
   return design;
+}
+
+TapRunBounds run_at(const Design& design, std::size_t n) {
+  constexpr int most_samples = 40;
+  constexpr std::size_t most_taps = 64;
+  const std::vector<ListedTap>& taps = design.taps;
+  int low = taps[n].x;
+  int high = low;
+  std::size_t end = n + 1;
+  for (; end < lesser(taps.size(), n + most_taps) && taps[end].y == taps[n].y; ++end) {
+    if ((greater(high, taps[end].x) - lesser(low, taps[end].x)) * design.spec.dilation_x > most_samples) break;
+    low = lesser(low, taps[end].x);
+    high = greater(high, taps[end].x);
+  }
+  return {end, low, high - low + 1};
 }
 
 Kind kind_of(const Design& design) {

@@ -44,6 +44,19 @@ void write_spec(std::ostream& out, const Spec& spec) {
   out << "}}";
 }
 
+void write_taps(std::ostream& out, const Design& design) {
+  const std::vector<ListedTap>& taps = design.taps;
+  for (std::size_t n = 0; n < taps.size();) {
+    const TapRunBounds run = run_at(design, n);
+    out << (n == 0 ? "" : ", ") << "TapRun<" << taps[n].y << ", " << run.first << ", " << run.length;
+    for (; n < run.end; ++n) {
+      out << ", Tap<" << taps[n].z << ", " << taps[n].x << ", "
+          << (design.spec.weights_in_memory ? taps[n].packed : static_cast<int>(n)) << '>';
+    }
+    out << '>';
+  }
+}
+
 }  // namespace
 
 std::string description_of(const Problem& problem, const Design& design, const std::string& name) {
@@ -57,12 +70,7 @@ std::string description_of(const Problem& problem, const Design& design, const s
       << "  using Arithmetic = " << (problem.renormalize ? "Renormalized<" : "Plain<") << name_of(problem.sum_type)
       << ", " << name_of(problem.weight_type) << ">;\n"
       << "  using Taps = TapList<";
-  int n = 0;
-  for (const ListedTap& tap : design.taps) {
-    out << (n == 0 ? "" : ", ") << "Tap<" << tap.z << ", " << tap.y << ", " << tap.x << ", "
-        << (spec.weights_in_memory ? tap.packed : n) << '>';
-    ++n;
-  }
+  write_taps(out, design);
   out << ">;\n  FALTUNG_INLINE static constexpr Spec spec() { return ";
   write_spec(out, spec.walk == Walk::masked
                       ? masked_spec(spec.staged_bytes, spec.sum_bytes, spec.weight_bytes, spec.output_bytes)

@@ -222,24 +222,24 @@ class Accumulators {
     }
   }
 
-  template <int z, int y, int x, int weight>
-  FALTUNG_DEVICE void add_listed_tap(const Staged* corner, int phase, Tap<z, y, x, weight> /*tap*/) {
-    constexpr Spec spec = S::spec();
-    constexpr int pitch = frame_of(spec).pitch;
-    if (z % spec.step_z != phase) return;
+  template <int y, int first, int length, int... z, int... x, int... weight>
+  FALTUNG_DEVICE void add_listed_run(const Staged* corner, int phase,
+                                     TapRun<y, first, length, Tap<z, x, weight>...> /*run*/) {
+    constexpr int step = S::spec().step_z;
+    constexpr int row = y * frame_of(S::spec()).pitch;
+    constexpr int column = S::spec().skew + first * dilation;
     FALTUNG_UNROLL
     for (int item = 0; item < items; ++item) {
-      Window<1> window;
-      window.read(corner + y * pitch + item * item_offset(), spec.skew + x * dilation);
-      window.add(weights_[weight], spec.skew + x * dilation, 0, sums_[z / spec.step_z][item]);
+      Window<length> window;
+      window.read(corner + row + item * item_offset(), column);
+      ((z % step == phase ? window.add(weights_[weight], column, x - first, sums_[z / step][item]) : void()), ...);
     }
   }
 
-  template <class... Taps>
+  template <class... Runs>
   FALTUNG_DEVICE void add_listed([[maybe_unused]] const Staged* corner, [[maybe_unused]] int phase,
-                                 TapList<Taps...> /*taps*/) {
-    const int in_order[] = {0, (add_listed_tap(corner, phase, Taps{}), 0)...};  // a fold nests too deep for clang
-    static_cast<void>(in_order);
+                                 TapList<Runs...> /*runs*/) {
+    (add_listed_run(corner, phase, Runs{}), ...);
   }
 
   /// The weights lie in shared memory as the samples do, with holes for the skew, the dilation and absent taps.

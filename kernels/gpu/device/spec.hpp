@@ -280,11 +280,15 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
 }
 
 /// A tap of the listed walk, and the index of its weight.
-template <int z, int y, int x, int weight>
+template <int z, int x, int weight>
 struct Tap {};
 
+/// Taps of one y that lie within `length` of `first` along x, and share the samples that are read for them.
+template <int y, int first, int length, class... Taps>
+struct TapRun {};
+
 /// The taps of each z must be ordered by y and then x, as an output's chain is.
-template <class... Taps>
+template <class... Runs>
 struct TapList {};
 
 }  // namespace faltung::detail::gpu
