@@ -124,11 +124,11 @@ IpcBytes export_memory(void* base) {
   return bytes;
 }
 
-void* open_memory(const IpcBytes& bytes) {
-  hipIpcMemHandle_t handle{};
-  std::memcpy(&handle, bytes.data(), sizeof(handle));
+void* open_memory(const IpcBytes& handle) {
+  hipIpcMemHandle_t native{};
+  std::memcpy(&native, handle.data(), sizeof(native));
   void* base = nullptr;
-  FALTUNG_HIP(hipIpcOpenMemHandle, &base, handle, hipIpcMemLazyEnablePeerAccess);
+  FALTUNG_HIP(hipIpcOpenMemHandle, &base, native, hipIpcMemLazyEnablePeerAccess);
   return base;
 }
 
