@@ -31,7 +31,9 @@ faltung::Options options_of(const Case& c, const Settings& settings) {
   faltung::Options options{.axes = c.axes, .boundary = boundary_of(c.boundary), .stride = c.stride};
   if (c.extent != "same") options.extent = c.extent == "valid" ? Extent::valid : Extent::full;
   options.dilation = c.dilation;
-  options.method = settings.method;
+  Index taps = c.form == "dense" ? 1 : 0;
+  for (const Index k : c.filter) taps = c.form == "dense" ? taps * k : taps + k;
+  options.method = settings.method.value_or(taps <= 350 ? faltung::Method::direct : faltung::Method::automatic);
   options.engine = settings.engine;
   options.specialize = settings.specialize;
   return options;

@@ -57,7 +57,7 @@ calls
   --threads N          on the host (1)
   --engine E           automatic, native or portable
   --kokkos             call with a Kokkos execution space instead of a stream, as --engine portable does
-  --method M           automatic, direct or fft
+  --method M           automatic, direct or fft (direct up to 350 taps, and automatic beyond)
   --specialize S       automatic, always or never
   --one-shot           call correlate instead of a plan, once warm
   --weights W          host or device (host)
@@ -78,7 +78,9 @@ Settings::Settings(int argc, char** argv) {
   threads = static_cast<int>(std::min<Index>(arguments.number("--threads", 1, 1), 4096));
   engine = choose<faltung::Engine>(arguments, "--engine", {"automatic", "native", "portable"});
   through_kokkos = arguments.flag("--kokkos") || engine == faltung::Engine::portable;
-  method = choose<faltung::Method>(arguments, "--method", {"automatic", "direct", "fft"});
+  if (const std::string name = arguments.text("--method"); !name.empty()) {
+    method = static_cast<faltung::Method>(parse_choice(name, "--method", {"automatic", "direct", "fft"}));
+  }
   specialize = choose<faltung::Specialize>(arguments, "--specialize", {"automatic", "always", "never"});
   one_shot = arguments.flag("--one-shot");
   device_weights = arguments.choice("--weights", {"host", "device"}) == "device";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct Settings {
   bool through_kokkos = false;  ///< the calls get an execution space, not a stream
   int threads = 1;
   faltung::Engine engine = faltung::Engine::automatic;
-  faltung::Method method = faltung::Method::automatic;
+  std::optional<faltung::Method> method;
   faltung::Specialize specialize = faltung::Specialize::automatic;
   bool one_shot = false;
   bool device_weights = false;

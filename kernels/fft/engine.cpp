@@ -12,8 +12,8 @@
 namespace faltung::detail::fft {
 namespace {
 
-/// Filters of up to this many taps keep the reproducible bits of direct sums.
-constexpr Index always_direct = 350;
+/// No hardware that was measured gains from FFT up to here, so these filters keep the reproducible bits everywhere.
+constexpr Index always_direct = 100;
 
 /// The picoseconds of one multiply-add in float, on the hardware that the costs of convolvers.hpp are from.
 double tap_cost(Device device) {

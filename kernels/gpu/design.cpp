@@ -95,7 +95,7 @@ void pad_weights(Spec& spec) {
   if (!loops || spec.taps_x < 3) return;
   const int pitch = round_up(spec.taps_x, greater((spec.weights_in_memory ? 16 : 8) / spec.weight_bytes, 1));
   const int weights = spec.weights + spec.weight_rows() * (pitch - spec.taps_x);
-  if (!spec.weights_in_memory && weights * spec.weight_bytes > inline_weight_bytes) return;
+  if (!spec.weights_in_memory && weights * spec.weight_bytes > cached_weight_bytes) return;
   spec.weight_pitch = pitch;
   spec.weights = weights;
 }

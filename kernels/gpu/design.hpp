@@ -15,6 +15,10 @@ namespace faltung::detail::gpu {
 /// No streaming kernel takes more packed weights.
 inline constexpr Index most_weights = 1 << 16;
 
+/// A kernel that reads its weights as parameters for every plane runs at half speed once they, with the other
+/// parameters, outgrow the constant cache.
+inline constexpr int cached_weight_bytes = 1600;
+
 struct ListedTap {
   int z;
   int y;
