@@ -72,6 +72,10 @@ FALTUNG_INLINE void store_each(const Output& output, const typename Output::Plac
   for (int v = 0; v < 4; ++v) output.store(place.moved(UnitAxis{}, v), sums.at[v]);
 }
 
+/// Whether an output can store only one sum at a time.
+template <class Output>
+inline constexpr bool stores_singly = false;
+
 /// An array of T, which `Scale` writes.
 template <class Sum, class T, class Scale>
 struct ArrayOutput {

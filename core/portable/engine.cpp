@@ -37,8 +37,8 @@ bool prefers_passes(const Problem& problem, bool on_host) {
     capacity.scratch_bytes = host_scratch_bytes;
     return tile_for_host(problem, capacity).kernel == Kernel::general;
   }
-  // The least that a GPU offers. Without a stream, each tap along z would repeat the passes along x and y.
-  capacity.scratch_bytes = 39 << 10;
+  // Without a stream, each tap along z would repeat the passes along x and y.
+  capacity.scratch_bytes = least_team_scratch;
   capacity.team_size = 256;
   const bool streams = problem.input_type == problem.sum_type && problem.output_type == problem.sum_type &&
                        !holds_integers(problem.sum_type) && !holds_complex(problem.sum_type);

@@ -134,4 +134,7 @@ struct StageableOutput {
   }
 };
 
+template <class Sum, class... Sink>
+inline constexpr bool stores_singly<StageableOutput<Sum, SinkOutput<Sum, Sink...>>> = true;
+
 }  // namespace faltung::detail::portable

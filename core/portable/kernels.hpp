@@ -73,8 +73,9 @@ class TeamKernels {
                      [[maybe_unused]] const Fixed& work, [[maybe_unused]] const Function& function) {
     if constexpr (Known::template may_stream<form>) {
       using Stream = TeamStream<Fixed, Known, form, Known::has_taps ? deep_stream : most>;
-      const Tiling tiling = tile_for_stream(problem, capacity, Stream::shape());
-      if (tiling.kernel != Kernel::general && Known::matches(tiling))
+      Tiling tiling = tile_for_stream(problem, capacity, Stream::shape());
+      tiling.scratch.bytes += Stream::exchange_bytes;
+      if (tiling.kernel != Kernel::general && tiling.scratch.bytes <= capacity.scratch_bytes && Known::matches(tiling))
         return function(Stream{tiling, work}, Known::has_taps);
       if constexpr (most < deep_stream && !Known::has_taps)
         return stream<form, deep_stream>(capacity, problem, work, function);

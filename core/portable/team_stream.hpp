@@ -13,8 +13,9 @@ namespace faltung::detail::portable {
 /// A thread has only one quad a plane to spread its overhead over, so the tile and its halo are fixed at compile time,
 /// by a Frame. A filter with fewer taps than the Frame leaves out the rest.
 ///
-/// A thread's outputs are neighbours. So when a sink reads other arrays, its first call brings in the cache lines for
-/// the next three, whose loads the compiler cannot move ahead of the first call's store.
+/// A sink gets two pairs of neighbours from a thread, which pass through scratch. The compiler cannot move the loads
+/// of one call ahead of the store of the last, so a call waits for memory unless a neighbour has fetched its cache
+/// lines. But each call also stores only part of those lines, and with four neighbours that saturates the L2 cache.
 template <class Work, class Frame, class Team>
 class StreamThread {
  public:
@@ -24,8 +25,8 @@ class StreamThread {
   FALTUNG_INLINE void run() {
     const Role &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
     const int end = lesser(z.tile, z.output_extent - corner_.z) + corner_.z;
-    const int room = corner_.y + row_ < y.output_extent ? x.output_extent - corner_.x - column_ : 0;
-    const auto column = corner_.output.moved(y, corner_.y + row_).moved(x, corner_.x + column_);
+    const int room = corner_.y + row_ < y.output_extent ? x.output_extent - corner_.x - written_ : 0;
+    const auto column = corner_.output.moved(y, corner_.y + row_).moved(x, corner_.x + written_);
     const FixedShares<pitch, shape().team_size> shares{team_.rank, (y.lead + y.span) * pitch};
     PlaneLoader<Work, shape().loads(), unsigned> loader(tiling_, corner_, shares);
     load_weights();
@@ -41,7 +42,7 @@ class StreamThread {
       if (plane + 1 < end) loader.fetch(tiling_, work_, corner_, z.origin - z.lead + plane + delay);
       if (plane == start) continue;
       add_plane(tile + row_ * pitch + column_);
-      if (plane >= corner_.z) write_quad(tiling_, work_, corner_, column.moved(z, plane), 1, room, queue_[0]);
+      if (plane >= corner_.z) write(column.moved(z, plane), room);
       FALTUNG_UNROLL
       for (int s = 1; s < shape().z; ++s) queue_[s - 1] = queue_[s];
       queue_[shape().z - 1] = {};
@@ -200,12 +201,38 @@ class StreamThread {
     add_along_z(sums);
   }
 
+  /// Writes the finished quad, as far as it is within `room`.
+  FALTUNG_INLINE void write(const typename Work::Output::Place& place, int room) const {
+    if constexpr (Frame::exchange_bytes == 0) {
+      write_quad(tiling_, work_, corner_, place, 1, room, queue_[0]);
+    } else {
+      constexpr int far = shape().width() / 2;
+      Term* row = scratch<Term>(shape().scratch(sizeof(Term)).bytes) + row_ * shape().width();
+      *reinterpret_cast<Quad<Term>*>(row + column_) = queue_[0];
+      team_.barrier();
+      const Term* sums = row + written_;
+      if (room > far + 1 && work_.output.is_unit(tiling_.x)) {
+        const Quad<Term> pairs{{sums[0], sums[1], sums[far], sums[far + 1]}};
+        return work_.output.visit([&](const auto& output) {
+          FALTUNG_UNROLL
+          for (int v = 0; v < 4; ++v)
+            output.store(place.narrowed().moved(UnitAxis{}, v / 2 * far + v % 2), pairs.at[v]);
+        });
+      }
+      FALTUNG_NO_UNROLL
+      for (int i = 0; i < lesser(room, far + 2); i += i == 1 ? far - 1 : 1) {
+        work_.output.store(place.moved(tiling_.x, i).narrowed(), sums[i]);
+      }
+    }
+  }
+
   const Tiling& tiling_;
   const Work& work_;
   const Team& team_;
   const Corner<Work> corner_;
   const int row_ = static_cast<unsigned>(team_.rank) / (shape().width() / 4);
   const int column_ = static_cast<unsigned>(team_.rank) * 4 % shape().width();
+  const int written_ = Frame::exchange_bytes == 0 ? column_ : column_ / 2;  ///< the first column that it writes
   Quad<Term> queue_[Frame::shape().z] = {};
 };
 
@@ -216,7 +243,8 @@ struct TeamStream {
   using Taps = Known;
 
   static constexpr int depth = Known::z > 0 ? Known::z : most;
-  static constexpr int queue_registers = depth * static_cast<int>(sizeof(typename Work::Arithmetic::Term));
+  static constexpr int term_bytes = sizeof(typename Work::Arithmetic::Term);
+  static constexpr int queue_registers = depth * term_bytes;
   static constexpr int team_size = queue_registers <= 40 ? 256 : 128;
   /// How many teams a multiprocessor should hold at once, which bounds the registers of a thread. A sink that reads
   /// other arrays waits for memory in every turn, and only more threads hide that.
@@ -227,6 +255,13 @@ struct TeamStream {
   FALTUNG_INLINE static constexpr StreamShape shape() {
     return {form, depth, Known::y > 0 ? Known::y : most, Known::x > 0 ? Known::x : most, team_size};
   }
+
+  /// Scratch for a plane of sums on their way to a sink, unless that would pass the least limit that a GPU has.
+  static constexpr int sum_bytes = 4 * team_size * term_bytes;
+  static constexpr int exchange_bytes =
+      stores_singly<typename Work::Output> && shape().scratch(term_bytes).bytes + sum_bytes <= least_team_scratch
+          ? sum_bytes
+          : 0;
 
   Tiling tiling;
   Work work;

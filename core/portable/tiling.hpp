@@ -138,7 +138,8 @@ struct Capacity {
 };
 
 inline constexpr int host_scratch_bytes = 128 << 10;
-inline constexpr int host_row_multiple = 8;  ///< a host tile computes rows of a multiple of this many outputs
+inline constexpr int host_row_multiple = 8;          ///< a host tile computes rows of a multiple of this many outputs
+inline constexpr int least_team_scratch = 39 << 10;  ///< of the GPUs that Kokkos supports
 inline constexpr int tile_team_size = 128;
 inline constexpr int tile_slots = 4;  ///< the quads of outputs that a thread of team_tiles holds
 
