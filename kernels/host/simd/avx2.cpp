@@ -9,8 +9,8 @@ struct Avx2 {
   static constexpr int vector_bytes = 32;
   static constexpr bool fused = true;
   static constexpr int registers = 16;
-  static constexpr int rows = 4;
-  static constexpr int columns = 3;
+  static constexpr int rows = 3;
+  static constexpr int columns = 4;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Makes the kernels of one instruction set from a Set: its `vector_bytes`, whether it is `fused`, and the `rows` and
-// `columns` of the largest block that leaves registers for a vector of each column and for a weight.
+// `columns` of the largest block that leaves registers for the operands of add_outer_product.
 #pragma once
 
 #include <faltung/kernels/host/simd/converters.hpp>

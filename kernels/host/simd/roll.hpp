@@ -44,10 +44,7 @@ class RollingSums {
   FALTUNG_INLINE void add_taps(Index slice, const Segment& taps) {
     const Byte* weights = taps.weights;
     for_each_tap(taps, slice, [&](Index at) FALTUNG_INLINE_LAMBDA {
-      V x[columns];
-      FALTUNG_UNROLL_BLOCK
-      for (int c = 0; c < columns; ++c) x[c] = load<V>(sources_[c] + at);
-      add_to_rows(x, weights);
+      add_outer_product<Set::fused, T, 0, depth>(sums_, weights, sources_, at);
       weights += depth * sizeof(T);
     });
   }
@@ -120,10 +117,11 @@ void roll(const Sweep& sweep) {
   }
 }
 
-/// As many columns as the registers hold beside a sample of each and a weight, or no kernel if that is only one.
+/// As many columns as the registers hold beside the operands, or no kernel if that is only one.
 template <class Set, class T, int depth, bool two_passes>
 constexpr Block rolling_block() {
-  constexpr int columns = lesser(4, (Set::registers - 1) / (depth + 1));
+  constexpr bool holds_four = !two_passes && 5 * depth < Set::registers;
+  constexpr int columns = holds_four ? 4 : lesser(4, (Set::registers - 1) / (depth + 1));
   if constexpr (depth < 2 || columns < 2 || is_integer<T>) {
     return {};
   } else {

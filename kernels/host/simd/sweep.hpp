@@ -65,16 +65,7 @@ class Sums {
     const int* offset = segment.offsets;
     const int* const end = offset + segment.taps;
     do {
-      const Index at = slice + *offset;
-      V x[columns];
-      FALTUNG_UNROLL_BLOCK
-      for (int c = 0; c < columns; ++c) x[c] = load<V>(sources_[c] + at);
-      FALTUNG_UNROLL_BLOCK
-      for (int r = first; r <= last; ++r) {
-        const V w = broadcast<V>(load<T>(weights + (r - first) * sizeof(T)));
-        FALTUNG_UNROLL_BLOCK
-        for (int c = 0; c < columns; ++c) add_product(r, c, w, x[c]);
-      }
+      add_outer_product<Set::fused, T, first, last - first + 1>(sums_, weights, sources_, slice + *offset);
       weights += segment.weight_step;
     } while (++offset != end);
   }

@@ -77,5 +77,27 @@ FALTUNG_INLINE V multiply_add_lanes(const V& w, const V& x, const V& sum) {
   }
 }
 
+/// Adds the product of weight r and the vector at `sources[c] + at` to `sums[first + r][c]`, for each of `count` rows.
+/// The fewer of the weights and the vectors stay in registers while the others pass through one.
+template <bool fused, class T, int first, int count, class V, int rows, int columns>
+FALTUNG_INLINE void add_outer_product(V (&sums)[rows][columns], const Byte* weights,
+                                      const Byte* const (&sources)[columns], Index at) {
+  constexpr bool keeps_weights = count < columns;
+  V kept[keeps_weights ? count : columns];
+  FALTUNG_UNROLL_BLOCK
+  for (int k = 0; k < (keeps_weights ? count : columns); ++k) {
+    kept[k] = keeps_weights ? broadcast<V>(load<T>(weights + k * sizeof(T))) : load<V>(sources[k] + at);
+  }
+  FALTUNG_UNROLL_BLOCK
+  for (int n = 0; n < (keeps_weights ? columns : count); ++n) {
+    const V passing = keeps_weights ? load<V>(sources[n] + at) : broadcast<V>(load<T>(weights + n * sizeof(T)));
+    FALTUNG_UNROLL_BLOCK
+    for (int k = 0; k < (keeps_weights ? count : columns); ++k) {
+      V& sum = keeps_weights ? sums[first + k][n] : sums[first + n][k];
+      sum = multiply_add_lanes<fused, T>(kept[k], passing, sum);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace faltung::detail::host
