@@ -18,7 +18,7 @@ using KokkosHip = Kokkos::Experimental::HIP;
 /// 64 threads for each of four SIMD units instead.
 #if defined(KOKKOS_ENABLE_HIP)
 template <unsigned threads, unsigned teams>
-using TeamBounds = Kokkos::LaunchBounds<threads, greater(threads * teams / 256, 1U)>;
+using TeamBounds = Kokkos::LaunchBounds<threads, greater((threads * teams) / 256, 1U)>;
 #else
 template <unsigned threads, unsigned teams>
 using TeamBounds = Kokkos::LaunchBounds<threads, teams>;
