@@ -92,7 +92,7 @@ class Bench {
 
     const Job& job = prepared.job;
     const Work& call = settings_.one_shot ? job.one_shot : job.planned;
-    if (settings_.one_shot && settings_.gpu) warm_up(job);
+    if (settings_.one_shot && settings_.gpu && settings_.specialize == faltung::Specialize::automatic) warm_up(job);
     stream_.fill_bytes(output_.data(), 0xff, output.allocated * sizeof(T));
     stopwatch_(call);
     const double ms = median_ms(stopwatch_, call, settings_.budget_ms);

@@ -263,6 +263,15 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
     kind.taps_x += kind.taps_x / 2;
   }
   Choice choice = nearest_choice(tuning_table(device.architecture), kind);
+  if (kind.taps_z > 0 && kind.step == 1 && outline->spec.load_bytes < 16 && !outline->spec.has_middle &&
+      outline->work() <= 110 && device.warp_width == 32) {
+    // Narrow loads cost more than the sums, so a wide tile with more rows a thread, and less halo, is worth its
+    // registers.
+    choice.threads_x = 32;
+    choice.threads_y = 4;
+    choice.items *= 2;
+    choice.steps = 1;
+  }
   if (auto design = design_kernel(problem, hints, device, choice)) return design;
 
   // Streaming is for filters whose z fits in the registers, and a single tile for those whose y fits in the block.

@@ -37,8 +37,9 @@ void on_push(const char* label) {
 
 void on_pop() { --current.open_regions; }
 
-void on_allocation(Kokkos::Tools::SpaceHandle /*space*/, const char* label, const void* /*data*/,
-                   std::uint64_t /*size*/) {
+// Kokkos::Cuda reports an allocation of no bytes for each launch of teams that ask for no scratch in global memory.
+void on_allocation(Kokkos::Tools::SpaceHandle /*space*/, const char* label, const void* /*data*/, std::uint64_t bytes) {
+  if (bytes == 0) return;
   current.allocations.emplace_back(label);
 }
 
