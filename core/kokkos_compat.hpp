@@ -14,16 +14,6 @@ using KokkosHip = Kokkos::HIP;
 using KokkosHip = Kokkos::Experimental::HIP;
 #endif
 
-/// The launch bounds of a GPU kernel, `teams` of which should fit on a multiprocessor at once. HIP counts wavefronts of
-/// 64 threads for each of four SIMD units instead.
-#if defined(KOKKOS_ENABLE_HIP)
-template <unsigned threads, unsigned teams>
-using TeamBounds = Kokkos::LaunchBounds<threads, greater((threads * teams) / 256, 1U)>;
-#else
-template <unsigned threads, unsigned teams>
-using TeamBounds = Kokkos::LaunchBounds<threads, teams>;
-#endif
-
 /// Waits for one instance, and for nothing else.
 template <class ExecutionSpace>
 void fence(const ExecutionSpace& space) {

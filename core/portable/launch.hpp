@@ -40,7 +40,11 @@ void for_each_index(const Exec& exec, Index count, const Functor& functor) {
 /// Shows a Kokkos team to a Kernel as a Team.
 template <class Exec, class Kernel>
 struct TeamFunctor {
-  using Policy = Kokkos::TeamPolicy<Exec, TeamBounds<Kernel::team_size, Kernel::resident_teams>>;
+  // The resident teams bound the registers as if they were one. Were it told their number, Kokkos would refuse to
+  // launch unless the scratch of all of them fits on a multiprocessor too.
+  static constexpr int resident_threads = Kernel::team_size * Kernel::resident_teams;
+  static_assert(resident_threads <= 1024);
+  using Policy = Kokkos::TeamPolicy<Exec, Kokkos::LaunchBounds<resident_threads, 1>>;
   using Member = typename Policy::member_type;
 
   struct Team {

@@ -85,6 +85,7 @@ TEST_F(FUSION, FunctorsGetTheCallersIndicesInAnyCall) {
     c.output_type = Type::float64;
     c.options.beta = 0;
     c.options.method = Method::direct;
+    c.options.engine = Engine::portable;  // or each plan would compile a native kernel that never runs
     c.before.reset();
     const Array expected = reference(c);
     if (expected.size() == 0 || c.input.size() == 0) continue;
