@@ -74,8 +74,8 @@ DeviceProperties properties(int) {
   return p;
 }
 
-int attribute(int index, int which) {
-  if (which != warp_attribute) throw Error(ErrorCode::invalid_argument, "GetAttribute failed: no such attribute");
+int attribute(int index, int attribute) {
+  if (attribute != warp_attribute) throw Error(ErrorCode::invalid_argument, "GetAttribute failed: no such attribute");
   return properties(index).warp_width;
 }
 

@@ -204,14 +204,14 @@ void destroy_event(void* event) noexcept {
   require(events().by_handle.erase(event) == 1, "an event is destroyed once");
 }
 
-void record_event(void* handle, void* stream) {
+void record_event(void* event, void* stream) {
   call("record_event");
-  auto& event = *static_cast<SimulatedEvent*>(handle);
-  const std::lock_guard lock(event.mutex);
-  event.captured = queue_of(stream).capturing;
-  if (event.captured) return;
+  auto& state = *static_cast<SimulatedEvent*>(event);
+  const std::lock_guard lock(state.mutex);
+  state.captured = queue_of(stream).capturing;
+  if (state.captured) return;
   const auto promise = std::make_shared<std::promise<Clock::time_point>>();
-  event.moment = promise->get_future();
+  state.moment = promise->get_future();
   enqueue(stream, [promise] { promise->set_value(Clock::now()); });
 }
 
