@@ -1,4 +1,6 @@
-foreach(folder support runtime engines interface conformance gpu host portable fft package)
+include(${PROJECT_SOURCE_DIR}/cmake/Samples.cmake)
+
+foreach(folder support runtime engines interface conformance gpu host portable fft package manual)
   add_subdirectory(${folder})
 endforeach()
 if(FALTUNG_MPI)

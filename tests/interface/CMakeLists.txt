@@ -2,23 +2,7 @@ faltung_add_suites(faltung-test-interface LABELS interface
                    SOURCES bits_test.cpp options_test.cpp overlap_test.cpp plan_test.cpp types_test.cpp
                    LIBRARIES faltung_test_application $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
-# Joins the C++ samples of the manual, but for the first, which has the include.
-set(manual ${PROJECT_SOURCE_DIR}/docs/interface.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
-file(READ ${manual} text)
-set(samples "")
-while(text MATCHES "```cpp\n([^`]*)```(.*)")
-  set(sample "${CMAKE_MATCH_1}")
-  set(text "${CMAKE_MATCH_2}")
-  if(NOT sample MATCHES "^#include")
-    string(APPEND samples "${sample}")
-  endif()
-endwhile()
-file(CONFIGURE OUTPUT manual_samples.inc CONTENT "@samples@" @ONLY)
-
-faltung_add_suites(faltung-test-views LABELS interface SOURCES citizen_test.cpp manual_test.cpp views_test.cpp
-                   LIBRARIES faltung::faltung)
-target_include_directories(faltung-test-views PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+faltung_add_suites(faltung-test-views LABELS interface SOURCES citizen_test.cpp views_test.cpp LIBRARIES faltung::faltung)
 
 # One file holds all mistakes that must not compile, so that Kokkos is parsed once. Linters must not see it. nvcc
 # instantiates no more templates after its first error, so it cannot take this test.

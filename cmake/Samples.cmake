@@ -1,0 +1,62 @@
+# Takes the code samples out of the manual, so that tests compile them.
+
+# faltung_read_samples(file language prefix)
+# Sets <prefix>_count, and <prefix>_text_<n> and <prefix>_line_<n> for each fenced block of `language`, counted from 1.
+# They are variables of their own because a CMake list cannot hold code.
+function(faltung_read_samples file language prefix)
+  file(READ ${file} page)
+  set(rest "\n${page}")
+  set(count 0)
+  while(rest MATCHES "\n *```${language}( [^\n]*)?\n(.*)")
+    set(rest "${CMAKE_MATCH_2}")
+    math(EXPR count "${count} + 1")
+    string(FIND "${rest}" "```" length)
+    if(length EQUAL -1)
+      message(FATAL_ERROR "${file}: ${language} block ${count} is not closed")
+    endif()
+    string(SUBSTRING "${rest}" 0 ${length} text)
+    string(REGEX REPLACE "[^\n]+" "" all_lines "${page}")
+    string(REGEX REPLACE "[^\n]+" "" later_lines "${rest}")
+    string(LENGTH "${all_lines}" all)
+    string(LENGTH "${later_lines}" later)
+    math(EXPR line "${all} - ${later} + 1")
+    set(${prefix}_text_${count} "${text}" PARENT_SCOPE)
+    set(${prefix}_line_${count} ${line} PARENT_SCOPE)
+  endwhile()
+  set(${prefix}_count ${count} PARENT_SCOPE)
+endfunction()
+
+# faltung_extract_samples(page language output [numbers...])
+# Joins the fenced blocks of `language` on `page`, or those with the given numbers, into the file `output`. `page` is
+# relative to the root of the source tree, and `output` to the current build folder. A compiler's messages about C and
+# C++ point at the page. The test Manual.EverySampleIsExtracted knows of each call, so make it in every configuration,
+# also in those that cannot compile the result.
+function(faltung_extract_samples page language output)
+  cmake_path(ABSOLUTE_PATH page BASE_DIRECTORY ${PROJECT_SOURCE_DIR} NORMALIZE OUTPUT_VARIABLE file)
+  cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE page)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  faltung_read_samples(${file} ${language} block)
+  if(block_count EQUAL 0)
+    message(FATAL_ERROR "${page} has no ${language} block")
+  endif()
+
+  set(numbers ${ARGN})
+  if(NOT numbers)
+    foreach(n RANGE 1 ${block_count})
+      list(APPEND numbers ${n})
+    endforeach()
+  endif()
+
+  set(samples "")
+  foreach(n IN LISTS numbers)
+    if(NOT DEFINED block_text_${n})
+      message(FATAL_ERROR "${page} has no ${language} block ${n}, only ${block_count}")
+    endif()
+    if(language MATCHES "^(c|cpp)$")
+      string(APPEND samples "#line ${block_line_${n}} \"${page}\"\n")
+    endif()
+    string(APPEND samples "${block_text_${n}}")
+    set_property(GLOBAL APPEND PROPERTY FALTUNG_EXTRACTED_SAMPLES "${page}:${language}:${n}")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "@samples@" @ONLY)
+endfunction()

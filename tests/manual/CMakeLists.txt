@@ -1,0 +1,42 @@
+# The code samples of README.md and docs/. A test declares what a sample takes for granted, includes it, and checks its
+# results.
+faltung_extract_samples(README.md cpp readme.inc)
+faltung_extract_samples(README.md python readme.py)
+faltung_extract_samples(docs/coming-from.md cpp coming_from.inc)
+faltung_extract_samples(docs/fft.md cpp fft.inc)
+faltung_extract_samples(docs/interface.md cpp interface.inc)
+faltung_extract_samples(docs/mpi.md cpp mpi_ghost_cells.inc 1)
+faltung_extract_samples(docs/mpi.md cpp mpi_plan.inc 2)
+faltung_extract_samples(docs/runtime.md cpp runtime_launch.inc 1)
+faltung_extract_samples(docs/runtime.md cpp runtime_use.inc 2)
+faltung_extract_samples(docs/runtime.md cpp runtime_reduce.inc 3)
+include_directories(${CMAKE_CURRENT_BINARY_DIR})
+
+faltung_add_suites(faltung-test-manual LABELS manual SOURCES runtime_test.cpp samples_test.cpp
+                   LIBRARIES faltung::faltung)
+set_property(SOURCE samples_test.cpp PROPERTY COMPILE_DEFINITIONS FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}>)
+
+if(FALTUNG_MPI)
+  faltung_add_program(faltung-test-manual-mpi SOURCES mpi_test.cpp
+                      LIBRARIES faltung_test_support faltung::mpi GTest::gtest)
+  target_compile_options(faltung-test-manual-mpi PRIVATE -O0)
+  faltung_add_mpi_test(Manual.ItsDistributedPlanRunsOn2Ranks RANKS 2 LABELS manual COMMAND faltung-test-manual-mpi)
+  set_tests_properties(Manual.ItsDistributedPlanRunsOn2Ranks PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+endif()
+
+add_test(NAME Manual.TheReadmeAgreesWithItsSciPyTwin
+         COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/with_scipy.sh ${CMAKE_CURRENT_SOURCE_DIR}/twin.py
+                 $<TARGET_FILE:faltung-test-manual> ${CMAKE_CURRENT_BINARY_DIR}/readme.py)
+set_tests_properties(Manual.TheReadmeAgreesWithItsSciPyTwin PROPERTIES LABELS manual SKIP_RETURN_CODE 77)
+
+# Any folder may extract samples, so the list is written once all of them have been read.
+function(faltung_list_extracted_samples)
+  get_property(extracted GLOBAL PROPERTY FALTUNG_EXTRACTED_SAMPLES)
+  file(WRITE ${PROJECT_BINARY_DIR}/tests/manual/extracted.txt "${extracted}")
+endfunction()
+cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL faltung_list_extracted_samples)
+
+add_test(NAME Manual.EverySampleIsExtracted
+         COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR} -Dlist=${CMAKE_CURRENT_BINARY_DIR}/extracted.txt
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/all_extracted.cmake)
+set_tests_properties(Manual.EverySampleIsExtracted PROPERTIES LABELS manual)

@@ -1,0 +1,27 @@
+# Fails if a page below `root` has a code sample that is not in the file `list`.
+cmake_minimum_required(VERSION 3.25)
+include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/Samples.cmake)
+
+# Other spellings of these languages are here so that they cannot hide a sample.
+set(languages c cpp fortran python C "[cC][+][+]" cxx f90 Fortran py Python)
+
+file(READ ${list} extracted)
+file(GLOB pages RELATIVE ${root} ${root}/README.md ${root}/docs/*.md)
+set(total 0)
+foreach(page IN LISTS pages)
+  foreach(language IN LISTS languages)
+    faltung_read_samples(${root}/${page} ${language} block)
+    if(block_count EQUAL 0)
+      continue()
+    endif()
+    math(EXPR total "${total} + ${block_count}")
+    foreach(n RANGE 1 ${block_count})
+      if(NOT "${page}:${language}:${n}" IN_LIST extracted)
+        message(SEND_ERROR "${page}:${block_line_${n}}: no call of faltung_extract_samples takes ${language} block ${n}")
+      endif()
+    endforeach()
+  endforeach()
+endforeach()
+if(total EQUAL 0)
+  message(FATAL_ERROR "found no sample below ${root}")
+endif()
