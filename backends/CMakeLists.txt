@@ -19,19 +19,18 @@ elseif(FALTUNG_GPU_PLATFORM STREQUAL hip)
 endif()
 
 # Only these files see the vendor's headers.
-add_library(faltung_backends_vendor OBJECT ${vendor_sources})
-faltung_set_options(faltung_backends_vendor)
-set_target_properties(faltung_backends_vendor PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(faltung_backends_vendor PRIVATE faltung_vendor)
-target_compile_definitions(faltung_backends_vendor PRIVATE ${toolkit})
+add_library(faltung_runtime_vendor OBJECT ${vendor_sources})
+faltung_set_library_options(faltung_runtime_vendor)
+target_link_libraries(faltung_runtime_vendor PRIVATE faltung_vendor)
+target_compile_definitions(faltung_runtime_vendor PRIVATE ${toolkit})
 
-faltung_add_library(faltung_backends
+faltung_add_library(faltung_runtime AS runtime
   buffer.cpp compiler.cpp device.cpp event.cpp growing_buffer.cpp kernel_cache.cpp module.cpp pool.cpp stream.cpp
-  version.cpp detail/disk_cache.cpp detail/faults.cpp detail/free_list.cpp detail/gpu_stream.cpp detail/rtc.cpp
-  detail/shared_library.cpp detail/storage.cpp host/queue.cpp host/system.cpp
-  $<TARGET_OBJECTS:faltung_backends_vendor>)
+  version.cpp detail/disk_cache.cpp detail/embedded.cpp detail/faults.cpp detail/free_list.cpp detail/gpu_stream.cpp
+  detail/rtc.cpp detail/shared_library.cpp detail/storage.cpp host/queue.cpp host/system.cpp
+  $<TARGET_OBJECTS:faltung_runtime_vendor>)
 get_target_property(vendor_libraries faltung_vendor INTERFACE_LINK_LIBRARIES)
-target_link_libraries(faltung_backends PRIVATE Threads::Threads ${vendor_libraries})
+target_link_libraries(faltung_runtime PRIVATE Threads::Threads ${vendor_libraries})
 
 # Part of a cached kernel's key: the version, and the code that stands between a Source and the compiler.
 set(build_id ${PROJECT_VERSION})

@@ -5,6 +5,8 @@
 #include <span>
 #include <type_traits>
 
+#include <faltung/backends/linkage.hpp>
+
 namespace faltung {
 
 template <class T>
@@ -37,13 +39,14 @@ inline constexpr bool is_span = false;
 template <class T, std::size_t N>
 inline constexpr bool is_span<std::span<T, N>> = true;
 
+/// `data()` and `size()` alone would also take a strided Kokkos View, and a GrowingBuffer without its hazards.
+template <class R>
+concept Contiguous = std::contiguous_iterator<decltype(std::begin(std::declval<R&>()))>;
+
 /// A Buffer, a span or a named container: a temporary container would be gone before the stream came to it.
 template <class R>
-concept Memory = requires(R& r) {
-  std::data(r);
-  std::size(r);
-}
-&&(std::is_lvalue_reference_v<R> || is_buffer<std::remove_cvref_t<R>> || is_span<std::remove_cvref_t<R>>);
+concept Memory = is_buffer<std::remove_cvref_t<R>> || is_span<std::remove_cvref_t<R>> ||
+    (std::is_lvalue_reference_v<R>&& Contiguous<R>);
 
 template <class R>
 using element_t = std::remove_pointer_t<decltype(std::data(std::declval<R&>()))>;
@@ -56,7 +59,7 @@ concept Copyable = Memory<To> && Memory<From> && std::is_same_v<element_t<To>, s
 template <class R>
 Region region_of(const R& range) {
   Region region{std::data(range), std::size(range) * sizeof(element_t<const R>), nullptr};
-  if constexpr (is_buffer<R>) region.storage = range.untyped().storage.get();
+  if constexpr (is_buffer<R>) region.storage = state_of(range).storage.get();
   return region;
 }
 

@@ -40,7 +40,7 @@ void require_memory(const char* caller, const void* data, std::size_t size) {
 }  // namespace
 
 std::size_t checked_bytes(std::size_t count, std::size_t element_bytes) {
-  if (count > std::numeric_limits<std::ptrdiff_t>::max() / element_bytes) {
+  if (element_bytes > 0 && count > std::numeric_limits<std::ptrdiff_t>::max() / element_bytes) {
     throw Error(ErrorCode::out_of_memory, std::to_string(count) + " elements of " + std::to_string(element_bytes) +
                                               " bytes are more than the address space holds");
   }

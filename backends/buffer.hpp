@@ -33,24 +33,24 @@ struct Bytes {
   MemorySpace space = MemorySpace::host;
 };
 
-std::size_t checked_bytes(std::size_t count, std::size_t element_bytes);
-Bytes pooled_bytes(StreamRef stream, std::size_t size, const Pool& pool);
-Bytes pinned_bytes(Device device, std::size_t size);
-Bytes managed_bytes(Device device, std::size_t size);
-Bytes registered_bytes(Device device, void* data, std::size_t size);
-Bytes borrowed_bytes(const void* data, std::size_t size);
-Bytes shareable_bytes(Device device, std::size_t size);
-Bytes opened_bytes(Device device, const IpcHandle& handle, std::size_t element_bytes);
-Bytes sliced_bytes(const Bytes& whole, std::size_t first, std::size_t count, std::size_t element_bytes);
-IpcHandle export_bytes(const Bytes& bytes);
+FALTUNG_API std::size_t checked_bytes(std::size_t count, std::size_t element_bytes);
+FALTUNG_API Bytes pooled_bytes(StreamRef stream, std::size_t size, const Pool& pool);
+FALTUNG_API Bytes pinned_bytes(Device device, std::size_t size);
+FALTUNG_API Bytes managed_bytes(Device device, std::size_t size);
+FALTUNG_API Bytes registered_bytes(Device device, void* data, std::size_t size);
+FALTUNG_API Bytes borrowed_bytes(const void* data, std::size_t size);
+FALTUNG_API Bytes shareable_bytes(Device device, std::size_t size);
+FALTUNG_API Bytes opened_bytes(Device device, const IpcHandle& handle, std::size_t element_bytes);
+FALTUNG_API Bytes sliced_bytes(const Bytes& whole, std::size_t first, std::size_t count, std::size_t element_bytes);
+FALTUNG_API IpcHandle export_bytes(const Bytes& bytes);
 
 /// To be called before work that touches `storage` is enqueued: makes `stream` wait for the other streams' last write,
 /// and for their reads too if this is a write. Where there are none it makes no vendor call.
-void note_use(StreamRef stream, Storage& storage, Access access);
+FALTUNG_API void note_use(StreamRef stream, Storage& storage, Access access);
 
 /// To be called once that work is enqueued. It pins the use to this place in the stream; without it, others wait for
 /// all that the stream holds when they ask, or for the whole device if the stream is borrowed.
-void note_done(StreamRef stream, Storage& storage) noexcept;
+FALTUNG_API void note_done(StreamRef stream, Storage& storage) noexcept;
 
 /// What a piece of work does with the memory behind one address.
 struct Touch {
@@ -59,8 +59,25 @@ struct Touch {
   Access access = Access::read;
 };
 
+/// `Use` for a Storage. A null one does nothing.
+class StorageUse {
+ public:
+  [[nodiscard]] StorageUse(StreamRef stream, Storage* storage, Access access) : stream_(stream), storage_(storage) {
+    if (storage_) note_use(stream_, *storage_, access);
+  }
+  ~StorageUse() {
+    if (storage_) note_done(stream_, *storage_);
+  }
+  StorageUse(const StorageUse&) = delete;
+  StorageUse& operator=(const StorageUse&) = delete;
+
+ private:
+  StreamRef stream_;
+  Storage* storage_;
+};
+
 /// `Use` for all the operands of one piece of work, at the price of one. `touches` must outlive it.
-class Uses {
+class FALTUNG_API Uses {
  public:
   Uses(StreamRef stream, std::span<const Touch> touches);
   ~Uses();
@@ -90,16 +107,16 @@ class Buffer {
   Buffer() = default;
   Buffer(const Buffer&) = default;
   Buffer& operator=(const Buffer&) = default;
-  Buffer(Buffer&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Buffer(Buffer&& other) noexcept : state_(std::exchange(other.state_, {})) {}
   Buffer& operator=(Buffer&& other) noexcept {
-    bytes_ = std::exchange(other.bytes_, {});
+    state_ = std::exchange(other.state_, {});
     return *this;
   }
 
   /// `n` uninitialised elements on the stream's device, from its pool or from `pool`. The release is ordered after
   /// all work on `stream`, seen by the library or not.
   Buffer(StreamRef stream, std::size_t n) : Buffer(stream, n, Pool::of(stream.device())) {}
-  Buffer(StreamRef stream, std::size_t n, const Pool& pool) : bytes_(detail::pooled_bytes(stream, bytes(n), pool)) {}
+  Buffer(StreamRef stream, std::size_t n, const Pool& pool) : state_(detail::pooled_bytes(stream, bytes(n), pool)) {}
 
   /// The same, set to zero in stream order.
   static Buffer zeroed(StreamRef stream, std::size_t n) {
@@ -132,30 +149,29 @@ class Buffer {
     return Buffer(detail::opened_bytes(device, handle, sizeof(T)));
   }
 
-  IpcHandle export_ipc() const { return detail::export_bytes(bytes_); }
+  IpcHandle export_ipc() const { return detail::export_bytes(state_); }
 
   /// Elements [first, first + n). Hazards are those of the whole Buffer.
   Buffer slice(std::size_t first, std::size_t n) const {
-    return Buffer(detail::sliced_bytes(bytes_, first, n, sizeof(T)));
+    return Buffer(detail::sliced_bytes(state_, first, n, sizeof(T)));
   }
 
-  T* data() const noexcept { return static_cast<T*>(bytes_.data); }
-  std::size_t size() const noexcept { return bytes_.size / sizeof(T); }
-  std::size_t size_bytes() const noexcept { return bytes_.size; }
-  bool empty() const noexcept { return bytes_.size == 0; }
+  T* data() const noexcept { return static_cast<T*>(state_.data); }
+  std::size_t size() const noexcept { return state_.size / sizeof(T); }
+  std::size_t size_bytes() const noexcept { return state_.size; }
+  bool empty() const noexcept { return state_.size == 0; }
 
   /// As `pointer_info` gives them: pinned memory is the host's.
-  Device device() const noexcept { return bytes_.device; }
-  MemorySpace space() const noexcept { return bytes_.space; }
-
-  /// For the runtime itself.
-  explicit Buffer(detail::Bytes bytes) noexcept : bytes_(std::move(bytes)) {}
-  const detail::Bytes& untyped() const noexcept { return bytes_; }
+  Device device() const noexcept { return state_.device; }
+  MemorySpace space() const noexcept { return state_.space; }
 
  private:
+  friend struct detail::Insider;
+  explicit Buffer(detail::Bytes bytes) noexcept : state_(std::move(bytes)) {}
+
   static std::size_t bytes(std::size_t n) { return detail::checked_bytes(n, sizeof(T)); }
 
-  detail::Bytes bytes_;
+  detail::Bytes state_;
 };
 
 namespace detail {
@@ -163,7 +179,7 @@ namespace detail {
 /// Null for a default-constructed Buffer.
 template <class T>
 const std::shared_ptr<Storage>& storage_of(const Buffer<T>& buffer) noexcept {
-  return buffer.untyped().storage;
+  return state_of(buffer).storage;
 }
 
 }  // namespace detail
@@ -173,24 +189,11 @@ const std::shared_ptr<Storage>& storage_of(const Buffer<T>& buffer) noexcept {
 class Use {
  public:
   template <class T>
-  Use(StreamRef stream, const Buffer<T>& buffer, Access access)
-      : Use(stream, detail::storage_of(buffer).get(), access) {}
-
-  /// For the library itself. A null `storage` does nothing.
-  Use(StreamRef stream, detail::Storage* storage, Access access) : stream_(stream), storage_(storage) {
-    if (storage_) detail::note_use(stream_, *storage_, access);
-  }
-
-  ~Use() {
-    if (storage_) detail::note_done(stream_, *storage_);
-  }
-
-  Use(const Use&) = delete;
-  Use& operator=(const Use&) = delete;
+  [[nodiscard]] Use(StreamRef stream, const Buffer<T>& buffer, Access access)
+      : use_(stream, detail::storage_of(buffer).get(), access) {}
 
  private:
-  StreamRef stream_;
-  detail::Storage* storage_;
+  detail::StorageUse use_;
 };
 
 }  // namespace faltung

@@ -24,14 +24,14 @@ struct Compiled {
 };
 
 /// Whether the run-time compiler could be loaded. It needs no GPU and no driver.
-bool compiler_available() noexcept;
+FALTUNG_API bool compiler_available() noexcept;
 
 /// Its name and version, as in "NVRTC 13.0". Throws `unsupported`, with the reason, if it is not available.
-std::string compiler_version();
+FALTUNG_API std::string compiler_version();
 
 /// Compiles for an architecture such as "sm_90" or "gfx90a": as C++20 where the compiler has it and C++17 otherwise,
 /// with no fast-math and no contraction into FMAs, and with unmarked functions on the device. Needs no GPU, and may run
 /// on many threads at once. A `compilation` error carries the log.
-Compiled compile(const Source& source, std::string_view architecture);
+FALTUNG_API Compiled compile(const Source& source, std::string_view architecture);
 
 }  // namespace faltung

@@ -41,10 +41,10 @@ class Devices {
   /// With `adopt` false, a context that was never adopted counts as the primary one.
   Device find(int index, void* context, bool adopt) {
     const std::lock_guard lock(mutex_);
-    if (DeviceState* state = existing(index, context)) return Device(state);
-    if (adopt) return Device(&states_.emplace_back(index, context));
-    if (DeviceState* state = existing(index, nullptr)) return Device(state);
-    return Device(&states_.emplace_back(index, nullptr));
+    if (DeviceState* state = existing(index, context)) return Insider::make<Device>(state);
+    if (adopt) return Insider::make<Device>(&states_.emplace_back(index, context));
+    if (DeviceState* state = existing(index, nullptr)) return Insider::make<Device>(state);
+    return Insider::make<Device>(&states_.emplace_back(index, nullptr));
   }
 
  private:
@@ -143,18 +143,19 @@ void Device::enable_access(Device peer) const {
   if (!can_access(peer))
     throw Error(ErrorCode::unsupported, to_string(*this) + " cannot reach the memory of " + to_string(peer));
   const DeviceScope scope(*this);
-  vendor::enable_access(peer.index(), peer.state()->context());
+  vendor::enable_access(peer.index(), detail::state_of(peer)->context());
 }
 
 std::string to_string(Device device) {
   if (device.is_host()) return "host";
-  return "GPU " + std::to_string(device.index()) + (device.state()->adopted_context ? " (adopted context)" : "");
+  return "GPU " + std::to_string(device.index()) +
+         (detail::state_of(device)->adopted_context ? " (adopted context)" : "");
 }
 
 std::string_view gpu_backend() noexcept { return vendor::name(); }
 
 DeviceScope::DeviceScope(Device device) : active_(!device.is_host()) {
-  if (active_) previous_ = vendor::enter(device.index(), device.state()->context());
+  if (active_) previous_ = vendor::enter(device.index(), detail::state_of(device)->context());
 }
 
 DeviceScope::~DeviceScope() {

@@ -33,7 +33,7 @@ struct DeviceProperties {
   int registers_per_block = 0;
   int registers_per_multiprocessor = 0;
   std::size_t default_shared_bytes_per_block = 0;  ///< what a kernel may use without asking
-  std::size_t shared_bytes_per_block = 0;          ///< what it may use after `set_max_shared_bytes`
+  std::size_t shared_bytes_per_block = 0;          ///< the most that a launch may ask for
   std::size_t shared_bytes_per_multiprocessor = 0;
   std::array<int, 3> max_block = {};
   std::array<int, 3> max_grid = {};
@@ -55,7 +55,7 @@ struct PriorityRange {
 };
 
 /// The host, or one GPU in one context. A value as cheap as a pointer; the default one is the host.
-class Device {
+class FALTUNG_API Device {
  public:
   constexpr Device() = default;
 
@@ -100,25 +100,24 @@ class Device {
 
   friend bool operator==(Device, Device) = default;
 
-  /// For the runtime itself.
-  explicit constexpr Device(detail::DeviceState* state) : state_(state) {}
-  detail::DeviceState* state() const noexcept { return state_; }
-
  private:
+  friend struct detail::Insider;
+  explicit constexpr Device(detail::DeviceState* state) : state_(state) {}
+
   detail::DeviceState* state_ = nullptr;
 };
 
 /// "host" or "GPU 0".
-std::string to_string(Device device);
+FALTUNG_API std::string to_string(Device device);
 
 /// The GPU back end that was built in: "CUDA", "HIP", "HIP on NVIDIA", or "none".
-std::string_view gpu_backend() noexcept;
+FALTUNG_API std::string_view gpu_backend() noexcept;
 
 /// Makes a GPU the calling thread's current one, for calls of vendor libraries, and puts back what was current before,
 /// even if that was nothing. Scopes nest. The library's own calls need none. For the host it does nothing.
-class DeviceScope {
+class FALTUNG_API DeviceScope {
  public:
-  explicit DeviceScope(Device device);
+  [[nodiscard]] explicit DeviceScope(Device device);
   ~DeviceScope();
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <string>
 
+#include <faltung/backends/linkage.hpp>
+
 namespace faltung {
 
 /// What kind of thing went wrong.
@@ -16,7 +18,7 @@ enum class ErrorCode {
 };
 
 /// The one exception that the library throws. A vendor's error names the call, the error and its description.
-class Error : public std::runtime_error {
+class FALTUNG_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 

@@ -14,7 +14,7 @@ struct EventState;
 enum class Timing { off, on };
 
 /// A place in a stream, set by `StreamRef::record`. Copies are the same event. One that was never recorded is ready.
-class Event {
+class FALTUNG_API Event {
  public:
   explicit Event(Device device, Timing timing = Timing::off);
 

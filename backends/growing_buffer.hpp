@@ -7,10 +7,10 @@
 namespace faltung {
 
 namespace detail {
-Bytes reserved_bytes(Device device, std::size_t capacity);
-void map_bytes(const Bytes& reserved, std::size_t size);
-void grant_bytes(const Bytes& reserved, Device peer);
-Bytes mapped_bytes(const Bytes& reserved);
+FALTUNG_API Bytes reserved_bytes(Device device, std::size_t capacity);
+FALTUNG_API void map_bytes(const Bytes& reserved, std::size_t size);
+FALTUNG_API void grant_bytes(const Bytes& reserved, Device peer);
+FALTUNG_API Bytes mapped_bytes(const Bytes& reserved);
 }  // namespace detail
 
 /// An array that grows and shrinks in place: its addresses are reserved once, and memory is mapped behind those in
@@ -32,7 +32,7 @@ class GrowingBuffer {
   void grant_access(Device peer) { detail::grant_bytes(reserved_, peer); }
 
   /// The present elements, for copies, launches and convolutions.
-  Buffer<T> buffer() const { return Buffer<T>(detail::mapped_bytes(reserved_)); }
+  Buffer<T> buffer() const { return detail::Insider::make<Buffer<T>>(detail::mapped_bytes(reserved_)); }
 
   T* data() const noexcept { return static_cast<T*>(reserved_.data); }
   std::size_t size() const { return buffer().size(); }

@@ -11,7 +11,7 @@
 
 namespace faltung {
 
-struct KernelCacheOptions {
+struct FALTUNG_API KernelCacheOptions {
   /// Where entries are kept between runs; empty for nowhere.
   std::string directory = {};
   std::size_t max_disk_bytes = std::size_t{256} << 20;
@@ -33,7 +33,7 @@ struct KernelCacheStatistics {
 /// Remembers what run-time compilation made, in memory and on disk, and forgets the least recently used first. An entry
 /// serves only the same source, headers, options, architecture, compiler and library build. No fault of the disk is an
 /// error: it is a miss. Any number of threads and processes may share a directory.
-class KernelCache {
+class FALTUNG_API KernelCache {
  public:
   explicit KernelCache(KernelCacheOptions options);
   ~KernelCache();

@@ -147,11 +147,11 @@ void RawKernel::require_parameters(std::span<const std::size_t> sizes) const {
 }
 
 void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments) {
-  validate(*kernel.state_, stream, config);
+  validate(*state_of(kernel), stream, config);
   kernel.set_max_shared_bytes(config.shared_bytes);
   if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return;
   const DeviceScope scope(stream.device());
-  vendor::launch(stream.native_handle(), kernel.state_->native, config, arguments);
+  vendor::launch(stream.native_handle(), state_of(kernel)->native, config, arguments);
 }
 
 void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments,

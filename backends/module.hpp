@@ -18,7 +18,9 @@ namespace faltung {
 namespace detail {
 struct KernelState;
 struct ModuleState;
+namespace exposed {
 class RawKernel;
+}
 }  // namespace detail
 
 struct Dim3 {
@@ -44,7 +46,7 @@ struct KernelAttributes {
 enum class CachePreference { none, shared, l1, equal };
 
 /// Device code loaded on one GPU. Copies are the same module, and its kernels and globals keep it loaded.
-class Module {
+class FALTUNG_API Module {
  public:
   /// Loads PTX, a cubin or a fatbin under CUDA, and an HSACO or an offload bundle under HIP. The image is copied. A
   /// `compilation` error carries the loader's log.
@@ -61,20 +63,21 @@ class Module {
   /// A `__device__` or `__constant__` variable, as an array of T.
   template <class T>
   Buffer<T> global(std::string_view name) const {
-    return Buffer<T>(global_bytes(name, sizeof(T)));
+    return detail::Insider::make<Buffer<T>>(global_bytes(name, sizeof(T)));
   }
 
  private:
-  friend class detail::RawKernel;
+  friend class detail::exposed::RawKernel;
   detail::Bytes global_bytes(std::string_view name, std::size_t element_bytes) const;
 
   std::shared_ptr<detail::ModuleState> state_;
 };
 
-namespace detail {
+namespace detail::exposed {
 
-/// A kernel without its parameter types. Cheap to copy, and fully loaded once made, so that a launch can be captured.
-class RawKernel {
+/// A kernel without its parameter types; the public members are those of `Kernel`. Cheap to copy, and fully loaded once
+/// made, so that a launch can be captured.
+class FALTUNG_API RawKernel {
  public:
   /// Throws `invalid_argument` if the module has no such kernel.
   RawKernel(const Module& module, std::string_view name);
@@ -106,17 +109,20 @@ class RawKernel {
   void require_parameters(std::span<const std::size_t> sizes) const;
 
  private:
-  friend void launch(StreamRef, const RawKernel&, const LaunchConfig&, void**);
-
+  friend struct detail::Insider;
   std::shared_ptr<KernelState> state_;
 };
 
+}  // namespace detail::exposed
+
+namespace detail {
+
 /// `arguments` points at the value of each parameter. No hazards are tracked.
-void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments);
+FALTUNG_API void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments);
 
 /// The same, with the hazards of the Buffers among `touches` tracked.
-void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments,
-            std::span<const Touch> touches);
+FALTUNG_API void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& config, void** arguments,
+                        std::span<const Touch> touches);
 
 /// Takes whatever converts to a parameter of type T.
 template <class T>

@@ -24,6 +24,6 @@ struct PointerInfo {
 
 /// Looks an address up. Under CUDA it starts no driver and makes no context; what no driver knows is pageable host
 /// memory.
-PointerInfo pointer_info(const void* pointer);
+FALTUNG_API PointerInfo pointer_info(const void* pointer);
 
 }  // namespace faltung

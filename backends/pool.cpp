@@ -233,7 +233,7 @@ Bytes pooled_bytes(StreamRef stream, std::size_t size, const Pool& pool) {
   require_can_allocate(pool, stream, size);
   const MemorySpace space = pool.device().is_host() ? MemorySpace::host : MemorySpace::device;
   if (size == 0) return {std::make_shared<Storage>(), nullptr, 0, pool.device(), space};
-  auto storage = std::make_shared<PooledStorage>(pool.state(), stream, size);
+  auto storage = std::make_shared<PooledStorage>(detail::state_of(pool), stream, size);
   void* const data = storage->data;
   return {std::move(storage), data, size, pool.device(), space};
 }
@@ -258,7 +258,7 @@ Pool::Pool(Device device) : state_(std::make_shared<detail::PoolState>(device)) 
 }
 
 const Pool& Pool::of(Device device) {
-  auto& pool = device.is_host() ? detail::immortal<detail::Lazy<Pool>>() : device.state()->pool;
+  auto& pool = device.is_host() ? detail::immortal<detail::Lazy<Pool>>() : detail::state_of(device)->pool;
   return pool.get([&] { return Pool(device); });
 }
 

@@ -24,7 +24,7 @@ struct PoolStatistics {
 /// A stream-ordered cache over plain device allocations, which GPU-aware MPI and IPC accept. Memory that is released
 /// can be handed out again at once, because whoever gets it is ordered after the work that may still use it. Copies
 /// are the same pool, and it lives for as long as any of its Buffers.
-class Pool {
+class FALTUNG_API Pool {
  public:
   /// Every block is aligned to this, and its size rounded up to it.
   static constexpr std::size_t alignment = 256;
@@ -59,17 +59,15 @@ class Pool {
 
   PoolStatistics statistics() const;
 
-  /// For the runtime itself.
-  const std::shared_ptr<detail::PoolState>& state() const noexcept { return state_; }
-
  private:
+  friend struct detail::Insider;
   std::shared_ptr<detail::PoolState> state_;
 };
 
 namespace detail {
 
 /// Throws if `pointer` lies in released memory of a pool whose checks are on. One atomic load if there is none.
-void require_not_released(const void* pointer);
+FALTUNG_API void require_not_released(const void* pointer);
 
 }  // namespace detail
 }  // namespace faltung

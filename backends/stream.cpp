@@ -28,7 +28,7 @@ bool is_pageable(const void* pointer) { return pointer_info(pointer).space == Me
 template <class Enqueue>
 void run_blocking(Device gpu, Enqueue enqueue) {
   const DeviceScope scope(gpu);
-  void* const service = gpu.state()->service_stream();
+  void* const service = detail::state_of(gpu)->service_stream();
   enqueue(service);
   vendor::synchronize_stream(service);
 }

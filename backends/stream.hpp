@@ -12,6 +12,7 @@
 namespace faltung {
 
 class Event;
+class Stream;
 struct LaunchConfig;
 template <class... Args>
 class Kernel;
@@ -32,11 +33,14 @@ struct Scratchpad {
 /// An ordered queue of work on one device, borrowed. It costs nothing to make or to copy, and must not be used once
 /// the stream is gone. Calls enqueue and return the stream, so that they chain. What cannot be enqueued throws at once;
 /// an error in running work sticks to the stream until `synchronize`, `idle` or `check` throws it.
-class StreamRef {
+class FALTUNG_API StreamRef {
  public:
   /// Borrows a `cudaStream_t` or `hipStream_t` of `device`, the default streams included, or the `native_handle` of a
   /// host Stream. With the host and a null handle, work runs at once on the calling thread.
   StreamRef(Device device, void* native) noexcept : device_(device), native_(native) {}
+
+  /// A temporary Stream would be gone before its first use.
+  StreamRef(Stream&&) = delete;
 
   Device device() const noexcept { return device_; }
   void* native_handle() const noexcept { return native_; }
@@ -112,19 +116,19 @@ class StreamRef {
     return a.device_ == b.device_ && a.native_ == b.native_;
   }
 
- protected:
-  Device device_;
-  void* native_;
-  detail::StreamState* known_state_ = nullptr;  ///< saves the look-up for a stream that a Stream owns
-
  private:
+  friend class Stream;
   friend class detail::StreamState;
   const StreamRef& copy_region(const detail::Region& to, const detail::Region& from) const;
   const StreamRef& fill_region(const detail::Region& to, std::uint32_t pattern, std::size_t width) const;
+
+  Device device_;
+  void* native_;
+  detail::StreamState* known_state_ = nullptr;  ///< saves the look-up for a stream that a Stream owns
 };
 
 /// A stream that is owned. On a GPU it does not synchronise with the default stream; on the host it is a worker thread.
-class Stream : public StreamRef {
+class FALTUNG_API Stream : public StreamRef {
  public:
   /// A smaller `priority` is more urgent; it is clamped to the device's `priorities`.
   explicit Stream(Device device, int priority = 0);

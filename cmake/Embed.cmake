@@ -8,7 +8,8 @@ function(faltung_compile_embedding target symbol code)
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
   add_library(${target}_${symbol} OBJECT ${source})
   set_target_properties(${target}_${symbol} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF
+    EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${symbol}>)
 endfunction()
 

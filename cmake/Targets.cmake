@@ -1,9 +1,10 @@
-# The three kinds of target in this project: parts of the library, programs and tests.
+# The kinds of target in this project: libraries, engines, programs and tests.
 
 # What all of them share. Contraction is off because the bits of a sum are part of the contract: the code says fma
 # where it means it.
 function(faltung_set_options target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off $<$<BOOL:${FALTUNG_WERROR}>:-Werror>)
+  set(flags -Wall -Wextra -ffp-contract=off $<$<BOOL:${FALTUNG_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE "$<$<OR:$<COMPILE_LANGUAGE:C,CXX>,$<Fortran_COMPILER_ID:GNU>>:${flags}>")
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${FALTUNG_INCLUDE_TREE}>)
   target_compile_features(${target} PUBLIC cxx_std_20)
 endfunction()
@@ -17,19 +18,39 @@ function(faltung_include_for_source source)
   set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS ${folders})
 endfunction()
 
-# faltung_add_library(name sources...)
-# A part of the library. It is installed, and static unless BUILD_SHARED_LIBS is set.
+# What all code in a library shares. Only what FALTUNG_API marks is exported.
+function(faltung_set_library_options target)
+  faltung_set_options(${target})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+
+# faltung_add_library(name AS alias sources...)
+# The library that applications link as faltung::<alias>. It is static unless BUILD_SHARED_LIBS is set.
 function(faltung_add_library name)
-  add_library(${name} ${ARGN})
-  faltung_set_options(${name})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "AS" "")
+  add_library(${name} ${arg_UNPARSED_ARGUMENTS})
+  add_library(faltung::${arg_AS} ALIAS ${name})
+  faltung_set_library_options(${name})
   target_include_directories(${name} PUBLIC $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   set_target_properties(${name} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON
-    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    EXPORT_NAME ${arg_AS}
     INSTALL_RPATH $ORIGIN
+    INSTALL_RPATH_USE_LINK_PATH ON
+    VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-  set_property(GLOBAL APPEND PROPERTY FALTUNG_PARTS ${name})
+endfunction()
+
+# faltung_add_engine(name sources...)
+# A native engine: an archive that goes into the library, and that the engine's own tests link without Kokkos.
+function(faltung_add_engine name)
+  add_library(${name} STATIC ${ARGN})
+  faltung_set_library_options(${name})
+  set_property(GLOBAL APPEND PROPERTY FALTUNG_ENGINES ${name})
 endfunction()
 
 # faltung_add_program(name SOURCES ... LIBRARIES ...)

@@ -1,4 +1,4 @@
-faltung_add_library(faltung_core
+faltung_add_library(faltung AS faltung
   canonical.cpp
   execution.cpp
   executor.cpp
@@ -9,6 +9,7 @@ faltung_add_library(faltung_core
   kokkos_space.cpp
   messages.cpp
   overlap.cpp
+  passes.cpp
   plan.cpp
   reduce.cpp
   schedule.cpp
@@ -17,6 +18,6 @@ faltung_add_library(faltung_core
   tensor.cpp
   validation.cpp
   weights.cpp)
-target_link_libraries(faltung_core PUBLIC Kokkos::kokkos faltung_fft_kernels faltung_kernels
-                      faltung_host_kernels faltung_reduce_kernels faltung_backends)
+target_link_libraries(faltung PUBLIC faltung_runtime Kokkos::kokkos
+                      PRIVATE faltung_fft_kernels faltung_kernels faltung_host_kernels faltung_reduce_kernels)
 add_subdirectory(portable)

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <faltung/core/executor.hpp>
+#include <faltung/core/halo.hpp>
 #include <faltung/core/options.hpp>
 #include <faltung/core/tensor.hpp>
 
@@ -63,18 +64,20 @@ struct Call {
   const Options& options;
 };
 
-Indices output_extents_of(Operation operation, const TensorView& input, const FilterView& filter,
-                          const Options& options);
+FALTUNG_API Indices output_extents_of(Operation operation, const TensorView& input, const FilterView& filter,
+                                      const Options& options);
 
-void run_once(const Executor& executor, const Call& call);
+FALTUNG_API void run_once(const Executor& executor, const Call& call);
 
 /// What a Plan holds.
 class PlanState;
-std::shared_ptr<const PlanState> make_plan(const Executor& executor, const Call& call);
+FALTUNG_API std::shared_ptr<const PlanState> make_plan(const Executor& executor, const Call& call);
 
 /// These throw for a null `plan`. A null `workspace` stands for the plan's own.
-void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arrays, const TensorView* workspace);
-std::size_t plan_workspace_bytes(const PlanState* plan);
-std::string describe_plan(const PlanState* plan);
+FALTUNG_API void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arrays,
+                          const TensorView* workspace);
+FALTUNG_API std::size_t plan_workspace_bytes(const PlanState* plan);
+FALTUNG_API Halo plan_halo(const PlanState* plan);
+FALTUNG_API std::string describe_plan(const PlanState* plan);
 
 }  // namespace faltung::detail

@@ -15,9 +15,10 @@ struct Canonical {
 };
 
 /// Throws if anything about the call is wrong.
-Canonical canonicalize(const Executor& executor, const Call& call);
+FALTUNG_API Canonical canonicalize(const Executor& executor, const Call& call);
 
 /// `make_plan` for a call whose canonical form is given, and may be a part of a larger one.
-std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call, const Canonical& canonical);
+FALTUNG_API std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call,
+                                                          const Canonical& canonical);
 
 }  // namespace faltung::detail

@@ -24,13 +24,8 @@ Operands operands_of(const Step& step, const Pointers& pointers, const Weights& 
           advanced(weights.on_host().data, step.weight_offset)};
 }
 
-host::Threads threads_of(const Executor& executor) {
-  if (!executor.on_host()) return {};
-  return executor.space != nullptr ? executor.space->threads() : host::openmp_threads();
-}
-
 fft::Context context_of(const Executor& executor, const Fourier& fourier, const Step& step, void* workspace) {
-  return {*executor.stream, threads_of(executor), fourier.spectra.data, advanced(workspace, fourier.workspace_offset),
+  return {*executor.stream, executor.threads(), fourier.spectra.data, advanced(workspace, fourier.workspace_offset),
           (step.weight_offset - fourier.whole.weight_offset) / fourier.filter_bytes};
 }
 
@@ -58,7 +53,7 @@ void run_steps(const Executor& executor, const Program& program, const Pointers&
       step.launcher->launch(*executor.stream, step.problem, operands);
     } else {
       const ToolRegion region(executor, [&] { return host::kernel_name(step.problem); });
-      host::run(step.problem, operands, threads_of(executor));
+      host::run(step.problem, operands, executor.threads());
     }
   }
 }
@@ -75,9 +70,9 @@ void transform_filters(const Executor& executor, const std::shared_ptr<const Pro
                        const Block& workspace) {
   if (!program->schedule.fourier.convolver) return;
   const StreamRef& stream = *executor.stream;
-  const Use weights(stream, program->weights.on_device().storage, Access::read);
-  const Use spectra(stream, program->schedule.fourier.spectra.storage, Access::write);
-  const Use scratch(stream, workspace.storage, Access::write);
+  const StorageUse weights(stream, program->weights.on_device().storage, Access::read);
+  const StorageUse spectra(stream, program->schedule.fourier.spectra.storage, Access::write);
+  const StorageUse scratch(stream, workspace.storage, Access::write);
   if (executor.defers_on_host()) {
     stream.then([program, data = workspace.data] { fill_spectra({calling_thread()}, *program, data); });
   } else {
@@ -93,11 +88,11 @@ void execute(const Executor& executor, const std::shared_ptr<const Program>& pro
 
   const StreamRef& stream = *executor.stream;
   const bool reads_weights = program->schedule.needs_weights_in_memory();
-  const Use input(stream, arrays.input.storage.get(), Access::read);
-  const Use output(stream, arrays.output.storage.get(), Access::write);
-  const Use weights(stream, reads_weights ? program->weights.on_device().storage : nullptr, Access::read);
-  const Use spectra(stream, program->schedule.fourier.spectra.storage, Access::read);
-  const Use scratch(stream, workspace.storage, Access::write);
+  const StorageUse input(stream, arrays.input.storage.get(), Access::read);
+  const StorageUse output(stream, arrays.output.storage.get(), Access::write);
+  const StorageUse weights(stream, reads_weights ? program->weights.on_device().storage : nullptr, Access::read);
+  const StorageUse spectra(stream, program->schedule.fourier.spectra.storage, Access::read);
+  const StorageUse scratch(stream, workspace.storage, Access::write);
   if (executor.defers_on_host()) {
     stream.then([program, pointers] { run_steps({calling_thread()}, *program, pointers, nullptr); });
   } else {

@@ -14,7 +14,7 @@ struct Program {
 };
 
 /// Throws if the call has a sink and a beta.
-void check_sink(const Arrays& arrays, const Problem& problem);
+FALTUNG_API void check_sink(const Arrays& arrays, const Problem& problem);
 
 /// Works out the spectra of a Program that has any, in order on `executor`. It comes once before `execute`.
 void transform_filters(const Executor& executor, const std::shared_ptr<const Program>& program, const Block& workspace);

@@ -7,6 +7,11 @@
 
 namespace faltung::detail {
 
+host::Threads Executor::threads() const {
+  if (!on_host()) return {};
+  return space != nullptr ? space->threads() : host::openmp_threads();
+}
+
 std::string Executor::place() const { return stream ? to_string(stream->device()) : space->name(); }
 
 StreamRef Executor::require_stream(const char* what) const {
@@ -22,7 +27,7 @@ Block Executor::allocate(std::size_t bytes) const {
 
 void Executor::upload(const Block& to, const void* from, std::size_t bytes) const {
   if (!stream) return space->upload(to.data, from, bytes);
-  const Use use(*stream, to.storage, Access::write);
+  const StorageUse use(*stream, to.storage, Access::write);
   stream->copy_bytes(to.data, from, bytes);
 }
 

@@ -20,7 +20,7 @@ struct Block {
 };
 
 /// What only a Kokkos execution space can do.
-class Space {
+class FALTUNG_API Space {
  public:
   virtual const char* name() const = 0;
 
@@ -49,7 +49,7 @@ class Space {
 
 /// At least one of the two is there. A Kokkos host space has the calling thread for its stream, an instance on the
 /// build's GPU has its own stream, and any other has none.
-struct Executor {
+struct FALTUNG_API Executor {
   std::optional<StreamRef> stream;
   const Space* space = nullptr;
 
@@ -58,6 +58,9 @@ struct Executor {
 
   /// Whether work is queued for a host thread, so that it must own all that it needs.
   bool defers_on_host() const { return on_host() && stream->native_handle() != nullptr; }
+
+  /// Those of a host space, or OpenMP's for a host stream.
+  host::Threads threads() const;
 
   /// "host", "GPU 0" or the name of a Kokkos space.
   std::string place() const;
@@ -77,7 +80,7 @@ struct Executor {
 };
 
 /// Host memory with no stream behind it, aligned for any type.
-Block host_block(std::size_t bytes);
+FALTUNG_API Block host_block(std::size_t bytes);
 
 /// Tells Kokkos tools, if any listen, that the work enqueued during its life is the kernel `name()`.
 class ToolRegion {

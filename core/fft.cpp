@@ -1,7 +1,6 @@
 #include <faltung/core/fft.hpp>
 
 #include <algorithm>
-#include <limits>
 
 #include <faltung/core/fft_staging.hpp>
 #include <faltung/core/messages.hpp>
@@ -10,9 +9,6 @@
 
 namespace faltung::detail {
 namespace {
-
-constexpr Index unlimited = std::numeric_limits<Index>::max();
-constexpr Index alignment = 256;
 
 /// Null if nothing stands in the way.
 const char* obstacle_to_fft(const Request& request, const Problem& problem) {
@@ -39,14 +35,14 @@ class FftScheduler {
  public:
   FftScheduler(const Request& request, const Canonical& canonical, gpu::Compilation compilation)
       : request_(request), sizes_(canonical.sizes), compilation_(compilation), whole_(canonical.whole) {
-    budget_.limit = static_cast<Index>(std::min<std::size_t>(request.options.workspace_limit, unlimited));
+    budget_.limit = request.workspace_limit();
     budget_.wanted = std::min(budget_.limit, default_workspace(canonical));
     if (!request.fused) whole_.merge_batches();
   }
 
   Schedule operator()(Schedule schedule) {
     stage(schedule);
-    const Index staged_bytes = round_up(schedule.workspace_bytes, alignment);
+    const Index staged = round_up(schedule.workspace_bytes, workspace_alignment);
     const auto is_sum = [](const Step& step) { return step.problem.form != Form::copy; };
 
     // The tile suits the first block of outputs, and there is a spectrum for every filter.
@@ -59,15 +55,15 @@ class FftScheduler {
       fourier.whole.problem.axes[a].output_extent = axis.output_extent;
       filter_bytes = axis.bank_stride * sizes_.weight;
     }
-    const fft::Budget left{greater<Index>(budget_.wanted - staged_bytes, 0),
-                           greater<Index>(budget_.limit - staged_bytes, 0)};
+    const fft::Budget left{greater<Index>(budget_.wanted - staged, 0), greater<Index>(budget_.limit - staged, 0),
+                           request_.executor.threads().count};
     fourier.convolver = fft::choose(*request_.executor.stream, fourier.whole.problem, left, compilation_);
     fourier.spectra = request_.executor.allocate(fourier.convolver->spectra_bytes());
     fourier.filter_bytes = filter_bytes;
     if (fourier.convolver->workspace_bytes() > 0) {
-      fourier.workspace_offset = staged_bytes;
-      schedule.workspace_bytes = staged_bytes + fourier.convolver->workspace_bytes();
-      schedule.workspace_use = staged_bytes > 0 ? "staged samples or sums, and transforms" : "transforms";
+      fourier.workspace_offset = staged;
+      schedule.workspace_bytes = staged + fourier.convolver->workspace_bytes();
+      schedule.workspace_use = staged > 0 ? "staged samples or sums, and transforms" : "transforms";
     }
     return schedule;
   }

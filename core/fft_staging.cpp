@@ -5,22 +5,22 @@
 namespace faltung::detail {
 namespace {
 
-constexpr Index alignment = 256;
-
 /// The least stretch of an axis that holds every sample that its outputs read. It reaches any side that they read
 /// beyond, so it has the same boundaries.
 Range samples_read(const Axis& axis) {
   const Index end = axis.origin + axis.span(axis.output_extent);
   Range range{lesser(greater<Index>(axis.origin, 0), axis.input_extent - 1), 0};
   range.end = greater(lesser(end, axis.input_extent), range.begin + 1);
-  const auto include = [&](Index from, Index to) {
+  const auto include = [&](Boundary side, Index from, Index to) {
+    if (side != Boundary::wrap && !turns_back(side)) return;
     for (Index i = from; i < to && range.end - range.begin < axis.input_extent; ++i) {
       const Folded<Index> at = axis.fold(i);
       if (at.sign != 0) range = {lesser(range.begin, at.index), greater(range.end, at.index + 1)};
     }
   };
-  include(axis.origin, 0);
-  include(axis.input_extent, end);
+  // One length of the axis beyond a side reaches all that any more could.
+  include(axis.low, greater(axis.origin, -axis.input_extent - 1), 0);
+  include(axis.high, axis.input_extent, lesser(end, 2 * axis.input_extent + 1));
   return range;
 }
 
@@ -73,9 +73,9 @@ Stages as_one_block(const Step& whole, const Sizes& sizes, bool input, bool outp
   Step sums = whole;
   if (output) stages.workspace_bytes = stage_output(sums, 0, sizes);
   if (input) {
-    const Index offset = round_up(stages.workspace_bytes, alignment);
+    const Index offset = round_up(stages.workspace_bytes, workspace_alignment);
     stages.steps.push_back(stage_input(sums, offset, sizes));
-    stages.workspace_bytes = offset + stages.steps.back().problem.output_count() * sizes.sum;
+    stages.workspace_bytes = offset + staged_bytes(stages.steps.back().problem, sizes);
   }
   stages.steps.push_back(sums);
   if (output) stages.steps.push_back(write_back(sums, whole));
@@ -86,6 +86,7 @@ std::optional<Stages> in_blocks(const Step& whole, const Sizes& sizes, bool inpu
   Stages stages;
   std::vector<Step> waiting{whole};
   while (!waiting.empty()) {
+    if (std::ssize(stages.steps) > most_steps) return std::nullopt;
     Step low = waiting.back();
     waiting.pop_back();
     const Stages block = as_one_block(low, sizes, input, output);

@@ -12,6 +12,7 @@
 
 namespace faltung {
 namespace detail {
+namespace exposed {
 
 /// A filter of some form. `Parts` is a tuple or a vector of the arrays that hold its weights.
 template <Form form, class Parts>
@@ -24,6 +25,8 @@ struct Bank {
   Weights weights;
   Index axis;
 };
+
+}  // namespace exposed
 
 /// A container of arrays, as opposed to an array.
 template <class T>

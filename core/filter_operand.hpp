@@ -6,6 +6,7 @@
 #include <faltung/core/operand.hpp>
 
 namespace faltung::detail {
+namespace exposed {
 
 /// What a fused kernel may assume of a filter. `Value` is the type of the weights as they were given, or void if only
 /// the run time knows it. `taps` is empty, or has an entry for each of the caller's filter axes, 0 where it is not
@@ -22,6 +23,8 @@ struct FilterShape {
 struct AnyFilter : FilterShape<Form::dense, void> {
   static constexpr bool form_is_known = false;
 };
+
+}  // namespace exposed
 
 /// A type that holds the weights of all factors.
 template <class First, class... Rest>

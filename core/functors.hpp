@@ -3,8 +3,11 @@
 
 #include <utility>
 
+#include <faltung/backends/linkage.hpp>
+
 namespace faltung {
 namespace detail {
+namespace exposed {
 
 template <class View, class Functor>
 struct FusedSource {
@@ -17,6 +20,8 @@ struct FusedSink {
   View view;
   Functor functor;
 };
+
+}  // namespace exposed
 
 template <class T>
 inline constexpr bool is_source = false;

@@ -15,17 +15,20 @@ Indices taps_of(const FilterView& filter) {
       reject("filter: it has ", filter.parts.size(), " factors, but at most ", max_rank, " are allowed");
     }
     for (const TensorView& factor : filter.parts) {
-      if (factor.rank() != 1) reject("filter: factor ", taps.size(), " has rank ", factor.rank(), ", but must be 1-D");
+      if (factor.rank() != 1) {
+        reject("filter: factor ", Ordinal{std::ssize(taps)}, " has rank ", factor.rank(), ", but must be 1-D");
+      }
       taps.push_back(factor.extents[0]);
     }
   } else {
+    if (filter.parts.size() != 1) reject("filter: it has ", filter.parts.size(), " arrays of weights, but needs one");
     const TensorView& weights = filter.parts.front();
     for (int a = filter.bank_axis ? 1 : 0; a < weights.rank(); ++a) taps.push_back(weights.extents[a]);
   }
   if (taps.empty()) reject("filter: it has no axis of taps, but needs at least one");
   Index count = 1;
-  for (std::size_t f = 0; f < taps.size(); ++f) {
-    if (taps[f] < 1) reject("filter: it is empty: axis ", f, " has ", taps[f], " taps, but needs at least 1");
+  for (int f = 0; f < std::ssize(taps); ++f) {
+    if (taps[f] < 1) reject("filter: it is empty: axis ", Ordinal{f}, " has ", taps[f], " taps, but needs at least 1");
     if (filter.parts.size() == 1 && (__builtin_mul_overflow(count, taps[f], &count) || count > longest_axis / 64)) {
       reject("filter: ", taps, " is too many taps");
     }
@@ -35,7 +38,8 @@ Indices taps_of(const FilterView& filter) {
 
 int input_axis(Index given, int rank, const char* what) {
   if (given < -rank || given >= rank) {
-    reject(what, ": axis ", given, " is outside an input of rank ", rank, "; expected ", -rank, " to ", rank - 1);
+    reject(what, ": axis ", given < 0 ? Piece(given) : Ordinal{given}, " is outside an input of rank ", rank,
+           "; expected ", -rank, " to ", Ordinal{rank - 1});
   }
   return static_cast<int>(given < 0 ? given + rank : given);
 }
@@ -50,13 +54,13 @@ void assign_axes(Geometry& geometry, const Indices& axes) {
            geometry.rank);
   }
   if (!axes.empty() && static_cast<int>(axes.size()) != geometry.filter_rank) {
-    reject("axes: ", axes, " has ", axes.size(), " entries, but the filter has rank ", geometry.filter_rank);
+    reject("axes: ", GivenAxes{axes}, " has ", axes.size(), " entries, but the filter has rank ", geometry.filter_rank);
   }
   for (int f = 0; f < geometry.filter_rank; ++f) {
     const int in_order = geometry.bank_axis >= 0 && f >= geometry.bank_axis ? f + 1 : f;
     const int a = axes.empty() ? in_order : input_axis(axes[f], geometry.rank, "axes");
-    if (geometry.axes[a].filtered) reject("axes: axis ", a, " is repeated in ", axes);
-    if (a == geometry.bank_axis) reject("bank: its axis ", a, " is among the filtered axes ", axes);
+    if (geometry.axes[a].filtered) reject("axes: axis ", Ordinal{a}, " is repeated in ", GivenAxes{axes});
+    if (a == geometry.bank_axis) reject("bank: its axis ", Ordinal{a}, " is among the filtered axes ", GivenAxes{axes});
     geometry.axes[a].filtered = true;
     geometry.axis_of_filter[f] = a;
   }
@@ -78,17 +82,18 @@ void check_fold(const Axis& axis, Boundary side, Boundary opposite, Index outsid
   if (opposite != Boundary::ghost || !turns_back(side) || axis.input_extent == 0) return;
   const Index held = axis.input_extent - (is_mirror(side) && axis.input_extent > 1 ? 1 : 0);
   if (outside > held) {
-    reject("boundary: on axis ", axis.user_axis, ", ", outside, " samples of the ", side,
+    reject("boundary: on axis ", Ordinal{axis.user_axis}, ", ", outside, " samples of the ", side,
            " side would fold beyond the ghost side; the axis can give ", held);
   }
 }
 
 void set_sides(Axis& axis, Sides sides) {
   if (sides.low > Boundary::ghost || sides.high > Boundary::ghost) {
-    reject("boundary: axis ", axis.user_axis, " has a value that is no Boundary");
+    reject("boundary: axis ", Ordinal{axis.user_axis}, " has a value that is no Boundary");
   }
   if ((sides.low == Boundary::wrap) != (sides.high == Boundary::wrap)) {
-    reject("boundary: wrap must be on both sides, but axis ", axis.user_axis, " has ", sides.low, " and ", sides.high);
+    reject("boundary: wrap must be on both sides, but axis ", Ordinal{axis.user_axis}, " has ", sides.low, " and ",
+           sides.high);
   }
   axis.low = sides.low;
   axis.high = sides.high;
@@ -99,15 +104,17 @@ void resolve_axis(Axis& axis, Operation operation, const Options& options, int f
   axis.dilation = entry(options.dilation, "dilation", f, filter_rank, 1);
   const Index anchor = entry(options.anchor, "anchor", f, filter_rank, axis.taps / 2);
   set_sides(axis, entry(options.boundary, "boundary", f, filter_rank, Sides()));
-  if (axis.step < 1) reject("stride: filter axis ", f, " has ", axis.step, ", but it must be at least 1");
-  if (axis.dilation < 1) reject("dilation: filter axis ", f, " has ", axis.dilation, ", but it must be at least 1");
+  if (axis.step < 1) reject("stride: filter axis ", Ordinal{f}, " has ", axis.step, ", but it must be at least 1");
+  if (axis.dilation < 1)
+    reject("dilation: filter axis ", Ordinal{f}, " has ", axis.dilation, ", but it must be at least 1");
   if (anchor < 0 || anchor >= axis.taps) {
-    reject("anchor: filter axis ", f, " has ", anchor, ", which is outside its taps 0 to ", axis.taps - 1);
+    reject("anchor: filter axis ", Ordinal{f}, " has ", Ordinal{anchor}, ", which is outside its taps ", Ordinal{0},
+           " to ", Ordinal{axis.taps - 1});
   }
   if (axis.taps == 1) axis.dilation = 1;
   if (axis.taps - 1 > longest_axis / axis.dilation || axis.input_extent > longest_axis) {
-    reject("dilation: on filter axis ", f, ", ", axis.taps, " taps at ", axis.dilation, " over ", axis.input_extent,
-           " samples do not fit in 64-bit indices");
+    reject("dilation: on filter axis ", Ordinal{f}, ", ", axis.taps, " taps at ", axis.dilation, " over ",
+           axis.input_extent, " samples do not fit in 64-bit indices");
   }
   axis.centre = operation == Operation::convolve ? axis.taps - 1 - anchor : anchor;
 
@@ -151,7 +158,7 @@ Geometry resolve_geometry(Operation operation, const TensorView& input, const Fi
     geometry.bank_axis = input_axis(*filter.bank_axis, geometry.rank, "bank");
     const Index filters = filter.parts.front().extents[0];
     if (filters != input.extents[geometry.bank_axis]) {
-      reject("bank: it has ", filters, " filters, but axis ", geometry.bank_axis, " of the input has extent ",
+      reject("bank: it has ", filters, " filters, but axis ", Ordinal{geometry.bank_axis}, " of the input has extent ",
              input.extents[geometry.bank_axis]);
     }
   }

@@ -6,7 +6,7 @@
 namespace faltung::detail {
 
 /// The axes in the caller's order, without strides or a window. `convolve` has become a correlation.
-struct Geometry {
+struct FALTUNG_API Geometry {
   int rank = 0;
   Axis axes[max_rank];
   int filter_rank = 0;
@@ -17,7 +17,7 @@ struct Geometry {
 };
 
 /// Throws if the filter or the options do not suit the input.
-Geometry resolve_geometry(Operation operation, const TensorView& input, const FilterView& filter,
-                          const Options& options);
+FALTUNG_API Geometry resolve_geometry(Operation operation, const TensorView& input, const FilterView& filter,
+                                      const Options& options);
 
 }  // namespace faltung::detail

@@ -22,7 +22,7 @@ namespace detail {
 struct Canonical;
 
 /// `weights` are the call's packed ones on the host, or null if it has no outputs.
-Halo halo_of(const Canonical& canonical, const void* weights);
+FALTUNG_API Halo halo_of(const Canonical& canonical, const void* weights);
 
 }  // namespace detail
 }  // namespace faltung

@@ -1,7 +1,11 @@
 // Bridges the differences between Kokkos 3.4 and its successors.
 #pragma once
 
+// Kokkos keeps state in inline variables, which a library with hidden symbols would otherwise get copies of.
+#pragma GCC visibility push(default)
 #include <Kokkos_Core.hpp>
+#pragma GCC visibility pop
+
 #include <type_traits>
 
 #include <faltung/core/element_traits.hpp>

@@ -16,7 +16,7 @@ concept StreamLike = std::convertible_to<const T&, StreamRef>;
 
 /// Borrows an instance. The library has this class compiled for every space that Kokkos has enabled.
 template <class Instance>
-class KokkosSpace final : public Space {
+class FALTUNG_API KokkosSpace final : public Space {
  public:
   explicit KokkosSpace(const Instance& instance);
   KokkosSpace(const KokkosSpace&) = delete;

@@ -6,10 +6,15 @@
 #include <initializer_list>
 #include <iterator>
 
+#include <faltung/backends/linkage.hpp>
 #include <faltung/kernels/common/basics.hpp>
 
 namespace faltung {
 namespace detail {
+
+[[noreturn]] FALTUNG_API void throw_list_too_long();
+
+namespace exposed {
 
 /// Takes any integer, so that a braced list may mix `int` and `size_t` without narrowing errors.
 struct AnyIndex {
@@ -18,8 +23,6 @@ struct AnyIndex {
   constexpr operator Index() const { return value; }
   Index value;
 };
-
-[[noreturn]] void throw_list_too_long();
 
 /// At most max_rank values of T, held in place. It is made from one value, a braced list or a container of whatever
 /// converts to `Given`.
@@ -72,6 +75,7 @@ class List {
   std::size_t size_ = 0;
 };
 
+}  // namespace exposed
 }  // namespace detail
 
 /// Up to eight integers, such as extents, strides or axes: `3`, `{h, w}` or a container, of any integer types.

@@ -1,9 +1,26 @@
 #include <faltung/core/messages.hpp>
 
 #include <array>
+#include <limits>
 #include <sstream>
 
 namespace faltung::detail {
+namespace {
+
+thread_local int first_ordinal = 0;
+
+Index as_counted(Index position) {
+  return position < std::numeric_limits<Index>::max() ? position + first_ordinal : position;
+}
+
+Indices as_counted(Indices axes) {
+  for (Index& axis : axes) axis = axis < 0 ? axis : as_counted(axis);
+  return axes;
+}
+
+}  // namespace
+
+void count_ordinals_from(int first) noexcept { first_ordinal = first; }
 
 Piece::Piece(const char* text) : text_(text) {}
 Piece::Piece(std::string_view text) : text_(text) {}
@@ -13,6 +30,9 @@ Piece::Piece(const Indices& list) : text_("{") {
   for (const Index value : list) text_ += (text_.size() > 1 ? ", " : "") + std::to_string(value);
   text_ += '}';
 }
+
+Piece::Piece(Ordinal ordinal) : Piece(as_counted(ordinal.value)) {}
+Piece::Piece(const GivenAxes& axes) : Piece(as_counted(axes.values)) {}
 
 Piece::Piece(const Scalar& number) {
   std::ostringstream out;

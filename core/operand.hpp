@@ -39,7 +39,7 @@ struct Operand<TensorView> : RunTimeOperand {
 template <class T>
 struct Operand<Tensor<T>> : RunTimeOperand {
   using Value = T;
-  static const TensorView& erase(const Tensor<T>& tensor) { return tensor.untyped(); }
+  static const TensorView& erase(const Tensor<T>& tensor) { return state_of(tensor); }
 };
 
 /// The extents that the data type `T**[a][b]` of a View fixes, which are its last.

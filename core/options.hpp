@@ -44,10 +44,12 @@ struct Sides {
   Boundary high;
 };
 
+namespace detail::exposed {
+
 /// The indices [begin, end) of one axis.
 struct Range {
   constexpr Range() = default;
-  constexpr Range(detail::AnyIndex first, detail::AnyIndex last) : begin(first), end(last) {}
+  constexpr Range(AnyIndex first, AnyIndex last) : begin(first), end(last) {}
   friend constexpr bool operator==(Range, Range) = default;
 
   Index begin = 0;
@@ -62,7 +64,7 @@ class Scalar {
   constexpr Scalar(const T& value) {
     number_.real = static_cast<double>(value);
     if constexpr (std::integral<T>) {
-      number_.integer = static_cast<detail::Int64>(value);
+      number_.integer = static_cast<Int64>(value);
       exact_ = (number_.integer < 0) == (number_.real < 0);
     }
   }
@@ -80,9 +82,11 @@ class Scalar {
   constexpr long long integer() const { return number_.integer; }
 
  private:
-  detail::Number number_;
+  Number number_;
   bool exact_ = false;
 };
+
+}  // namespace detail::exposed
 
 /// The options of a call, written as `{.axes = {2}, .boundary = Boundary::wrap}`. Where a field has an entry for each
 /// filter axis, a single entry serves all of them.
@@ -93,18 +97,18 @@ struct Options {
   Extent extent = Extent::same;
   /// For each filter axis: a Boundary, or `Sides{low, high}`.
   detail::List<Sides> boundary = Boundary::constant;
-  /// The value beyond a `constant` side.
-  Scalar fill = 0;
+  /// The value beyond a `constant` side. Like `alpha` and `beta`, it takes a real, a complex number or an integer.
+  detail::Scalar fill = 0;
   /// For each filter axis: the tap that lies on the output's own sample. Left out, it is K / 2 of K taps.
   Indices anchor = {};
   /// For each filter axis: the distance between the samples of neighbouring outputs, and of neighbouring taps.
   Indices stride = 1;
   Indices dilation = 1;
   /// `{begin, end}` for each output axis. Only these outputs are written, with the values that they have without it.
-  detail::List<Range> window = {};
+  detail::List<detail::Range> window = {};
   /// output = fma(alpha, sum, beta * output). With beta 0 the output is not read.
-  Scalar alpha = 1;
-  Scalar beta = 0;
+  detail::Scalar alpha = 1;
+  detail::Scalar beta = 0;
   /// Whether `correlate` conjugates complex weights. `convolve` never does.
   bool conjugate = true;
   Missing missing = Missing::propagate;

@@ -8,7 +8,7 @@ namespace faltung::detail {
 
 /// False only if no byte belongs to both arrays. It sees through interleaving, such as the components of a vector field
 /// or the blocks of columns of a matrix; for stranger patterns in one range of addresses it says true.
-bool may_overlap(const TensorView& a, const TensorView& b);
+FALTUNG_API bool may_overlap(const TensorView& a, const TensorView& b);
 
 /// The same for the input and the outputs that `step` writes, of which it must have some.
 bool may_overlap(const Step& step, const Arrays& arrays);

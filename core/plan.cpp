@@ -12,31 +12,6 @@
 namespace faltung::detail {
 namespace {
 
-/// What a plan remembers of an array: no memory, only what another array must match.
-struct Layout {
-  ElementType type;
-  int element_bytes;
-  Indices extents;
-  Indices strides;
-
-  explicit Layout(const TensorView& view)
-      : type(view.type), element_bytes(view.element_bytes), extents(view.extents), strides(view.strides) {}
-
-  void require(const TensorView& view, const char* name) const {
-    if (view.type != type || view.element_bytes != element_bytes) {
-      reject(name, ": its elements are ", view.type, ", but the plan was made for ", type);
-    }
-    if (view.extents != extents) {
-      reject(name, ": its extents are ", view.extents, ", but the plan was made for ", extents);
-    }
-    for (int a = 0; a < view.rank(); ++a) {
-      if (view.strides[a] != strides[a] && extents[a] > 1 && !view.empty()) {
-        reject(name, ": axis ", a, " has stride ", view.strides[a], ", but the plan was made for ", strides[a]);
-      }
-    }
-  }
-};
-
 /// A Program, or the reason why there is none.
 struct Variant {
   std::shared_ptr<const Program> program;
@@ -49,7 +24,7 @@ struct Variant {
 class PlanState {
  public:
   PlanState(const Executor& executor, const Call& call, const Canonical& canonical)
-      : input_(call.arrays.input), output_(call.arrays.output), place_(executor.place()) {
+      : input_(layout_of(call.arrays.input)), output_(layout_of(call.arrays.output)), place_(executor.place()) {
     if (executor.stream) device_ = executor.stream->device();
     check_sink(call.arrays, canonical.whole.problem);
     whole_ = canonical.whole;
@@ -89,9 +64,14 @@ class PlanState {
     const Variant& variant = arrays.fusion != nullptr ? with_functors_ : with_arrays_;
     if (variant.error) std::rethrow_exception(variant.error);
     const Schedule& schedule = variant.program->schedule;
+    if (arrays.fusion == nullptr && whole_.problem.sum_type == ElementType::other) {
+      fail(ErrorCode::unsupported,
+           "plan: it sums in an unusual type, which a Plan<> does not know; keep the type that ",
+           "plan_correlate or plan_convolve returned");
+    }
     check_executor(executor, schedule);
-    input_.require(arrays.input, "input");
-    output_.require(arrays.output, "output");
+    require_like(input_, arrays.input, "input");
+    require_like(output_, arrays.output, "output");
     check_memory(executor, arrays);
     check_sink(arrays, whole_.problem);
     if (schedule.steps.empty()) return;
@@ -150,8 +130,8 @@ class PlanState {
     return {workspace.data, nullptr, workspace.storage.get()};
   }
 
-  Layout input_;
-  Layout output_;
+  TensorView input_;
+  TensorView output_;
   std::optional<Device> device_;
   std::string place_;
   Step whole_;
@@ -166,7 +146,7 @@ class PlanState {
 
 namespace {
 
-const PlanState& state_of(const PlanState* plan) {
+const PlanState& existing(const PlanState* plan) {
   if (plan == nullptr) reject("plan: it is empty: it was default-constructed or moved from");
   return *plan;
 }
@@ -182,13 +162,13 @@ std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Ca
 }
 
 void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arrays, const TensorView* workspace) {
-  state_of(plan).run(executor, arrays, workspace);
+  existing(plan).run(executor, arrays, workspace);
 }
 
-std::size_t plan_workspace_bytes(const PlanState* plan) { return state_of(plan).workspace_bytes(); }
+std::size_t plan_workspace_bytes(const PlanState* plan) { return existing(plan).workspace_bytes(); }
 
-Halo plan_halo(const PlanState* plan) { return state_of(plan).halo(); }
+Halo plan_halo(const PlanState* plan) { return existing(plan).halo(); }
 
-std::string describe_plan(const PlanState* plan) { return state_of(plan).describe(); }
+std::string describe_plan(const PlanState* plan) { return existing(plan).describe(); }
 
 }  // namespace faltung::detail

@@ -6,20 +6,13 @@
 #include <utility>
 
 #include <faltung/core/dispatch.hpp>
-#include <faltung/core/halo.hpp>
 
 namespace faltung {
-namespace detail {
 
-/// Throws for a null `plan`.
-Halo plan_halo(const PlanState* plan);
-
-}  // namespace detail
-
-/// Owns a copy of its weights, its kernels and its workspace, so that running it allocates, compiles and synchronises
-/// nothing, and can be captured in a graph. It serves any arrays of the types, extents and strides that it was made
-/// for, on any stream or instance of its device. It may be run from several threads, and destroyed while its work is
-/// in flight.
+/// Owns a copy of its weights, its kernels and its workspace, so that running it allocates and compiles nothing. On
+/// the host and the build's GPU it also synchronises nothing, and can be captured in a graph. It serves any arrays of
+/// the types, extents and strides that it was made for, on any stream or instance of its device. It may be run from
+/// several threads, and destroyed while its work is in flight.
 ///
 /// `Plan<>` holds any plan. The type that `plan_correlate` returns also tells fused kernels the filter's static
 /// extents.
@@ -47,11 +40,14 @@ class Plan {
   /// Executions with different workspaces run side by side.
   template <class Exec, class Input, class Output, class Workspace>
   void operator()(const Exec& exec, const Input& input, const Output& output, const Workspace& workspace) const {
-    if constexpr (detail::Operand<Workspace>::valid) {
+    if constexpr (detail::is_buffer<Workspace>) {
+      (*this)(exec, input, output, tensor(workspace, workspace.size()));
+    } else if constexpr (detail::Readable<Workspace> && !detail::is_source<Workspace>) {
       const detail::TensorView& memory = detail::erase(workspace);
       run(exec, input, output, &memory);
     } else {
-      (*this)(exec, input, output, tensor(workspace, workspace.size()));
+      static_assert(detail::never<Workspace>,
+                    "faltung: a plan's fourth argument is its workspace: a Buffer, a Kokkos View or a tensor(...)");
     }
   }
 
@@ -63,12 +59,12 @@ class Plan {
   /// Lines of `key: value` for people to read: the engine, the kernel, its tile, the workspace, and why.
   std::string describe() const { return detail::describe_plan(state_.get()); }
 
-  /// For the library itself.
-  explicit Plan(std::shared_ptr<const detail::PlanState> state) : state_(std::move(state)) {}
-
  private:
   template <class>
   friend class Plan;
+  friend struct detail::Insider;
+
+  explicit Plan(std::shared_ptr<const detail::PlanState> state) : state_(std::move(state)) {}
 
   template <class Exec, class Input, class Output>
   void run(const Exec& exec, const Input& input, const Output& output, const detail::TensorView* workspace) const {
@@ -89,7 +85,7 @@ template <class Exec, class Input, class Filter, class Output>
 auto plan(Operation operation, const Exec& exec, const Input& input, const Filter& filter, const Output& output,
           const Options& options) {
   if constexpr (check_call<Exec, Input, Filter, Output>()) {
-    return Plan<ShapeOf<Filter>>(with_call(operation, exec, input, filter, output, options, make_plan));
+    return Insider::make<Plan<ShapeOf<Filter>>>(with_call(operation, exec, input, filter, output, options, make_plan));
   } else {
     return Plan<>();
   }

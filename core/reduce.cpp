@@ -38,11 +38,11 @@ bool can_reach(Device device, const TensorView& view) {
 }
 
 void enqueue_on_host(const Executor& executor, const Job& job, bool result_is_near) {
-  executor.stream->then([job, result_is_near, space = executor.space] {
+  executor.stream->then([job, result_is_near, executor] {
     AnyValue staged;
     Job local = job;
     if (!result_is_near) local.result = &staged;
-    run_on_host(local, space ? space->threads() : host::openmp_threads());
+    run_on_host(local, executor.threads());
     if (!result_is_near) calling_thread().copy_bytes(job.result, &staged, size_of(job.result_type));
   });
 }

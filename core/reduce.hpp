@@ -8,12 +8,12 @@ namespace faltung {
 namespace detail {
 
 /// Validates a call and runs it, or returns the Job for `reduce_portably` if the executor has no stream.
-std::optional<reduction::Job> reduce_natively(const Executor& executor, const TensorView& input, Reduction operation,
-                                              const TensorView& result);
+FALTUNG_API std::optional<reduction::Job> reduce_natively(const Executor& executor, const TensorView& input,
+                                                          Reduction operation, const TensorView& result);
 
 /// Two Kokkos kernels. The library has this compiled for every space that Kokkos has enabled.
 template <class Instance>
-void reduce_portably(const Instance& instance, reduction::Job job, bool result_on_host);
+FALTUNG_API void reduce_portably(const Instance& instance, reduction::Job job, bool result_on_host);
 
 template <class Result>
 TensorView erase_result(const Result& result) {
@@ -22,7 +22,7 @@ TensorView erase_result(const Result& result) {
     view.locate();
     return view;
   } else if constexpr (is_buffer<Result>) {
-    return tensor(result, {result.size()}).untyped();
+    return state_of(tensor(result, {result.size()}));
   } else {
     return erase(result);
   }

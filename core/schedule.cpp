@@ -8,10 +8,12 @@
 #include <faltung/core/fft.hpp>
 #include <faltung/core/messages.hpp>
 #include <faltung/core/overlap.hpp>
+#include <faltung/core/passes.hpp>
 #include <faltung/core/portable/engine.hpp>
 #include <faltung/kernels/fft/engine.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 #include <faltung/kernels/host/engine.hpp>
+#include <faltung/kernels/host/instruction_set.hpp>
 
 namespace faltung::detail {
 namespace {
@@ -55,8 +57,7 @@ class Scheduler {
         sizes_(canonical.sizes),
         weights_(weights),
         schedule_(schedule),
-        limit_(static_cast<Index>(
-            std::min<std::size_t>(request.options.workspace_limit, std::numeric_limits<Index>::max()))) {}
+        limit_(request.workspace_limit()) {}
 
   void operator()(Step whole) {
     if (!request_.fused) whole.merge_batches();
@@ -80,7 +81,7 @@ class Scheduler {
   void prepare(Step& step) const {
     if (schedule_.engine == Engine::portable) return;
     if (request_.executor.on_host()) {
-      static_cast<void>(host::kernel_name(step.problem));  // it throws what running would
+      static_cast<void>(host::instruction_set());  // a wrong FALTUNG_HOST_ISA is an error before anything runs
       return;
     }
     const auto* on_host = static_cast<const std::byte*>(weights_.on_host().data);
@@ -141,6 +142,10 @@ std::string describe_kernel(const Schedule& schedule, const Executor& executor, 
 }
 
 }  // namespace
+
+Index Request::workspace_limit() const {
+  return static_cast<Index>(std::min<std::size_t>(options.workspace_limit, std::numeric_limits<Index>::max()));
+}
 
 bool Schedule::needs_weights_in_memory() const {
   return std::any_of(steps.begin(), steps.end(),

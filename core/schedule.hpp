@@ -17,6 +17,8 @@ struct Request {
   const Options& options;
   bool fused;  ///< it will run with a Fusion
   bool for_plan;
+
+  Index workspace_limit() const;
 };
 
 namespace fft {

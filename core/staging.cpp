@@ -1,27 +1,9 @@
 #include <faltung/core/staging.hpp>
 
+#include <faltung/core/messages.hpp>
+
 namespace faltung::detail {
 namespace {
-
-constexpr Index workspace_alignment = 256;
-
-/// A Step with no filtered axis yet, from what `earlier` staged to the outputs of `whole`.
-Step reading(const Step& earlier, const Step& whole) {
-  Step step = whole;
-  step.input_offset = earlier.output_offset;
-  step.problem.staged_input = true;
-  step.problem.input_type = whole.problem.sum_type;
-  for (int a = 0; a < whole.problem.rank; ++a) {
-    const Axis& staged = earlier.problem.axes[a];
-    step.problem.axes[a] = {.input_extent = staged.output_extent,
-                            .input_stride = staged.output_stride,
-                            .output_extent = staged.output_extent,
-                            .output_stride = whole.problem.axes[a].output_stride,
-                            .first_index = staged.first_index,
-                            .user_axis = staged.user_axis};
-  }
-  return step;
-}
 
 /// If each output is an element of the input's grid, the input index that output 0 lies on along each axis.
 bool find_shifts(const Step& whole, const Sizes& sizes, Index distance, Index (&shifts)[max_rank]) {
@@ -71,50 +53,22 @@ Stages slabs_along(const Step& whole, const Sizes& sizes, int axis, Index thickn
   return stages;
 }
 
-/// The first pass also extends the other filtered axes, as filters of one tap.
-Step first_pass(const Step& whole, int axis) {
-  Step step = whole;
-  for (int a = 0; a < axis; ++a) {
-    Axis& other = step.problem.axes[a];
-    other.output_extent = other.span(other.output_extent);
-    other.taps = other.step = other.dilation = 1;
-  }
-  return step;
-}
-
-Step later_pass(const Step& earlier, const Step& whole, int axis) {
-  Step step = reading(earlier, whole);
-  Axis& along = step.problem.axes[axis];
-  const Axis& given = whole.problem.axes[axis];
-  along.filtered = true;
-  along.low = along.high = Boundary::ghost;
-  along.output_extent = given.output_extent;
-  along.taps = given.taps;
-  along.step = given.step;
-  along.dilation = given.dilation;
-  return step;
-}
-
-/// In multiply-adds, counting each trip through memory as a few of them.
-bool passes_pay(const Problem& problem) {
-  constexpr double trip = 2;
-  double passes = 0;
-  double nested = 1;
-  double growth = 1;
-  for (int a = 0; a < problem.rank; ++a) {
-    const Axis& axis = problem.axes[a];
-    if (!axis.filtered) continue;
-    passes += growth * (static_cast<double>(axis.taps) + trip);
-    nested *= static_cast<double>(axis.taps) + 1;
-    growth *= static_cast<double>(axis.span(axis.output_extent)) / static_cast<double>(axis.output_extent);
-  }
-  return passes < nested;
-}
-
 }  // namespace
+
+Index staged_bytes(const Problem& problem, const Sizes& sizes) {
+  constexpr Index most = Index{1} << 60;  // a few of which can still be added up
+  Index bytes = sizes.sum;
+  for (int a = 0; a < problem.rank; ++a) {
+    if (__builtin_mul_overflow(bytes, problem.axes[a].output_extent, &bytes) || bytes > most) {
+      fail(ErrorCode::out_of_memory, "workspace: the call needs more of it than the address space holds");
+    }
+  }
+  return bytes;
+}
 
 Index stage_output(Step& step, Index offset, const Sizes& sizes) {
   Problem& problem = step.problem;
+  const Index bytes = staged_bytes(problem, sizes);
   problem.staged_output = true;
   problem.output_type = problem.sum_type;
   problem.alpha = {1, 0, 1};
@@ -125,7 +79,24 @@ Index stage_output(Step& step, Index offset, const Sizes& sizes) {
     problem.axes[a].output_stride = count;
     count *= problem.axes[a].output_extent;
   }
-  return count * sizes.sum;
+  return bytes;
+}
+
+Step reading(const Step& earlier, const Step& whole) {
+  Step step = whole;
+  step.input_offset = earlier.output_offset;
+  step.problem.staged_input = true;
+  step.problem.input_type = whole.problem.sum_type;
+  for (int a = 0; a < whole.problem.rank; ++a) {
+    const Axis& staged = earlier.problem.axes[a];
+    step.problem.axes[a] = {.input_extent = staged.output_extent,
+                            .input_stride = staged.output_stride,
+                            .output_extent = staged.output_extent,
+                            .output_stride = whole.problem.axes[a].output_stride,
+                            .first_index = staged.first_index,
+                            .user_axis = staged.user_axis};
+  }
+  return step;
 }
 
 Step write_back(const Step& staged, const Step& whole) {
@@ -151,31 +122,11 @@ std::optional<Stages> in_slabs(const Step& whole, const Sizes& sizes, Index dist
     const Index margin = axis.reach() + magnitude(shifts[a] - axis.origin);
     const int slots = margin == 0 ? 1 : axis.low == Boundary::wrap ? 3 : 2;
     const Index thickness = limit / slots / (whole.problem.output_count() / axis.output_extent * sizes.sum);
-    if (thickness > margin) return slabs_along(whole, sizes, a, thickness, slots);
+    if (thickness > margin && 2 * ceil_div(axis.output_extent, thickness) <= most_steps) {
+      return slabs_along(whole, sizes, a, thickness, slots);
+    }
   }
   return std::nullopt;
-}
-
-std::optional<Stages> in_passes(const Step& whole, const Sizes& sizes) {
-  if (whole.problem.renormalize || !passes_pay(whole.problem)) return std::nullopt;
-  Stages stages;
-  Index first_bytes = 0;  // the passes alternate between two arrays, of which the first is the larger
-  int left = whole.problem.filtered_rank();
-  for (int a = whole.problem.rank - 1; a >= 0; --a) {
-    if (!whole.problem.axes[a].filtered) continue;
-    Step step = stages.steps.empty() ? first_pass(whole, a) : later_pass(stages.steps.back(), whole, a);
-    step.problem.form = Form::dense;
-    step.weight_offset += whole.problem.axes[a].first_weight * sizes.weight;
-    for (Axis& axis : step.problem.axes) axis.first_weight = axis.centre = 0;
-    if (--left > 0) {
-      const Index offset = stages.steps.size() % 2 == 0 ? 0 : round_up(first_bytes, workspace_alignment);
-      const Index bytes = stage_output(step, offset, sizes);
-      first_bytes = greater(first_bytes, bytes);
-      stages.workspace_bytes = greater(stages.workspace_bytes, offset + bytes);
-    }
-    stages.steps.push_back(step);
-  }
-  return stages;
 }
 
 }  // namespace faltung::detail

@@ -10,23 +10,28 @@ void throw_list_too_long() { reject("a list has more than ", max_rank, " entries
 
 bool TensorView::empty() const { return std::find(extents.begin(), extents.end(), 0) != extents.end(); }
 
-void TensorView::shape(const Indices& given_extents, const Indices* given_strides) {
+void TensorView::shape(const Indices& given_extents, const Indices* given_strides, const char* name) {
   extents = given_extents;
   strides = given_strides ? *given_strides : given_extents;
   if (strides.size() != extents.size()) {
-    reject("tensor: ", extents, " needs ", extents.size(), " strides, but ", strides, " were given");
+    reject(name, ": ", extents, " needs ", extents.size(), " strides, but ", strides, " were given");
   }
   Index count = 1;
   Index bytes = 0;
   for (int a = rank() - 1; a >= 0; --a) {
-    if (extents[a] < 0) reject("tensor: axis ", a, " has the negative extent ", extents[a]);
+    if (extents[a] < 0) reject(name, ": axis ", Ordinal{a}, " has the negative extent ", extents[a]);
     if (!given_strides) strides[a] = count;
     Index reach = 0;
     if (__builtin_mul_overflow(count, greater<Index>(extents[a], 1), &count) ||
         __builtin_mul_overflow(greater<Index>(extents[a] - 1, 0), strides[a], &reach) ||
         __builtin_mul_overflow(reach, reach < 0 ? -element_bytes : element_bytes, &reach) ||
         __builtin_add_overflow(bytes, reach, &bytes)) {
-      reject("tensor: the extents ", extents, " and their strides do not fit in 64-bit offsets");
+      reject(name, ": the extents ", extents, " and their strides do not fit in 64-bit offsets");
+    }
+    // The engines multiply a stride by the size of a tile, even on an axis of one element.
+    const Index longest_stride = (Index{1} << 48) / element_bytes;
+    if (given_strides && (strides[a] > longest_stride || strides[a] < -longest_stride)) {
+      reject(name, ": axis ", Ordinal{a}, " has stride ", strides[a], ", which is more than 2^48 bytes");
     }
   }
 }

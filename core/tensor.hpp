@@ -12,7 +12,7 @@ namespace faltung {
 namespace detail {
 
 /// An array whose rank and element type are run-time values.
-struct TensorView {
+struct FALTUNG_API TensorView {
   void* data = nullptr;
   ElementType type = ElementType::float32;
   int element_bytes = 4;
@@ -36,8 +36,8 @@ struct TensorView {
     return view;
   }
 
-  /// Sets the extents and strides; without strides, the array is row-major. Throws if they make no array.
-  void shape(const Indices& given_extents, const Indices* given_strides);
+  /// Sets the extents and strides; without strides, the array is row-major. Throws, with `name`, if they make no array.
+  void shape(const Indices& given_extents, const Indices* given_strides, const char* name = "tensor");
 
   /// Looks up where `data` lives.
   void locate();
@@ -51,7 +51,7 @@ struct Bounds {
   Index lowest = 0;
   Index highest = 0;
 };
-Bounds bounds_of(const TensorView& view);
+FALTUNG_API Bounds bounds_of(const TensorView& view);
 
 }  // namespace detail
 
@@ -61,55 +61,55 @@ class Tensor {
  public:
   using value_type = T;
 
-  Tensor() : view_(detail::TensorView::of(static_cast<T*>(nullptr))) {}
+  Tensor() : state_(detail::TensorView::of(static_cast<T*>(nullptr))) {}
 
-  T* data() const { return static_cast<T*>(view_.data); }
-  int rank() const { return view_.rank(); }
-  const Indices& extents() const { return view_.extents; }
-  const Indices& strides() const { return view_.strides; }
+  T* data() const { return static_cast<T*>(state_.data); }
+  int rank() const { return state_.rank(); }
+  Indices extents() const { return state_.extents; }
+  Indices strides() const { return state_.strides; }
 
   /// The Buffer that it was made from; empty if it was made from a pointer.
   const Buffer<T>& buffer() const { return buffer_; }
 
-  /// For the library itself.
-  Tensor(T* data, const Indices& extents, const Indices* strides) : view_(detail::TensorView::of(data)) {
-    view_.shape(extents, strides);
-    view_.locate();
+ private:
+  friend struct detail::Insider;
+
+  Tensor(T* data, const Indices& extents, const Indices* strides) : state_(detail::TensorView::of(data)) {
+    state_.shape(extents, strides);
+    state_.locate();
   }
   Tensor(const Buffer<T>& buffer, const Indices& extents, const Indices* strides)
-      : view_(detail::TensorView::of(buffer.data())), buffer_(buffer) {
-    view_.shape(extents, strides);
-    view_.place_in(buffer.untyped());
+      : state_(detail::TensorView::of(buffer.data())), buffer_(buffer) {
+    state_.shape(extents, strides);
+    state_.place_in(detail::state_of(buffer));
   }
-  const detail::TensorView& untyped() const { return view_; }
 
- private:
-  detail::TensorView view_;
+  detail::TensorView state_;
   Buffer<T> buffer_;
 };
 
 /// A row-major array at `data`, on the host or a GPU: the runtime looks up which.
 template <class T>
 Tensor<T> tensor(T* data, const Indices& extents) {
-  return {data, extents, nullptr};
+  return detail::Insider::make<Tensor<T>>(data, extents, nullptr);
 }
 
 /// An array with element 0 at `data`. Strides are in elements, and may be negative, or zero in an input.
 template <class T>
 Tensor<T> tensor(T* data, const Indices& extents, const Indices& strides) {
-  return {data, extents, &strides};
+  return detail::Insider::make<Tensor<T>>(data, extents, &strides);
 }
 
 /// The same over a Buffer, whose hazards calls then track. Throws if the array does not fit. An axis with a negative
 /// stride runs backwards from its far end, so that the lowest element is always the Buffer's first.
 template <class T>
 Tensor<T> tensor(const Buffer<T>& buffer, const Indices& extents) {
-  return {buffer, extents, nullptr};
+  return detail::Insider::make<Tensor<T>>(buffer, extents, nullptr);
 }
 
 template <class T>
 Tensor<T> tensor(const Buffer<T>& buffer, const Indices& extents, const Indices& strides) {
-  return {buffer, extents, &strides};
+  return detail::Insider::make<Tensor<T>>(buffer, extents, &strides);
 }
 
 }  // namespace faltung

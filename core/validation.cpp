@@ -25,13 +25,14 @@ void check_distinct(const TensorView& output) {
   for (int a = 0; a < output.rank(); ++a) {
     if (output.extents[a] < 2) continue;
     const Index stride = magnitude(output.strides[a]);
-    if (stride == 0) reject("output: axis ", a, " has stride 0, so its elements would be written more than once");
+    if (stride == 0)
+      reject("output: axis ", Ordinal{a}, " has stride 0, so its elements would be written more than once");
     for (int b = 0; b < a; ++b) {
       const Index other = magnitude(output.strides[b]);
       const Index common = std::gcd(stride, other);
       if (output.extents[b] > 1 && other / common < output.extents[a] && stride / common < output.extents[b]) {
-        reject("output: with extents ", output.extents, " and strides ", output.strides, ", axes ", b, " and ", a,
-               " overlap, so some elements would be written more than once");
+        reject("output: with extents ", output.extents, " and strides ", output.strides, ", axes ", Ordinal{b}, " and ",
+               Ordinal{a}, " overlap, so some elements would be written more than once");
       }
     }
   }
@@ -75,12 +76,12 @@ void check_output(const Geometry& geometry, const Call& call) {
   for (int a = 0; a < geometry.rank; ++a) {
     const Index extent = geometry.axes[a].output_extent;
     if (output.extents[a] != extent) {
-      reject("output: axis ", a, " has extent ", output.extents[a], ", but expected ", extent, "; its extents are ",
-             output.extents, " and should be ", geometry.output_extents());
+      reject("output: axis ", Ordinal{a}, " has extent ", output.extents[a], ", but expected ", extent,
+             "; its extents are ", output.extents, " and should be ", geometry.output_extents());
     }
     if (!window.empty() && (window[a].begin < 0 || window[a].begin > window[a].end || window[a].end > extent)) {
-      reject("window: axis ", a, " has {", window[a].begin, ", ", window[a].end,
-             "}, but expected 0 <= begin <= end <= ", extent);
+      reject("window: axis ", Ordinal{a}, " has {", Ordinal{window[a].begin}, ", ", window[a].end, "}, but expected ",
+             Ordinal{0}, " <= begin <= end <= ", extent);
     }
   }
   if (!call.arrays.has_sink() && !output.empty()) check_distinct(output);
@@ -92,6 +93,27 @@ void check_weights(const Executor& executor, const FilterView& filter) {
       require_reachable(executor, part, "filter");
     } else if (!part.empty()) {
       check_pointer(part, "filter");
+    }
+  }
+}
+
+TensorView layout_of(TensorView view) {
+  view.data = nullptr;
+  view.storage = nullptr;
+  return view;
+}
+
+void require_like(const TensorView& planned, const TensorView& view, const char* name) {
+  if (view.type != planned.type || view.element_bytes != planned.element_bytes) {
+    reject(name, ": its elements are ", view.type, ", but the plan was made for ", planned.type);
+  }
+  if (view.extents != planned.extents) {
+    reject(name, ": its extents are ", view.extents, ", but the plan was made for ", planned.extents);
+  }
+  for (int a = 0; a < view.rank(); ++a) {
+    if (view.strides[a] != planned.strides[a] && view.extents[a] > 1 && !view.empty()) {
+      reject(name, ": axis ", Ordinal{a}, " has stride ", view.strides[a], ", but the plan was made for ",
+             planned.strides[a]);
     }
   }
 }

@@ -15,7 +15,9 @@ bool is_read_in_order(const Executor& executor, const TensorView& part) {
   return part.space == MemorySpace::device || part.space == MemorySpace::managed;
 }
 
-void wait_for_writers(const TensorView& part) { const Use use(calling_thread(), part.storage.get(), Access::read); }
+void wait_for_writers(const TensorView& part) {
+  const StorageUse use(calling_thread(), part.storage.get(), Access::read);
+}
 
 void pack_on_host(const Packing& packing, void* packed, const Fusion* fusion) {
   if (packing.weight_type == ElementType::other) return fusion->pack(packing, packed, true);
@@ -58,7 +60,7 @@ Weights::Weights(const Executor& executor, const Call& call, const Canonical& ca
 
 void Weights::pack_in_order(const Executor& executor, const Call& call, Packing packing) {
   std::vector<Block> snapshots;
-  std::list<Use> uses;
+  std::list<StorageUse> uses;
   for (int f = 0; f < packing.rank; ++f) {
     const TensorView& part = call.filter.parts[packing.lines[f].part];
     if (!is_read_in_order(executor, part)) {
@@ -84,6 +86,7 @@ void Weights::pack_in_order(const Executor& executor, const Call& call, Packing 
 }
 
 void Weights::read_back(const Executor& executor) {
+  if (executor.defers_on_host()) executor.synchronize();
   if (host_.data != nullptr) return;
   host_ = host_block(bytes_);
   executor.download(host_.data, device_, bytes_);

@@ -5,14 +5,14 @@
 
 namespace faltung::detail {
 
-class Weights {
+class FALTUNG_API Weights {
  public:
   Weights() = default;
 
   /// Reads weights on the host at once, and the others in order on `executor`.
   Weights(const Executor& executor, const Call& call, const Canonical& canonical);
 
-  /// Makes sure that there is a copy on the host, which may mean waiting for the device.
+  /// Makes sure that there is a copy on the host, which may mean waiting for `executor`.
   void read_back(const Executor& executor);
 
   /// Makes sure that there is a copy that the kernels of `executor` can read.

@@ -2,7 +2,8 @@ add_subdirectory(fft)
 add_subdirectory(host)
 add_subdirectory(reduce)
 
-faltung_add_library(faltung_kernels
+faltung_add_engine(faltung_kernels
+  gpu/compilation.cpp
   gpu/design.cpp
   gpu/engine.cpp
   gpu/general_launcher.cpp
@@ -15,7 +16,7 @@ faltung_add_library(faltung_kernels
   gpu/source.cpp
   gpu/stream_launcher.cpp
   gpu/tuning.cpp)
-target_link_libraries(faltung_kernels PUBLIC faltung_backends)
+target_link_libraries(faltung_kernels PUBLIC faltung_runtime)
 
 faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/general.cu SYMBOL general_kernels)
 faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/streaming.cu SYMBOL streaming_kernels)
@@ -23,8 +24,9 @@ faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/streaming.cu SYMBOL streamin
 # What the run-time compiler includes. The library carries the text, so an installed one needs no sources.
 set(headers
   common/arithmetic common/basics common/boundary common/convert common/element common/narrow_float common/problem
-  gpu/device/accumulators gpu/device/arguments gpu/device/block gpu/device/folding gpu/device/pack gpu/device/shared_weights
-  gpu/device/spec gpu/device/stream_kernel gpu/device/tile_loader gpu/device/tile_storer gpu/device/transfer)
+  gpu/device/accumulators gpu/device/arguments gpu/device/block gpu/device/folding gpu/device/frame gpu/device/pack
+  gpu/device/shared_weights gpu/device/spec gpu/device/stream_kernel gpu/device/tile_loader gpu/device/tile_storer
+  gpu/device/transfer)
 list(TRANSFORM headers REPLACE "(.+)" "faltung/kernels/\\1.hpp=\\1.hpp")
 if(FALTUNG_GPU_PLATFORM)
   list(APPEND headers primitives.hpp=${FALTUNG_GPU_PLATFORM}/primitives.hpp)

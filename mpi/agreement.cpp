@@ -101,7 +101,6 @@ Agreement agree(const Grid& grid, const Partition& partition, const Executor& ex
     if (!agreement.canonical.empty()) {
       weights = Weights(executor, call, agreement.canonical);
       weights.read_back(executor);
-      executor.synchronize();
     }
     agreement.halo = halo_of(agreement.canonical, weights.on_host().data);
     own = fingerprint_of(agreement, call, weights.on_host().data);

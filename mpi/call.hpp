@@ -23,13 +23,15 @@ namespace faltung::detail::distributed {
 
 /// What an mpi::Plan holds.
 class State;
-std::shared_ptr<State> make_state(const Executor& executor, MPI_Comm grid, const Call& call, mpi::Transport transport);
+FALTUNG_API std::shared_ptr<State> make_state(const Executor& executor, MPI_Comm grid, const Call& call,
+                                              mpi::Transport transport);
 
 /// These throw for a null `plan`.
-void run(State* plan, const Executor& executor, const Arrays& arrays);
-Halo halo(const State* plan);
-std::string describe(const State* plan);
+FALTUNG_API void run(State* plan, const Executor& executor, const Arrays& arrays);
+FALTUNG_API Halo halo(const State* plan);
+FALTUNG_API std::string describe(const State* plan);
 
-Indices output_extents(MPI_Comm grid, const TensorView& input, const FilterView& filter, const Options& options);
+FALTUNG_API Indices output_extents(Operation operation, MPI_Comm grid, const TensorView& input,
+                                   const FilterView& filter, const Options& options);
 
 }  // namespace faltung::detail::distributed

@@ -1,7 +1,8 @@
 #include <faltung/mpi/copies.h>
 
 #include <cstring>
-#include <mutex>
+
+#include <faltung/backends/detail/embedded.h>
 
 namespace faltung::detail {
 
@@ -9,16 +10,6 @@ std::span<const std::byte> halo_copies_image();
 
 namespace distributed {
 namespace {
-
-Module module_on(Device device) {
-  static std::mutex mutex;
-  static auto* const modules = new std::vector<Module>;  // outlives all users
-  const std::scoped_lock lock(mutex);
-  for (const Module& module : *modules) {
-    if (module.device() == device) return module;
-  }
-  return modules->emplace_back(device, halo_copies_image());
-}
 
 /// Rows [first, last) of a box, where a row runs along its last axis. `fixed` is the size of an element, or 0.
 template <std::size_t fixed>
@@ -48,18 +39,12 @@ void copy_rows(const CopyJob& job, const BoxCopy& box, Index first, Index last) 
   }
 }
 
-struct HostJob {
-  CopyJob job;
-  int tasks;
-};
-
 Index rows_of(const BoxCopy& box) { return box.elements / box.extents[box.rank - 1]; }
 
 /// The boxes advance together, a few rows at a time: the message and the rim of one side read the same cache lines, and
 /// on the fastest axis every row is a miss.
-void run_task(const void* data, int task) {
+void run_task(const CopyJob& job, int task, int tasks) {
   constexpr Index rows_at_a_time = 256;
-  const auto& [job, tasks] = *static_cast<const HostJob*>(data);
   const auto copy = job.element_bytes == 4 ? copy_rows<4> : job.element_bytes == 8 ? copy_rows<8> : copy_rows<0>;
   const std::span boxes(job.boxes, job.count);
   Index turns = 1;
@@ -74,8 +59,8 @@ void run_task(const void* data, int task) {
 
 void run_on_host(const CopyJob& job, Index largest, const host::Threads& threads) {
   constexpr Index elements_per_task = 8192;
-  const HostJob work{job, static_cast<int>(lesser<Index>(threads.count, ceil_div(largest, elements_per_task)))};
-  work.tasks == 1 ? run_task(&work, 0) : threads.run(threads.context, work.tasks, {run_task, &work});
+  const auto tasks = static_cast<int>(lesser<Index>(threads.count, ceil_div(largest, elements_per_task)));
+  threads.for_each(tasks, [&](int task) { run_task(job, task, tasks); });
 }
 
 }  // namespace
@@ -111,7 +96,7 @@ void Copies::add(const Patch& from, const Patch& to) {
 void Copies::prepare(const Executor& executor) {
   if (boxes_->empty() || !executor.on_gpu()) return;
   const StreamRef& stream = *executor.stream;
-  kernel_.emplace(module_on(stream.device()), "copy_boxes");
+  kernel_.emplace(embedded_module(stream.device(), halo_copies_image()), "copy_boxes");
   boxes_on_gpu_ = Buffer<BoxCopy>(stream, boxes_->size());
   stream.copy(boxes_on_gpu_, *boxes_).synchronize();
 }
@@ -128,9 +113,10 @@ void Copies::run(const Executor& executor, const void* block, void* memory) cons
     const Use table(stream, boxes_on_gpu_, Access::read);
     stream.launch(*kernel_, {.grid = {blocks, static_cast<unsigned>(job.count)}, .block = threads}, job);
   } else if (executor.defers_on_host()) {
-    stream.then([job, largest = largest_, boxes = boxes_] { run_on_host(job, largest, host::openmp_threads()); });
+    stream.then(
+        [job, largest = largest_, boxes = boxes_] { run_on_host(job, largest, Executor{calling_thread()}.threads()); });
   } else {
-    run_on_host(job, largest_, executor.space != nullptr ? executor.space->threads() : host::openmp_threads());
+    run_on_host(job, largest_, executor.threads());
   }
 }
 

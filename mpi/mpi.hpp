@@ -47,12 +47,12 @@ class Plan {
   /// Lines of `key: value` for people to read: this rank's messages and bytes, and the plan of its interior.
   std::string describe() const { return detail::distributed::describe(state_.get()); }
 
-  /// For the library itself.
-  explicit Plan(std::shared_ptr<detail::distributed::State> state) : state_(std::move(state)) {}
-
  private:
   template <class>
   friend class Plan;
+  friend struct detail::Insider;
+
+  explicit Plan(std::shared_ptr<detail::distributed::State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<detail::distributed::State> state_;
 };
@@ -69,9 +69,20 @@ auto plan(Operation operation, const Exec& exec, MPI_Comm grid, const Input& inp
     const auto make = [&](const Executor& executor, const Call& call) {
       return make_state(executor, grid, call, transport);
     };
-    return mpi::Plan<ShapeOf<Filter>>(with_call(operation, exec, input, filter, output, options, make));
+    return Insider::make<mpi::Plan<ShapeOf<Filter>>>(with_call(operation, exec, input, filter, output, options, make));
   } else {
     return mpi::Plan<>();
+  }
+}
+
+template <class Input, class Filter>
+Indices extents_for(Operation operation, MPI_Comm grid, const Input& input, const Filter& filter,
+                    const Options& options) {
+  static_assert(Readable<Input>, "faltung: the input must be a Kokkos View or a tensor(...)");
+  if constexpr (Readable<Input> && check_filter<Filter>()) {
+    return output_extents(operation, grid, erase(input), outline_of(filter), options);
+  } else {
+    return {};
   }
 }
 
@@ -100,17 +111,18 @@ template <class Exec, class Input, class Filter, class Output>
 }
 
 /// The extents of this rank's block of the output of `correlate`: the outputs whose anchor lies on its samples, or
-/// nearest to them. With `Extent::same`, stride 1 and no ghost side they are the input's. For `convolve`, ask with
-/// K - 1 - anchor for the anchor. It is collective.
+/// nearest to them. With `Extent::same`, stride 1 and no ghost side they are the input's. It is collective.
 template <class Input, class Filter>
 [[nodiscard]] Indices output_extents(MPI_Comm grid, const Input& input, const Filter& filter,
                                      const Options& options = {}) {
-  static_assert(detail::Readable<Input>, "faltung: the input must be a Kokkos View or a tensor(...)");
-  if constexpr (detail::Readable<Input> && detail::check_filter<Filter>()) {
-    return detail::distributed::output_extents(grid, detail::erase(input), detail::outline_of(filter), options);
-  } else {
-    return {};
-  }
+  return detail::distributed::extents_for(detail::Operation::correlate, grid, input, filter, options);
+}
+
+/// The same for `convolve`.
+template <class Input, class Filter>
+[[nodiscard]] Indices convolve_extents(MPI_Comm grid, const Input& input, const Filter& filter,
+                                       const Options& options = {}) {
+  return detail::distributed::extents_for(detail::Operation::convolve, grid, input, filter, options);
 }
 
 }  // namespace faltung::mpi

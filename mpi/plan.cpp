@@ -13,24 +13,6 @@ namespace {
 constexpr Index most_slabs = 4;
 constexpr Index fewest_outputs_in_slab = Index{1} << 18;
 
-/// `view` without its memory.
-TensorView layout_of(TensorView view) {
-  view.data = nullptr;
-  view.storage = nullptr;
-  return view;
-}
-
-void require_like(const TensorView& planned, const TensorView& view, const char* name) {
-  bool same = view.type == planned.type && view.element_bytes == planned.element_bytes;
-  same = same && view.extents == planned.extents;
-  for (int a = 0; same && a < view.rank() && !view.empty(); ++a) {
-    same = view.strides[a] == planned.strides[a] || view.extents[a] == 1;
-  }
-  if (same) return;
-  reject(name, ": it is ", view.type, " with extents ", view.extents, " and strides ", view.strides,
-         ", but the plan was made for ", planned.type, " with ", planned.extents, " and ", planned.strides);
-}
-
 /// The View of a sink may be a bare shape.
 bool overlaps(const Arrays& arrays) {
   return arrays.output.data != nullptr && may_overlap(arrays.input, arrays.output);
@@ -81,20 +63,22 @@ class State {
     const StreamRef& stream = *executor.stream;
     const Use memory(stream, memory_, Access::write);
     {
-      const Use block(stream, arrays.input.storage.get(), Access::read);
+      const StorageUse block(stream, arrays.input.storage.get(), Access::read);
       pack_.run(executor, arrays.input.data, memory_.data());
     }
     exchange_->mark(stream);
     const bool enqueues = stream != calling_thread();
-    if (enqueues) run_interior(executor, arrays);
-    exchange_->start();
+    // The neighbours get their halos even if this rank fails.
+    std::exception_ptr error;
+    if (!enqueues) exchange_->start();
     try {
-      if (!enqueues) run_interior(executor, arrays);
+      run_interior(executor, arrays);
     } catch (...) {
-      exchange_->finish(stream);
-      throw;
+      error = std::current_exception();
     }
+    if (enqueues) exchange_->start();
     exchange_->finish(stream);
+    if (error) std::rethrow_exception(error);
     unpack_.run(executor, nullptr, memory_.data());
     for (const Rim& rim : rims_) run_plan(rim.plan.get(), executor, {rim.input, arrays.output, arrays.fusion}, nullptr);
   }
@@ -200,7 +184,7 @@ class State {
 namespace {
 
 template <class S>
-S& state_of(S* plan) {
+S& existing(S* plan) {
   if (plan == nullptr) reject("plan: it is empty: it was default-constructed or moved from");
   return *plan;
 }
@@ -211,18 +195,19 @@ std::shared_ptr<State> make_state(const Executor& executor, MPI_Comm grid, const
   return std::make_shared<State>(executor, grid, call, transport);
 }
 
-void run(State* plan, const Executor& executor, const Arrays& arrays) { state_of(plan).run(executor, arrays); }
+void run(State* plan, const Executor& executor, const Arrays& arrays) { existing(plan).run(executor, arrays); }
 
-Halo halo(const State* plan) { return state_of(plan).halo(); }
+Halo halo(const State* plan) { return existing(plan).halo(); }
 
-std::string describe(const State* plan) { return state_of(plan).description(); }
+std::string describe(const State* plan) { return existing(plan).description(); }
 
-Indices output_extents(MPI_Comm grid, const TensorView& input, const FilterView& filter, const Options& options) {
+Indices output_extents(Operation operation, MPI_Comm grid, const TensorView& input, const FilterView& filter,
+                       const Options& options) {
   const Grid ranks(grid);
   const Partition partition(ranks, input);
   Indices extents;
   ranks.together([&] {
-    const Geometry geometry = resolve_geometry(Operation::correlate, partition.outline(input), filter, options);
+    const Geometry geometry = resolve_geometry(operation, partition.outline(input), filter, options);
     for (int a = 0; a < geometry.rank; ++a) {
       extents.push_back(length(partition.outputs(geometry.axes[a], ranks.coordinate(ranks.rank(), a))));
     }

@@ -12,12 +12,12 @@
 namespace faltung::detail {
 
 /// Everything that a compiled binary depends on.
-Digest cache_key(const Source& source, std::string_view architecture, std::string_view compiler,
-                 std::string_view library_build);
+FALTUNG_API Digest cache_key(const Source& source, std::string_view architecture, std::string_view compiler,
+                             std::string_view library_build);
 
 /// A folder with one file for each binary. There are no locks: a file is written under a name of its own and renamed,
 /// so a reader sees all of it or none, and of two writers either may win. No fault of the file system is reported.
-class DiskCache {
+class FALTUNG_API DiskCache {
  public:
   struct Usage {
     std::size_t entries = 0;

@@ -10,21 +10,21 @@
 namespace faltung::detail {
 
 /// Makes the nth such call from now, on any thread, throw an Error instead of being made. 0 disarms.
-void fail_vendor_call(std::int64_t n, ErrorCode code = ErrorCode::device) noexcept;
+FALTUNG_API void fail_vendor_call(std::int64_t n, ErrorCode code = ErrorCode::device) noexcept;
 
 /// Whether the call that was to fail is still to come.
-bool fault_armed() noexcept;
+FALTUNG_API bool fault_armed() noexcept;
 
 /// Handles of streams, events, allocations and modules that the library holds now.
-std::int64_t live_handles() noexcept;
+FALTUNG_API std::int64_t live_handles() noexcept;
 
 /// What `fault_point` throws, so that a failure to start is not remembered as a real one would be.
-struct InjectedFault : Error {
+struct FALTUNG_API InjectedFault : Error {
   using Error::Error;
 };
 
 /// Calls that clean up cannot report a failure, so none is injected into them on this thread while this lives.
-class FaultPause {
+class FALTUNG_API FaultPause {
  public:
   FaultPause() noexcept;
   ~FaultPause();
@@ -32,9 +32,9 @@ class FaultPause {
   FaultPause& operator=(const FaultPause&) = delete;
 };
 
-extern std::atomic<std::int64_t> calls_until_fault;
-void count_down_to_fault(const char* call);
-void count_handles(int change) noexcept;
+FALTUNG_API extern std::atomic<std::int64_t> calls_until_fault;
+FALTUNG_API void count_down_to_fault(const char* call);
+FALTUNG_API void count_handles(int change) noexcept;
 
 inline void fault_point(const char* call) {
   if (calls_until_fault.load(std::memory_order_relaxed) > 0) count_down_to_fault(call);

@@ -25,7 +25,7 @@ struct Registry {
 
   Entry& at(Device device, void* native) {
     static thread_local char this_thread;
-    return entries[{device.state(), vendor::is_per_thread(native) ? &this_thread : native}];
+    return entries[{state_of(device), vendor::is_per_thread(native) ? &this_thread : native}];
   }
 
   std::mutex mutex;
@@ -129,7 +129,7 @@ void GpuStream::close() noexcept {
   if (!borrowed_) {
     auto& registry = immortal<Registry>();
     const std::lock_guard lock(registry.mutex);
-    registry.entries.erase({device_.state(), native_});
+    registry.entries.erase({state_of(device_), native_});
     --owned_streams;
   }
 
@@ -153,13 +153,13 @@ void GpuStream::close() noexcept {
 }
 
 Ticket GpuStream::now() noexcept {
-  const Ticket ticket = ++device_.state()->clock;
+  const Ticket ticket = ++state_of(device_)->clock;
   raise_to(last_ticket_, ticket);
   return ticket;
 }
 
 bool GpuStream::known_done(Ticket ticket) const noexcept {
-  return ticket <= finished_ || ticket <= device_.state()->finished;
+  return ticket <= finished_ || ticket <= state_of(device_)->finished;
 }
 
 /// Marks the present place, unless the stream is capturing. The mutex is held, and the device current.
@@ -282,7 +282,7 @@ Scratchpad GpuStream::scratchpad() {
     Handle memory = immortal<SpareScratchpads>().take(device_);
     if (!memory) memory = Handle(device_, vendor::allocate(bytes), vendor::deallocate);
     // Cleared on another stream, so that a first use can be captured.
-    void* const service = device_.state()->service_stream();
+    void* const service = state_of(device_)->service_stream();
     vendor::fill(service, memory.get(), 0, 1, bytes);
     vendor::synchronize_stream(service);
     lock.lock();

@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
+#include <faltung/backends/linkage.hpp>
+
 namespace faltung::detail {
 
 /// A vendor's library, loaded at run time and never unloaded.
-class SharedLibrary {
+class FALTUNG_API SharedLibrary {
  public:
   /// Loads the first of `names` that loads. A name without a slash is looked for as the dynamic linker does.
   explicit SharedLibrary(const std::vector<std::string>& names);

@@ -1,5 +1,5 @@
 # The peers are CUDA's runtime and CUB, so this benchmark is for NVIDIA's hardware.
-if(NOT FALTUNG_GPU_PLATFORM STREQUAL cuda OR NOT TARGET faltung_core)
+if(NOT FALTUNG_GPU_PLATFORM STREQUAL cuda)
   return()
 endif()
 

@@ -9,7 +9,7 @@
 namespace faltung::detail::portable {
 
 /// Throws the Error for a plan whose weights the kernels of a `Plan<>` were not compiled for.
-[[noreturn]] void refuse_weights(const Problem& problem);
+[[noreturn]] FALTUNG_API void refuse_weights(const Problem& problem);
 
 /// The Fusion of one call. Shape is a FilterShape or AnyFilter.
 template <class Exec, class Shape, class Input, class Output, bool fused = host_has_fma || !is_host<Exec>>
@@ -201,7 +201,8 @@ struct EvaluateKernel {
 };
 
 /// Appends a temporary with the extents and the type of `source` to the filter, as a row-major part.
-void* add_temporary(FilterView& filter, const Executor& executor, const TensorView& source, std::size_t element_bytes);
+FALTUNG_API void* add_temporary(FilterView& filter, const Executor& executor, const TensorView& source,
+                                std::size_t element_bytes);
 
 /// Evaluates a source into one of the filter's temporaries, in order on `exec`, and appends that as a part.
 template <class Exec, class View, class Functor>

@@ -7,6 +7,7 @@
 
 #include <string>
 
+#include <faltung/backends/linkage.hpp>
 #include <faltung/kernels/common/problem.hpp>
 
 namespace faltung::detail::portable {
@@ -144,12 +145,12 @@ inline constexpr int tile_team_size = 128;
 inline constexpr int tile_slots = 4;  ///< the quads of outputs that a thread of team_tiles holds
 
 /// The best tiles for one thread each, or for one team each. The kernel is `general` if none fit.
-Tiling tile_for_host(const Problem& problem, const Capacity& capacity);
-Tiling tile_for_teams(const Problem& problem, const Capacity& capacity);
-Tiling tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape);
+FALTUNG_API Tiling tile_for_host(const Problem& problem, const Capacity& capacity);
+FALTUNG_API Tiling tile_for_teams(const Problem& problem, const Capacity& capacity);
+FALTUNG_API Tiling tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape);
 
 /// The `kernel` and `tile` lines of a plan's description.
-std::string describe(const Tiling& tiling, bool static_taps);
+FALTUNG_API std::string describe(const Tiling& tiling, bool static_taps);
 
 /// The corner of one tile: its places at index 0 of the three roles, and its first output along each.
 template <class Work>

@@ -11,7 +11,7 @@
 namespace faltung::detail::portable {
 
 /// Throws the Error for an option that an element type is too poor for.
-[[noreturn]] void refuse(const char* option, const char* need);
+[[noreturn]] FALTUNG_API void refuse(const char* option, const char* need);
 
 /// A user's value of a standard type as the engines' type with the same representation.
 template <class T>

@@ -1,5 +1,5 @@
-faltung_add_library(faltung_fft_kernels batch.cpp block.cpp engine.cpp launch.cpp tiling.cpp)
-target_link_libraries(faltung_fft_kernels PUBLIC faltung_host_kernels faltung_backends)
+faltung_add_engine(faltung_fft_kernels batch.cpp block.cpp engine.cpp launch.cpp tiling.cpp)
+target_link_libraries(faltung_fft_kernels PUBLIC faltung_kernels faltung_host_kernels faltung_runtime)
 
 if(FALTUNG_FFTW)
   find_path(FALTUNG_FFTW_INCLUDE_DIR fftw3.h)

@@ -74,7 +74,7 @@ RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice
   static auto* const loaded = new Loaded;  // never destroyed: the destructors of static objects may still call
 
   const int points = choice.radices.points();
-  const Key key{device.state(), points, problem.sum_type, problem.input_type, problem.output_type};
+  const Key key{state_of(device), points, problem.sum_type, problem.input_type, problem.output_type};
   std::unique_lock lock(loaded->mutex);
   if (const auto found = loaded->kernels.find(key); found != loaded->kernels.end()) return found->second;
   lock.unlock();

@@ -1,8 +1,6 @@
 #include <faltung/kernels/fft/engine.hpp>
 
-#include <cstdlib>
 #include <limits>
-#include <string_view>
 
 #include <faltung/backends/compiler.hpp>
 #include <faltung/kernels/fft/convolvers.hpp>
@@ -26,11 +24,6 @@ double direct_cost(Device device, const Problem& problem) {
          static_cast<double>(problem.output_count());
 }
 
-bool may_compile(const StreamRef& stream) {
-  const char* value = std::getenv("FALTUNG_SPECIALIZE");  // NOLINT(concurrency-mt-unsafe): nothing here sets it
-  return (value == nullptr || std::string_view(value) != "never") && !stream.capturing();
-}
-
 std::shared_ptr<const Convolver> on_gpu(const StreamRef& stream, const Problem& problem, const Budget& budget,
                                         gpu::Compilation compilation) {
   const double in_blocks = block_cost(stream.device(), problem, compilation);
@@ -48,7 +41,7 @@ std::shared_ptr<const Convolver> on_gpu(const StreamRef& stream, const Problem& 
 }  // namespace
 
 Budget within_reason(const Problem& problem, const Budget& budget, double (*cost)(const Problem&, const Budget&)) {
-  const Budget all{budget.limit, budget.limit};
+  const Budget all{budget.limit, budget.limit, budget.threads};
   return budget.wanted >= budget.limit || cost(problem, budget) < 16 * cost(problem, all) ? budget : all;
 }
 
@@ -70,7 +63,7 @@ bool is_faster(Device device, const Problem& problem) {
 std::shared_ptr<const Convolver> choose(const StreamRef& stream, const Problem& problem, const Budget& budget,
                                         gpu::Compilation compilation) {
   if (stream.device().is_host()) return host_convolver(problem, budget);
-  if (!may_compile(stream)) compilation = gpu::Compilation::never;
+  if (gpu::environment_forbids_compiling() || stream.capturing()) compilation = gpu::Compilation::never;
   try {
     return on_gpu(stream, problem, budget, compilation);
   } catch (const Error& error) {

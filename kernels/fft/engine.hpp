@@ -43,6 +43,7 @@ class Convolver {
 struct Budget {
   Index wanted = 0;
   Index limit = 0;
+  int threads = 1;  ///< of the host, each of which may need workspace of its own
 };
 
 /// Whether FFT beats direct sums on a large input. It does not look at the Problem's extents.

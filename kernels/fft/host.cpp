@@ -98,7 +98,7 @@ class HostConvolver final : public Convolver {
   Index slots_within(const Budget& budget) const {
     if (pair_bytes(problem_, shape_) <= scratch_bytes) return 0;
     if (alignment + 2 * array_bytes_ > budget.limit) throw_no_room(alignment + 2 * array_bytes_, budget.limit);
-    const Index useful = lesser<Index>(tiles_.total(), Device::host().properties().multiprocessors);
+    const Index useful = lesser<Index>(tiles_.total(), budget.threads);
     return greater<Index>(lesser((budget.wanted - alignment) / (2 * array_bytes_), useful), 1);
   }
 
@@ -127,12 +127,7 @@ class HostConvolver final : public Convolver {
         error = std::current_exception();
       }
     };
-    if (tasks == 1) {
-      task(0);
-    } else {
-      const auto call = [](const void* data, int t) { (*static_cast<decltype(&task)>(data))(t); };
-      context.threads.run(context.threads.context, static_cast<int>(tasks), {call, &task});
-    }
+    context.threads.for_each(static_cast<int>(tasks), task);
     if (error) std::rethrow_exception(error);
   }
 

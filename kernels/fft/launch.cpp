@@ -1,11 +1,11 @@
 #include <faltung/kernels/fft/launch.hpp>
 
-#include <array>
-#include <map>
-#include <mutex>
 #include <span>
 #include <string_view>
 #include <utility>
+
+#include <faltung/backends/detail/embedded.h>
+#include <faltung/kernels/gpu/compilation.hpp>
 
 namespace faltung::detail {
 
@@ -15,14 +15,7 @@ std::span<const std::pair<std::string_view, std::string_view>> fft_kernel_header
 namespace fft {
 
 RawKernel prebuilt_kernel(Device device, const std::string& stem, ElementType type) {
-  struct Loaded {
-    std::mutex mutex;
-    std::map<const DeviceState*, Module> modules;
-  };
-  static auto* const loaded = new Loaded;  // never destroyed: the destructors of static objects may still call
-
-  const std::scoped_lock lock(loaded->mutex);
-  const Module& module = loaded->modules.try_emplace(device.state(), device, fft_kernels()).first->second;
+  const Module module = embedded_module(device, fft_kernels());
   return {module, "faltung_fft_" + stem + (holds_complex(type) ? "_c" : "_f") + (holds_doubles(type) ? "64" : "32")};
 }
 
@@ -34,17 +27,12 @@ void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments ar
 }
 
 Source block_source(const Problem& problem, const Radices& radices) {
-  const auto name_of = [](ElementType type) {
-    constexpr std::array names{
-        "signed char", "short", "int",      "Int64", "unsigned char", "unsigned short", "unsigned",
-        "UInt64",      "Half",  "BFloat16", "float", "double",        "Complex<float>", "Complex<double>"};
-    return std::string(names.at(static_cast<std::size_t>(type)));
-  };
+  using gpu::name_in_source;
   using std::to_string;
   Source source{.name = "faltung_fft.cu"};
   source.text = "#include <faltung/kernels/fft/device/block_kernel.hpp>\nnamespace faltung::detail::fft {\n";
-  source.text += "using Given = Types<" + name_of(problem.sum_type) + ", " + name_of(problem.input_type) + ", " +
-                 name_of(problem.output_type) + ">;\n";
+  source.text += std::string("using Given = Types<") + name_in_source(problem.sum_type) + ", " +
+                 name_in_source(problem.input_type) + ", " + name_in_source(problem.output_type) + ">;\n";
   source.text += "FALTUNG_FFT_BLOCK_KERNEL(faltung_fft, Given, " + to_string(radices.first) + ", " +
                  to_string(radices.second) + ", " + to_string(radices.third) + ")\n}\n";
   for (const auto& [name, text] : fft_kernel_headers()) source.headers.emplace_back(name, text);

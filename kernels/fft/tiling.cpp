@@ -155,7 +155,8 @@ Problem on_large_input(const Problem& problem) {
   for (int a = 0; a < problem.rank; ++a) {
     if (!problem.axes[a].filtered) continue;
     Axis& axis = large.axes[large.rank++] = problem.axes[a];
-    axis.output_extent = Index{1} << (48 / problem.filtered_rank());
+    const Index most_that_span = greater<Index>((Index{1} << 60) / axis.step, 1);
+    axis.output_extent = lesser(Index{1} << (48 / problem.filtered_rank()), most_that_span);
   }
   return large;
 }

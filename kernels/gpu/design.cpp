@@ -126,7 +126,7 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
 }
 
 /// The samples that a block loads for each that its outputs lie on.
-double halo_of(const Spec& spec) {
+double loads_per_output(const Spec& spec) {
   const Frame frame = frame_of(spec);
   const int sector = 32 / spec.staged_bytes;  // about one is wasted at the ends of a row
   return 1.0 * (frame.columns + sector) * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y;
@@ -149,7 +149,7 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
   const double threads = design.blocks_a_chunk() * greater(planes, 1.0) * frame.threads;
   const double resident = static_cast<double>(device.shared_bytes_per_multiprocessor) / frame.bytes * frame.threads;
 
-  double time = 1 + (idle - 1) * arithmetic + 0.3 * greater(halo_of(spec) - halo_of(tuned), 0.0);
+  double time = 1 + (idle - 1) * arithmetic + 0.3 * greater(loads_per_output(spec) - loads_per_output(tuned), 0.0);
   time += 0.015 * octaves(frame.outputs_x, frame_of(tuned).outputs_x);
   time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(tiling.items, tuned.tiling.items);
   // Short rows that are not aligned share many of their sectors with the next tile.
@@ -294,6 +294,37 @@ std::optional<Design> design_masked(const Problem& problem, const Hints& hints, 
   if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
   fit_loads(design->spec);
   return design;
+}
+
+Kind kind_of(const Design& design) {
+  const Spec& spec = design.spec;
+  std::vector<int> taps;  // of the filtered axes besides x, fastest first
+  if (design.mapping.y.filtered) taps.push_back(spec.taps_y);
+  if (spec.has_middle && !design.mapping.z.filtered) taps.push_back(spec.middle_taps);
+  if (design.mapping.z.filtered) taps.push_back(spec.taps_z);
+  return {spec.walk,
+          spec.staged_bytes,
+          spec.sum_bytes,
+          taps.size() > 1 ? taps.back() : 0,
+          taps.empty() ? 0 : taps.front(),
+          spec.taps_x,
+          std::max({spec.step_z, spec.step_y, spec.step_x})};
+}
+
+int Design::work() const {
+  if (spec.walk == Walk::listed) return static_cast<int>(taps.size());
+  if (spec.walk == Walk::separable) return spec.taps_z + spec.taps_y + spec.taps_x;
+  return spec.taps_z * spec.middle_taps * spec.taps_y * spec.taps_x;
+}
+
+double Design::blocks_a_chunk() const {
+  const Frame frame = frame_of(spec);
+  const Index phases = phases_of(mapping.y);
+  double blocks = static_cast<double>(ceil_div<Index>(mapping.width(), frame.outputs_x)) *
+                  static_cast<double>(phases * ceil_div(mapping.y.output_extent, phases * frame.outputs_y)) *
+                  static_cast<double>(phases_of(mapping.z));
+  for (const Axis& axis : mapping.outer) blocks *= static_cast<double>(axis.output_extent);
+  return blocks;
 }
 
 }  // namespace faltung::detail::gpu

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <faltung/backends/device.hpp>
+#include <faltung/kernels/gpu/device/frame.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 #include <faltung/kernels/gpu/mapping.hpp>
 #include <faltung/kernels/gpu/tuning.hpp>

@@ -1,9 +1,6 @@
 // Chooses between the specialised, the prebuilt and the general kernels.
 #include <faltung/kernels/gpu/engine.hpp>
 
-#include <cstdlib>
-#include <string_view>
-
 #include <faltung/backends/compiler.hpp>
 #include <faltung/kernels/gpu/history.hpp>
 #include <faltung/kernels/gpu/launchers.hpp>
@@ -12,11 +9,6 @@ namespace faltung::detail::gpu {
 namespace {
 
 constexpr double seconds_to_compile = 0.5;
-
-bool environment_forbids_compiling() {
-  const char* value = std::getenv("FALTUNG_SPECIALIZE");  // NOLINT(concurrency-mt-unsafe): nothing here sets it
-  return value != nullptr && std::string_view(value) == "never";
-}
 
 /// A rough time for one call, from the typical rates of a multiprocessor. A tile takes two instructions for a tap, and
 /// the general kernel twenty.

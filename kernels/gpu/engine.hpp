@@ -6,17 +6,9 @@
 
 #include <faltung/backends/stream.hpp>
 #include <faltung/kernels/common/packing.hpp>
+#include <faltung/kernels/gpu/compilation.hpp>
 
 namespace faltung::detail::gpu {
-
-/// When a kernel is compiled for the exact shape. It never is while the stream is being captured, or if the environment
-/// has FALTUNG_SPECIALIZE=never.
-enum class Compilation {
-  never,
-  once_it_pays,  ///< once the calls so far have spent as long in a prebuilt kernel as compiling takes
-  if_available,
-  always,  ///< it is an error if there is no compiler
-};
 
 /// A loaded kernel, with what has been worked out for Problems of one geometry.
 class Launcher {

@@ -20,7 +20,7 @@ void append(std::string& key, const Values&... values) {
 std::string key_of(Device device, const Problem& problem, const Hints& hints) {
   std::string key;
   key.reserve(sizeof(Problem));
-  append(key, reinterpret_cast<std::intptr_t>(device.state()), problem.rank, problem.form, problem.input_type,
+  append(key, reinterpret_cast<std::intptr_t>(state_of(device)), problem.rank, problem.form, problem.input_type,
          problem.output_type, problem.sum_type, problem.weight_type, problem.renormalize, problem.alpha.is(1),
          problem.beta.is(0), stages_samples_as_given(problem), hints.host_weights == nullptr, hints.misalignment);
   for (int a = 0; a < problem.rank; ++a) {

@@ -22,6 +22,6 @@ struct Record {
 std::shared_ptr<Record> record_of(Device device, const Problem& problem, const Hints& hints);
 
 /// Forgets all Records, as if the process had just started. Plans keep their kernels.
-void clear_history();
+FALTUNG_API void clear_history();
 
 }  // namespace faltung::detail::gpu

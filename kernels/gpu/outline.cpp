@@ -187,35 +187,4 @@ TapRunBounds run_at(const Design& design, std::size_t n) {
   return {end, low, high - low + 1};
 }
 
-Kind kind_of(const Design& design) {
-  const Spec& spec = design.spec;
-  std::vector<int> taps;  // of the filtered axes besides x, fastest first
-  if (design.mapping.y.filtered) taps.push_back(spec.taps_y);
-  if (spec.has_middle && !design.mapping.z.filtered) taps.push_back(spec.middle_taps);
-  if (design.mapping.z.filtered) taps.push_back(spec.taps_z);
-  return {spec.walk,
-          spec.staged_bytes,
-          spec.sum_bytes,
-          taps.size() > 1 ? taps.back() : 0,
-          taps.empty() ? 0 : taps.front(),
-          spec.taps_x,
-          std::max({spec.step_z, spec.step_y, spec.step_x})};
-}
-
-int Design::work() const {
-  if (spec.walk == Walk::listed) return static_cast<int>(taps.size());
-  if (spec.walk == Walk::separable) return spec.taps_z + spec.taps_y + spec.taps_x;
-  return spec.taps_z * spec.middle_taps * spec.taps_y * spec.taps_x;
-}
-
-double Design::blocks_a_chunk() const {
-  const Frame frame = frame_of(spec);
-  const Index phases = phases_of(mapping.y);
-  double blocks = static_cast<double>(ceil_div<Index>(mapping.width(), frame.outputs_x)) *
-                  static_cast<double>(phases * ceil_div(mapping.y.output_extent, phases * frame.outputs_y)) *
-                  static_cast<double>(phases_of(mapping.z));
-  for (const Axis& axis : mapping.outer) blocks *= static_cast<double>(axis.output_extent);
-  return blocks;
-}
-
 }  // namespace faltung::detail::gpu

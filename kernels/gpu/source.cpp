@@ -1,6 +1,5 @@
 #include <faltung/kernels/gpu/source.hpp>
 
-#include <array>
 #include <locale>
 #include <span>
 #include <sstream>
@@ -15,19 +14,12 @@ std::span<const std::pair<std::string_view, std::string_view>> stream_kernel_hea
 namespace gpu {
 namespace {
 
-const char* name_of(ElementType type) {
-  constexpr std::array names{"signed char",    "short",          "int",  "Int64",    "unsigned char", "unsigned short",
-                             "unsigned",       "UInt64",         "Half", "BFloat16", "float",         "double",
-                             "Complex<float>", "Complex<double>"};
-  return names.at(static_cast<std::size_t>(type));
-}
-
 template <class... Values>
 void write_list(std::ostream& out, const Values&... values) {
   ((out << values << ", "), ...);
 }
 
-/// The fields in their order. A structured binding stops compiling if one is added and not written here.
+/// The fields in their order. The structured bindings stop compiling when one is added: write it in the lists too.
 void write_spec(std::ostream& out, const Spec& spec) {
   const auto& [walk, streams, has_middle, stacks_middle, taps_z, taps_y, taps_x, middle_taps, step_z, step_y, step_x,
                dilation_x, group, skew, lead, factor_z, factor_y, factor_x, weights, weight_pitch, weights_in_memory,
@@ -64,11 +56,11 @@ std::string description_of(const Problem& problem, const Design& design, const s
   std::ostringstream out;
   out.imbue(std::locale::classic());
   out << std::boolalpha << "struct " << name << " {\n"
-      << "  using Input = " << name_of(problem.input_type) << ";\n"
-      << "  using Staged = " << name_of(design.staged) << ";\n"
-      << "  using Output = " << name_of(problem.output_type) << ";\n"
-      << "  using Arithmetic = " << (problem.renormalize ? "Renormalized<" : "Plain<") << name_of(problem.sum_type)
-      << ", " << name_of(problem.weight_type) << ">;\n"
+      << "  using Input = " << name_in_source(problem.input_type) << ";\n"
+      << "  using Staged = " << name_in_source(design.staged) << ";\n"
+      << "  using Output = " << name_in_source(problem.output_type) << ";\n"
+      << "  using Arithmetic = " << (problem.renormalize ? "Renormalized<" : "Plain<")
+      << name_in_source(problem.sum_type) << ", " << name_in_source(problem.weight_type) << ">;\n"
       << "  using Taps = TapList<";
   write_taps(out, design);
   out << ">;\n  FALTUNG_INLINE static constexpr Spec spec() { return ";

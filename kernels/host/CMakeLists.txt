@@ -15,7 +15,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND simd/avx2.cpp IN_LIST simd_sources)
   set_property(SOURCE simd/avx2.cpp simd/avx512.cpp APPEND PROPERTY COMPILE_OPTIONS -mtune=icelake-server)
 endif()
 
-faltung_add_library(faltung_host_kernels
+faltung_add_engine(faltung_host_kernels
   columns.cpp engine.cpp general.cpp instruction_set.cpp program.cpp scratch.cpp strided.cpp threads.cpp tile.cpp
   tile_sizes.cpp tiling.cpp worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)

@@ -8,23 +8,6 @@
 namespace faltung::detail::host {
 namespace {
 
-struct Job {
-  const Tiling& tiling;
-  const Operands& operands;
-  ElementType weight_type;
-  Byte* scratch;
-  Index bytes_per_task;
-};
-
-void run_task(const void* data, int task) {
-  const Job& job = *static_cast<const Job*>(data);
-  const Index items = job.tiling.item_count();
-  const int tasks = job.tiling.tasks;
-  const auto first_of = [&](Index n) { return items / tasks * n + items % tasks * n / tasks; };
-  Arena arena(job.scratch + task * job.bytes_per_task);
-  Worker(job.tiling, job.operands, job.weight_type, arena).run(first_of(task), first_of(task + 1));
-}
-
 Index bytes_per_task(const Tiling& tiling) {
   Arena arena;
   const Operands none;
@@ -38,8 +21,12 @@ bool run_tiled(const Problem& problem, const Operands& operands, ElementType wei
   if (!tiling.fits) return false;
   const Index bytes = bytes_per_task(tiling);
   const Scratch scratch(bytes * tiling.tasks);
-  const Job job{tiling, operands, weight_type, scratch.data(), bytes};
-  tiling.tasks == 1 ? run_task(&job, 0) : threads.run(threads.context, tiling.tasks, {run_task, &job});
+  const Index items = tiling.item_count();
+  const auto first_of = [&](Index n) { return items / tiling.tasks * n + items % tiling.tasks * n / tiling.tasks; };
+  threads.for_each(tiling.tasks, [&](int task) {
+    Arena arena(scratch.data() + task * bytes);
+    Worker(tiling, operands, weight_type, arena).run(first_of(task), first_of(task + 1));
+  });
   return true;
 }
 
@@ -52,14 +39,11 @@ ElementType exact_sum_type(const Problem& problem, const Int64* weights) {
     for (Index n = first; n < first + count; ++n) sum += std::abs(static_cast<double>(weights[n]));
     return sum;
   };
-  Index first_filter = 0;
   Index last_filter = 0;
-  for (int a = 0; a < problem.rank; ++a) {
-    const Index distance = (problem.axes[a].output_extent - 1) * problem.axes[a].bank_stride;
-    (distance < 0 ? first_filter : last_filter) += distance;
-  }
+  for (int a = 0; a < problem.rank; ++a)
+    last_filter += (problem.axes[a].output_extent - 1) * problem.axes[a].bank_stride;
   double gain = 1;
-  for (Index filter = first_filter; filter <= last_filter; filter += problem.weight_count()) {
+  for (Index filter = 0; filter <= last_filter; filter += problem.weight_count()) {
     double product = problem.form == Form::separable ? 1 : sum_of(filter, problem.weight_count());
     for (int a = 0; a < problem.rank && problem.form == Form::separable; ++a) {
       if (problem.axes[a].filtered) product *= sum_of(filter + problem.axes[a].first_weight, problem.axes[a].taps);

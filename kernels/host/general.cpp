@@ -5,21 +5,14 @@
 namespace faltung::detail::host {
 namespace {
 
-struct Job {
-  const Problem& problem;
-  const Operands& operands;
-  int tasks;
-};
-
 template <class Sum, bool fused>
 void store_sum(const Problem& problem, void* output, Index offset, const Sum& sum) {
   Scaling<Sum, fused>::of(problem.alpha, problem.beta).store_as(output, problem.output_type, offset, sum);
 }
 
 template <class Arithmetic>
-void sum_outputs(const void* data, int task) {
+void sum_outputs(const Problem& problem, const Operands& operands, int task, int tasks) {
   using Sum = typename Arithmetic::Sum;
-  const auto& [problem, operands, tasks] = *static_cast<const Job*>(data);
   const ArrayReader<Sum> reader{operands.input};
   const auto* weights = static_cast<const typename Arithmetic::Weight*>(operands.weights);
   const Sum fill = problem.fill.as<Sum>();
@@ -46,9 +39,9 @@ void accumulate_row(const Storing& storing, Byte* output, const Byte* row) {
 }  // namespace
 
 void run_general(const Problem& problem, const Operands& operands, const Threads& threads) {
-  const Job job{problem, operands, static_cast<int>(lesser<Index>(threads.count, problem.output_count()))};
-  const Task task{with_arithmetic(problem, [](auto tag) { return sum_outputs<typename decltype(tag)::Type>; }), &job};
-  job.tasks == 1 ? task.function(task.data, 0) : threads.run(threads.context, job.tasks, task);
+  const auto tasks = static_cast<int>(lesser<Index>(threads.count, problem.output_count()));
+  const auto sum = with_arithmetic(problem, [](auto tag) { return sum_outputs<typename decltype(tag)::Type>; });
+  threads.for_each(tasks, [&](int task) { sum(problem, operands, task, tasks); });
 }
 
 auto wide_accumulator(const Problem& problem, bool fused) -> decltype(Storing::accumulate_wide) {

@@ -16,6 +16,15 @@ struct Threads {
   /// not called if `count` is 1.
   void (*run)(const void* context, int tasks, Task task) = nullptr;
   const void* context = nullptr;
+
+  /// Calls `work(n)`, which does not throw, for each n below `tasks`.
+  template <class Work>
+  void for_each(int tasks, const Work& work) const {
+    if (count > 1 && tasks > 1) {
+      return run(context, tasks, {[](const void* data, int n) { (*static_cast<const Work*>(data))(n); }, &work});
+    }
+    for (int n = 0; n < tasks; ++n) work(n);
+  }
 };
 
 /// Whether the calling thread is inside an OpenMP parallel region.

@@ -1,8 +1,6 @@
 #include <cstdint>
-#include <mutex>
-#include <vector>
 
-#include <faltung/backends/module.hpp>
+#include <faltung/backends/detail/embedded.h>
 #include <faltung/kernels/reduce/engine.hpp>
 #include <faltung/kernels/reduce/gpu_launch.hpp>
 
@@ -20,15 +18,6 @@ constexpr const char* kernel_names[] = {"reduce_int8",      "reduce_int16",     
                                         "reduce_complex64", "reduce_complex128"};
 static_assert(std::size(kernel_names) == static_cast<std::size_t>(ElementType::other));
 
-Module module_on(Device device) {
-  static std::mutex mutex;
-  static auto* const modules = new std::vector<Module>;  // outlives all users
-  const std::lock_guard lock(mutex);
-  for (const Module& module : *modules)
-    if (module.device() == device) return module;
-  return modules->emplace_back(device, reduce_image());
-}
-
 bool packs_are_aligned(const Job& job) {
   bool aligned = job.strides[0] == 1 && reinterpret_cast<std::uintptr_t>(job.data) % pack_bytes == 0;
   for (int a = 1; a < job.rank; ++a) aligned &= job.strides[a] * size_of(job.type) % pack_bytes == 0;
@@ -38,7 +27,7 @@ bool packs_are_aligned(const Job& job) {
 }  // namespace
 
 void run_on_gpu(const Job& job, StreamRef stream) {
-  const RawKernel kernel(module_on(stream.device()), kernel_names[static_cast<int>(job.type)]);
+  const RawKernel kernel(embedded_module(stream.device(), reduce_image()), kernel_names[static_cast<int>(job.type)]);
   const Scratchpad pad = stream.scratchpad();
   Launch plan{.job = job, .partials = pad.data, .semaphore = pad.semaphore, .aligned = packs_are_aligned(job)};
   const Index row_packs = ceil_div<Index>(job.extents[0], pack_bytes / size_of(job.type));

@@ -113,5 +113,15 @@ TEST_F(FFT_FUNCTORS, AutomaticGoesByTheFilterAndNotByTheInput) {
   }));
 }
 
+TEST(AutomaticMethod, JudgesALongFilterWithAsLongAStride) {
+  for (const auto& [taps, stride] : {std::pair{65'536, 32'768}, {50'000, 40'000}}) {
+    const std::vector<float> ones(taps + stride, 1);
+    std::array<float, 2> sums{};
+    correlate(calling_thread(), tensor(ones.data(), ones.size()), tensor(ones.data(), taps), tensor(sums.data(), 2),
+              {.extent = Extent::valid, .stride = stride});
+    for (const float sum : sums) EXPECT_NEAR(sum, taps, 1);
+  }
+}
+
 }  // namespace
 }  // namespace faltung::test

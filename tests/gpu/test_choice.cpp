@@ -53,5 +53,15 @@ TEST_F(GpuChoice, TheEnvironmentTurnsCompilingOff) {
   EXPECT_EQ(kernel(Compilation::always), "prebuilt masked 6x4");
 }
 
+TEST(SpecializeVariable, TakesNoOtherWord) {
+  setenv("FALTUNG_SPECIALIZE", "automatic", 1);
+  EXPECT_FALSE(gpu::environment_forbids_compiling());
+  setenv("FALTUNG_SPECIALIZE", "never", 1);
+  EXPECT_TRUE(gpu::environment_forbids_compiling());
+  setenv("FALTUNG_SPECIALIZE", "NEVER", 1);
+  EXPECT_THROW(gpu::environment_forbids_compiling(), Error);
+  unsetenv("FALTUNG_SPECIALIZE");
+}
+
 }  // namespace
 }  // namespace faltung::testing

@@ -49,4 +49,22 @@ void misuse(const Kokkos::DefaultHostExecutionSpace& exec, const Stream& stream,
   correlate(exec, complex, line, line);
   // expect: functors and unusual element types need a Kokkos execution space
   correlate(stream, source(line, Ones{}), line, line);
+  // expect: a plan's fourth argument is its workspace
+  Plan<>()(exec, line, line, Options{});
 }
+
+// What would compile into a fault has no overload.
+template <class Memory>
+concept CanBeZeroed = requires(const Stream& stream, Memory& memory) {
+  stream.zero(memory);
+};
+static_assert(CanBeZeroed<std::vector<float>> && CanBeZeroed<float[3]> && CanBeZeroed<Buffer<float>>);
+static_assert(!CanBeZeroed<Kokkos::View<float*, Kokkos::LayoutStride>> && !CanBeZeroed<GrowingBuffer<float>>);
+static_assert(!std::is_constructible_v<Device, std::nullptr_t> && !std::is_constructible_v<StreamRef, Stream>);
+
+// The library takes none of an application's names.
+using Scalar = double;
+struct Range {};
+template <class T>
+int erase(const T& /*operand*/);
+Scalar names(Range /*range*/, const Indices& extents) { return erase(extents); }

@@ -220,7 +220,7 @@ TEST_P(Streams, WeightsInABufferAreReadInOrder) {
   stream.copy_bytes(source.data(), c.weights[0].data(), 9 * sizeof(float)).synchronize();
 
   stream.then([] { std::this_thread::sleep_for(30ms); }).copy(weights, source);
-  target().call(c.op, staged.input.view(), {{tensor(weights, {3, 3}).untyped()}}, staged.output.view(), {});
+  target().call(c.op, staged.input.view(), {{detail::state_of(tensor(weights, {3, 3}))}}, staged.output.view(), {});
   stream.zero(weights);
   EXPECT_TRUE(equal(staged.output.read(), reference(c)));
 }
@@ -230,7 +230,7 @@ TEST_P(Streams, ACallWaitsForAnotherStreamThatWritesItsBuffer) {
   const Staged staged(target(), c);
   const auto other = kind().open();
   target().wait();
-  const auto middle = tensor(Buffer<float>::zeroed(target().stream(), 70 * 256), {70, 256}).untyped();
+  const auto middle = detail::state_of(tensor(Buffer<float>::zeroed(target().stream(), 70 * 256), {70, 256}));
   other->stream().then([] { std::this_thread::sleep_for(30ms); });
   other->call(c.op, staged.input.view(), staged.filter, middle, {});
   target().call(c.op, middle, staged.filter, staged.output.view(), {});

@@ -1,4 +1,6 @@
 // The typed interface: Views, tensors, the overloads that allocate, and what Plan is as a C++ type.
+#include <thread>
+
 #include "kokkos_fixture.hpp"
 
 namespace faltung::test {
@@ -121,9 +123,32 @@ TEST_P(Tensors, OverBuffersNeedNoKokkos) {
   EXPECT_EQ(windowed.extents(), (Indices{2, 2}));
   EXPECT_EQ(on_host(windowed.buffer()), (std::vector<float>{0, 0, 10, 17}));
 
+  EXPECT_EQ(correlate(stream, tensor(input, {2}), weights, {.extent = Extent::valid}).extents(), Indices(0));
+
   const auto plan = plan_correlate(stream, flipped, weights, flipped, {.specialize = kind().specialize});
   plan(stream, flipped, flipped, Buffer<std::byte>(stream, plan.workspace_bytes()));
   EXPECT_EQ(on_host(flipped.buffer()), (std::vector<float>{82, 79, 48, 18}));
+}
+
+TEST_P(Tensors, HaveTheExtentsOfEachOperation) {
+  const std::array<float, 8> data{};
+  const Options options{.boundary = Sides{Boundary::ghost, Boundary::nearest}};
+  EXPECT_EQ(output_extents(tensor(data.data(), 8), tensor(data.data(), 4), options), Indices(6));
+  EXPECT_EQ(convolve_extents(tensor(data.data(), 8), tensor(data.data(), 4), options), Indices(7));
+}
+
+TEST_P(Tensors, GiveAPlanTheWeightsThatAreStillOnTheirWay) {
+  const StreamRef stream = target().stream();
+  const std::vector<float> diagonal{1, 0, 0, 0, 0, 0, 0, 0, 1};
+  const std::vector<float> cross{0, 1, 0, 1, 1, 1, 0, 1, 0};
+  const Buffer<float> weights(stream, 9);
+  const auto field = tensor(Buffer<float>(stream, 25), {5, 5});
+  for (const auto* taps : {&diagonal, &cross}) {
+    stream.then([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }).copy(weights, *taps);
+    const auto plan =
+        plan_correlate(stream, field, sparse(tensor(weights, {3, 3})), field, {.specialize = Specialize::never});
+    EXPECT_EQ(plan.halo().corners, taps == &diagonal);
+  }
 }
 
 TEST_P(Tensors, MayBePinnedOrManaged) {

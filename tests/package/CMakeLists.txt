@@ -1,16 +1,45 @@
-# Each test builds and runs an application of its own, outside this build.
-foreach(way Installed RuntimeAlone Subdirectory)
-  add_test(NAME Package.${way}
-           COMMAND ${CMAKE_COMMAND} -DWAY=${way} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
-                   -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${way} -DGENERATOR=${CMAKE_GENERATOR}
-                   -DCOMPILER=${CMAKE_CXX_COMPILER} -DKokkos_DIR=${Kokkos_DIR} -DKOKKOS_GPU=${FALTUNG_KOKKOS_GPU}
-                   -P ${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake)
-  set_tests_properties(Package.${way} PROPERTIES LABELS package RESOURCE_LOCK install_manifest)
-endforeach()
-set_tests_properties(Package.Subdirectory PROPERTIES RESOURCE_LOCK "" COST 1000)
+# Each test builds and runs applications of its own, outside this build.
+faltung_extract_samples(docs/building.md cmake building.cmake)
+faltung_extract_samples(docs/fortran.md cmake fortran.cmake)
+
+set(settings -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR} -DSAMPLES=${CMAKE_CURRENT_BINARY_DIR}
+             -DGENERATOR=${CMAKE_GENERATOR} -DCXX=${CMAKE_CXX_COMPILER} -DCC=${CMAKE_C_COMPILER} -DNM=${CMAKE_NM}
+             -DFC=$<$<BOOL:${FALTUNG_FORTRAN}>:${CMAKE_Fortran_COMPILER}> -DCCACHE=${FALTUNG_CCACHE} -DMPI=${FALTUNG_MPI}
+             -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DKokkos_DIR=${Kokkos_DIR} -DKOKKOS_GPU=${FALTUNG_KOKKOS_GPU})
+
+# add_package_test(way properties...)
+function(add_package_test way)
+  string(MAKE_C_IDENTIFIER ${way} folder)
+  add_test(NAME Package.${way} COMMAND ${CMAKE_COMMAND} -DWAY=${way} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${folder}
+                                       ${settings} -P ${CMAKE_CURRENT_SOURCE_DIR}/ways.cmake)
+  set_tests_properties(Package.${way} PROPERTIES LABELS package SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 3000)
+  if(way MATCHES "^(Installed|PkgConfig|RuntimeAlone)$")
+    set_property(TEST Package.${way} PROPERTY RESOURCE_LOCK install_manifest)
+  else()
+    set_tests_properties(Package.${way} PROPERTIES LABELS "package;compile" COST 1000 ${ARGN})
+  endif()
+endfunction()
+
+# These compile the library once more.
+add_package_test(SharedArchive)
+add_package_test(Subdirectory)
+add_package_test(FetchContent DEPENDS Package.Subdirectory)
+
 # An application that is built without a sanitizer cannot link a library that was built with one.
-if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
-  set_tests_properties(Package.Installed Package.RuntimeAlone Package.Subdirectory PROPERTIES DISABLED ON)
+if(FALTUNG_INSTALL AND NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  add_package_test(Installed)
+  add_package_test(PkgConfig)
+  add_package_test(RuntimeAlone)
+  # A Kokkos with a GPU has one compiler of its own.
+  if(NOT FALTUNG_KOKKOS_GPU)
+    add_package_test(HeadersAloneWithg++ RESOURCE_LOCK install_manifest)
+    add_package_test(HeadersAloneWithclang++ RESOURCE_LOCK install_manifest)
+  endif()
+
+  add_test(NAME Package.SpecialisesWithoutTheSources COMMAND ${CMAKE_CURRENT_BINARY_DIR}/Installed/cxx/convolution specialise)
+  set_property(TEST Package.Installed PROPERTY FIXTURES_SETUP installed_application)
+  set_tests_properties(Package.SpecialisesWithoutTheSources PROPERTIES
+    LABELS "package;gpu" FIXTURES_REQUIRED installed_application SKIP_RETURN_CODE 77)
 endif()
 
 foreach(pair CUDA:HIP CUDA:HOST HIP:CUDA)

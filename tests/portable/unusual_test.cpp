@@ -52,6 +52,18 @@ std::vector<double> members(const View& view) {
 
 using Members = std::vector<double>;
 
+TEST_F(UNUSUAL, AsWeightsNeedThePlanThatKnowsThem) {
+  const Kokkos::DefaultHostExecutionSpace exec;
+  long double tap = 3;
+  double x = 2;
+  double y = 0;
+  auto typed = plan_correlate(exec, tensor(&x, 1), tensor(&tap, 1), tensor(&y, 1));
+  typed(exec, tensor(&x, 1), tensor(&y, 1));
+  const Plan<> any = std::move(typed);
+  EXPECT_TRUE(throws(ErrorCode::unsupported, {"Plan<>"}, [&] { any(exec, tensor(&x, 1), tensor(&y, 1)); }));
+  EXPECT_EQ(y, 6);
+}
+
 TEST_F(UNUSUAL, NeedOnlyASumAndAProduct) {
   const auto values = line_of<Pair>({{1, 10}, {2, 20}, {3, 30}});
   const auto taps = line_of<double>({1, 2, 3});

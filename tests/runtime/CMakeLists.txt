@@ -28,21 +28,20 @@ set(FALTUNG_TEST_FLAGS -O0)
 faltung_add_test(faltung-runtime-tests LABELS runtime gpu SOURCES cache_test.cpp
                  LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels faltung_test_application)
 
-if(NOT FALTUNG_GPU_PLATFORM)
+# A shared runtime is bound to its own vendor layer.
+if(NOT FALTUNG_GPU_PLATFORM AND NOT BUILD_SHARED_LIBS)
   faltung_add_test(faltung-simulated-gpu-tests LABELS runtime SOURCES simulated/device.cpp simulated/streams.cpp
                    LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels)
 endif()
 
 # What the library builds on the runtime.
-if(TARGET faltung_core)
-  faltung_add_test(faltung-runtime-core-tests LABELS core gpu SOURCES kokkos_main.cpp engines_test.cpp reduce_test.cpp
-                   LIBRARIES faltung::faltung faltung_runtime_test_support faltung_test_application)
-  if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND TARGET CUDA::cublas)
-    target_sources(faltung-runtime-core-tests PRIVATE cublas_test.cpp)
-    faltung_include_for_source(cublas_test.cpp ${CUDAToolkit_INCLUDE_DIRS})
-    set_source_files_properties(cublas_test.cpp PROPERTIES
-      COMPILE_DEFINITIONS FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
-  endif()
+faltung_add_test(faltung-runtime-core-tests LABELS core gpu SOURCES kokkos_main.cpp engines_test.cpp reduce_test.cpp
+                 LIBRARIES faltung::faltung faltung_runtime_test_support faltung_test_application)
+if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND TARGET CUDA::cublas)
+  target_sources(faltung-runtime-core-tests PRIVATE cublas_test.cpp)
+  faltung_include_for_source(cublas_test.cpp ${CUDAToolkit_INCLUDE_DIRS})
+  set_source_files_properties(cublas_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
 if(FALTUNG_BUILD_TOOLS)

@@ -219,7 +219,8 @@ TEST(KokkosReductions, TakeViewsOnEitherEngine) {
     for (const Reduction operation : operations) {
       const detail::KokkosSpace space(exec);
       const detail::Executor without_stream{std::nullopt, &space};
-      const auto job = detail::reduce_natively(without_stream, input.untyped(), operation, detail::erase_result(&sum));
+      const auto job =
+          detail::reduce_natively(without_stream, detail::state_of(input), operation, detail::erase_result(&sum));
       detail::reduce_portably(exec, job.value(), true);
       EXPECT_EQ(sum, array.answer(operation));
     }

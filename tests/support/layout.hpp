@@ -7,6 +7,9 @@
 
 namespace faltung::test {
 
+using detail::Range;
+using detail::Scalar;
+
 struct Layout {
   /// In elements. Left out, the array is row-major.
   Indices strides = {};

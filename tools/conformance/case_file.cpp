@@ -124,7 +124,7 @@ std::vector<Array> read_weights(Fields& fields, test::Form form, const Indices& 
   std::vector<Array> factors;
   Index first = 0;
   for (const Index count : taps) {
-    factors.push_back(test::crop(all, Range{first, first + count}));
+    factors.push_back(test::crop(all, test::Range{first, first + count}));
     first += count;
   }
   return factors;

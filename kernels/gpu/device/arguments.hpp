@@ -2,7 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/common/problem.hpp>
-#include <faltung/kernels/gpu/device/spec.hpp>
+#include <faltung/kernels/gpu/device/frame.hpp>
 
 namespace faltung::detail::gpu {
 

@@ -186,10 +186,22 @@ namespace faltung::test::application {
 
 namespace vendor = detail::vendor;
 
-void* create_stream() { return DeviceScope(Device::gpu(0)), vendor::create_stream(0); }
-void destroy_stream(void* stream) { DeviceScope(Device::gpu(0)), vendor::destroy_stream(stream); }
-void* allocate(std::size_t bytes) { return DeviceScope(Device::gpu(0)), vendor::allocate(bytes); }
-void deallocate(void* pointer) { DeviceScope(Device::gpu(0)), vendor::deallocate(pointer); }
+void* create_stream() {
+  const DeviceScope scope(Device::gpu(0));
+  return vendor::create_stream(0);
+}
+void destroy_stream(void* stream) {
+  const DeviceScope scope(Device::gpu(0));
+  vendor::destroy_stream(stream);
+}
+void* allocate(std::size_t bytes) {
+  const DeviceScope scope(Device::gpu(0));
+  return vendor::allocate(bytes);
+}
+void deallocate(void* pointer) {
+  const DeviceScope scope(Device::gpu(0));
+  vendor::deallocate(pointer);
+}
 
 void set_bytes(void* stream, void* pointer, int value, std::size_t bytes) {
   simulated::enqueue(stream, [=] { std::memset(pointer, value, bytes); });

@@ -1,0 +1,2 @@
+# The C interface is part of faltung::faltung.
+target_sources(faltung PRIVATE calls.cpp descriptors.cpp status.cpp)

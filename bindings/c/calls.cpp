@@ -1,0 +1,176 @@
+// The functions of faltung.h.
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <string>
+
+#include <faltung/backends/version.hpp>
+
+#include "descriptors.hpp"
+#include "status.hpp"
+
+struct faltung_plan {
+  std::shared_ptr<const faltung::detail::PlanState> state;
+  faltung::Device device;
+  std::string description;
+};
+
+namespace faltung::detail::c {
+namespace {
+
+Executor executor_on(Device device, void* stream) {
+  if (device.is_host() && stream != nullptr) {
+    reject("stream: one is given, but the arrays are in host memory; expected a null pointer, or a GPU's memory");
+  }
+  return {StreamRef(device, stream)};
+}
+
+/// The arguments of a call or of planning.
+class Arguments {
+ public:
+  Arguments(const faltung_tensor* input, const faltung_filter* filter, const faltung_tensor* output,
+            const faltung_options* options)
+      : input_(read_tensor(input, "input")),
+        filter_(read_filter(filter)),
+        output_(read_tensor(output, "output")),
+        options_(read_options(options)) {}
+
+  Call call(Operation operation) const { return {operation, {input_, output_}, filter_, options_}; }
+
+  /// Arrays without elements may have no address to tell their device by, and then their weights do.
+  Device device() const {
+    if (!output_.device.is_host()) return output_.device;
+    return input_.device.is_host() && output_.empty() ? filter_.parts.front().device : input_.device;
+  }
+
+  /// A rank whose block is empty passes the same stream as the others.
+  Executor executor(void* stream) const {
+    return executor_on(device(), device().is_host() && output_.empty() ? nullptr : stream);
+  }
+
+ private:
+  TensorView input_;
+  FilterView filter_;
+  TensorView output_;
+  Options options_;
+};
+
+faltung_status filter_once(Operation operation, void* stream, const faltung_tensor* input, const faltung_filter* filter,
+                           const faltung_tensor* output, const faltung_options* options) {
+  return guarded([&] {
+    const Arguments arguments(input, filter, output, options);
+    run_once(arguments.executor(stream), arguments.call(operation));
+  });
+}
+
+faltung_status write_extents(Operation operation, const faltung_tensor* input, const faltung_filter* filter,
+                             const faltung_options* options, int64_t* extents) {
+  return guarded([&] {
+    required(extents, "extents");
+    const Indices result =
+        output_extents_of(operation, read_tensor(input, "input"), read_filter(filter), read_options(options));
+    std::copy(result.begin(), result.end(), extents);
+  });
+}
+
+faltung_status new_plan(Operation operation, faltung_plan** plan, void* stream, const faltung_tensor* input,
+                        const faltung_filter* filter, const faltung_tensor* output, const faltung_options* options) {
+  return guarded([&] {
+    required(plan, "plan") = nullptr;
+    const Arguments arguments(input, filter, output, options);
+    const auto state = make_plan(arguments.executor(stream), arguments.call(operation));
+    *plan = new faltung_plan{state, arguments.device(), describe_plan(state.get())};
+  });
+}
+
+void run(const faltung_plan& plan, void* stream, const faltung_tensor* input, const faltung_tensor* output,
+         const TensorView* workspace) {
+  const TensorView from = read_tensor(input, "input");
+  const TensorView to = read_tensor(output, "output");
+  const Executor executor = executor_on(plan.device, plan.device.is_host() && to.empty() ? nullptr : stream);
+  run_plan(plan.state.get(), executor, {from, to}, workspace);
+}
+
+faltung_list list_of(const Indices& values) {
+  faltung_list list{std::ssize(values), {}};
+  std::copy(values.begin(), values.end(), list.values);
+  return list;
+}
+
+}  // namespace
+}  // namespace faltung::detail::c
+
+using namespace faltung::detail;
+using namespace faltung::detail::c;
+
+const char* faltung_version() { return faltung::version().data(); }
+
+faltung_status faltung_correlate(void* stream, const faltung_tensor* input, const faltung_filter* filter,
+                                 const faltung_tensor* output, const faltung_options* options) {
+  return filter_once(Operation::correlate, stream, input, filter, output, options);
+}
+
+faltung_status faltung_convolve(void* stream, const faltung_tensor* input, const faltung_filter* filter,
+                                const faltung_tensor* output, const faltung_options* options) {
+  return filter_once(Operation::convolve, stream, input, filter, output, options);
+}
+
+faltung_status faltung_correlate_extents(const faltung_tensor* input, const faltung_filter* filter,
+                                         const faltung_options* options, int64_t* extents) {
+  return write_extents(Operation::correlate, input, filter, options, extents);
+}
+
+faltung_status faltung_convolve_extents(const faltung_tensor* input, const faltung_filter* filter,
+                                        const faltung_options* options, int64_t* extents) {
+  return write_extents(Operation::convolve, input, filter, options, extents);
+}
+
+faltung_status faltung_plan_correlate(faltung_plan** plan, void* stream, const faltung_tensor* input,
+                                      const faltung_filter* filter, const faltung_tensor* output,
+                                      const faltung_options* options) {
+  return new_plan(Operation::correlate, plan, stream, input, filter, output, options);
+}
+
+faltung_status faltung_plan_convolve(faltung_plan** plan, void* stream, const faltung_tensor* input,
+                                     const faltung_filter* filter, const faltung_tensor* output,
+                                     const faltung_options* options) {
+  return new_plan(Operation::convolve, plan, stream, input, filter, output, options);
+}
+
+faltung_status faltung_plan_run(const faltung_plan* plan, void* stream, const faltung_tensor* input,
+                                const faltung_tensor* output) {
+  return guarded([&] { run(required(plan, "plan"), stream, input, output, nullptr); });
+}
+
+faltung_status faltung_plan_run_with_workspace(const faltung_plan* plan, void* stream, const faltung_tensor* input,
+                                               const faltung_tensor* output, void* workspace, size_t bytes) {
+  return guarded([&] {
+    if (bytes > 0) required(static_cast<char*>(workspace), "workspace");
+    const auto extent = static_cast<int64_t>(std::min<size_t>(bytes, std::numeric_limits<int64_t>::max()));
+    const faltung_tensor memory{workspace, FALTUNG_UINT8, 1, {extent}, {}, FALTUNG_ROW_MAJOR};
+    const TensorView view = read_tensor(&memory, "workspace");
+    run(required(plan, "plan"), stream, input, output, &view);
+  });
+}
+
+faltung_status faltung_plan_workspace_bytes(const faltung_plan* plan, size_t* bytes) {
+  return guarded([&] { required(bytes, "bytes") = plan_workspace_bytes(required(plan, "plan").state.get()); });
+}
+
+faltung_status faltung_plan_halo(const faltung_plan* plan, faltung_list* low, faltung_list* high, int* corners) {
+  return guarded([&] {
+    required(low, "low");
+    required(high, "high");
+    required(corners, "corners");
+    const faltung::Halo halo = plan_halo(required(plan, "plan").state.get());
+    *low = list_of(halo.low);
+    *high = list_of(halo.high);
+    *corners = halo.corners ? 1 : 0;
+  });
+}
+
+faltung_status faltung_plan_describe(const faltung_plan* plan, const char** text) {
+  return guarded([&] { required(text, "text") = required(plan, "plan").description.c_str(); });
+}
+
+void faltung_plan_destroy(faltung_plan* plan) { delete plan; }

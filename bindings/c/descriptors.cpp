@@ -1,0 +1,163 @@
+#include "descriptors.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
+
+namespace faltung::detail::c {
+namespace {
+
+static_assert(FALTUNG_MAX_RANK == max_rank);
+
+/// The C++ value of a C enumerator. `values` are in C's order, from `first`.
+template <class T, std::size_t count>
+T pick(const std::array<T, count>& values, Index given, const char* name, const char* kind, Index first = 0) {
+  if (given < first || given >= first + Index{count}) reject(name, ": ", given, " is no ", kind);
+  return values[given - first];
+}
+
+ElementType read_type(Index given, const char* name) {
+  using enum ElementType;
+  constexpr std::array types{int8,   int16, int32,    int64,   uint8,   uint16,    uint32,
+                             uint64, half,  bfloat16, float32, float64, complex64, complex128};
+  return pick(types, given, name, "faltung_type", FALTUNG_INT8);
+}
+
+Boundary read_boundary(Index given) {
+  using enum Boundary;
+  constexpr std::array boundaries{constant, nearest, reflect, mirror, odd_reflect, odd_mirror, wrap, ghost};
+  return pick(boundaries, given, "boundary", "faltung_boundary");
+}
+
+Indices first_of(const int64_t (&values)[FALTUNG_MAX_RANK], Index count, const char* name, const char* what) {
+  if (count < 0 || count > max_rank) reject(name, ": its ", what, " is ", count, ", but expected 0 to ", max_rank);
+  Indices list;
+  for (Index i = 0; i < count; ++i) list.push_back(values[i]);
+  return list;
+}
+
+Indices read_list(const faltung_list& list, const char* name) {
+  return first_of(list.values, list.count, name, "count");
+}
+
+Scalar read_scalar(const faltung_scalar& number, const char* name) {
+  if (number.real == 0 && number.imag == 0 && number.integer != 0) return number.integer;
+  if (number.integer != 0) reject(name, ": its `integer` is set, so its `real` and `imag` must be 0");
+  struct Parts {
+    const faltung_scalar& number;
+    double real() const { return number.real; }
+    double imag() const { return number.imag; }
+  };
+  return Parts{number};
+}
+
+List<Sides> read_sides(const faltung_options& given) {
+  Indices low = read_list(given.boundary, "boundary");
+  Indices high = read_list(given.high_boundary, "high_boundary");
+  if (low.empty()) low.push_back(FALTUNG_CONSTANT);
+  if (high.empty()) high = low;
+  if (low.size() != high.size() && std::min(low.size(), high.size()) > 1) {
+    reject("high_boundary: it has ", high.size(), " entries, but boundary has ", low.size());
+  }
+  const auto entry = [](const Indices& list, std::size_t f) { return read_boundary(list[list.size() > 1 ? f : 0]); };
+  List<Sides> sides;
+  for (std::size_t f = 0; f < std::max(low.size(), high.size()); ++f) sides.push_back({entry(low, f), entry(high, f)});
+  return sides;
+}
+
+List<Range> read_window(const faltung_options& given) {
+  const Indices begin = read_list(given.window_begin, "window_begin");
+  const Indices end = read_list(given.window_end, "window_end");
+  if (begin.size() != end.size()) {
+    reject("window_end: it has ", end.size(), " entries, but window_begin has ", begin.size());
+  }
+  List<Range> window;
+  for (std::size_t a = 0; a < begin.size(); ++a) window.push_back({begin[a], end[a]});
+  return window;
+}
+
+/// The fields that this version knows, from the struct of an older or a newer header.
+faltung_options known_fields(const faltung_options* given) {
+  constexpr std::size_t first_size = offsetof(faltung_options, specialize) + sizeof(int64_t);
+  constexpr std::size_t largest_size = 4096;
+  faltung_options known = faltung_default_options();
+  if (given == nullptr) return known;
+  if (given->size < first_size || given->size > largest_size) {
+    reject("options: their size is ", given->size, "; start from faltung_default_options()");
+  }
+  const std::size_t shared = std::min<std::size_t>(given->size, sizeof(known));
+  const auto* bytes = reinterpret_cast<const unsigned char*>(given);
+  if (std::any_of(bytes + shared, bytes + given->size, [](unsigned char byte) { return byte != 0; })) {
+    fail(ErrorCode::unsupported, "options: one is set that this version of the library does not have");
+  }
+  std::memcpy(&known, given, shared);
+  return known;
+}
+
+}  // namespace
+
+TensorView read_tensor(const faltung_tensor* tensor, const char* name) {
+  const faltung_tensor& given = required(tensor, name);
+  TensorView view;
+  view.data = const_cast<void*>(given.data);
+  view.type = read_type(given.type, name);
+  view.element_bytes = size_of(view.type);
+  view.writable = true;
+
+  Indices extents = first_of(given.extents, given.rank, name, "rank");
+  const Indices strides = first_of(given.strides, given.rank, name, "rank");
+  constexpr std::array layouts{FALTUNG_ROW_MAJOR, FALTUNG_COLUMN_MAJOR, FALTUNG_STRIDED};
+  const faltung_layout layout = pick(layouts, given.layout, name, "faltung_layout");
+  if (layout != FALTUNG_STRIDED && std::any_of(strides.begin(), strides.end(), [](Index s) { return s != 0; })) {
+    reject(name, ": it has the strides ", strides, ", but its layout is not FALTUNG_STRIDED");
+  }
+  // This also proves that the products of the extents do not overflow.
+  view.shape(extents, layout == FALTUNG_STRIDED ? &strides : nullptr, name);
+  if (layout == FALTUNG_COLUMN_MAJOR) {
+    for (int a = 0; a < view.rank(); ++a) {
+      view.strides[a] = a == 0 ? 1 : view.strides[a - 1] * std::max<Index>(extents[a - 1], 1);
+    }
+  }
+  view.locate();
+  return view;
+}
+
+FilterView read_filter(const faltung_filter* filter) {
+  const faltung_filter& given = required(filter, "filter");
+  constexpr std::array forms{Form::dense, Form::separable, Form::star, Form::sparse, Form::dense};
+  FilterView view;
+  view.form = pick(forms, given.form, "filter", "faltung_form");
+  if (given.form == FALTUNG_BANK) view.bank_axis = given.bank_axis;
+  if (given.count < 1 || given.count > max_rank) {
+    reject("filter: its count of arrays is ", given.count, ", but expected 1 to ", max_rank);
+  }
+  required(given.weights, "filter: weights");
+  for (int i = 0; i < given.count; ++i) view.parts.push_back(read_tensor(given.weights + i, "filter"));
+  return view;
+}
+
+Options read_options(const faltung_options* options) {
+  const faltung_options given = known_fields(options);
+  constexpr std::array extents{Extent::same, Extent::valid, Extent::full};
+  constexpr std::array missing{Missing::propagate, Missing::renormalize};
+  constexpr std::array methods{Method::automatic, Method::direct, Method::fft};
+  constexpr std::array specialize{Specialize::automatic, Specialize::always, Specialize::never};
+  return {.axes = read_list(given.axes, "axes"),
+          .extent = pick(extents, given.extent, "extent", "faltung_extent"),
+          .boundary = read_sides(given),
+          .fill = read_scalar(given.fill, "fill"),
+          .anchor = read_list(given.anchor, "anchor"),
+          .stride = read_list(given.stride, "stride"),
+          .dilation = read_list(given.dilation, "dilation"),
+          .window = read_window(given),
+          .alpha = read_scalar(given.alpha, "alpha"),
+          .beta = read_scalar(given.beta, "beta"),
+          .conjugate = pick(std::array{false, true}, given.conjugate, "conjugate", "truth value, 0 or 1"),
+          .missing = pick(missing, given.missing, "missing", "faltung_missing"),
+          .method = pick(methods, given.method, "method", "faltung_method"),
+          .specialize = pick(specialize, given.specialize, "specialize", "faltung_specialize"),
+          .workspace_limit = given.workspace_limit};
+}
+
+}  // namespace faltung::detail::c

@@ -1,0 +1,22 @@
+// Reads the structs of faltung.h, in which any field may hold any value.
+#pragma once
+
+#include <faltung/faltung.h>
+
+#include <faltung/core/call.hpp>
+#include <faltung/core/messages.hpp>
+
+namespace faltung::detail::c {
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) reject(name, ": it is a null pointer");
+  return *pointer;
+}
+
+/// These throw what no C++ caller could have written; the rest is left to the library's validation.
+TensorView read_tensor(const faltung_tensor* tensor, const char* name);
+FilterView read_filter(const faltung_filter* filter);
+Options read_options(const faltung_options* options);
+
+}  // namespace faltung::detail::c

@@ -1,0 +1,218 @@
+/* Faltung for C99 and later: convolution of a tensor of any rank along any of its axes.
+ *
+ * Nothing needs to be initialised, and every function may be called from any thread. A call runs where its arrays
+ * are. In host memory it is done when it returns, and its `stream` must be NULL. In a GPU's device or managed memory
+ * it is enqueued on `stream`, a cudaStream_t or hipStream_t of that GPU, where NULL is the default stream.
+ *
+ * A call that fails has written nothing. NULL is an error wherever a comment does not give it a meaning.
+ */
+#ifndef FALTUNG_FALTUNG_H
+#define FALTUNG_FALTUNG_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define FALTUNG_VERSION_MAJOR 0
+#define FALTUNG_VERSION_MINOR 1
+#define FALTUNG_VERSION_PATCH 0
+
+#define FALTUNG_MAX_RANK 8
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef enum faltung_status {
+  FALTUNG_SUCCESS = 0,
+  FALTUNG_ERROR_INVALID_ARGUMENT, /* the request has no meaning */
+  FALTUNG_ERROR_UNSUPPORTED,      /* it has one, but this device or build cannot serve it */
+  FALTUNG_ERROR_OUT_OF_MEMORY,    /* an allocation failed, or would pass a limit */
+  FALTUNG_ERROR_NO_DEVICE,        /* the GPU or its driver is not there */
+  FALTUNG_ERROR_COMPILATION,      /* run-time compilation failed */
+  FALTUNG_ERROR_DEVICE,           /* a vendor's call or earlier work failed */
+  FALTUNG_ERROR_INTERNAL          /* anything else */
+} faltung_status;
+
+/* Why the calling thread's latest call that returned a status failed; "" if it succeeded. The text lasts until the
+ * thread's next such call. */
+const char* faltung_error_message(void);
+
+/* The version of the library that is linked, as "major.minor.patch". */
+const char* faltung_version(void);
+
+/* ---- Tensors and filters ---- */
+
+enum faltung_type {
+  FALTUNG_INT8 = 1,
+  FALTUNG_INT16,
+  FALTUNG_INT32,
+  FALTUNG_INT64,
+  FALTUNG_UINT8,
+  FALTUNG_UINT16,
+  FALTUNG_UINT32,
+  FALTUNG_UINT64,
+  FALTUNG_HALF,
+  FALTUNG_BFLOAT16,
+  FALTUNG_FLOAT32,
+  FALTUNG_FLOAT64,
+  FALTUNG_COMPLEX64, /* two floats */
+  FALTUNG_COMPLEX128
+};
+
+enum faltung_layout { FALTUNG_ROW_MAJOR = 0, FALTUNG_COLUMN_MAJOR, FALTUNG_STRIDED };
+
+/* An array on the host or on a GPU: the library looks up which. Fields that are left 0 make it row-major:
+ *
+ *     faltung_tensor image = {.data = pixels, .type = FALTUNG_FLOAT32, .rank = 2, .extents = {height, width}};
+ */
+typedef struct faltung_tensor {
+  const void* data; /* element 0; written through if this is an output; may be NULL if an extent is 0 */
+  int32_t type;     /* a faltung_type */
+  int32_t rank;
+  int64_t extents[FALTUNG_MAX_RANK];
+  int64_t strides[FALTUNG_MAX_RANK]; /* in elements, of any sign; all 0 unless the layout is FALTUNG_STRIDED */
+  int64_t layout;                    /* a faltung_layout */
+} faltung_tensor;
+
+enum faltung_form {
+  FALTUNG_DENSE = 0, /* every tap of one array */
+  FALTUNG_SEPARABLE, /* the outer product of 1-D arrays, one for each filter axis */
+  FALTUNG_STAR,      /* 1-D arrays that cross at the anchor, where their taps are added */
+  FALTUNG_SPARSE,    /* the taps of one array that are not 0 */
+  FALTUNG_BANK       /* one array, whose first index picks a filter for each index along `bank_axis` of the input */
+};
+
+/* Weights on the host have been read when a call returns, and those on a GPU are read in the stream's order. */
+typedef struct faltung_filter {
+  const faltung_tensor* weights; /* `count` of them */
+  int32_t count;
+  int32_t form; /* a faltung_form */
+  int64_t bank_axis;
+} faltung_filter;
+
+/* ---- Options ---- */
+
+enum faltung_extent { FALTUNG_SAME = 0, FALTUNG_VALID, FALTUNG_FULL };
+
+/* The comments show what lies to the left of `a b c d`. */
+enum faltung_boundary {
+  FALTUNG_CONSTANT = 0, /* f f f, where f is `fill` */
+  FALTUNG_NEAREST,      /* a a a */
+  FALTUNG_REFLECT,      /* c b a */
+  FALTUNG_MIRROR,       /* d c b */
+  FALTUNG_ODD_REFLECT,  /* -c -b -a */
+  FALTUNG_ODD_MIRROR,   /* -d -c -b */
+  FALTUNG_WRAP,         /* b c d */
+  FALTUNG_GHOST         /* nothing: the input holds the ghost cells */
+};
+
+enum faltung_missing { FALTUNG_PROPAGATE = 0, FALTUNG_RENORMALIZE };
+enum faltung_method { FALTUNG_METHOD_AUTOMATIC = 0, FALTUNG_METHOD_DIRECT, FALTUNG_METHOD_FFT };
+enum faltung_specialize { FALTUNG_SPECIALIZE_AUTOMATIC = 0, FALTUNG_SPECIALIZE_ALWAYS, FALTUNG_SPECIALIZE_NEVER };
+
+/* `(faltung_list){2, {0, 2}}` holds 0 and 2. An empty list stands for the option's default. */
+typedef struct faltung_list {
+  int64_t count;
+  int64_t values[FALTUNG_MAX_RANK];
+} faltung_list;
+
+/* real + imag * i; or, where both are 0, `integer`, for 64-bit integers that a double does not hold. */
+typedef struct faltung_scalar {
+  double real;
+  double imag;
+  int64_t integer;
+} faltung_scalar;
+
+/* Start from faltung_default_options(). Where a list has an entry for each filter axis, one entry serves them all.
+ *
+ * Later versions append fields, whose default is 0. `size` tells the library which fields a program knows. */
+typedef struct faltung_options {
+  uint64_t size;
+  faltung_list axes;          /* filter axis i runs along input axis axes[i]; negative counts from the end */
+  faltung_list boundary;      /* a faltung_boundary for each filter axis */
+  faltung_list high_boundary; /* the same for the high sides, where they differ from the low ones */
+  faltung_list anchor;        /* for each filter axis, the tap on the output's own sample; K / 2 by default */
+  faltung_list stride;
+  faltung_list dilation;
+  faltung_list window_begin; /* for each output axis: only the outputs in [begin, end) are written */
+  faltung_list window_end;
+  faltung_scalar fill;
+  faltung_scalar alpha; /* output = alpha * sum + beta * output */
+  faltung_scalar beta;
+  uint64_t workspace_limit; /* in bytes */
+  int64_t extent;           /* a faltung_extent */
+  int64_t conjugate;        /* 1 or 0: whether a correlation conjugates complex weights */
+  int64_t missing;          /* a faltung_missing */
+  int64_t method;           /* a faltung_method */
+  int64_t specialize;       /* a faltung_specialize */
+} faltung_options;
+
+/* It is inline so that `size` is that of the header which the program was compiled with. */
+static inline faltung_options faltung_default_options(void) {
+  faltung_options options;
+  memset(&options, 0, sizeof options);
+  options.size = sizeof options;
+  options.alpha.real = 1;
+  options.workspace_limit = UINT64_MAX;
+  options.conjugate = 1;
+  return options;
+}
+
+/* ---- One-shot calls. NULL options are the defaults. ---- */
+
+/* output[o] = sum over k of filter[k] * input[o + k - anchor]. The arrays may overlap. */
+faltung_status faltung_correlate(void* stream, const faltung_tensor* input, const faltung_filter* filter,
+                                 const faltung_tensor* output, const faltung_options* options);
+
+/* output[o] = sum over k of filter[k] * input[o - k + anchor]. */
+faltung_status faltung_convolve(void* stream, const faltung_tensor* input, const faltung_filter* filter,
+                                const faltung_tensor* output, const faltung_options* options);
+
+/* These write the output's extents, one for each axis of the input. They look at no `data`. */
+faltung_status faltung_correlate_extents(const faltung_tensor* input, const faltung_filter* filter,
+                                         const faltung_options* options, int64_t* extents);
+faltung_status faltung_convolve_extents(const faltung_tensor* input, const faltung_filter* filter,
+                                        const faltung_options* options, int64_t* extents);
+
+/* ---- Plans ---- */
+
+/* A call that is prepared once, and keeps its weights. Running it allocates, compiles and synchronises nothing. */
+typedef struct faltung_plan faltung_plan;
+
+/* These plan for arrays like the given ones, which are neither read nor written. They may synchronise the stream. On
+ * failure, *plan is NULL. */
+faltung_status faltung_plan_correlate(faltung_plan** plan, void* stream, const faltung_tensor* input,
+                                      const faltung_filter* filter, const faltung_tensor* output,
+                                      const faltung_options* options);
+faltung_status faltung_plan_convolve(faltung_plan** plan, void* stream, const faltung_tensor* input,
+                                     const faltung_filter* filter, const faltung_tensor* output,
+                                     const faltung_options* options);
+
+/* Runs it on arrays of the types, extents and strides that it was made for, on any stream of its device. Runs that use
+ * the plan's own workspace follow one another. */
+faltung_status faltung_plan_run(const faltung_plan* plan, void* stream, const faltung_tensor* input,
+                                const faltung_tensor* output);
+
+/* The same with the caller's workspace, which may be NULL if `bytes` is 0. Such runs go side by side. */
+faltung_status faltung_plan_run_with_workspace(const faltung_plan* plan, void* stream, const faltung_tensor* input,
+                                               const faltung_tensor* output, void* workspace, size_t bytes);
+
+faltung_status faltung_plan_workspace_bytes(const faltung_plan* plan, size_t* bytes);
+
+/* The ghost cells that a block needs before and after it on each axis, and 1 or 0 for whether corners are read. */
+faltung_status faltung_plan_halo(const faltung_plan* plan, faltung_list* low, faltung_list* high, int* corners);
+
+/* Lines for people to read: the engine, the kernel, the workspace, and why. The text lasts as long as the plan. */
+faltung_status faltung_plan_describe(const faltung_plan* plan, const char** text);
+
+/* Its work may still be in flight. As with free(), NULL does nothing. */
+void faltung_plan_destroy(faltung_plan* plan);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,99 @@
+! Turns optional arguments into the options of the C interface, which count from 0.
+module faltung_detail_options
+  use, intrinsic :: iso_c_binding
+  use faltung_detail_interop
+  use faltung_detail_operands, only: axis_from_0, integers_of
+  implicit none
+  private
+  public :: request, request_of
+
+  type :: request
+    type(c_options) :: options
+    character(:), allocatable :: problem  ! allocated if an argument is wrong
+  end type
+
+contains
+
+  type(request) function request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, &
+                                    last, alpha, beta, conjugate, missing, method, specialize, workspace_limit) result(r)
+    include "options.inc"
+    type(c_scalar) :: limit
+    integer :: f
+
+    r%options = c_default_options()
+    associate (o => r%options)
+      if (present(axes)) o%axes = list_of(axes, "axes", r%problem)
+      do f = 1, int(min(o%axes%count, int(max_rank, c_int64_t)))
+        o%axes%values(f) = axis_from_0(o%axes%values(f), "axes", r%problem)
+      end do
+      if (present(extent)) o%extent = extent
+      if (present(boundary)) o%boundary = list_of(boundary, "boundary", r%problem)
+      if (present(high_boundary)) o%high_boundary = list_of(high_boundary, "high_boundary", r%problem)
+      if (present(fill)) o%fill = scalar_of(fill, "fill", r%problem)
+      if (present(anchor)) o%anchor = list_of(anchor, "anchor", r%problem)
+      o%anchor%values = o%anchor%values - 1
+      if (present(stride)) o%stride = list_of(stride, "stride", r%problem)
+      if (present(dilation)) o%dilation = list_of(dilation, "dilation", r%problem)
+
+      if (present(first)) o%window_begin = integers_of(first)
+      if (present(last)) o%window_end = integers_of(last)
+      o%window_begin%values = max(o%window_begin%values, -huge(0_c_int64_t)) - 1
+      if (o%window_begin%count /= o%window_end%count .or. o%window_begin%count < 0) then
+        r%problem = "window: first and last both need an integer of 32 or 64 bits for each axis of the output"
+      end if
+
+      if (present(alpha)) o%alpha = scalar_of(alpha, "alpha", r%problem)
+      if (present(beta)) o%beta = scalar_of(beta, "beta", r%problem)
+      if (present(conjugate)) o%conjugate = merge(1, 0, conjugate)
+      if (present(missing)) o%missing = missing
+      if (present(method)) o%method = method
+      if (present(specialize)) o%specialize = specialize
+      if (present(workspace_limit)) then
+        limit = scalar_of(workspace_limit, "workspace_limit", r%problem)
+        o%workspace_limit = limit%whole
+        if (limit%whole < 0 .or. .not. abs(limit%re) + abs(limit%im) <= 0) then
+          r%problem = "workspace_limit: expected an integer that is not negative"
+        end if
+      end if
+    end associate
+  end function
+
+  type(c_list) function list_of(values, name, problem) result(list)
+    integer, intent(in) :: values(..)
+    character(*), intent(in) :: name
+    character(:), allocatable, intent(inout) :: problem
+    select rank (values)
+    rank (0)
+      list%count = 1
+      list%values(1) = values
+    rank (1)
+      list%count = size(values)
+      list%values(:min(size(values), max_rank)) = values(:min(size(values), max_rank))
+    rank default
+      problem = name//": expected an integer, or an array of rank 1"
+    end select
+  end function
+
+  type(c_scalar) function scalar_of(value, name, problem) result(scalar)
+    class(*), intent(in) :: value
+    character(*), intent(in) :: name
+    character(:), allocatable, intent(inout) :: problem
+    select type (value)
+    type is (integer(c_int32_t))
+      scalar%whole = value
+    type is (integer(c_int64_t))
+      scalar%whole = value
+    type is (real(c_float))
+      scalar%re = value
+    type is (real(c_double))
+      scalar%re = value
+    type is (complex(c_float_complex))
+      scalar = c_scalar(real(value), aimag(value))
+    type is (complex(c_double_complex))
+      scalar = c_scalar(real(value), aimag(value))
+    class default
+      problem = name//": expected an integer of 32 or 64 bits, or a real or complex number of single or double precision"
+    end select
+  end function
+
+end module

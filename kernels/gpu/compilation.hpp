@@ -1,0 +1,23 @@
+// What the direct kernels and FFT share of run-time compilation.
+#pragma once
+
+#include <faltung/kernels/common/element.hpp>
+
+namespace faltung::detail::gpu {
+
+/// When a kernel is compiled for the exact shape. It never is while the stream is being captured, or if the environment
+/// has FALTUNG_SPECIALIZE=never.
+enum class Compilation {
+  never,
+  once_it_pays,  ///< for one-shot calls: each engine weighs the gain against the wait for the compiler
+  if_available,
+  always,  ///< it is an error if there is no compiler
+};
+
+/// Whether FALTUNG_SPECIALIZE is `never`. Throws unless it is that, `automatic`, empty or unset.
+bool environment_forbids_compiling();
+
+/// What a kernel's source calls a standard type.
+const char* name_in_source(ElementType type);
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,30 @@
+faltung_extract_samples(docs/fortran.md fortran declarations_and_call.inc 1)
+faltung_extract_samples(docs/fortran.md fortran plan.inc 2)
+faltung_extract_samples(docs/fortran.md fortran error.inc 3)
+faltung_extract_samples(docs/fortran.md fortran address.inc 4)
+if(NOT FALTUNG_FORTRAN)
+  return()
+endif()
+
+add_library(faltung_fortran_checks STATIC checks.f90)
+faltung_set_options(faltung_fortran_checks)
+target_include_directories(faltung_fortran_checks PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+add_library(faltung_fortran_gpu STATIC gpu.cpp)
+faltung_set_options(faltung_fortran_gpu)
+target_link_libraries(faltung_fortran_gpu PRIVATE faltung::runtime)
+
+foreach(name calls device errors manual)
+  faltung_add_program(faltung-test-fortran-${name} SOURCES ${name}.f90 LIBRARIES faltung::fortran faltung_fortran_checks)
+  target_compile_options(faltung-test-fortran-${name} PRIVATE -O0)
+  add_test(NAME Fortran.${name} COMMAND faltung-test-fortran-${name})
+  set_tests_properties(Fortran.${name} PROPERTIES LABELS fortran)
+endforeach()
+
+find_package(OpenMP REQUIRED COMPONENTS Fortran)
+target_link_libraries(faltung-test-fortran-calls PRIVATE OpenMP::OpenMP_Fortran)
+target_link_libraries(faltung-test-fortran-device PRIVATE faltung_fortran_gpu)
+set_tests_properties(Fortran.device PROPERTIES LABELS "fortran;gpu" SKIP_RETURN_CODE 77)
+
+add_test(NAME Fortran.StopsWithoutStat COMMAND faltung-test-fortran-errors without-stat)
+set_tests_properties(Fortran.StopsWithoutStat PROPERTIES
+  LABELS fortran PASS_REGULAR_EXPRESSION "faltung: axes: axis 3" FAIL_REGULAR_EXPRESSION "checks failed")

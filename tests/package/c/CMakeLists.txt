@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(application LANGUAGES C)
+enable_testing()
+add_executable(app main.c)
+include(${SAMPLES}/building.cmake)
+add_test(NAME app COMMAND app)

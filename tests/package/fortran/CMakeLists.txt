@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(application LANGUAGES Fortran)
+enable_testing()
+add_executable(app main.f90)
+include(${SAMPLES}/fortran.cmake)
+add_test(NAME app COMMAND app)

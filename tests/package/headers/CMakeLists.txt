@@ -1,0 +1,23 @@
+# Compiles each installed header by itself. The one test runs a program that links all of those files.
+cmake_minimum_required(VERSION 3.25)
+project(headers LANGUAGES CXX)
+enable_testing()
+if(MPI)
+  find_package(faltung REQUIRED COMPONENTS mpi)
+else()
+  find_package(faltung REQUIRED)
+endif()
+
+get_target_property(root faltung::runtime INTERFACE_INCLUDE_DIRECTORIES)
+list(GET root 0 root)
+file(GLOB_RECURSE headers RELATIVE ${root} ${root}/faltung/*.hpp ${root}/faltung/*.h)
+add_executable(main ../runtime/main.cpp)
+foreach(header IN LISTS headers)
+  file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
+  target_sources(main PRIVATE ${PROJECT_BINARY_DIR}/${header}.cpp)
+endforeach()
+target_link_libraries(main PRIVATE faltung::faltung $<TARGET_NAME_IF_EXISTS:faltung::mpi>)
+# Faltung's headers must not be taken for the system's, whose warnings are hidden.
+set_target_properties(faltung::runtime faltung::faltung PROPERTIES SYSTEM OFF)
+target_compile_options(main PRIVATE -Wall -Wextra -Werror)
+add_test(NAME main COMMAND main)

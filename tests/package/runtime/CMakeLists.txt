@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(application LANGUAGES CXX)
+enable_testing()
+find_package(faltung 0.1 REQUIRED COMPONENTS runtime)
+add_executable(main main.cpp)
+target_link_libraries(main PRIVATE faltung::runtime)
+add_test(NAME main COMMAND main)
