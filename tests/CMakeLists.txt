@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Samples.cmake)
 
-foreach(folder support runtime engines interface conformance gpu host portable fft c fortran package manual)
+foreach(folder support runtime engines interface conformance gpu host portable fft c fortran fuzz package manual)
   add_subdirectory(${folder})
 endforeach()
 if(FALTUNG_MPI)

@@ -32,7 +32,7 @@ Indices axes_of(const Case& c) {
 
 Index Line::outputs() const {
   const Index starts = samples + low + high - (taps - 1) * dilation;
-  return samples == 0 || starts < 0 ? 0 : (starts + stride - 1) / stride;
+  return samples == 0 || starts <= 0 ? 0 : (starts - 1) / stride + 1;
 }
 
 std::vector<Line> lines_of(const Case& c) {

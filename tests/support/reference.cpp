@@ -80,12 +80,23 @@ class Reference {
 
     const T alpha = scalar(options.alpha);
     const T beta = scalar(options.beta);
-    const Grid<T> before = beta == T{} ? Grid<T>(sums.extents) : Grid<T>(output, type_);
+    // Outputs of a kind that the sums cannot hold are added in a wider type.
+    const bool widens = beta != T{} && (is_integral(type_) != is_integral(output.type()) ||
+                                        (is_complex(output.type()) && !is_complex(type_)));
+    const Grid<T> before = beta == T{} || widens ? Grid<T>(sums.extents) : Grid<T>(output, type_);
     for (Index i = 0; i < output.size(); ++i) {
       sums.values[i] = multiply_add(alpha, sums.values[i], beta * before.values[i]);
     }
     Array all(type_, sums.extents);
     std::memcpy(all.data(), sums.values.data(), sums.values.size() * sizeof(T));
+    if (widens) {
+      Array wide(Type::complex128, sums.extents);
+      for (Index i = 0; i < wide.size(); ++i) {
+        wide.set(i, all[i] + (is_complex(type_) ? value_of(options.beta) * output[i]
+                                                : value_of(options.beta).real() * output[i]));
+      }
+      all = wide;
+    }
     if (options.window.empty()) {
       output = all.as(output.type());
     } else {
