@@ -5,6 +5,11 @@
 function(faltung_set_options target)
   set(flags -Wall -Wextra -ffp-contract=off $<$<BOOL:${FALTUNG_WERROR}>:-Werror>)
   target_compile_options(${target} PRIVATE "$<$<OR:$<COMPILE_LANGUAGE:C,CXX>,$<Fortran_COMPILER_ID:GNU>>:${flags}>")
+  # hipcc takes every file for HIP. Only those that see Kokkos are, and ROCm 5.2 crashes on a std::map in one.
+  if(CMAKE_CXX_COMPILER MATCHES "hipcc$")
+    set(sees_kokkos $<IN_LIST:KOKKOS_DEPENDENCE,$<TARGET_PROPERTY:COMPILE_DEFINITIONS>>)
+    target_compile_options(${target} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:${sees_kokkos}>>:-xc++>)
+  endif()
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${FALTUNG_INCLUDE_TREE}>)
   target_compile_features(${target} PUBLIC cxx_std_20)
 endfunction()
