@@ -50,8 +50,7 @@ bool Columns::reshape(const Outline& outline) {
   }
   list_pieces();
 
-  const Index block_bytes = Index{tiling_.set.vector_bytes} * tiling_.last_pass().block->columns;
-  whole_lines = direct && (block_bytes | storing.pixels * tiling_.lane().pitch) % cache_line == 0;
+  whole_lines = direct && storing.pixels * tiling_.lane().pitch % cache_line == 0;
   for (const Place& row : storing.rows) whole_lines = whole_lines && row.in_array % cache_line == 0;
   return true;
 }

@@ -41,6 +41,9 @@ struct Segment {
   /// The taps come in runs of this many, `step` apart. Between vector loads, the load of an offset costs a whole cycle.
   int run = 1;
   int step = 0;
+  /// A Segment of one tap that all rows share goes on over this many slices, whose weights each lie one before those of
+  /// the last.
+  int slices = 1;
 };
 
 /// One vector of outputs in each row of a block.

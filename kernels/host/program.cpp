@@ -218,6 +218,10 @@ void Program::add_slices(Index first_slice, Index slices, Taps taps, Index last_
       if (first <= last) add(Segment::shared(first, last), s, begin, end, weights_of(s - first * advance));
     };
     const auto first = static_cast<int>(s < slices ? 0 : (s - slices) / advance + 1);
+    if (taps.count == 1 && advance == 1 && first == 0 && s >= rows) {
+      ++segments_.end()[-1].slices;
+      continue;
+    }
     const bool ends_early = last_taps < taps.count && s - first * advance == slices - 1;
     add_rows(first, 0, ends_early ? last_taps : taps.count);
     if (ends_early) add_rows(first + 1, last_taps, taps.count);

@@ -26,7 +26,7 @@ class Sums {
 
   FALTUNG_INLINE void add(const Segment& segment, const int* slices, Index advance) {
     if constexpr (rows > 1 && !lanewise) {
-      if (segment.kind != Segment::unshared) return add_shared<0, 0>(segment, segment.kind, slices[segment.slice]);
+      if (segment.kind != Segment::unshared) return add_shared<0, 0>(segment, segment.kind, slices + segment.slice);
     }
     add_unshared(segment, slices + segment.slice, advance);
   }
@@ -55,14 +55,22 @@ class Sums {
 
   /// There is a loop for each range of rows. The compiler makes a jump table of the search for the right one.
   template <int first, int last>
-  FALTUNG_INLINE void add_shared(const Segment& segment, int kind, Index slice) {
+  FALTUNG_INLINE void add_shared(const Segment& segment, int kind, const int* slices) {
     if constexpr (first < rows - 1) {
       if (kind != Segment::shared(first, last)) {
-        return add_shared<(first < last ? first + 1 : 0), (first < last ? last : last + 1)>(segment, kind, slice);
+        return add_shared<(first < last ? first + 1 : 0), (first < last ? last : last + 1)>(segment, kind, slices);
       }
     }
     const Byte* weights = segment.weights;
     const int* offset = segment.offsets;
+    if (first == 0 && last == rows - 1 && segment.slices > 1) {
+      const Index at = *offset;
+      for (const int* const end = slices + segment.slices; slices != end; ++slices, weights -= sizeof(T)) {
+        add_outer_product<Set::fused, T, 0, rows>(sums_, weights, sources_, at + *slices);
+      }
+      return;
+    }
+    const Index slice = *slices;
     const int* const end = offset + segment.taps;
     do {
       add_outer_product<Set::fused, T, first, last - first + 1>(sums_, weights, sources_, slice + *offset);
