@@ -318,9 +318,12 @@ Sweep Worker::last_sweep(int layer, const Rows& rows) {
     sweep.target_pitch = columns_.direct ? sweep.output_pitch : tiling_.slice_bytes;
   }
   const Index rows_apart = axis.filtered ? sweep.output_pitch : 0;
-  // With AVX2 on Zen 3, such stores made small filters up to three times slower.
-  sweep.past_caches = tiling_.set.vector_bytes == cache_line && tiling_.outgrows_caches && columns_.whole_lines &&
-                      (output | rows_apart) % cache_line == 0;
+  // Only kernels that store a line at once gain: on Zen 3, halves of several rows made small filters three times
+  // slower.
+  const bool stores_lines =
+      tiling_.set.vector_bytes == cache_line || tiling_.last_pass().block == &tiling_.kernels.line_block;
+  sweep.past_caches =
+      stores_lines && tiling_.outgrows_caches && columns_.whole_lines && (output | rows_apart) % cache_line == 0;
   if (layer == 0 && format.dense && !sweep.past_caches) sweep.output = output;
   return sweep;
 }

@@ -59,11 +59,14 @@ FALTUNG_INLINE void fetch_outputs(Index row, const Column* column) {
   }
 }
 
-/// Stores a vector that is a whole line without reading that first, and without keeping it in the caches.
+/// Stores an aligned vector without reading its line first, and without keeping it in the caches.
 template <class V>
 FALTUNG_INLINE void store_past_caches(Byte* to, const V& value) {
 #if defined(__AVX512F__)
   if constexpr (sizeof(V) == 64) return _mm512_stream_si512(reinterpret_cast<__m512i*>(to), bit_cast<__m512i>(value));
+#endif
+#if defined(__FMA__)
+  if constexpr (sizeof(V) == 32) return _mm256_stream_si256(reinterpret_cast<__m256i*>(to), bit_cast<__m256i>(value));
 #endif
   store(to, value);
 }
