@@ -13,6 +13,16 @@ endif()
 include(${CMAKE_CURRENT_LIST_DIR}/RepairKokkos.cmake)
 faltung_repair_kokkos()
 
+set(FALTUNG_STATIC_KOKKOS OFF)
+if(TARGET Kokkos::kokkoscore)
+  get_target_property(kokkos_type Kokkos::kokkoscore TYPE)
+  string(COMPARE EQUAL ${kokkos_type} STATIC_LIBRARY FALTUNG_STATIC_KOKKOS)
+endif()
+if(BUILD_SHARED_LIBS AND FALTUNG_STATIC_KOKKOS)
+  message(FATAL_ERROR "BUILD_SHARED_LIBS needs a shared Kokkos. With this static one, the library and the application "
+                      "would each have a copy.")
+endif()
+
 # Only Kokkos's own header tells reliably what it is, whether it came from a package or from add_subdirectory.
 find_file(kokkos_config KokkosCore_config.h NO_CACHE NO_DEFAULT_PATH PATHS ${Kokkos_BINARY_DIR} ${Kokkos_INCLUDE_DIRS})
 set(kokkos_version ${Kokkos_VERSION})

@@ -1,6 +1,6 @@
 # faltung::fortran: the module, over the C interface.
 faltung_add_library(faltung_fortran AS fortran descriptor.cpp faltung.f90 interop.f90 operands.f90 options.f90)
-target_link_libraries(faltung_fortran PRIVATE faltung)
+target_link_libraries(faltung_fortran PRIVATE faltung INTERFACE $<LINK_ONLY:faltung>)
 
 set(modules ${PROJECT_BINARY_DIR}/modules)
 set_property(TARGET faltung_fortran PROPERTY Fortran_MODULE_DIRECTORY ${modules})

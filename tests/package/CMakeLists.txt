@@ -21,7 +21,9 @@ function(add_package_test way)
 endfunction()
 
 # These compile the library once more.
-add_package_test(SharedArchive)
+if(NOT FALTUNG_STATIC_KOKKOS)
+  add_package_test(SharedArchive)
+endif()
 add_package_test(Subdirectory)
 add_package_test(FetchContent DEPENDS Package.Subdirectory)
 
