@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy once on each C++ source of the repository, or on those below the given paths.
+"""Runs clang-tidy once on each C and C++ source of the repository, or on those below the given paths.
 
 A file gets its flags from the first of the presets host, cuda and hip that compiles it, so these must be configured.
 """
@@ -24,7 +24,7 @@ class Flags:
 
 
 def known_flags() -> dict[Path, Flags]:
-    """How each source is compiled, of those that are plain C++."""
+    """How each source is compiled, of those that are plain C or C++."""
     known: dict[Path, Flags] = {}
     for database in (build / "compile_commands.json" for build in BUILDS):
         for entry in json.loads(database.read_text(encoding="utf-8")) if database.exists() else []:
@@ -47,9 +47,10 @@ def main() -> int:
     tracked = subprocess.check_output(["git", "ls-files", "--full-name", *(sys.argv[1:] or [str(ROOT)])], text=True)
     known = known_flags()
     jobs = {}
-    for name in (name for name in tracked.splitlines() if name.endswith(".cpp")):
-        # The package tests' applications are built outside the project, much as the demo is inside it.
-        flags = known.get(ROOT / ("examples/demo.cpp" if name.startswith("tests/package/") else name))
+    for name in (name for name in tracked.splitlines() if name.endswith((".c", ".cpp"))):
+        # The package tests' applications are built outside the project, much as these two are inside it.
+        twin = "tests/c/calls.c" if name.endswith(".c") else "examples/les.cpp"
+        flags = known.get(ROOT / (twin if name.startswith("tests/package/") else name))
         if flags:
             jobs[ROOT / name] = flags
         else:
