@@ -18,11 +18,13 @@ struct faltung_plan {
 namespace faltung::detail::c {
 namespace {
 
-Executor executor_on(Device device, void* stream) {
-  if (device.is_host() && stream != nullptr) {
+/// An empty output may have any stream: a rank whose block is empty passes the same one as the others.
+Executor executor_on(Device device, void* stream, const TensorView& output) {
+  if (!device.is_host()) return {StreamRef(device, stream)};
+  if (stream != nullptr && !output.empty()) {
     reject("stream: one is given, but the arrays are in host memory; expected a null pointer, or a GPU's memory");
   }
-  return {StreamRef(device, stream)};
+  return {calling_thread()};
 }
 
 /// The arguments of a call or of planning.
@@ -43,10 +45,7 @@ class Arguments {
     return input_.device.is_host() && output_.empty() ? filter_.parts.front().device : input_.device;
   }
 
-  /// A rank whose block is empty passes the same stream as the others.
-  Executor executor(void* stream) const {
-    return executor_on(device(), device().is_host() && output_.empty() ? nullptr : stream);
-  }
+  Executor executor(void* stream) const { return executor_on(device(), stream, output_); }
 
  private:
   TensorView input_;
@@ -87,8 +86,7 @@ void run(const faltung_plan& plan, void* stream, const faltung_tensor* input, co
          const TensorView* workspace) {
   const TensorView from = read_tensor(input, "input");
   const TensorView to = read_tensor(output, "output");
-  const Executor executor = executor_on(plan.device, plan.device.is_host() && to.empty() ? nullptr : stream);
-  run_plan(plan.state.get(), executor, {from, to}, workspace);
+  run_plan(plan.state.get(), executor_on(plan.device, stream, to), {from, to}, workspace);
 }
 
 faltung_list list_of(const Indices& values) {

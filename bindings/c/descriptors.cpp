@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <complex>
 #include <cstddef>
 #include <cstring>
 
@@ -44,12 +45,7 @@ Indices read_list(const faltung_list& list, const char* name) {
 Scalar read_scalar(const faltung_scalar& number, const char* name) {
   if (number.real == 0 && number.imag == 0 && number.integer != 0) return number.integer;
   if (number.integer != 0) reject(name, ": its `integer` is set, so its `real` and `imag` must be 0");
-  struct Parts {
-    const faltung_scalar& number;
-    double real() const { return number.real; }
-    double imag() const { return number.imag; }
-  };
-  return Parts{number};
+  return std::complex(number.real, number.imag);
 }
 
 List<Sides> read_sides(const faltung_options& given) {

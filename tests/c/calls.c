@@ -73,6 +73,17 @@ static void integers_are_exact(void) {
   CHECK(y[0] == large + 6);
 }
 
+static void an_empty_block_takes_any_stream(void) {
+  int stream = 0;
+  const faltung_tensor empty = line_of(NULL, 0), weights = line_of(taps, 3);
+  const faltung_filter filter = {.weights = &weights, .count = 1};
+  faltung_plan* plan = NULL;
+  CHECK_OK(faltung_correlate(&stream, &empty, &filter, &empty, NULL));
+  CHECK_OK(faltung_plan_correlate(&plan, &stream, &empty, &filter, &empty, NULL));
+  CHECK_OK(faltung_plan_run(plan, &stream, &empty, &empty));
+  faltung_plan_destroy(plan);
+}
+
 static void extents_need_no_data(void) {
   const faltung_tensor input = grid_of(NULL, 10, 20), weights = grid_of(NULL, 4, 3);
   const faltung_filter filter = {.weights = &weights, .count = 1};
@@ -140,6 +151,7 @@ int main(void) {
   layouts();
   sides_windows_and_factors();
   integers_are_exact();
+  an_empty_block_takes_any_stream();
   extents_need_no_data();
   plans_keep_their_weights();
   options_of_a_later_header();
