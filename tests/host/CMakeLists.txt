@@ -4,8 +4,12 @@ faltung_set_options(faltung_host_trial)
 target_compile_options(faltung_host_trial PRIVATE ${FALTUNG_TEST_FLAGS})
 target_link_libraries(faltung_host_trial PUBLIC faltung_host_kernels)
 
-faltung_add_test(faltung_host_tests LABELS host SOURCES allocations.cpp engine_test.cpp wide_set.cpp
-                 LIBRARIES faltung_host_trial Threads::Threads)
+# A target of its own never sees Kokkos, whose GPU compiler would take its operator new for device code too.
+add_library(faltung_counted_allocations OBJECT allocations.cpp)
+faltung_set_options(faltung_counted_allocations)
+
+faltung_add_test(faltung_host_tests LABELS host SOURCES engine_test.cpp wide_set.cpp
+                 LIBRARIES faltung_counted_allocations faltung_host_trial Threads::Threads)
 # Instrumenting these two takes a minute, for code that the library's own copies have checked already.
 set_source_files_properties(oracle.cpp wide_set.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-fno-sanitize=all")
 faltung_add_program(faltung-host-sweep SOURCES sweep_main.cpp LIBRARIES faltung_host_trial)
