@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include <faltung/kernels/common/general.hpp>
+#include "../support/tap_by_tap.hpp"
 
 namespace faltung::testing {
 namespace {
@@ -23,21 +23,6 @@ std::vector<std::byte> random_values(ElementType type, Index count, bool with_na
     }
   });
   return bytes;
-}
-
-void sum_tap_by_tap(const Problem& problem, const Operands& operands) {
-  with_arithmetic(problem, [&](auto tag) {
-    using Arithmetic = typename decltype(tag)::Type;
-    using Sum = typename Arithmetic::Sum;
-    const ArrayReader<Sum> reader{operands.input};
-    const auto* weights = static_cast<const typename Arithmetic::Weight*>(operands.weights);
-    for (Index n = 0; n < problem.output_count(); ++n) {
-      const Position at = output_position(problem, n);
-      const Sum sum = GeneralSum<Arithmetic, ArrayReader<Sum>>(problem, reader, weights, problem.fill.as<Sum>(), at)();
-      Scaling<Sum>::of(problem.alpha, problem.beta)
-          .store_as(operands.output, problem.output_type, output_offset(problem, at), sum);
-    }
-  });
 }
 
 }  // namespace
@@ -63,7 +48,8 @@ Arrays::Arrays(const Example& example, int offset) : example_(example) {
   input_start_ = (offset - lowest) * size_of(problem.input_type);
   output_start_ = Index{offset} * size_of(problem.output_type);
   expected_ = output_ = random_values(problem.output_type, offset + last_output + 1, false);
-  sum_tap_by_tap(problem, {input_.data() + input_start_, expected_.data() + output_start_, example.weights.data()});
+  sum_tap_by_tap<true>(problem,
+                       {input_.data() + input_start_, expected_.data() + output_start_, example.weights.data()});
 }
 
 Operands Arrays::operands() {

@@ -2,19 +2,10 @@
 
 #include <faltung/mpi.hpp>
 
+#include "support/with_filter.hpp"
+
 namespace faltung::test {
 namespace {
-
-template <class Function>
-auto with_filter(const Filter& filter, const Function& function) {
-  switch (filter.form) {
-    case Form::separable: return function(separable(filter.parts));
-    case Form::star: return function(star(filter.parts));
-    case Form::sparse: return function(sparse(filter.parts.at(0)));
-    case Form::bank: return function(bank(filter.parts.at(0), filter.bank_axis));
-    default: return function(filter.parts.at(0));
-  }
-}
 
 using Line = Kokkos::View<double*, Kokkos::HostSpace>;
 

@@ -6,19 +6,10 @@
 
 #include <faltung/faltung.hpp>
 
+#include "support/with_filter.hpp"
+
 namespace faltung::test {
 namespace {
-
-template <class Function>
-auto with_filter(const Filter& filter, const Function& function) {
-  switch (filter.form) {
-    case Form::separable: return function(separable(filter.parts));
-    case Form::star: return function(star(filter.parts));
-    case Form::sparse: return function(sparse(filter.parts.at(0)));
-    case Form::bank: return function(bank(filter.parts.at(0), filter.bank_axis));
-    default: return function(filter.parts.at(0));
-  }
-}
 
 struct HeldPlan final : AnyPlan {
   std::size_t workspace_bytes() const override { return plan.workspace_bytes(); }
