@@ -61,10 +61,13 @@ struct Operand<View> {
 
   static TensorView erase(const View& view) {
     TensorView erased = TensorView::of(view.data());
+    Indices extents;
+    Indices strides;
     for (int a = 0; a < static_cast<int>(View::rank); ++a) {
-      erased.extents.push_back(static_cast<Index>(view.extent(a)));
-      erased.strides.push_back(static_cast<Index>(view.stride(a)));
+      extents.push_back(static_cast<Index>(view.extent(a)));
+      strides.push_back(static_cast<Index>(view.stride(a)));
     }
+    erased.shape(extents, &strides, "View");
     if (!is_same<typename View::memory_space, Kokkos::HostSpace>) erased.locate();
     if (!reachable<Kokkos::HostSpace>) erased.space = MemorySpace::device;
     return erased;

@@ -31,6 +31,14 @@ TEST_F(VIEWS, OfAnyLayoutGoTogether) {
   EXPECT_TRUE(equal(contents(component(2)), Array(Type::float64, {20, 30})));
 }
 
+TEST_F(VIEWS, WithAStrideBeyondAnyMemoryAreRefused) {
+  const Matrix<> data("data", 1, 30);
+  const Matrix<> output("output", 1, 30);
+  const Matrix<Kokkos::LayoutStride> input(data.data(), Kokkos::LayoutStride(1, std::size_t{1} << 60, 30, 1));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, {"View", "axis 0", "2^48 bytes"},
+                     [&] { correlate(Exec(), input, Matrix<>("weights", 3, 3), output); }));
+}
+
 TEST_F(VIEWS, OfRankEight) {
   c.input = random.integers(Type::float64, {2, 3, 2, 3, 2, 1, 4, 5});
   c.options.axes = {-1, 1};
