@@ -248,7 +248,8 @@ struct TeamStream {
   static constexpr int team_size = queue_registers <= 40 ? 256 : 128;
   /// How many teams a multiprocessor should hold at once, which bounds the registers of a thread. A sink that reads
   /// other arrays waits for memory in every turn, and only more threads hide that.
-  static constexpr int resident_teams = queue_registers <= 20                           ? 4
+  static constexpr int short_queue = stores_singly<typename Work::Output> && form == Form::star ? 36 : 20;
+  static constexpr int resident_teams = queue_registers <= short_queue                  ? 4
                                         : queue_registers <= 36 && form != Form::dense  ? 3
                                         : queue_registers <= 40 || queue_registers > 72 ? 2
                                                                                         : 3;
