@@ -6,6 +6,8 @@ faltung_add_engine(faltung_kernels
   gpu/compilation.cpp
   gpu/design.cpp
   gpu/engine.cpp
+  gpu/estimate.cpp
+  gpu/fitting.cpp
   gpu/general_launcher.cpp
   gpu/grid.cpp
   gpu/history.cpp
@@ -13,6 +15,7 @@ faltung_add_engine(faltung_kernels
   gpu/mapping.cpp
   gpu/outline.cpp
   gpu/prebuilt.cpp
+  gpu/search.cpp
   gpu/source.cpp
   gpu/stream_launcher.cpp
   gpu/tuning.cpp)
@@ -23,7 +26,8 @@ faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/streaming.cu SYMBOL streamin
 
 # What the run-time compiler includes. The library carries the text, so an installed one needs no sources.
 set(headers
-  common/arithmetic common/basics common/boundary common/convert common/element common/narrow_float common/problem
+  common/arithmetic common/basics common/boundary common/convert common/divisor common/element
+  common/narrow_float common/problem
   gpu/device/accumulators gpu/device/arguments gpu/device/block gpu/device/folding gpu/device/frame gpu/device/pack
   gpu/device/shared_weights gpu/device/spec gpu/device/stream_kernel gpu/device/tile_loader gpu/device/tile_storer
   gpu/device/transfer)

@@ -32,9 +32,9 @@ endif()
 faltung_embed_gpu_binary(faltung_fft_kernels SOURCE kernels.cu SYMBOL fft_kernels OPTIONS ${batches})
 
 set(headers
-  common/arithmetic common/basics common/boundary common/convert common/element common/general common/narrow_float
-  common/problem fft/tiles fft/device/arguments fft/device/block_kernel fft/device/butterflies fft/device/direct_sum
-  fft/device/strand)
+  common/arithmetic common/basics common/boundary common/convert common/divisor common/element common/general
+  common/narrow_float common/problem
+  fft/tiles fft/device/arguments fft/device/block_kernel fft/device/butterflies fft/device/direct_sum fft/device/strand)
 list(TRANSFORM headers REPLACE "(.+)" "faltung/kernels/\\1.hpp=../\\1.hpp")
 if(FALTUNG_GPU_PLATFORM)
   list(APPEND headers primitives.hpp=../${FALTUNG_GPU_PLATFORM}/primitives.hpp)

@@ -18,12 +18,14 @@ constexpr Index ample_bytes = Index{512} << 20;
 // Picoseconds on an H100: for a byte to be read and written again, and for the launches of one batch.
 constexpr double byte_cost = 0.69;
 constexpr double batch_launches_cost = 3e7;
+/// The taps along the lead of a planar tile that take as long to sum as one pass over it.
+constexpr double taps_a_pass = 24;
 
-/// A tile is a line, so any neighbouring axes can be transformed as one.
-Batch batch_of(const Problem& problem, const Shape& shape, Index count) {
-  Batch batch{.count = count, .doubles = holds_doubles(problem.sum_type)};
+/// Any neighbouring axes of a line can be transformed as one.
+Batch batch_of(const Problem& problem, const Shape& shape, Index lines) {
+  Batch batch{.count = lines, .doubles = holds_doubles(problem.sum_type)};
   std::size_t place = 2;
-  for (int a = problem.rank - 1; a >= 0; --a) {
+  for (int a = problem.rank - 1; a >= (shape.planar ? shape.lead + 1 : 0); --a) {
     if (place > 0 && batch.extents.at(place) >= 16) --place;
     batch.extents.at(place) *= shape.extents[a];
   }
@@ -57,12 +59,26 @@ double cost_of(const Problem& problem, const Shape& shape, const Budget& budget)
   for (std::size_t n = 0; n < batch.extents.size(); ++n) passes += passes_of(batch.extents.at(n), n == 2);
   const double size = batch_size(problem, shape, budget.wanted);
   const double batches = std::ceil(transform_count(problem, shape) / size);
-  return (batches * size * (2 * passes + 3) + filter_count(problem) * (passes + 1)) * bytes * byte_cost +
+  double product = 1;
+  double filters = filter_count(problem);
+  if (shape.planar) {
+    const auto taps = static_cast<double>(filter_planes(problem, shape));
+    const auto planes = static_cast<double>(shape.extents[shape.lead]);
+    // Each frequency has only a few threads, so it takes many to fill the device.
+    product = greater(taps / taps_a_pass, 1.1) * greater(16384 * planes / (size * shape.points()), 1.0);
+    filters *= taps / planes;
+  }
+  return (batches * size * (2 * passes + 2 + product) + filters * (passes + 1)) * bytes * byte_cost +
          batches * batch_launches_cost;
 }
 
 Shape best_shape(const Problem& problem, const Budget& budget) {
-  return cheapest_shape(problem, plain_points, [&](const Shape& shape) { return cost_of(problem, shape, budget); });
+  const auto cost = [&](const Shape& shape) { return cost_of(problem, shape, budget); };
+  const Shape whole = cheapest_shape(problem, plain_points, cost);
+  if (problem.filtered_rank() == 1) return whole;
+  const Shape planar = cheapest_shape(problem, plain_points, cost, true);
+  const bool has_planes = planar.points() >= 64 * static_cast<double>(planar.extents[planar.lead]);
+  return has_planes && cost(planar) < cost(whole) ? planar : whole;
 }
 
 class BatchConvolver final : public Convolver {
@@ -73,14 +89,15 @@ class BatchConvolver final : public Convolver {
         tiles_(cut(problem, shape)),
         count_(count),
         filters_at_once_(lesser<Index>(count, tiles_.filters)),
-        of_samples_(vendor_transforms(stream, batch_of(problem, shape, count))),
-        of_filters_(vendor_transforms(stream, batch_of(problem, shape, filters_at_once_))),
+        of_samples_(vendor_transforms(stream, batch_of(problem, shape, count * (tiles_.points / tiles_.line)))),
+        of_filters_(
+            vendor_transforms(stream, batch_of(problem, shape, filters_at_once_ * (tiles_.spectrum / tiles_.line)))),
         spread_(prebuilt_kernel(stream.device(), "spread", real_type(problem))),
         gather_(prebuilt_kernel(stream.device(), "gather", problem.sum_type)),
-        multiply_(prebuilt_kernel(stream.device(), "multiply", real_type(problem))),
+        multiply_(prebuilt_kernel(stream.device(), shape.planar ? "sum_planes" : "multiply", real_type(problem))),
         scatter_(prebuilt_kernel(stream.device(), "scatter", problem.sum_type)) {}
 
-  Index spectra_bytes() const override { return bytes_of(round_up<Index>(tiles_.filters, filters_at_once_)); }
+  Index spectra_bytes() const override { return filter_bytes(round_up<Index>(tiles_.filters, filters_at_once_)); }
 
   Index workspace_bytes() const override {
     return alignment + round_up(bytes_of(count_), alignment) +
@@ -89,9 +106,9 @@ class BatchConvolver final : public Convolver {
 
   void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
     const Arguments arguments = arguments_for(problem, {.weights = weights}, context);
-    launch_plain(context.stream, spread_, arguments, tiles_.filters, tiles_.points);
+    launch_plain(context.stream, spread_, arguments, tiles_.filters, tiles_.spectrum);
     for (Index first = 0; first < tiles_.filters; first += filters_at_once_) {
-      void* spectra = static_cast<std::byte*>(context.spectra) + bytes_of(first);
+      void* spectra = static_cast<std::byte*>(context.spectra) + filter_bytes(first);
       of_filters_->run(context.stream, spectra, work_area(arguments), false);
     }
   }
@@ -100,24 +117,26 @@ class BatchConvolver final : public Convolver {
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
     const Index threads = tiles_.points / plain_points;
+    const Index multipliers = shape_.planar ? Index{tiles_.line} * plane_threads : threads;
     for (Index first = 0; first < arguments.tiles.total(); first += count_) {
       const Index count = lesser(count_, arguments.tiles.total() - first);
       arguments.first_transform = static_cast<unsigned>(first);
       launch_plain(context.stream, gather_, arguments, count, threads);
       of_samples_->run(context.stream, arguments.batch, work_area(arguments), false);
-      launch_plain(context.stream, multiply_, arguments, count, threads);
+      launch_plain(context.stream, multiply_, arguments, count, multipliers);
       of_samples_->run(context.stream, arguments.batch, work_area(arguments), true);
       launch_plain(context.stream, scatter_, arguments, count, threads);
     }
   }
 
   std::string describe() const override {
-    return "kernel: vendor fft, " + std::to_string(count_) + " transforms at a time\n" +
-           describe_tile(problem_, shape_);
+    return std::string("kernel: vendor fft") + (shape_.planar ? " of planes, " : ", ") + std::to_string(count_) +
+           " transforms at a time\n" + describe_tile(problem_, shape_);
   }
 
  private:
   Index bytes_of(Index transforms) const { return transforms * tiles_.points * point_bytes(problem_); }
+  Index filter_bytes(Index filters) const { return filters * tiles_.spectrum * point_bytes(problem_); }
 
   void* work_area(const Arguments& arguments) const {
     return static_cast<std::byte*>(arguments.batch) + round_up(bytes_of(count_), alignment);
@@ -128,7 +147,7 @@ class BatchConvolver final : public Convolver {
     return {.problem = problem,
             .operands = operands,
             .tiles = cut(problem, shape_),
-            .spectra = static_cast<std::byte*>(context.spectra) + bytes_of(context.first_filter),
+            .spectra = static_cast<std::byte*>(context.spectra) + filter_bytes(context.first_filter),
             .batch = static_cast<std::byte*>(context.workspace) + gap};
   }
 

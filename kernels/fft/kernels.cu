@@ -19,6 +19,8 @@ FALTUNG_PLAIN_KERNEL(spread_f64, 3, spread_kernel<double>)
 #ifdef FALTUNG_FFT_BATCHES
 FALTUNG_PLAIN_KERNEL(multiply_f32, 4, batch_kernel<float, Stage::multiply>)
 FALTUNG_PLAIN_KERNEL(multiply_f64, 3, batch_kernel<double, Stage::multiply>)
+FALTUNG_PLAIN_KERNEL(sum_planes_f32, 3, sum_planes_kernel<float>)
+FALTUNG_PLAIN_KERNEL(sum_planes_f64, 1, sum_planes_kernel<double>)
 FALTUNG_PLAIN_KERNEL(gather_f32, 4, batch_kernel<float, Stage::gather>)
 FALTUNG_PLAIN_KERNEL(gather_f64, 3, batch_kernel<double, Stage::gather>)
 FALTUNG_PLAIN_KERNEL(gather_c32, 4, batch_kernel<Complex<float>, Stage::gather>)

@@ -3,31 +3,15 @@
 // A tile is a box of input samples, boundaries included. Laid out as one line and transformed as a whole, it gives the
 // outputs whose footprints lie inside it, so one transform of any length serves every rank. Two real tiles travel as
 // the two parts of one complex transform.
+//
+// A *planar* tile is not transformed along its lead axis. Each of its planes is a line of its own, and each frequency
+// of those is summed directly along the lead.
 #pragma once
 
+#include <faltung/kernels/common/divisor.hpp>
 #include <faltung/kernels/common/general.hpp>
 
 namespace faltung::detail::fft {
-
-/// Divides numbers below 2^31 by multiplying.
-struct Divisor {
-  unsigned value = 1;
-  unsigned factor = 1U << 31;
-  int shift = 31;
-
-  FALTUNG_INLINE static constexpr Divisor of(Index value) {
-    int shift = 31;
-    while ((Index{1} << (shift - 31)) < value) ++shift;
-    return {static_cast<unsigned>(value), static_cast<unsigned>(ceil_div<UInt64>(UInt64{1} << shift, value)), shift};
-  }
-
-  /// Divides `n`, and returns the remainder.
-  FALTUNG_INLINE constexpr unsigned take_from(unsigned& n) const {
-    const unsigned whole = n;
-    n = static_cast<unsigned>(UInt64{n} * factor >> shift);
-    return whole - n * value;
-  }
-};
 
 /// A tile's share of one axis.
 struct Piece {
@@ -43,6 +27,8 @@ struct Tiles {
   int lead = 0;                ///< the slowest axis of a tile's line; the others follow in the Problem's order
   int bank_axis = -1;
   unsigned points = 1;      ///< of a transform
+  unsigned line = 1;        ///< those that are transformed as one: all, or a plane
+  unsigned spectrum = 1;    ///< those of a filter: all, or the planes that hold its taps
   unsigned per_filter = 1;  ///< tiles
   Divisor transforms;       ///< of one filter
   unsigned filters = 1;
@@ -88,14 +74,14 @@ FALTUNG_INLINE Complex<Real> weight_at(const Problem& problem, const void* weigh
   return {static_cast<const Real*>(weights)[n], 0};
 }
 
-/// Point `point` of a filter laid out like a tile, conjugated and divided by the points. A tile's spectrum times the
-/// conjugate of this one's is the spectrum of the correlation.
+/// Point `point` of a filter laid out like a tile, conjugated and divided by the points of a line. A tile's spectrum
+/// times the conjugate of this one's is the spectrum of the correlation.
 template <class Real>
 FALTUNG_INLINE Complex<Real> spread_weight(const Problem& problem, const Tiles& tiles, const void* weights,
                                            unsigned filter, unsigned point) {
   const Index first = tiles.bank_axis < 0 ? 0 : filter * problem.axes[tiles.bank_axis].bank_stride;
   const unsigned row = point / (tiles.points / tiles.extents[tiles.lead].value);
-  Complex<Real> product{static_cast<Real>(1.0 / tiles.points), 0};
+  Complex<Real> product{static_cast<Real>(1.0 / tiles.line), 0};
   Index dense = 0;
   Index stride = 1;
   FALTUNG_NO_UNROLL

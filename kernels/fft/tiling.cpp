@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <faltung/backends/error.hpp>
+#include <faltung/kernels/fft/device/arguments.hpp>
 
 namespace faltung::detail::fft {
 namespace {
@@ -51,6 +52,10 @@ double Shape::points() const {
   return product;
 }
 
+Index filter_planes(const Problem& problem, const Shape& shape) {
+  return round_up<Index>(problem.axes[shape.lead].reach() + 1, plain_points);
+}
+
 double filter_count(const Problem& problem) {
   for (int a = 0; a < problem.rank; ++a) {
     if (problem.axes[a].bank_stride != 0) return static_cast<double>(problem.axes[a].output_extent);
@@ -72,7 +77,11 @@ Tiles cut(const Problem& problem, const Shape& shape) {
   }
   Tiles tiles;
   tiles.lead = shape.lead;
-  tiles.points = static_cast<unsigned>(shape.points());
+  tiles.points = tiles.line = tiles.spectrum = static_cast<unsigned>(shape.points());
+  if (shape.planar) {
+    tiles.line /= static_cast<unsigned>(shape.extents[shape.lead]);
+    tiles.spectrum = tiles.line * static_cast<unsigned>(filter_planes(problem, shape));
+  }
   for (int a = 0; a < problem.rank; ++a) {
     const Axis& axis = problem.axes[a];
     tiles.extents[a] = Divisor::of(shape.extents[a]);
@@ -111,9 +120,10 @@ std::optional<Shape> shape_of_size(const Problem& problem, Index points, Index l
   return shape;
 }
 
-Shape cheapest_shape(const Problem& problem, Index lead_multiple, const std::function<double(const Shape&)>& cost) {
+Shape cheapest_shape(const Problem& problem, Index lead_multiple, const std::function<double(const Shape&)>& cost,
+                     bool planar) {
   const std::vector<Index>& sizes = smooth_sizes();
-  Shape best;
+  Shape best{.planar = planar};
   while (!problem.axes[best.lead].filtered) ++best.lead;
   const auto next_size = [&](int a, Index least) {
     auto size = std::lower_bound(sizes.begin(), sizes.end() - 1, least);

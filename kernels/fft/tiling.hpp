@@ -13,6 +13,7 @@ namespace faltung::detail::fft {
 struct Shape {
   Index extents[max_rank] = {1, 1, 1, 1, 1, 1, 1, 1};
   int lead = 0;
+  bool planar = false;
 
   /// As a double, since a shape that is only being weighed may be beyond any integer.
   double points() const;
@@ -23,6 +24,9 @@ inline constexpr double most_points = 1 << 30;
 
 /// The bytes of one point of a transform.
 inline Index point_bytes(const Problem& problem) { return holds_doubles(problem.sum_type) ? 16 : 8; }
+
+/// The planes of a planar tile that a filter needs, in whole groups of `plain_points`.
+Index filter_planes(const Problem& problem, const Shape& shape);
 
 double filter_count(const Problem& problem);
 
@@ -38,7 +42,8 @@ std::optional<Shape> shape_of_size(const Problem& problem, Index points, Index l
 
 /// A tile with a low `cost`, among those whose extents have only small prime factors. Its lead is the first filtered
 /// axis, with a multiple of `lead_multiple` samples.
-Shape cheapest_shape(const Problem& problem, Index lead_multiple, const std::function<double(const Shape&)>& cost);
+Shape cheapest_shape(const Problem& problem, Index lead_multiple, const std::function<double(const Shape&)>& cost,
+                     bool planar = false);
 
 /// The same filter and types, along the axes of one input that is far larger than any tile.
 Problem on_large_input(const Problem& problem);

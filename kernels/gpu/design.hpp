@@ -16,9 +16,9 @@ namespace faltung::detail::gpu {
 /// No streaming kernel takes more packed weights.
 inline constexpr Index most_weights = 1 << 16;
 
-/// A kernel that reads its weights as parameters for every plane runs at half speed once they, with the other
-/// parameters, outgrow the constant cache.
-inline constexpr int cached_weight_bytes = 1600;
+/// A kernel that reads its weights as parameters runs at half speed once they, with the other parameters that it reads
+/// meanwhile, outgrow the constant cache. One that streams reads more of those.
+constexpr int cached_weight_bytes(const Spec& spec) { return spec.streams ? 1600 : 1984; }
 
 struct ListedTap {
   int z;

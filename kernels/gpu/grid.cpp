@@ -34,33 +34,30 @@ Track track_of(const Axis& axis, Index phases, Index tile) {
           .tiles = Divisor::of(ceil_div(axis.output_extent, phases * tile))};
 }
 
-/// Each chunk reads `ages - 1` planes that its neighbour reads too, and waits for its first stage, so long chunks do
-/// less work; but the last wave of blocks should be full. A part wave is taken to cost between its share and a whole
-/// one.
-int best_chunk(const Design& design, int multiprocessors, int resident) {
-  const Index planes = ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z));
-  const double columns = design.blocks_a_chunk();
-  const int overhead = design.spec.ages() + design.spec.tiling.steps / 2;
-  const bool is_small = columns * static_cast<double>(planes) < 4.0 * design.chunk * multiprocessors * resident;
-  int best = 1;
-  double best_cost = std::numeric_limits<double>::infinity();
-  for (int length = design.chunk; length >= (is_small ? 1 : greater(design.chunk / 2, 1)); --length) {
-    const Index chunks = ceil_div<Index>(planes, length);
-    const auto even = static_cast<int>(ceil_div(planes, chunks));
-    const double each = std::ceil(columns * static_cast<double>(chunks) / multiprocessors);
-    const double cost = (even + overhead) * (each + std::ceil(each / resident) * resident);
-    if (cost >= best_cost) continue;
-    best_cost = cost;
-    best = even;
-  }
-  return best;
-}
-
 bool is_aligned(const void* data, Index offset, int bytes) {
   return (reinterpret_cast<std::uintptr_t>(data) + offset) % bytes == 0;
 }
 
 }  // namespace
+
+/// Each chunk reads `ages - 1` planes that its neighbour reads too, and waits for its first stage, so long chunks do
+/// less work; but the last wave of blocks should be full. A part wave is taken to cost between its share and a whole
+/// one.
+Chunks best_chunks(const Design& design, int multiprocessors, int resident) {
+  const Index planes = ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z));
+  const double columns = design.blocks_a_chunk();
+  const int overhead = design.spec.ages() + design.spec.tiling.steps / 2;
+  const bool is_small = columns * static_cast<double>(planes) < 4.0 * design.chunk * multiprocessors * resident;
+  Chunks best{1, std::numeric_limits<double>::infinity()};
+  for (int length = design.chunk; length >= (is_small ? 1 : greater(design.chunk / 2, 1)); --length) {
+    const Index chunks = ceil_div<Index>(planes, length);
+    length = static_cast<int>(ceil_div(planes, chunks));
+    const double each = std::ceil(columns * static_cast<double>(chunks) / multiprocessors);
+    const double turns = (length + overhead) * (each + std::ceil(each / resident) * resident) / 2;
+    if (turns < best.turns) best = {length, turns};
+  }
+  return best;
+}
 
 Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, int resident)
     : spec_(design.spec), taps_(design.taps) {
@@ -68,7 +65,7 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   StreamArguments& arguments = arguments_;
   arguments.frame = frame_of(spec_);
   arguments.form = problem.form;
-  arguments.chunk = spec_.streams ? best_chunk(design, multiprocessors, resident) : 1;
+  arguments.chunk = spec_.streams ? best_chunks(design, multiprocessors, resident).length : 1;
 
   Axis x = mapping.x;
   x.output_extent *= mapping.group;
@@ -78,7 +75,8 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   arguments.y = track_of(mapping.y, phases_of(mapping.y), frame().outputs_y);
   arguments.z = track_of(mapping.z, phases_of(mapping.z), arguments.chunk);
   for (const Axis& axis : mapping.outer) {
-    arguments.outer[arguments.outer_rank++] = track_of(axis, 1, 1);
+    const int tile = arguments.outer_rank == 0 ? spec_.tiling.layers : 1;
+    arguments.outer[arguments.outer_rank++] = track_of(axis, 1, tile);
     arguments.negates_outer = arguments.negates_outer || is_odd(axis.low) || is_odd(axis.high);
   }
   arguments.output_row = mapping.y.output_stride * phases_of(mapping.y);

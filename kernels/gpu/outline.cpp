@@ -107,7 +107,7 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
     spec.walk = Walk::listed;
     spec.weights_in_memory = hints.host_weights == nullptr;
     if (!list_taps(design, problem, hints)) return false;
-    if (spec.weights * spec.weight_bytes > cached_weight_bytes) {
+    if (spec.weights * spec.weight_bytes > cached_weight_bytes(spec)) {
       spec.weights_in_memory = true;
       spec.weights = static_cast<int>(problem.weight_count());
     }
@@ -157,8 +157,9 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
   set_shape(spec, design.mapping);
   set_memory(design, problem, hints);
   spec.weights = static_cast<int>(problem.weight_count()) + (problem.renormalize ? 1 : 0);
-  spec.weights_in_memory = hints.host_weights == nullptr || problem.is_bank() ||
-                           spec.weights * spec.weight_bytes > (masked ? inline_weight_bytes : cached_weight_bytes);
+  spec.weights_in_memory =
+      hints.host_weights == nullptr || problem.is_bank() ||
+      spec.weights * spec.weight_bytes > (masked ? inline_weight_bytes : cached_weight_bytes(spec));
   if (masked) {
     spec.walk = Walk::masked;
     if (spec.load_bytes < 16) spec.load_bytes = spec.skew = 0;  // it is compiled for these widths alone

@@ -54,7 +54,8 @@ class StreamLauncher final : public Launcher {
     using std::to_string;
     const Frame& frame = grid_.frame();
     const Tiling& tiling = spec_.tiling;
-    std::string text = "kernel: " + name_ + "\ntile: " + to_string(frame.outputs_y) + " x " +
+    const std::string layers = tiling.layers > 1 ? to_string(tiling.layers) + " x " : "";
+    std::string text = "kernel: " + name_ + "\ntile: " + layers + to_string(frame.outputs_y) + " x " +
                        to_string(frame.outputs_x) + " outputs, " + to_string(tiling.items) + " x " +
                        to_string(tiling.columns) + " a thread";
     if (spec_.streams) {

@@ -27,6 +27,10 @@ TEST_P(RandomProblems, ThreeFilteredAxes) {
   EXPECT_TRUE(hold({.ranks = {3, 5}, .filtered = {3, 4}, .samples = 100'000, .work = 3'000'000, .awkward = 0.1}));
 }
 
+TEST_P(RandomProblems, FourFilteredAxes) {
+  EXPECT_TRUE(hold({.ranks = {4, 6}, .filtered = {4, 5}, .samples = 40'000, .work = 1'500'000, .awkward = 0.1}));
+}
+
 TEST_P(RandomProblems, StridesDilationsAndAnyLayout) { EXPECT_TRUE(hold({.ranks = {1, 5}, .awkward = 0.6})); }
 
 TEST_P(RandomProblems, RanksUpToEight) {

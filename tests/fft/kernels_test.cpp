@@ -20,9 +20,11 @@ using namespace detail::fft;
 template <class Real>
 using Points = std::vector<Point<Real>>;
 
-void emulate_plain(void (*kernel)(const Arguments&), Arguments arguments, unsigned items, unsigned threads) {
+void emulate_plain(void (*kernel)(const Arguments&), Arguments arguments, unsigned items, unsigned threads,
+                   bool reversed = false) {
   arguments.items = Divisor::of(items);
-  emulation::run({items * ceil_div<unsigned>(threads, plain_threads), plain_threads}, [&] { kernel(arguments); });
+  emulation::run({items * ceil_div<unsigned>(threads, plain_threads), plain_threads, 32, 0, reversed},
+                 [&] { kernel(arguments); });
 }
 
 /// Returns false if the filter does not fit in a block.
@@ -74,21 +76,26 @@ void transform_each(Points<Real>& batch, std::size_t points, double sign) {
   }
 }
 
-template <class Sum>
-bool in_batches(const Problem& problem, const Operands& operands, bool /*reversed*/) {
+template <class Sum, bool planar = false>
+bool in_batches(const Problem& problem, const Operands& operands, bool reversed) {
+  if (planar && problem.filtered_rank() == 1) return false;
   const auto cost = [&](const Shape& shape) { return (transform_count(problem, shape) + 1) * (shape.points() + 2000); };
-  const Shape shape = cheapest_shape(problem, plain_points, cost);
+  const Shape shape = cheapest_shape(problem, plain_points, cost, planar);
   if (cost(shape) > 40'000) return false;
   const Tiles tiles = cut(problem, shape);
-  Points<RealOf<Sum>> spectra(Index{tiles.filters} * tiles.points);
+  Points<RealOf<Sum>> spectra(Index{tiles.filters} * tiles.spectrum);
   Points<RealOf<Sum>> batch(Index{tiles.total()} * tiles.points);
   const Arguments arguments{problem, operands, tiles, spectra.data(), {}, nullptr, false, batch.data()};
-  emulate_plain(spread_kernel<RealOf<Sum>>, arguments, tiles.filters, tiles.points);
-  transform_each(spectra, tiles.points, -1);
+  emulate_plain(spread_kernel<RealOf<Sum>>, arguments, tiles.filters, tiles.spectrum);
+  transform_each(spectra, tiles.line, -1);
   emulate_plain(batch_kernel<Sum, Stage::gather>, arguments, tiles.total(), tiles.points / plain_points);
-  transform_each(batch, tiles.points, -1);
-  emulate_plain(batch_kernel<Sum, Stage::multiply>, arguments, tiles.total(), tiles.points / plain_points);
-  transform_each(batch, tiles.points, 1);
+  transform_each(batch, tiles.line, -1);
+  if (planar) {
+    emulate_plain(sum_planes_kernel<RealOf<Sum>>, arguments, tiles.total(), tiles.line * plane_threads, reversed);
+  } else {
+    emulate_plain(batch_kernel<Sum, Stage::multiply>, arguments, tiles.total(), tiles.points / plain_points);
+  }
+  transform_each(batch, tiles.line, 1);
   emulate_plain(batch_kernel<Sum, Stage::scatter>, arguments, tiles.total(), tiles.points / plain_points);
   return true;
 }
@@ -141,16 +148,8 @@ TEST(FftBlocks, Of8192PointsInDouble) { check(ElementType::float64, 8, in_blocks
 TEST(FftBlocks, Of16384Points) { check(ElementType::float32, 6, in_blocks<float, 32, 32, 16>); }
 TEST(FftBatches, OfRealTiles) { check(ElementType::float32, 9, in_batches<float>); }
 TEST(FftBatches, OfComplexTiles) { check(ElementType::complex128, 4, in_batches<Complex<double>>); }
-
-TEST(FftTiles, DivisorsAreExact) {
-  for (const unsigned divisor : {1U, 2U, 3U, 7U, 400U, 65537U, (1U << 30) - 1, 1U << 30}) {
-    for (const unsigned n : {0U, 1U, divisor - 1, divisor, (1U << 31) / divisor * divisor - 1, (1U << 31) - 1}) {
-      unsigned quotient = n;
-      EXPECT_EQ(Divisor::of(divisor).take_from(quotient), n % divisor);
-      EXPECT_EQ(quotient, n / divisor);
-    }
-  }
-}
+TEST(FftBatches, OfRealPlanes) { check(ElementType::float32, 12, in_batches<float, true>); }
+TEST(FftBatches, OfComplexPlanes) { check(ElementType::complex128, 4, in_batches<Complex<double>, true>); }
 
 TEST(FftBlocks, CompileAtRunTime) {
   if (!compiler_available()) GTEST_SKIP() << "there is no run-time compiler";

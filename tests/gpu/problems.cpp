@@ -129,7 +129,8 @@ std::vector<Example> tuned_kinds() {
           plain_example(f64, separable, {8, 40, 70}, {5, 5, 5}, Boundary::reflect),
           plain_example(f32, separable, {11, 40, 70}, {9, 9, 9}, Boundary::odd_reflect),
           plain_example(f32, dense, {17, 4202}, {0, 60}, Boundary::wrap),
-          plain_example(f32, dense, {4, 5, 20, 40}, {3, 3, 3, 3}, Boundary::mirror)};
+          plain_example(f32, dense, {4, 5, 20, 40}, {3, 3, 3, 3}, Boundary::mirror),
+          plain_example(f32, dense, {5, 23, 19, 37}, {2, 5, 3, 2}, Boundary::odd_reflect)};
 }
 
 }  // namespace

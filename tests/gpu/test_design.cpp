@@ -21,7 +21,8 @@ void expect_to_fit(const Example& example, const Design& design, const DevicePro
   EXPECT_LE(static_cast<std::size_t>(frame.bytes), device.shared_bytes_per_block);
   EXPECT_LE(frame.threads, device.max_threads_per_block);
   EXPECT_LT(Index{grid.blocks()} * frame.threads, Index{1} << 32);
-  EXPECT_GE(Index{grid.blocks()} * frame.outputs_x * frame.outputs_y * grid.chunk(), example.problem.output_count());
+  EXPECT_GE(Index{grid.blocks()} * frame.outputs_x * frame.outputs_y * design.spec.tiling.layers * grid.chunk(),
+            example.problem.output_count());
   if (!design.spec.weights_in_memory && device.architecture.starts_with("gfx")) {
     EXPECT_LE(sizeof(StreamArguments) + static_cast<std::size_t>(design.spec.weights) * design.spec.weight_bytes,
               4096U);
@@ -32,12 +33,13 @@ TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
   std::mt19937 random(5);
   const auto between = [&](Index low, Index high) { return low + static_cast<Index>(random() % (high - low + 1)); };
   for (int n = 0; n < 300; ++n) {
-    const int rank = n % 3 + 1;
-    const Form form = rank == 1 ? Form::dense : std::array{Form::dense, Form::star, Form::separable}[n / 3 % 3];
+    const int rank = n < 270 ? n % 3 + 1 : 4;
+    const Form form =
+        rank == 1 || rank == 4 ? Form::dense : std::array{Form::dense, Form::star, Form::separable}[n / 3 % 3];
     std::vector<Index> extents;
     std::vector<Index> taps;
     for (int a = 0; a < rank; ++a) {
-      taps.push_back(between(1, rank == 1 ? 350 : rank == 2 || form != Form::dense ? 18 : 7));
+      taps.push_back(between(1, rank == 1 ? 350 : rank == 4 ? 4 : rank == 2 || form != Form::dense ? 18 : 7));
       extents.push_back(taps.back() + between(0, Index{1} << between(1, 33 / rank)));
     }
     const Example example =
@@ -51,10 +53,25 @@ TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
   }
 }
 
+TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {
+  const auto layers_with = [](Index step, Index dilation) {
+    Example example = plain_example(ElementType::float32, Form::dense, {60, 90, 70, 80}, {3, 5, 3, 3});
+    Axis& middle = example.problem.axes[1];
+    middle.step = step;
+    middle.dilation = dilation;
+    middle.output_extent /= step;
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    return design ? design->spec.tiling.layers : 0;
+  };
+  EXPECT_GT(layers_with(1, 1), 1);
+  EXPECT_EQ(layers_with(2, 1), 1);
+  EXPECT_EQ(layers_with(1, 2), 1);
+}
+
 TEST(Design, DivisorsAreExactBelowTwoToThe31) {
   std::mt19937 random(6);
   for (int n = 0; n < 20000; ++n) {
-    const unsigned divisor = static_cast<unsigned>(random() >> (1 + n % 31)) + 1;
+    const unsigned divisor = n < 31 ? 1U << n : static_cast<unsigned>(random() >> (1 + n % 31)) + 1;
     const unsigned highest = 0x7fffffffU / divisor * divisor;
     for (const unsigned number :
          {0x7fffffffU, highest, greater(highest, 1U) - 1, static_cast<unsigned>(random() >> 1)}) {

@@ -27,7 +27,7 @@ struct Arguments {
   Problem problem;
   Operands operands;
   Tiles tiles;
-  void* spectra = nullptr;  ///< `tiles.points` for each filter
+  void* spectra = nullptr;  ///< `tiles.spectrum` points for each filter
 
   // For the block kernels.
   Radices radices = {};
@@ -43,5 +43,7 @@ struct Arguments {
 /// The threads of a block, and the points of a thread, in the kernels that do not transform.
 inline constexpr int plain_threads = 256;
 inline constexpr int plain_points = 8;
+/// The threads of a block that share a frequency of a planar tile.
+inline constexpr int plane_threads = 8;
 
 }  // namespace faltung::detail::fft

@@ -23,8 +23,8 @@ template <class Real>
 FALTUNG_DEVICE void spread_kernel(const Arguments& arguments) {
   const Tiles& tiles = arguments.tiles;
   const Assignment mine = Assignment::of(arguments);
-  if (mine.thread >= tiles.points) return;
-  static_cast<Point<Real>*>(arguments.spectra)[Index{mine.item} * tiles.points + mine.thread] = {
+  if (mine.thread >= tiles.spectrum) return;
+  static_cast<Point<Real>*>(arguments.spectra)[Index{mine.item} * tiles.spectrum + mine.thread] = {
       spread_weight<Real>(arguments.problem, tiles, arguments.operands.weights, mine.item, mine.thread)};
   if (arguments.twiddles == nullptr || mine.item > 0) return;
 
@@ -75,6 +75,75 @@ FALTUNG_DEVICE void batch_kernel(const Arguments& arguments) {
   } else {
     FALTUNG_UNROLL
     for (unsigned j = 0; j < plain_points; ++j) slots[j * pitch] = {values[j]};
+  }
+}
+
+/// One frequency of a planar tile's planes, or of its filter's.
+template <class Real>
+struct Frequency {
+  Point<Real>* first;
+  unsigned pitch;
+  unsigned planes;
+
+  /// `plain_points` neighbouring planes, which are all there or else count as 0.
+  FALTUNG_DEVICE void load(unsigned plane, Complex<Real>* values) const {
+    FALTUNG_UNROLL
+    for (unsigned j = 0; j < plain_points; ++j) {
+      const Point<Real> point = plane < planes ? first[(plane + j) * pitch] : Point<Real>{};
+      values[j] = point.value;
+    }
+  }
+};
+
+template <class Real>
+FALTUNG_DEVICE void add_planes(const Frequency<Real>& samples, const Frequency<Real>& weights, unsigned plane,
+                               Complex<Real> (&sums)[plain_points]) {
+  Complex<Real> window[2 * plain_points];
+  samples.load(plane, window + plain_points);
+  FALTUNG_NO_UNROLL
+  for (unsigned tap = 0; tap < weights.planes; tap += plain_points) {
+    FALTUNG_UNROLL
+    for (int j = 0; j < plain_points; ++j) window[j] = window[plain_points + j];
+    samples.load(plane + tap + plain_points, window + plain_points);
+    Complex<Real> factors[plain_points];
+    weights.load(tap, factors);
+    FALTUNG_UNROLL
+    for (int n = 0; n < plain_points * plain_points; ++n) {
+      const Complex<Real> factor = factors[n / plain_points];
+      Complex<Real>& sum = sums[n % plain_points];
+      sum = multiply_add(Complex<Real>{factor.real, -factor.imag}, window[n / plain_points + n % plain_points], sum);
+    }
+  }
+}
+
+/// What `multiply` is to other tiles: sums each frequency of a planar tile along the lead axis, in place. A block takes
+/// a few frequencies through all planes, and its threads find each other's samples in the cache.
+template <class Real>
+FALTUNG_DEVICE void sum_planes_kernel(const Arguments& arguments) {
+  constexpr unsigned lanes = plain_threads / plane_threads;
+  const Tiles& tiles = arguments.tiles;
+  const Assignment mine = Assignment::of(arguments);
+  const unsigned frequency = mine.thread / plain_threads * lanes + mine.thread % lanes;
+  const bool exists = frequency < tiles.line;
+  const Index filter = tiles.filter_of(arguments.first_transform + mine.item);
+  const Frequency<Real> samples{
+      static_cast<Point<Real>*>(arguments.batch) + Index{mine.item} * tiles.points + frequency, tiles.line,
+      tiles.extents[tiles.lead].value};
+  const Frequency<Real> weights{static_cast<Point<Real>*>(arguments.spectra) + filter * tiles.spectrum + frequency,
+                                tiles.line, tiles.spectrum / tiles.line};
+  const auto outputs = static_cast<unsigned>(samples.planes - arguments.problem.axes[tiles.lead].reach());
+
+  FALTUNG_NO_UNROLL
+  for (unsigned round = 0; round < outputs; round += plane_threads * plain_points) {
+    const unsigned plane = round + gpu::thread_index() / lanes * plain_points;
+    const bool works = exists && plane < outputs;
+    Complex<Real> sums[plain_points] = {};
+    if (works) add_planes(samples, weights, plane, sums);
+    gpu::sync_block();
+    FALTUNG_UNROLL
+    for (unsigned j = 0; j < plain_points; ++j) {
+      if (works) samples.first[(plane + j) * tiles.line] = {sums[j]};
+    }
   }
 }
 

@@ -36,18 +36,16 @@ class Strand {
         slots_(slots),
         pitch_(pitch) {}
 
-  /// A sample that is too large becomes a NaN, which like any other reaches every output of the transform.
+  /// A sample that is too large becomes a NaN, which like any other reaches every output of its line.
   FALTUNG_DEVICE void load(Values& values) const {
     load_part<0>(values);
     if constexpr (parts == 2) load_part<1>(values);
     constexpr Real to_overflow = static_cast<Real>(is_same<Real, float> ? 0x1p38 : 0x1p124);
     static_assert(to_overflow / 2 * largest_sample<Real>() == (is_same<Real, float> ? 0x1p127 : 0x1p1023));
-    Complex<Real> probe{};
     FALTUNG_UNROLL
-    for (int j = 0; j < points; ++j) {
-      probe = multiply_add(Real{0}, Complex<Real>{to_overflow * values[j].real, to_overflow * values[j].imag}, probe);
+    for (Complex<Real>& value : values) {
+      value = multiply_add(Real{0}, Complex<Real>{to_overflow * value.real, to_overflow * value.imag}, value);
     }
-    values[0].real += probe.real + probe.imag;
   }
 
   /// Sums that are not finite are done again, directly.

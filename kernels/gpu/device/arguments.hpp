@@ -1,31 +1,11 @@
 // The parameters of the kernels. The host and the kernels share this.
 #pragma once
 
+#include <faltung/kernels/common/divisor.hpp>
 #include <faltung/kernels/common/problem.hpp>
 #include <faltung/kernels/gpu/device/frame.hpp>
 
 namespace faltung::detail::gpu {
-
-/// Divides numbers below 2^31 by a multiplication.
-struct Divisor {
-  unsigned value = 1;
-  unsigned multiplier = 1U << 31;
-  int shift = 0;
-
-  static constexpr Divisor of(Index divisor) {
-    int shift = 0;
-    while (Index{1} << shift < divisor) ++shift;
-    return {static_cast<unsigned>(divisor), static_cast<unsigned>(ceil_div(Index{1} << (31 + shift), divisor)), shift};
-  }
-
-  /// Divides `n`, and returns the remainder.
-  FALTUNG_INLINE unsigned take_from(unsigned& n) const {
-    const unsigned quotient = static_cast<unsigned>(UInt64{2 * n} * multiplier >> 32) >> shift;
-    const unsigned remainder = n - quotient * value;
-    n = quotient;
-    return remainder;
-  }
-};
 
 /// One fold as a formula: index i beyond this side lands on `base + slope * i`.
 struct Edge {
@@ -111,7 +91,7 @@ struct StreamArguments {
   Track x;
   Track y;
   Track z;
-  Track outer[max_outer_axes];  ///< the other axes, fastest first; a block takes one output index of each
+  Track outer[max_outer_axes];  ///< the other axes, fastest first; a block takes one output of each, or its layers
   Frame frame;
 };
 

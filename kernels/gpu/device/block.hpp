@@ -25,10 +25,17 @@ FALTUNG_DEVICE int thread_row(const Frame& frame, unsigned thread) {
   if constexpr (spec.walk == Walk::masked) {
     return static_cast<int>(thread >> frame.threads_x_log2);
   } else {
-    return spec.tiling.threads_y == 1 && spec.tiling.threads_x % spec.warp == 0
+    return spec.tiling.threads_y * spec.tiling.layers == 1 && spec.tiling.threads_x % spec.warp == 0
                ? 0
                : static_cast<int>(thread / spec.tiling.threads_x);
   }
+}
+
+/// The layer that a row of threads is in. It is past the last for those that fill up a warp.
+template <class S>
+FALTUNG_DEVICE int layer_of(int row) {
+  constexpr Tiling tiling = S::spec().tiling;
+  return tiling.layers == 1 ? 0 : static_cast<int>(static_cast<unsigned>(row) / tiling.threads_y);
 }
 
 /// Whether the kernel has a path that copies the bodies of the rows in pieces wider than their alignment demands.
@@ -98,7 +105,9 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
   FALTUNG_NO_UNROLL
   for (int a = 0; a < arguments.outer_rank; ++a) {
     const Track& track = arguments.outer[a];
-    const Index index = track.tiles.take_from(digits);
+    const int layers = a == 0 ? spec.tiling.layers : 1;
+    const Index index = Index{track.tiles.take_from(digits)} * layers;
+    if (layers > 1) block.layers = static_cast<int>(lesser<Index>(track.output_extent - index, layers));
     block.input += index * track.input_stride;
     block.output += index * track.output_stride;
     block.weights += index * track.bank_stride;

@@ -31,6 +31,7 @@ struct alignas(16) Block {
   int outputs_x;
   int outputs_y;  ///< these two are 0 for the last tile of a short phase
   int outputs_z;
+  int layers;
   int plain_begin;  ///< the tile's planes in this range are needed, and inside the input
   int plain_end;
   bool negates;    ///< some samples of every plane may lie beyond an odd side
@@ -126,7 +127,7 @@ FALTUNG_INLINE constexpr Split best_split(int threads, int lines, int pieces, in
 FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   const Tiling& tiling = spec.tiling;
   Frame frame;
-  frame.threads = round_up(tiling.threads_x * tiling.threads_y, spec.warp);
+  frame.threads = round_up(tiling.threads_x * tiling.threads_y * tiling.layers, spec.warp);
   frame.threads_x = tiling.threads_x;
   frame.threads_y = tiling.threads_y;
   frame.threads_x_log2 = ceil_log2(tiling.threads_x);
@@ -139,7 +140,7 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.taps_y = spec.taps_y;
   frame.reach_x = (spec.taps_x - 1) * spec.dilation_x;
   frame.has_middle = spec.has_middle;
-  frame.middle_taps = spec.middle_taps / spec.stacked();
+  frame.middle_taps = spec.middle_taps / spec.stacked_taps();
   frame.step_y = spec.step_y;
   frame.group = spec.group;
   frame.skew = spec.skew;
@@ -153,7 +154,7 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.pitch = round_up(frame.columns, line * 16 / spec.staged_bytes);
   frame.stages_at = (line - spec.lead % line) % line * 16;
   frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
-  frame.lines = frame.rows * spec.planes_a_step() * spec.stacked() * tiling.steps;
+  frame.lines = frame.rows * spec.planes_a_step() * spec.stacked_tiles() * tiling.steps;
   frame.stages = tiling.stages;
   frame.tables = spec.may_negate && tiling.stages > 1 ? 1 << ceil_log2(tiling.stages + 1) : 2;
   frame.wide = best_split(frame.threads, frame.lines, frame.columns / spec.load_width(), spec.lead,

@@ -28,6 +28,8 @@ struct Tiling {
   int unrolled_y = 1;  ///< the dense walk unrolls this many taps, and loops over the rest
   int unrolled_x = 1;
   int blocks = 1;  ///< that should fit on a multiprocessor at once, which bounds the registers
+  int layers = 1;  ///< neighbouring outputs along the middle axis, each with threads_x * threads_y threads of its own
+  bool unrolls_middle = false;  ///< the dense walk unrolls the stacked middle taps too
 };
 
 /// x is the axis along which threads lie next to each other, y the other axis of a tile, and z the one that streams.
@@ -80,7 +82,9 @@ struct Spec {
   /// Whether the rim is folded once for all planes.
   FALTUNG_INLINE constexpr bool lists_rim() const { return streams && (taps_x - 1) * dilation_x <= 64; }
 
-  FALTUNG_INLINE constexpr int stacked() const { return stacks_middle ? middle_taps : 1; }
+  /// The middle taps that one stage serves, and the tiles that it holds for them. Layers share all but one of theirs.
+  FALTUNG_INLINE constexpr int stacked_taps() const { return stacks_middle ? middle_taps : 1; }
+  FALTUNG_INLINE constexpr int stacked_tiles() const { return stacked_taps() + tiling.layers - 1; }
   FALTUNG_INLINE constexpr int weight_rows() const { return taps_z * middle_taps * taps_y; }
 
   /// The packed weight that the kernel holds as its nth; the padding repeats a neighbour.

@@ -118,20 +118,24 @@ class StreamBlock {
   /// store nothing.
   FALTUNG_DEVICE int corner() const {
     constexpr int width = S::spec().tiling.columns * (shares_x_pass ? 1 : S::spec().step_x);
+    constexpr int layers = S::spec().tiling.layers;
     const Frame tile = frame();
     const int row = thread_row<S>(tile, thread_index());
-    return lesser(row, tile.threads_y - 1) * tile.thread_rows * tile.step_y * pitch() +
+    const int working = lesser(row, tile.threads_y * layers - 1);
+    const int layer = layer_of<S>(working);
+    return (layer * tile.rows + (working - layer * tile.threads_y) * tile.thread_rows * tile.step_y) * pitch() +
            (static_cast<int>(thread_index()) - row * tile.threads_x) * width;
   }
 
   /// Adds the planes of one step, and returns where those of the next are.
   FALTUNG_DEVICE const Sample* add_step(const Sample* planes, int middle) {
     constexpr Spec spec = S::spec();
+    constexpr int unrolled = spec.tiling.unrolls_middle ? spec.stacked_taps() : 1;
     FALTUNG_NO_UNROLL
-    for (int stacked = 0; stacked < spec.stacked(); ++stacked) {
+    for (int stacked = 0; stacked < spec.stacked_taps(); stacked += unrolled) {
       FALTUNG_UNROLL
-      for (int phase = 0; phase < spec.planes_a_step(); ++phase, planes += frame().rows * pitch()) {
-        sums_.add_plane(planes, phase, middle + stacked);
+      for (int n = 0; n < unrolled * spec.planes_a_step(); ++n, planes += frame().rows * pitch()) {
+        sums_.add_plane(planes, n % spec.planes_a_step(), middle + stacked + n / spec.planes_a_step());
       }
     }
     return planes;

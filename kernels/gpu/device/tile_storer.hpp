@@ -21,10 +21,12 @@ class TileStorer {
     const Frame frame = frame_for<S>(arguments);
     const int row = thread_row<S>(frame, thread_index());
     const int x = first_sum(frame, wide_ ? width : 1) - row * frame.threads_x * columns;
-    const int y = row * frame.thread_rows;
+    const int layer = layer_of<S>(row);
+    const int y = (row - layer * frame.threads_y) * frame.thread_rows;
     room_x_ = block.outputs_x - x;
-    room_y_ = block.outputs_y - y;
-    first_ = static_cast<Output*>(arguments.output) + (block.output + y * arguments.output_row + x * stride());
+    room_y_ = layer == 0 || layer < block.layers ? block.outputs_y - y : 0;
+    first_ = static_cast<Output*>(arguments.output) +
+             (block.output + layer * arguments.outer[0].output_stride + y * arguments.output_row + x * stride());
   }
 
   /// Stores the next plane. All threads of the block call it.

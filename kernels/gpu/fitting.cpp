@@ -1,0 +1,217 @@
+#include <faltung/kernels/gpu/fitting.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include <faltung/kernels/gpu/device/prebuilt.hpp>
+
+namespace faltung::detail::gpu {
+namespace {
+
+constexpr int most_registers = 248;
+/// Of a walk that cannot loop over its taps. It bounds the time to compile.
+constexpr int most_unrolled = 4096;
+/// A loop over the middle taps costs an eighth of the time, which is worth a few misses of the instruction cache.
+constexpr int most_with_middle = 1500;
+
+/// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
+bool fit_thread(Design& design, const Choice& choice, Cost cost) {
+  Spec& spec = design.spec;
+  Tiling& tiling = spec.tiling;
+  // With a stride, a thread takes whole groups, so that all threads find their samples at the same offsets.
+  const int unit = spec.step_x > 1 ? spec.group : 1;
+  const bool halves = spec.sum_bytes == 16 || (spec.step_x % 2 == 0 && choice.columns * spec.sum_bytes >= 48);
+  tiling.columns = halves ? greater(choice.columns / 2, 1) : choice.columns;  // a thread's samples stay as many
+  tiling.columns =
+      std::lcm(tiling.columns, unit) <= 16 ? std::lcm(tiling.columns, unit) : round_up(tiling.columns, unit);
+  tiling.items = choice.items;
+  while (registers_of(spec, cost) > most_registers || unrolled_operations(design, cost) > most_unrolled) {
+    if (tiling.items > 1) {
+      tiling.items = tiling.items * 2 / 3;
+    } else if (tiling.columns > unit) {
+      tiling.columns = round_up(tiling.columns / (tiling.columns % 3 == 0 ? 3 : 2), unit);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// The box of taps that the dense walk unrolls. Equal parts leave the smallest rest to be unrolled beside them.
+void fit_unrolling(Spec& spec, int unrolled, Cost cost) {
+  Tiling& tiling = spec.tiling;
+  const int a_tap = tiling.items * tiling.columns * spec.taps_z * cost.operations;
+  const int taps = greater(unrolled / a_tap, 1);
+  const auto equal_part = [](int whole, int most) { return whole / ceil_div(whole, most); };
+  tiling.unrolled_y = taps < spec.taps_x ? 1 : equal_part(spec.taps_y, taps / spec.taps_x);
+  tiling.unrolled_x = spec.taps_x;
+  if (spec.taps_x > 2 * taps) {
+    const int width = spec.read_width();
+    tiling.unrolled_x = lesser(greater(taps / width, 1) * width, spec.taps_x);
+  }
+  const int box = spec.taps_y * spec.taps_x;
+  tiling.unrolls_middle = spec.stacks_middle && box <= taps && a_tap * box * spec.middle_taps <= most_with_middle;
+}
+
+/// In a loop, the compiler reads several weights at once only if it can tell that every row of them is aligned.
+void pad_weights(Spec& spec) {
+  const bool loops = spec.tiling.unrolled_y < spec.taps_y || (spec.has_middle && !spec.tiling.unrolls_middle);
+  if (!loops || spec.taps_x < 3) return;
+  const int pitch = round_up(spec.taps_x, greater((spec.weights_in_memory ? 16 : 8) / spec.weight_bytes, 1));
+  const int weights = spec.weights + spec.weight_rows() * (pitch - spec.taps_x);
+  if (!spec.weights_in_memory && weights * spec.weight_bytes > cached_weight_bytes(spec)) return;
+  spec.weight_pitch = pitch;
+  spec.weights = weights;
+}
+
+/// Whether the tile's sizes are small enough for frame_of to work them out in ints.
+bool is_countable(const Spec& spec) {
+  const Tiling& t = spec.tiling;
+  const double pitch = 1.0 * t.threads_x * t.columns * t.items * spec.step_x + 1.0 * spec.taps_x * spec.dilation_x;
+  const double rows = 1.0 * t.threads_y * t.items * spec.step_y + spec.taps_y;
+  const double masks =
+      spec.walk == Walk::masked ? 1.0 * spec.middle_taps * spec.taps_y * spec.taps_x * spec.dilation_x : 0;
+  return pitch * rows * spec.planes_a_step() * spec.stacked_tiles() * t.steps * t.stages + masks < 1 << 25;
+}
+
+/// Shortens the ring until the block fits in `bytes`, if it can.
+bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
+  Tiling& tiling = spec.tiling;
+  while (!is_countable(spec) || static_cast<std::size_t>(frame_of(spec).bytes) > bytes) {
+    if (tiling.steps > 1) {
+      tiling.steps /= 2;
+    } else if (tiling.stages > fewest_stages) {
+      --tiling.stages;
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Tries the shapes of a block that are near the tuned one, and keeps the best.
+bool fit_block(Design& design, const DeviceProperties& device) {
+  const Spec tuned = design.spec;
+  const bool masked = tuned.walk == Walk::masked;
+  const int threads = tuned.tiling.threads_x * tuned.tiling.threads_y;
+  const std::size_t half = device.shared_bytes_per_multiprocessor / 2 - 1024;
+  std::optional<Spec> best;
+  double best_time = std::numeric_limits<double>::infinity();
+  const auto consider = [&](int threads_x, int threads_y, int items, bool along_x) {
+    Spec& spec = design.spec = tuned;
+    spec.tiling.threads_x = threads_x;
+    spec.tiling.items = items;
+    spec.tiling.along_x = along_x;
+    spec.tiling.threads_y = even_threads_y(design, threads_y);
+    if (!fit_shared_memory(spec, lesser(half, device.shared_bytes_per_block), 2) &&
+        !fit_shared_memory(spec, device.shared_bytes_per_block, 1)) {
+      return;
+    }
+    const double time = relative_time(design, tuned, device);
+    if (time >= best_time) return;
+    best_time = time;
+    best = spec;
+  };
+  for (const int threads_x : {512, 256, 192, 128, 96, 64, 48, 40, 32, 24, 20, 16, 12, 8, 7, 6, 5, 4, 3, 2, 1}) {
+    if (threads_x > threads || (masked && (threads_x & (threads_x - 1)) != 0)) continue;
+    for (int items = tuned.tiling.items; items >= (masked ? tuned.tiling.items : 1); items /= 2) {
+      for (int threads_y = threads / threads_x; threads_y > 0 && threads_x * threads_y * 8 >= threads; threads_y /= 2) {
+        consider(threads_x, threads_y, items, false);
+        if (tuned.taps_y == 1 && items > 1) consider(threads_x, threads_y, items, true);
+      }
+    }
+  }
+  design.spec = best.value_or(tuned);
+  return best.has_value();
+}
+
+/// Every tile must start at the same place in a wide load.
+void fit_loads(Spec& spec) {
+  if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
+}
+
+}  // namespace
+
+bool fits_a_grid(const Design& design) {
+  const Index planes = ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z));
+  const auto chunks = static_cast<double>(ceil_div<Index>(planes, greater(design.chunk / 2, 1)));
+  return design.blocks_a_chunk() * chunks * frame_of(design.spec).threads < 0x1p32;
+}
+
+bool fits_device(const Design& design, Cost cost, const DeviceProperties& device) {
+  const int registers = round_up(registers_of(design.spec, cost), 8);
+  if (registers > most_registers || unrolled_operations(design, cost) > most_unrolled || !is_countable(design.spec)) {
+    return false;
+  }
+  const Frame frame = frame_of(design.spec);
+  return frame.threads * registers <= device.registers_per_multiprocessor &&
+         static_cast<std::size_t>(frame.bytes) <= device.shared_bytes_per_block && fits_a_grid(design);
+}
+
+int even_threads_y(const Design& design, int most) {
+  const Tiling& tiling = design.spec.tiling;
+  const Index rows = ceil_div(design.mapping.y.output_extent, phases_of(design.mapping.y));
+  const Index needed = ceil_div<Index>(rows, tiling.along_x ? 1 : tiling.items);
+  return static_cast<int>(ceil_div(needed, ceil_div<Index>(needed, most)));
+}
+
+std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                               const Choice& choice) {
+  auto design = outline_design(problem, hints, choice.streams, false);
+  const Cost cost = cost_of(problem);
+  if (!design) return std::nullopt;
+  Spec& spec = design->spec;
+  // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
+  const int repeated = (spec.taps_y - 1) * spec.taps_x / choice.items;
+  spec.shares_x_pass = spec.walk == Walk::separable && spec.factor_x >= 0 && repeated >= 16 && !problem.renormalize;
+  if (!fit_thread(*design, choice, cost)) return std::nullopt;
+  Tiling& tiling = spec.tiling;
+  spec.warp = device.warp_width;
+  tiling.threads_x = choice.threads_x;
+  tiling.threads_y = choice.threads_y;
+  tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
+  spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= 5;
+  tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
+  tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
+  design->chunk = spec.streams ? greater(choice.chunk, 4 * spec.ages()) : 1;
+  if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
+  return design;
+}
+
+Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device) {
+  Spec& spec = design.spec;
+  fit_loads(spec);
+  if (spec.walk == Walk::dense) {
+    fit_unrolling(spec, unrolled, cost);
+    Spec padded = spec;
+    pad_weights(padded);
+    if (static_cast<std::size_t>(frame_of(padded).bytes) <= device.shared_bytes_per_block) spec = padded;
+  }
+
+  const Frame frame = frame_of(spec);
+  const int by_registers =
+      device.registers_per_multiprocessor / (frame.threads * round_up(registers_of(spec, cost), 8));
+  const auto by_memory = static_cast<int>(device.shared_bytes_per_multiprocessor / (frame.bytes + 1024));
+  spec.tiling.blocks =
+      greater(std::min({by_registers, by_memory, device.max_threads_per_multiprocessor / frame.threads}), 1);
+  return design;
+}
+
+std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
+  auto design = outline_design(problem, hints, false, true);
+  if (!design) return std::nullopt;
+  Spec& spec = design->spec;
+  spec.tiling = masked_tiling(spec.sum_bytes);
+  spec.tiling.stages = spec.middle_taps > 1 ? 2 : 1;
+  if (spec.taps_y == 1) {
+    spec.tiling.threads_x *= std::exchange(spec.tiling.threads_y, 1);
+    spec.tiling.along_x = true;
+  }
+  if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
+  fit_loads(design->spec);
+  return design;
+}
+
+}  // namespace faltung::detail::gpu
