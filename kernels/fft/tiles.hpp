@@ -24,9 +24,9 @@ struct Tiles {
   Divisor extents[max_rank];   ///< of a tile, in samples
   Divisor counts[max_rank];    ///< the tiles of one filter along each axis
   int outputs[max_rank] = {};  ///< of a whole tile
-  int lead = 0;                ///< the slowest axis of a tile's line; the others follow in the Problem's order
+  int lead = 0;                ///< the slowest axis of a tile; the others follow in the Problem's order
   int bank_axis = -1;
-  unsigned points = 1;      ///< of a transform
+  unsigned points = 1;      ///< of a tile
   unsigned line = 1;        ///< those that are transformed as one: all, or a plane
   unsigned spectrum = 1;    ///< those of a filter: all, or the planes that hold its taps
   unsigned per_filter = 1;  ///< tiles

@@ -49,8 +49,8 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
 /// The Kind of an outlined Design.
 Kind kind_of(const Design& design);
 
-/// A kernel specialised for the Problem, with the tile from the device's table or from `choice`. Gives nothing if none
-/// fits the device.
+/// A kernel specialised for the Problem, with the tile of `choice`, or else with that of the device's table or a
+/// better one near it. Gives nothing if none fits the device.
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device);
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice);

@@ -166,13 +166,13 @@ std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, const
   // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
   const int repeated = (spec.taps_y - 1) * spec.taps_x / choice.items;
   spec.shares_x_pass = spec.walk == Walk::separable && spec.factor_x >= 0 && repeated >= 16 && !problem.renormalize;
+  spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= 5;
   if (!fit_thread(*design, choice, cost)) return std::nullopt;
   Tiling& tiling = spec.tiling;
   spec.warp = device.warp_width;
   tiling.threads_x = choice.threads_x;
   tiling.threads_y = choice.threads_y;
   tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
-  spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= 5;
   tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
   tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
   design->chunk = spec.streams ? greater(choice.chunk, 4 * spec.ages()) : 1;

@@ -22,7 +22,8 @@ struct Variant {
   int chunk;
 };
 
-/// Neighbouring outputs along a middle axis share their tiles, if it is the only one and has steps of 1.
+/// Neighbouring outputs along a middle axis share their tiles, if it is the only one, the fastest of the outer axes,
+/// and has a stride and a dilation of 1.
 int most_layers(const Design& design) {
   if (!design.spec.stacks_middle) return 1;
   const Axis& axis = design.mapping.outer.front();

@@ -5,8 +5,8 @@
 
 namespace faltung::detail::gpu {
 
-/// The offset along the outer axes, with the filtered ones among them at their nth combination of taps. With layers,
-/// the taps of the last go on from those of the first.
+/// The offset along the outer axes, with the filtered ones among them at their nth combination of taps. With layers, n
+/// counts the tiles along the first of them, from the first tap of layer 0.
 template <int layers>
 FALTUNG_DEVICE Folded<Index> fold_middle(const StreamArguments& arguments, const Block& block, unsigned n) {
   Folded<Index> sum{0, 1};

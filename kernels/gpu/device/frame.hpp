@@ -31,7 +31,7 @@ struct alignas(16) Block {
   int outputs_x;
   int outputs_y;  ///< these two are 0 for the last tile of a short phase
   int outputs_z;
-  int layers;
+  int layers;       ///< those that are inside the output; 0 in a kernel that has only one
   int plain_begin;  ///< the tile's planes in this range are needed, and inside the input
   int plain_end;
   bool negates;    ///< some samples of every plane may lie beyond an odd side
