@@ -117,6 +117,22 @@ TEST_P(Fft, WildSamplesSpoilNoOtherOutput) {
   }
 }
 
+TEST_P(Fft, FewTapsAlongTheSlowestAxisAreSummedPlaneByPlane) {
+  if (!kind().on_gpu) GTEST_SKIP() << "only the vendor's transforms take planes";
+  Case bank = dense(Type::float32, {3, 24, 150, 160}, {3, 5, 41, 45}, {.axes = {1, 2, 3}});
+  bank.form = Form::bank;
+  for (Case c : {dense(Type::float32, {70, 150, 160}, {5, 41, 45}, {.boundary = Boundary::odd_mirror}), bank}) {
+    c.input.set(c.input.size() / 5, not_a_number);
+    c.input.set(c.input.size() * 4 / 5 + 75 * 160 + 80, 1e37L);
+    EXPECT_NE(Staged(target(), c).plan()->describe().find("fft of planes"), std::string::npos);
+    Case wide = c;
+    wide.input = c.input.as(Type::float64);
+    wide.weights[0] = c.weights[0].as(Type::float64);
+    wide.options.method = Method::direct;
+    EXPECT_TRUE(is_close(c, result_of(target(), wide)));
+  }
+}
+
 TEST_P(Fft, WeightsThatAreNotFiniteAreSummedDirectly) {
   Case c = dense(Type::float32, {500}, {9});
   c.weights[0].set(3, infinity);
