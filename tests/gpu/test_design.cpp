@@ -32,8 +32,8 @@ void expect_to_fit(const Example& example, const Design& design, const DevicePro
 TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
   std::mt19937 random(5);
   const auto between = [&](Index low, Index high) { return low + static_cast<Index>(random() % (high - low + 1)); };
-  for (int n = 0; n < 300; ++n) {
-    const int rank = n < 270 ? n % 3 + 1 : 4;
+  for (int n = 0; n < 330; ++n) {
+    const int rank = n < 300 ? n % 3 + 1 : 4;
     const Form form =
         rank == 1 || rank == 4 ? Form::dense : std::array{Form::dense, Form::star, Form::separable}[n / 3 % 3];
     std::vector<Index> extents;
@@ -68,10 +68,20 @@ TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {
   EXPECT_EQ(layers_with(1, 2), 1);
 }
 
+TEST(Design, DivisorsAreExactAtTheEdges) {
+  for (const unsigned divisor : {1U, 2U, 3U, 7U, 400U, 65537U, (1U << 30) - 1, 1U << 30}) {
+    for (const unsigned n : {0U, 1U, divisor - 1, divisor, (1U << 31) / divisor * divisor - 1, (1U << 31) - 1}) {
+      unsigned quotient = n;
+      EXPECT_EQ(Divisor::of(divisor).take_from(quotient), n % divisor);
+      EXPECT_EQ(quotient, n / divisor);
+    }
+  }
+}
+
 TEST(Design, DivisorsAreExactBelowTwoToThe31) {
   std::mt19937 random(6);
   for (int n = 0; n < 20000; ++n) {
-    const unsigned divisor = n < 31 ? 1U << n : static_cast<unsigned>(random() >> (1 + n % 31)) + 1;
+    const unsigned divisor = static_cast<unsigned>(random() >> (1 + n % 31)) + 1;
     const unsigned highest = 0x7fffffffU / divisor * divisor;
     for (const unsigned number :
          {0x7fffffffU, highest, greater(highest, 1U) - 1, static_cast<unsigned>(random() >> 1)}) {
