@@ -30,6 +30,14 @@ long double error_of(const Array& actual, const Array& expected) {
 
 bool has_doubles(Type type) { return type == Type::float64 || type == Type::complex128; }
 
+Case direct_in_doubles(Case c) {
+  const Type type = is_complex(c.input.type()) ? Type::complex128 : Type::float64;
+  c.input = c.input.as(type);
+  c.weights[0] = c.weights[0].as(type);
+  c.options.method = Method::direct;
+  return c;
+}
+
 class Fft : public OnTarget {
  protected:
   void SetUp() override {
@@ -48,10 +56,7 @@ class Fft : public OnTarget {
 
   /// The reference would take minutes here, and its long chains in float err more than FFT does.
   testing::AssertionResult is_close_to_direct_doubles(const Case& c) {
-    const Type type = is_complex(c.input.type()) ? Type::complex128 : Type::float64;
-    Case wide{.input = c.input.as(type), .weights = {c.weights[0].as(type)}, .options = c.options};
-    wide.options.method = Method::direct;
-    return is_close(c, result_of(*all_targets().front().open(), wide));
+    return is_close(c, result_of(*all_targets().front().open(), direct_in_doubles(c)));
   }
 
   testing::AssertionResult is_close(const Case& c, const Array& expected) {
@@ -125,11 +130,7 @@ TEST_P(Fft, FewTapsAlongTheSlowestAxisAreSummedPlaneByPlane) {
     c.input.set(c.input.size() / 5, not_a_number);
     c.input.set(c.input.size() * 4 / 5 + 75 * 160 + 80, 1e37L);
     EXPECT_NE(Staged(target(), c).plan()->describe().find("fft of planes"), std::string::npos);
-    Case wide = c;
-    wide.input = c.input.as(Type::float64);
-    wide.weights[0] = c.weights[0].as(Type::float64);
-    wide.options.method = Method::direct;
-    EXPECT_TRUE(is_close(c, result_of(target(), wide)));
+    EXPECT_TRUE(is_close(c, result_of(target(), direct_in_doubles(c))));
   }
 }
 
