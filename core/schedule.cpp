@@ -11,6 +11,7 @@
 #include <faltung/core/passes.hpp>
 #include <faltung/core/portable/engine.hpp>
 #include <faltung/kernels/fft/engine.hpp>
+#include <faltung/kernels/gpu/device/spec.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 #include <faltung/kernels/host/engine.hpp>
 #include <faltung/kernels/host/instruction_set.hpp>
@@ -87,7 +88,7 @@ class Scheduler {
     const auto* on_host = static_cast<const std::byte*>(weights_.on_host().data);
     const auto base = step.problem.staged_input ? 0 : reinterpret_cast<std::uintptr_t>(request_.arrays.input.data);
     const gpu::Hints hints{on_host == nullptr ? nullptr : on_host + step.weight_offset,
-                           static_cast<int>((base + step.input_offset) % 16)};
+                           static_cast<int>((base + step.input_offset) % gpu::sector_bytes)};
     step.launcher = gpu::choose(*request_.executor.stream, step.problem, hints, compilation_for(request_));
   }
 

@@ -15,6 +15,7 @@ faltung_add_engine(faltung_kernels
   gpu/mapping.cpp
   gpu/outline.cpp
   gpu/prebuilt.cpp
+  gpu/schedule.cpp
   gpu/search.cpp
   gpu/source.cpp
   gpu/stream_launcher.cpp

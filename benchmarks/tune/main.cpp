@@ -38,12 +38,12 @@ struct Settings {
 
 std::string text_of(const TuningRow& row) {
   constexpr std::array walks{"dense", "separable", "listed"};
-  const auto& [walk, sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step] = row.kind;
+  const auto& [walk, sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step, wide] = row.kind;
   const auto& [streams, threads_x, threads_y, columns, items, steps, stages, chunk, unrolled] = row.choice;
   std::ostringstream out;
   out << "{{" << walks.at(static_cast<std::size_t>(walk));
   for (const int value : {sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step}) out << ", " << value;
-  out << "}, {" << std::boolalpha << streams;
+  out << (wide ? ", true" : "") << "}, {" << std::boolalpha << streams;
   for (const int value : {threads_x, threads_y, columns, items, steps, stages, chunk, unrolled}) out << ", " << value;
   out << "}},";
   return out.str();
@@ -52,7 +52,7 @@ std::string text_of(const TuningRow& row) {
 void write_table(const std::string& file, const std::vector<Search>& searches, Device device) {
   std::ofstream out(file);
   out << "// Written by faltung-tune on " << device.properties().name << ".\n"
-      << "// {walk, sample bytes, sum bytes, taps z, y, x, step},\n"
+      << "// {walk, sample bytes, sum bytes, taps z, y, x, step[, wide]},\n"
       << "// {streams, threads x, y, columns, items, steps, stages, chunk, unrolled}\n";
   for (const Search& search : searches) out << text_of(search.best()) << '\n';
   if (!out.flush()) throw std::runtime_error("cannot write " + file);

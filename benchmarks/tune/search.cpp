@@ -19,7 +19,7 @@ bool is_sensible(const Choice& choice) {
   return std::all_of(fields.begin(), fields.end() - 1, [&](auto field) { return choice.*field >= 1; }) &&
          threads >= 64 && threads <= 512 && choice.threads_x >= 8 && choice.items <= 16 && choice.steps <= 16 &&
          choice.stages <= 6 && choice.chunk <= 1024 && choice.unrolled <= 2400 &&
-         (!choice.streams || choice.chunk >= 8);
+         (!choice.streams || choice.chunk >= 4);
 }
 
 /// Neighbouring threads should read and write whole 16-byte pieces, and an odd number of them.

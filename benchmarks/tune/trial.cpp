@@ -24,6 +24,7 @@ ElementType type_of(int bytes) {
 
 /// Large, and not a power of two, so that no tile wins by dividing it or the multiprocessors evenly.
 Indices extents_of(const Kind& kind) {
+  if (kind.wide) return {100, 1000, 1280};
   if (kind.taps_z > 0) return {360, 448, 576};
   if (kind.taps_y > 0) return {7000, 10240};
   return {3500, 20480};

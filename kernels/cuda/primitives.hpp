@@ -21,6 +21,7 @@ FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }
 FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }
 FALTUNG_DEVICE void sync_block() { __syncthreads(); }
 FALTUNG_DEVICE void sync_warp() { __syncwarp(); }
+FALTUNG_DEVICE int lowest_bit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
 FALTUNG_DEVICE unsigned char* shared_memory() {
   extern __shared__ __align__(128) unsigned char faltung_shared[];
@@ -42,11 +43,11 @@ inline constexpr bool has_async_copies = false;
 
 /// Starts a copy from global to shared memory, which bypasses the registers, if `position < limit`. With the condition
 /// inside, a run of copies shares one pair of addresses.
-template <int bytes>
+template <int bytes, bool cached>
 FALTUNG_DEVICE void copy_async(void* to, const void* from, int position, int limit) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
   // Only 16 bytes can go past the L1 cache, of which little is left beside the tiles.
-  if constexpr (bytes == 16) {
+  if constexpr (bytes == 16 && !cached) {
     asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(address),
                  "l"(from), "r"(position), "r"(limit));
   } else {
@@ -74,6 +75,9 @@ FALTUNG_DEVICE void store_if(T* to, const T& value, int position, int limit) {
   }
 #undef FALTUNG_STORE_IF
 }
+
+/// Starts to bring the sector of an element into the L2 cache.
+FALTUNG_DEVICE void prefetch(const void* element) { asm volatile("prefetch.global.L2 [%0];" ::"l"(element)); }
 
 /// Tells the compiler that a pointer which went through shared memory leads to global memory.
 template <class T>

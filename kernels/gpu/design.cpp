@@ -1,12 +1,31 @@
 #include <faltung/kernels/gpu/design.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include <faltung/kernels/gpu/fitting.hpp>
 #include <faltung/kernels/gpu/search.hpp>
 
 namespace faltung::detail::gpu {
+namespace {
+
+/// A tile for the Problems that the table has none for.
+Choice plain_choice(bool streams, const Spec& spec) {
+  const int columns = greater(16 / spec.sum_bytes, 2);
+  return streams ? Choice{true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024}
+                 : Choice{false, 16, 8, columns, 4, 1, 1, 1, 1024};
+}
+
+/// Whether a batch axis lies between x and z, and its rows are short. A block that streams takes neighbouring rows, and
+/// a single tile would take rows that are far apart, and share their ends with blocks that run much later.
+bool has_batch_inside(const Design& outline) {
+  const Mapping& m = outline.mapping;
+  return m.z.filtered && !m.y.filtered && m.y.output_extent > 1 &&
+         std::abs(m.y.output_stride) < std::abs(m.z.output_stride) && m.width() * outline.spec.output_bytes < 8192;
+}
+
+}  // namespace
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice) {
@@ -18,34 +37,33 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   auto outline = outline_design(problem, hints, true, false);
   if (!outline) outline = outline_design(problem, hints, false, false);
   if (!outline) return std::nullopt;
+  const Cost cost = cost_of(problem);
   Kind kind = kind_of(*outline);
-  if (cost_of(problem).operations > 2 && kind.walk == Walk::dense) {
+  kind.wide = outline->mapping.width() * outline->mapping.y.output_extent > Index{4096} * device.multiprocessors;
+  if (cost.operations > 2 && kind.walk == Walk::dense) {
     // A tap that takes several instructions is tiled as a larger filter is.
     kind.taps_y += kind.taps_y / 2;
     kind.taps_x += kind.taps_x / 2;
   }
-  Choice choice = nearest_choice(tuning_table(device.architecture), kind);
-  const bool is_nvidia = device.architecture.starts_with("sm_");
-  if (is_nvidia && kind.taps_z > 0 && kind.step == 1 && outline->spec.load_bytes < 16 && !outline->spec.has_middle &&
-      outline->work() <= 110) {
-    // Narrow loads cost more than the sums, so a wide tile with more rows a thread, and less halo, is worth its
-    // registers.
-    choice.threads_x = 32;
-    choice.threads_y = 4;
-    choice.items *= 2;
-    choice.steps = 1;
-  }
+  const TuningRow& row = nearest_row(tuning_table(device.architecture), kind);
+  kind.wide = row.kind.wide;
+  const bool is_measured = row.kind == kind && !outline->spec.has_middle && cost.operations == 1;
+  Choice choice = row.choice;
+  const bool is_replaced = !choice.streams && has_batch_inside(*outline) && outline->spec.taps_z <= 24;
+  if (is_replaced) choice = plain_choice(true, outline->spec);
+  if (!is_measured) choice.chunk = longest_chunk;  // a short one suits only the taps that it was measured with
   if (const auto design = fit_tile(problem, hints, device, choice)) {
-    const bool is_modelled = is_nvidia && design->spec.streams && design->spec.staged_bytes >= 4;
-    return is_modelled ? fastest_stream(*design, choice.unrolled, cost_of(problem), device)
-                       : finished(*design, choice.unrolled, cost_of(problem), device);
+    const Spec& spec = design->spec;
+    if (!device.architecture.starts_with("sm_") || !spec.streams || spec.staged_bytes < 4) {
+      return finished(*design, choice.unrolled, cost, device);
+    }
+    // The nearer the Problem is to what the row was measured on, the more the model must promise.
+    const double margin = spec.load_bytes < 16 || spec.has_middle || is_replaced ? 0.01 : is_measured ? 0.1 : 0.04;
+    return fastest_stream(*design, choice.unrolled, margin, cost, device);
   }
 
   // Streaming is for filters whose z fits in the registers, and a single tile for those whose y fits in the block.
-  const int columns = greater(16 / outline->spec.sum_bytes, 2);
-  choice = choice.streams ? Choice{false, 16, 8, columns, 4, 1, 1, 1, 1024}
-                          : Choice{true, 32, 4, columns, 1, 1, 2, 256, 1024};
-  return design_kernel(problem, hints, device, choice);
+  return design_kernel(problem, hints, device, plain_choice(!choice.streams, outline->spec));
 }
 
 Kind kind_of(const Design& design) {

@@ -20,6 +20,9 @@ inline constexpr Index most_weights = 1 << 16;
 /// meanwhile, outgrow the constant cache. One that streams reads more of those.
 constexpr int cached_weight_bytes(const Spec& spec) { return spec.streams ? 1600 : 1984; }
 
+/// The most output planes for one block, where the table says nothing.
+inline constexpr int longest_chunk = 512;
+
 struct ListedTap {
   int z;
   int y;
@@ -33,7 +36,10 @@ struct Design {
   ElementType staged = ElementType::float32;  ///< the type of the samples in shared memory
   /// For the listed walk, in its order. If the weights are a parameter, they are gathered in this order too.
   std::vector<ListedTap> taps;
-  int chunk = 1;  ///< the most output planes for one block
+  bool may_share_x_pass = false;  ///< see Spec::shares_x_pass
+  int chunk = 1;                  ///< the most output planes for one block
+  int least_shared_bytes = 0;     ///< a block asks for this much, to keep further blocks off its multiprocessor
+  double intensity = 0;  ///< the time of its arithmetic over that of its traffic to memory, at their peak rates
 
   /// The multiply-adds that one output takes.
   int work() const;
@@ -65,9 +71,6 @@ struct TapRunBounds {
   int length;
 };
 TapRunBounds run_at(const Design& design, std::size_t n);
-
-/// Whether its blocks make a grid that every vendor takes.
-bool fits_a_grid(const Design& design);
 
 /// Whether the input's samples can lie in shared memory as they are: the fill and any negated sample must fit in them.
 bool stages_samples_as_given(const Problem& problem);

@@ -35,7 +35,7 @@ class Launcher {
 /// What is known of a Problem's operands when its kernel is chosen.
 struct Hints {
   const void* host_weights = nullptr;  ///< null if the weights are only on the device
-  int misalignment = 0;                ///< the input's address modulo 16. Any other is served too, with narrower loads
+  int misalignment = 0;                ///< the input's address modulo 32. Any other is served too, if more slowly
 };
 
 /// The best kernel for a Problem of the standard types.

@@ -4,12 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include <faltung/kernels/gpu/grid.hpp>
+#include <faltung/kernels/gpu/schedule.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
-
-double octaves(double a, double b) { return std::abs(std::log2(a / b)); }
 
 /// The logarithm of a / b, if a is more.
 double excess(double a, double b) { return greater(std::log(a / b), 0.0); }
@@ -17,7 +15,7 @@ double excess(double a, double b) { return greater(std::log(a / b), 0.0); }
 /// The samples that a block loads for each that its outputs lie on.
 double loads_per_output(const Spec& spec) {
   const Frame frame = frame_of(spec);
-  const int sector = 32 / spec.staged_bytes;  // about one is wasted at the ends of a row
+  const int sector = sector_bytes / spec.staged_bytes;  // about one is wasted at the ends of a row
   return 1.0 * (frame.columns + sector) * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y *
          spec.stacked_tiles() / spec.tiling.layers;
 }
@@ -35,6 +33,36 @@ double threads_per_worker(const Design& design) {
          (tiling.layers > 1 ? overhang(design.mapping.outer.front().output_extent, tiling.layers) : 1);
 }
 
+/// The rows of a plane that a thread's outputs need.
+int rows_of(const Spec& spec) {
+  return spec.tiling.along_x ? spec.tiling.items : (spec.tiling.items - 1) * spec.step_y + spec.taps_y;
+}
+
+/// The multiply-adds for each output that are done again, as the separable walk filters the rows of the halo too.
+double repeated_work(const Spec& spec) {
+  if (spec.walk != Walk::separable || spec.factor_x < 0) return 0;
+  const Frame frame = frame_of(spec);
+  return spec.taps_x *
+         ((spec.shares_x_pass ? 1.0 * frame.rows / frame.outputs_y : 1.0 * rows_of(spec) / spec.tiling.items) - 1);
+}
+
+/// The samples that are read from shared memory for each output.
+double reads_per_output(const Spec& spec) {
+  const Tiling& tiling = spec.tiling;
+  const Frame frame = frame_of(spec);
+  const double window = spec.step_x + (spec.taps_x - 1.0) * lesser(spec.dilation_x, tiling.columns) / tiling.columns;
+  const double rows = 1.0 * rows_of(spec) / tiling.items;
+  double reads = window * rows;
+  if (spec.walk == Walk::dense) {  // each box of taps reads its rows anew
+    reads = window * spec.taps_y / tiling.unrolled_y * (rows_of(spec) - spec.taps_y + tiling.unrolled_y) / tiling.items;
+  } else if (spec.walk == Walk::listed) {
+    reads = window + rows;
+  } else if (spec.shares_x_pass) {
+    reads = window * frame.rows / frame.outputs_y + rows;
+  }
+  return reads * spec.middle_taps * spec.planes_a_step();
+}
+
 }  // namespace
 
 Cost cost_of(const Problem& problem) {
@@ -45,6 +73,13 @@ Cost cost_of(const Problem& problem) {
   return {sum + size_of(problem.weight_type) / 4 + 1, operations + weight * weight + 1};
 }
 
+/// An H100 does about 11 multiply-adds of floats while it moves a byte.
+double intensity_of(const Design& design, Cost cost) {
+  const Spec& spec = design.spec;
+  const double floats = 1.0 * design.work() * cost.operations * spec.sum_bytes / 4;
+  return floats / 11 / (1.0 * spec.staged_bytes * spec.step_x * spec.step_y * spec.step_z + spec.output_bytes);
+}
+
 int registers_of(const Spec& spec, Cost cost) {
   const Tiling& tiling = spec.tiling;
   const int outputs = tiling.items * tiling.columns;
@@ -52,7 +87,12 @@ int registers_of(const Spec& spec, Cost cost) {
   const int separable =
       spec.shares_x_pass ? greater(outputs + tiling.columns, window) : outputs + window + tiling.columns;
   const int samples = spec.walk == Walk::separable ? separable : tiling.items * window;
-  return cost.words * (spec.ages() * outputs + samples) + (spec.stacks_middle ? 48 : 32);
+  const int state = (spec.stacks_middle ? 48 : 32) + (spec.streams && spec.weights_in_memory ? 16 : 0);
+  return cost.words * (spec.ages() * outputs + samples) + state;
+}
+
+bool leaves_cache(const Spec& spec) {
+  return spec.tiling.blocks * (frame_of(spec).bytes + reserved_shared_bytes) <= shared_bytes_beside_cache;
 }
 
 int unrolled_operations(const Design& design, Cost cost) {
@@ -76,6 +116,9 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
 
   double time = 1 + (idle - 1) * arithmetic + 0.3 * greater(loads_per_output(spec) - loads_per_output(tuned), 0.0);
   time += 0.015 * octaves(frame.outputs_x, frame_of(tuned).outputs_x);
+  // Where memory is the bound, a narrow tile loses more at the ends of its rows than a wide one over the edge.
+  const double ends = 25.0 / spec.staged_bytes * (1.0 / frame.outputs_x - 1.0 / frame_of(tuned).outputs_x);
+  time += spec.streams ? greater(ends, 0.0) * greater(1 - design.intensity, 0.0) : 0;
   time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(tiling.items, tuned.tiling.items);
   // Short rows that are not aligned share many of their sectors with the next tile.
   const bool aligned = spec.load_bytes == 16 && spec.store_bytes == 16;
@@ -89,8 +132,9 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
   return time + (threads < wanted ? 0.3 * octaves(threads, wanted) : 0);
 }
 
-/// The weights are a least-squares fit to the times of 3,700 tiles for 200 drawn Problems, on an H100 and an H200. It
-/// leaves an error of 9%, and its choice gained 8% over the table's on Problems that it was not fitted to.
+/// The weights are a least-squares fit to the times of 2,500 tiles for 170 drawn Problems on an H100 and an H200, and
+/// of 1,500 for 220 more on the H100. It leaves an error of 8%. On Problems that it was not fitted to, its choice is 4%
+/// behind the best tile that was tried.
 double log_streaming_time(const Design& design, Cost cost, const DeviceProperties& device) {
   const Spec& spec = design.spec;
   const Tiling& tiling = spec.tiling;
@@ -98,41 +142,39 @@ double log_streaming_time(const Design& design, Cost cost, const DevicePropertie
   const Chunks chunks = best_chunks(design, device.multiprocessors, tiling.blocks);
   const double outputs = 1.0 * frame.outputs_x * frame.outputs_y * tiling.layers;
 
-  // How much of the floor is arithmetic: the card does about 11 multiply-adds of floats while it moves a byte.
-  const double floats = design.work() * cost.operations * spec.sum_bytes / 4.0;
-  const double arithmetic = lesser(floats / 11 / (spec.staged_bytes + spec.output_bytes), 1.0);
+  const double arithmetic = lesser(design.intensity, 1.0);
   const double idle = std::log(threads_per_worker(design));
   const double loads = std::log(loads_per_output(spec));
   const double bytes_in_flight = tiling.blocks * outputs * spec.step_x * spec.step_y * spec.planes_a_step() *
                                  spec.staged_bytes * tiling.steps * greater(tiling.stages - 1, 1);
-  // Narrow copies pass through the L1 cache, which has what shared memory leaves.
-  const bool starves_cache = spec.load_bytes < 16 && tiling.blocks * (frame.bytes + 1024) > 196 << 10;
+  const double floats_a_tap = cost.operations * spec.sum_bytes / 4.0;
+  const double work = greater(design.work(), 1);
+  const double floats = (work + repeated_work(spec)) * floats_a_tap;
+  const double resident = tiling.blocks * frame.threads;
+  const bool is_narrow = spec.load_bytes < 16;
   const bool loops = spec.walk == Walk::dense && (tiling.unrolled_y < spec.taps_y || tiling.unrolled_x < spec.taps_x);
-  const bool long_runs = tiling.columns * spec.sum_bytes > 32;
 
   const std::pair<double, double> terms[] = {
-      {0.56, idle},
-      {0.42, idle * arithmetic},
-      {0.46, std::log(chunks.turns * outputs) - idle},
-      {0.05, std::log(chunks.length) * (1 - arithmetic)},  // neighbours drift apart, and miss each other's halos
-      {0.25, loads},
-      {0.27, spec.shares_x_pass ? loads : 0},
-      {0.20, 128.0 / (frame.outputs_x * spec.staged_bytes)},  // the cache lines at the ends of a row
-      {0.15, excess(24 << 10, bytes_in_flight)},
-      {0.05, starves_cache},
-      {0.13, excess(512, tiling.blocks * frame.threads) * arithmetic},
-      {0.03, tiling.blocks == 1},  // no other block works during a barrier
-      {0.04, std::log(frame.threads)},
-      {0.04, frame.threads % 128 != 0},   // the four schedulers get unequal shares
-      {0.08, tiling.threads_x % 8 != 0},  // rows meet in the banks
-      {0.03, tiling.stages > 2},
-      {0.09, 100 / (100.0 + tiling.items * tiling.columns * design.work())},  // the overhead of a plane
-      {0.06, arithmetic / tiling.items},
-      {0.09, long_runs},
-      {-0.12, long_runs ? arithmetic : 0},
-      {0.10, loops},
-      {0.12, spec.stacks_middle && !tiling.unrolls_middle},
-      {0.05, excess(registers_of(spec, cost), 128)},
+      {0.15, idle},
+      {0.57, idle * arithmetic},
+      {0.29, std::log(chunks.cost * outputs) - idle},
+      {0.19, std::log(floats)},
+      {0.42, std::log(1 + 1.5 * reads_per_output(spec) * spec.staged_bytes / 4 / (floats + 20))},
+      {0.32, spec.weights_in_memory ? 1.0 / (tiling.items * tiling.columns) : 0},
+      {0.09, loads},
+      {0.05, is_narrow ? loads : 0},
+      {0.09, 128.0 / (frame.outputs_x * spec.staged_bytes)},         // the cache lines at the ends of a row
+      {0.31, 1.0 / (spec.store_width() << frame.store_lanes_log2)},  // and those of a run of stores
+      {0.09, excess(24 << 10, bytes_in_flight)},
+      {0.05, is_narrow && !leaves_cache(spec)},
+      {0.07, excess(512, resident) * arithmetic},
+      {0.05, excess(256, resident)},
+      {0.01, tiling.blocks == 1},  // no other block works during a barrier
+      {0.02, std::log(frame.threads)},
+      {0.02, frame.threads % 128 != 0},  // the four schedulers get unequal shares
+      {0.01, tiling.stages > 2},
+      {0.01, loops},
+      {0.10, spec.stacks_middle && !tiling.unrolls_middle},
   };
   double sum = 0;
   for (const auto& [weight, term] : terms) sum += weight * term;

@@ -5,6 +5,12 @@
 
 namespace faltung::detail::gpu {
 
+/// What the system takes of shared memory for each block.
+inline constexpr int reserved_shared_bytes = 1024;
+
+/// On Hopper, the most shared memory on a multiprocessor that leaves its L1 cache room for narrow copies in flight.
+inline constexpr int shared_bytes_beside_cache = 196 << 10;
+
 /// What one Term costs: its registers, and the instructions for one tap.
 struct Cost {
   int words;
@@ -13,8 +19,14 @@ struct Cost {
 
 Cost cost_of(const Problem& problem);
 
-/// The sums, the samples of a row of taps, and the kernel's own state.
+/// See Design::intensity.
+double intensity_of(const Design& design, Cost cost);
+
+/// The sums, the samples of a row of taps, weights from shared memory, and the kernel's own state.
 int registers_of(const Spec& spec, Cost cost);
+
+/// Whether the resident blocks leave the L1 cache, which shares their memory, enough for copies to pass through it.
+bool leaves_cache(const Spec& spec);
 
 /// The operations that the kernel cannot put in a loop.
 int unrolled_operations(const Design& design, Cost cost);

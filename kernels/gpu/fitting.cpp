@@ -1,11 +1,11 @@
 #include <faltung/kernels/gpu/fitting.hpp>
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 #include <utility>
 
 #include <faltung/kernels/gpu/device/prebuilt.hpp>
+#include <faltung/kernels/gpu/schedule.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
@@ -15,6 +15,10 @@ constexpr int most_registers = 248;
 constexpr int most_unrolled = 4096;
 /// A loop over the middle taps costs an eighth of the time, which is worth a few misses of the instruction cache.
 constexpr int most_with_middle = 1500;
+
+bool fits_a_thread(const Design& design, Cost cost) {
+  return registers_of(design.spec, cost) <= most_registers && unrolled_operations(design, cost) <= most_unrolled;
+}
 
 /// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
 bool fit_thread(Design& design, const Choice& choice, Cost cost) {
@@ -27,7 +31,7 @@ bool fit_thread(Design& design, const Choice& choice, Cost cost) {
   tiling.columns =
       std::lcm(tiling.columns, unit) <= 16 ? std::lcm(tiling.columns, unit) : round_up(tiling.columns, unit);
   tiling.items = choice.items;
-  while (registers_of(spec, cost) > most_registers || unrolled_operations(design, cost) > most_unrolled) {
+  while (!fits_a_thread(design, cost)) {
     if (tiling.items > 1) {
       tiling.items = tiling.items * 2 / 3;
     } else if (tiling.columns > unit) {
@@ -91,26 +95,31 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
   return true;
 }
 
-/// Tries the shapes of a block that are near the tuned one, and keeps the best.
-bool fit_block(Design& design, const DeviceProperties& device) {
+int blocks_by_registers(const Spec& spec, Cost cost, const DeviceProperties& device) {
+  const int threads = round_up(spec.tiling.threads_x * spec.tiling.threads_y * spec.tiling.layers, spec.warp);
+  return device.registers_per_multiprocessor / (threads * round_up(registers_of(spec, cost), 8));
+}
+
+/// Tries the shapes of a block that are near the tuned one, keeps the best, and gives its `relative_time`.
+std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device) {
   const Spec tuned = design.spec;
   const bool masked = tuned.walk == Walk::masked;
   const int threads = tuned.tiling.threads_x * tuned.tiling.threads_y;
-  const std::size_t half = device.shared_bytes_per_multiprocessor / 2 - 1024;
-  std::optional<Spec> best;
-  double best_time = std::numeric_limits<double>::infinity();
+  const std::size_t whole = device.shared_bytes_per_block;
+  const std::size_t half = lesser(device.shared_bytes_per_multiprocessor / 2 - reserved_shared_bytes, whole);
+  Spec best = tuned;
+  std::optional<double> best_time;
   const auto consider = [&](int threads_x, int threads_y, int items, bool along_x) {
     Spec& spec = design.spec = tuned;
     spec.tiling.threads_x = threads_x;
     spec.tiling.items = items;
     spec.tiling.along_x = along_x;
     spec.tiling.threads_y = even_threads_y(design, threads_y);
-    if (!fit_shared_memory(spec, lesser(half, device.shared_bytes_per_block), 2) &&
-        !fit_shared_memory(spec, device.shared_bytes_per_block, 1)) {
-      return;
-    }
+    // Shared memory leaves room for a second block if the registers do.
+    const bool is_alone = !masked && blocks_by_registers(spec, cost, device) < 2;
+    if (!fit_shared_memory(spec, is_alone ? whole : half, 2) && !fit_shared_memory(spec, whole, 1)) return;
     const double time = relative_time(design, tuned, device);
-    if (time >= best_time) return;
+    if (best_time && time >= *best_time) return;
     best_time = time;
     best = spec;
   };
@@ -123,8 +132,27 @@ bool fit_block(Design& design, const DeviceProperties& device) {
       }
     }
   }
-  design.spec = best.value_or(tuned);
-  return best.has_value();
+  design.spec = best;
+  return best_time;
+}
+
+/// On short rows, threads with long runs of outputs leave much of a tile over the edge, or are too few to store whole
+/// sectors. Threads with short runs in more rows are nearly as fast.
+void consider_short_runs(Design& design, double time, Cost cost, const DeviceProperties& device) {
+  constexpr double handicap = 0.06;
+  const Spec& spec = design.spec;
+  const int piece = greater(16 / spec.sum_bytes, 1);
+  const bool has_long_runs = spec.walk == Walk::dense && spec.step_x == 1 && spec.tiling.columns >= 3 * piece;
+  if (!has_long_runs || spec.streams || spec.taps_y == 1) return;
+  Design other = design;
+  Tiling& tiling = other.spec.tiling;
+  tiling.threads_x = 32;
+  tiling.threads_y = 6;
+  tiling.columns = piece;
+  tiling.items = cost.words == 1 ? 6 : 4;
+  if (!fits_a_thread(other, cost) || !is_countable(other.spec)) return;
+  const auto other_time = fit_block(other, cost, device);
+  if (other_time && *other_time + handicap < time) design = std::move(other);
 }
 
 /// Every tile must start at the same place in a wide load.
@@ -132,22 +160,28 @@ void fit_loads(Spec& spec) {
   if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
 }
 
-}  // namespace
-
-bool fits_a_grid(const Design& design) {
-  const Index planes = ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z));
-  const auto chunks = static_cast<double>(ceil_div<Index>(planes, greater(design.chunk / 2, 1)));
-  return design.blocks_a_chunk() * chunks * frame_of(design.spec).threads < 0x1p32;
+/// Narrow copies pass through the L1 cache. So should wide ones of rows that start in the middle of a sector, or they
+/// fetch each sector twice. Where memory is the bound, room in that cache is worth a resident block or two.
+void fit_cache(Design& design, const DeviceProperties& device) {
+  constexpr int most_blocks = 6;  // with more, no size of a block keeps one out and leaves the room too
+  Spec& spec = design.spec;
+  const bool splits_sectors = spec.streams && design.mapping.input_alignment(spec.staged_bytes) == 16;
+  if (spec.load_bytes == 16 && !splits_sectors) return;
+  const auto whole = static_cast<int>(device.shared_bytes_per_multiprocessor);
+  const int blocks = shared_bytes_beside_cache / (frame_of(spec).bytes + reserved_shared_bytes);
+  if (whole > shared_bytes_beside_cache && design.intensity < 0.8 && blocks >= 2 && blocks <= most_blocks + 2) {
+    design.least_shared_bytes = whole / (lesser(blocks, most_blocks) + 1) + 1 - reserved_shared_bytes;
+    spec.tiling.blocks = std::min({spec.tiling.blocks, blocks, most_blocks});
+  }
+  spec.caches_loads = spec.load_bytes == 16 && leaves_cache(spec);
 }
 
+}  // namespace
+
 bool fits_device(const Design& design, Cost cost, const DeviceProperties& device) {
-  const int registers = round_up(registers_of(design.spec, cost), 8);
-  if (registers > most_registers || unrolled_operations(design, cost) > most_unrolled || !is_countable(design.spec)) {
-    return false;
-  }
-  const Frame frame = frame_of(design.spec);
-  return frame.threads * registers <= device.registers_per_multiprocessor &&
-         static_cast<std::size_t>(frame.bytes) <= device.shared_bytes_per_block && fits_a_grid(design);
+  if (!fits_a_thread(design, cost) || !is_countable(design.spec)) return false;
+  return blocks_by_registers(design.spec, cost, device) > 0 &&
+         static_cast<std::size_t>(frame_of(design.spec).bytes) <= device.shared_bytes_per_block && fits_a_grid(design);
 }
 
 int even_threads_y(const Design& design, int most) {
@@ -165,7 +199,7 @@ std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, const
   Spec& spec = design->spec;
   // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
   const int repeated = (spec.taps_y - 1) * spec.taps_x / choice.items;
-  spec.shares_x_pass = spec.walk == Walk::separable && spec.factor_x >= 0 && repeated >= 16 && !problem.renormalize;
+  spec.shares_x_pass = design->may_share_x_pass && repeated >= 20;
   spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= 5;
   if (!fit_thread(*design, choice, cost)) return std::nullopt;
   Tiling& tiling = spec.tiling;
@@ -175,9 +209,11 @@ std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, const
   tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
   tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
   tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
-  design->chunk = spec.streams ? greater(choice.chunk, 4 * spec.ages()) : 1;
-  if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
-  return design;
+  design->chunk = spec.streams ? choice.chunk : 1;
+  const auto time = is_countable(spec) ? fit_block(*design, cost, device) : std::nullopt;
+  if (!time) return std::nullopt;
+  consider_short_runs(*design, *time, cost, device);
+  return fits_a_grid(*design) ? design : std::nullopt;
 }
 
 Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device) {
@@ -191,11 +227,12 @@ Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& 
   }
 
   const Frame frame = frame_of(spec);
-  const int by_registers =
-      device.registers_per_multiprocessor / (frame.threads * round_up(registers_of(spec, cost), 8));
-  const auto by_memory = static_cast<int>(device.shared_bytes_per_multiprocessor / (frame.bytes + 1024));
+  const int by_registers = blocks_by_registers(spec, cost, device);
+  const auto by_memory =
+      static_cast<int>(device.shared_bytes_per_multiprocessor / (frame.bytes + reserved_shared_bytes));
   spec.tiling.blocks =
       greater(std::min({by_registers, by_memory, device.max_threads_per_multiprocessor / frame.threads}), 1);
+  fit_cache(design, device);
   return design;
 }
 
@@ -209,7 +246,8 @@ std::optional<Design> design_masked(const Problem& problem, const Hints& hints, 
     spec.tiling.threads_x *= std::exchange(spec.tiling.threads_y, 1);
     spec.tiling.along_x = true;
   }
-  if (!is_countable(spec) || !fit_block(*design, device) || !fits_a_grid(*design)) return std::nullopt;
+  if (!is_countable(spec) || !fit_block(*design, cost_of(problem), device) || !fits_a_grid(*design))
+    return std::nullopt;
   fit_loads(design->spec);
   return design;
 }

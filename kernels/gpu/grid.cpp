@@ -1,9 +1,9 @@
 #include <faltung/kernels/gpu/grid.hpp>
 
-#include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <limits>
+
+#include <faltung/kernels/gpu/schedule.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
@@ -40,32 +40,16 @@ bool is_aligned(const void* data, Index offset, int bytes) {
 
 }  // namespace
 
-/// Each chunk reads `ages - 1` planes that its neighbour reads too, and waits for its first stage, so long chunks do
-/// less work; but the last wave of blocks should be full. A part wave is taken to cost between its share and a whole
-/// one.
-Chunks best_chunks(const Design& design, int multiprocessors, int resident) {
-  const Index planes = ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z));
-  const double columns = design.blocks_a_chunk();
-  const int overhead = design.spec.ages() + design.spec.tiling.steps / 2;
-  const bool is_small = columns * static_cast<double>(planes) < 4.0 * design.chunk * multiprocessors * resident;
-  Chunks best{1, std::numeric_limits<double>::infinity()};
-  for (int length = design.chunk; length >= (is_small ? 1 : greater(design.chunk / 2, 1)); --length) {
-    const Index chunks = ceil_div<Index>(planes, length);
-    length = static_cast<int>(ceil_div(planes, chunks));
-    const double each = std::ceil(columns * static_cast<double>(chunks) / multiprocessors);
-    const double turns = (length + overhead) * (each + std::ceil(each / resident) * resident) / 2;
-    if (turns < best.turns) best = {length, turns};
-  }
-  return best;
-}
-
 Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, int resident)
     : spec_(design.spec), taps_(design.taps) {
   const Mapping& mapping = design.mapping;
   StreamArguments& arguments = arguments_;
   arguments.frame = frame_of(spec_);
   arguments.form = problem.form;
-  arguments.chunk = spec_.streams ? best_chunks(design, multiprocessors, resident).length : 1;
+  const Schedule schedule = schedule_of(design, multiprocessors, resident);
+  arguments.chunk = schedule.chunk;
+  arguments.order = schedule.order;
+  blocks_ = schedule.blocks;
 
   Axis x = mapping.x;
   x.output_extent *= mapping.group;
@@ -73,7 +57,7 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   x.dilation *= mapping.group;
   arguments.x = track_of(x, 1, frame().outputs_x);
   arguments.y = track_of(mapping.y, phases_of(mapping.y), frame().outputs_y);
-  arguments.z = track_of(mapping.z, phases_of(mapping.z), arguments.chunk);
+  arguments.z = track_of(mapping.z, phases_of(mapping.z), Index{schedule.chunk} * schedule.order.chunks);
   for (const Axis& axis : mapping.outer) {
     const int tile = arguments.outer_rank == 0 ? spec_.tiling.layers : 1;
     arguments.outer[arguments.outer_rank++] = track_of(axis, 1, tile);
@@ -83,7 +67,6 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   arguments.output_plane = mapping.z.output_stride * phases_of(mapping.z);
   arguments.input_stage = mapping.z.input_stride * mapping.z.dilation * spec_.step_z * spec_.tiling.steps;
   arguments.spread_row = Divisor::of(greater(frame().masks_x * mask_width, 1));
-  blocks_ = static_cast<unsigned>(design.blocks_a_chunk()) * arguments.z.tiles.value;
   for (int a = 0; a < problem.rank; ++a) {
     const Axis& axis = problem.axes[a];
     if (axis.filtered) arguments.centre_weight = static_cast<int>(axis.first_weight + axis.centre);

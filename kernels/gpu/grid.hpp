@@ -11,13 +11,6 @@ namespace faltung::detail::gpu {
 /// Room for the second parameter of any streaming kernel.
 using WeightParameter = InlineWeights<std::byte, inline_weight_bytes>;
 
-/// How z is cut among the blocks.
-struct Chunks {
-  int length;
-  double turns;  ///< the planes that the busiest multiprocessor works through
-};
-Chunks best_chunks(const Design& design, int multiprocessors, int resident);
-
 class Grid {
  public:
   /// `multiprocessors` each hold `resident` blocks at once; the chunks of z are cut to fill them evenly.

@@ -1,6 +1,7 @@
 #include <faltung/kernels/gpu/mapping.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 namespace faltung::detail::gpu {
@@ -64,16 +65,18 @@ bool take_x(std::vector<Axis>& axes, Mapping& mapping) {
   return fastest.bank_stride == 0;
 }
 
-int widest_access(const Mapping& mapping, Index Axis::*extent, Index Axis::*stride, int element_bytes) {
-  Index bytes = 16;
+int row_alignment(const Mapping& mapping, Index Axis::*extent, Index Axis::*stride, int element_bytes) {
+  Index bytes = sector_bytes;
   const auto limit = [&](const Axis& axis) {
     bytes = axis.*extent == 1 ? bytes : std::gcd(bytes, axis.*stride * element_bytes);
   };
   limit(mapping.y);
   limit(mapping.z);
   std::for_each(mapping.outer.begin(), mapping.outer.end(), limit);
-  return mapping.x.*stride == 1 && bytes >= 4 ? static_cast<int>(bytes) : 0;
+  return mapping.x.*stride == 1 ? static_cast<int>(bytes) : 0;
 }
+
+int widest_access(int alignment) { return alignment >= 4 ? lesser(alignment, 16) : 0; }
 
 /// Without a filtered axis to stream along, long rows still gain from following each other through one block.
 void take_z(std::vector<Axis>& axes, Mapping& mapping) {
@@ -86,12 +89,25 @@ void take_z(std::vector<Axis>& axes, Mapping& mapping) {
 
 }  // namespace
 
-int Mapping::widest_load(int element_bytes) const {
-  return widest_access(*this, &Axis::input_extent, &Axis::input_stride, element_bytes);
+int Mapping::input_alignment(int element_bytes) const {
+  return row_alignment(*this, &Axis::input_extent, &Axis::input_stride, element_bytes);
 }
 
+int Mapping::widest_load(int element_bytes) const { return widest_access(input_alignment(element_bytes)); }
+
 int Mapping::widest_store(int element_bytes) const {
-  return widest_access(*this, &Axis::output_extent, &Axis::output_stride, element_bytes);
+  return widest_access(row_alignment(*this, &Axis::output_extent, &Axis::output_stride, element_bytes));
+}
+
+bool Mapping::has_gaps() const {
+  const auto adjoins = [&](const Axis& axis) {
+    return axis.output_extent > 1 && std::abs(axis.output_stride) == width();
+  };
+  const auto repeats = [](const Axis& axis) { return axis.output_extent > 1; };
+  const auto any = [&](const auto& holds) {
+    return holds(y) || holds(z) || std::any_of(outer.begin(), outer.end(), holds);
+  };
+  return x.output_stride == 1 && any(repeats) && !any(adjoins);
 }
 
 Index phases_of(const Axis& axis) {

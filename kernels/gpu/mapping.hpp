@@ -19,10 +19,16 @@ struct Mapping {
   /// The outputs of one row.
   Index width() const { return x.output_extent * group; }
 
+  /// The most bytes, up to a sector, that divide the distances between all rows. It is 0 if rows are not contiguous.
+  int input_alignment(int element_bytes) const;
+
   /// The widest access, of 16, 8 or 4 bytes, that is aligned in every row if it is in one. It is 0 if there is none, or
   /// if rows are not contiguous.
   int widest_load(int element_bytes) const;
   int widest_store(int element_bytes) const;
+
+  /// Whether the rows of the output are contiguous, but lie apart, as between ghost cells.
+  bool has_gaps() const;
 };
 
 /// With `streams`, z is the slowest filtered axis besides x, or else a batch of long rows. Gives nothing for a Problem

@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include <faltung/kernels/gpu/design.hpp>
+#include <faltung/kernels/gpu/estimate.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
@@ -15,6 +15,12 @@ constexpr std::size_t most_listed_runs = 96;
 bool has_odd_side(const Problem& problem) {
   return std::any_of(problem.axes, problem.axes + problem.rank,
                      [](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
+}
+
+bool has_constant_side(const Problem& problem) {
+  return std::any_of(problem.axes, problem.axes + problem.rank, [](const Axis& axis) {
+    return axis.filtered && (axis.low == Boundary::constant || axis.high == Boundary::constant);
+  });
 }
 
 void set_shape(Spec& spec, const Mapping& mapping) {
@@ -41,11 +47,13 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.sum_bytes = size_of(problem.sum_type);
   spec.weight_bytes = size_of(problem.weight_type);
   spec.output_bytes = size_of(problem.output_type);
+  spec.may_fill = has_constant_side(problem);
   spec.may_negate = has_odd_side(problem);
   spec.may_scale = !problem.alpha.is(1);
   spec.may_accumulate = !problem.beta.is(0);
   spec.unit_stride = mapping.x.input_stride == 1 && mapping.x.output_stride == 1;
 
+  spec.has_gaps = mapping.has_gaps();
   spec.store_bytes = mapping.widest_store(spec.output_bytes);
   const bool as_given = design.staged == problem.input_type && hints.misalignment % spec.staged_bytes == 0;
   spec.load_bytes = as_given ? mapping.widest_load(spec.staged_bytes) : 0;
@@ -53,7 +61,8 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   const int width = spec.load_width();
   const Index first = mapping.x.origin * mapping.group + hints.misalignment / spec.staged_bytes;
   spec.skew = static_cast<int>((first % width + width) % width);
-  spec.lead = spec.load_bytes == 16 && first < 0 ? static_cast<int>((spec.skew - first) / width % 8) : 0;
+  if (spec.load_bytes == 16)
+    spec.lead = static_cast<int>(first < 0 ? (spec.skew - first) / width % 8 : first / width % 2);
 }
 
 void list_star(Design& design) {
@@ -118,6 +127,7 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
   spec.factor_z = factor(design.mapping.z);
   spec.factor_y = factor(design.mapping.y);
   spec.factor_x = factor(design.mapping.x);
+  design.may_share_x_pass = spec.factor_x >= 0 && spec.taps_y > 1 && !problem.renormalize;
   return true;
 }
 
@@ -126,12 +136,7 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
 bool stages_samples_as_given(const Problem& problem) {
   if (problem.input_type == problem.sum_type) return true;
   if (holds_integers(problem.input_type) && has_odd_side(problem)) return false;
-  bool fills = false;
-  for (int a = 0; a < problem.rank; ++a) {
-    const Axis& axis = problem.axes[a];
-    fills = fills || (axis.filtered && (axis.low == Boundary::constant || axis.high == Boundary::constant));
-  }
-  return !fills || with_arithmetic(problem, [&](auto arithmetic) {
+  return !has_constant_side(problem) || with_arithmetic(problem, [&](auto arithmetic) {
     using Sum = typename decltype(arithmetic)::Type::Sum;
     const auto fill = problem.fill.as<Sum>();
     return with_type(problem.input_type, [&](auto input) {
@@ -170,6 +175,7 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
   } else if (!set_walk(design, problem, hints)) {
     return std::nullopt;
   }
+  design.intensity = intensity_of(design, cost_of(problem));
   return design;
 }
 

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include <faltung/kernels/gpu/device/prebuilt.hpp>
+#include <faltung/kernels/gpu/schedule.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
@@ -48,7 +49,7 @@ std::optional<Prebuilt> find_prebuilt(const Problem& problem, const Hints& hints
     } else if (outline && shape_of(outline->spec) == shape_of(entry.spec) && has_taps_of(*outline, problem)) {
       design = outline;
       design->spec = entry.spec;
-      design->chunk = 64;
+      design->chunk = longest_chunk;
       if (!fills_tile(*design) || !fits_a_grid(*design)) continue;
     }
     if (design) return Prebuilt{entry.name, std::move(*design)};

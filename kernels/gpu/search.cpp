@@ -19,7 +19,7 @@ struct Variant {
   int items;
   int steps;
   int stages;
-  int chunk;
+  int shares_x_pass;
 };
 
 /// Neighbouring outputs along a middle axis share their tiles, if it is the only one, the fastest of the outer axes,
@@ -40,6 +40,7 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
       (spec.step_x > 1 && variant.columns % spec.group != 0)) {
     return std::nullopt;
   }
+  spec.shares_x_pass = variant.shares_x_pass != 0;
   Tiling& tiling = spec.tiling;
   tiling.threads_x = variant.threads_x;
   tiling.layers = variant.layers;
@@ -48,7 +49,6 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
   tiling.threads_y = even_threads_y(design, most_y);
   tiling.steps = variant.steps;
   tiling.stages = variant.stages;
-  design.chunk = greater(variant.chunk, 4 * spec.ages());
   if (!fits_device(design, cost, device)) return std::nullopt;
   const double box = 1.0 * tiling.items * tiling.columns * cost.operations * spec.taps_z * spec.taps_y * spec.taps_x;
   return finished(std::move(design), box <= most_without_loop ? most_without_loop : unrolled, cost, device);
@@ -56,7 +56,7 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
 
 }  // namespace
 
-Design fastest_stream(const Design& fitted, int unrolled, Cost cost, const DeviceProperties& device) {
+Design fastest_stream(const Design& fitted, int unrolled, double margin, Cost cost, const DeviceProperties& device) {
   const Spec& spec = fitted.spec;
   const int run = greater(16 / spec.sum_bytes, 1);
   const std::pair<int Variant::*, std::vector<int>> options[] = {
@@ -66,7 +66,7 @@ Design fastest_stream(const Design& fitted, int unrolled, Cost cost, const Devic
       {&Variant::threads, {128, 192, 256, 384, 512}},
       {&Variant::steps, {1, 2, 3, 4, 8}},
       {&Variant::stages, {2, 3}},
-      {&Variant::chunk, {16, 32, 64, 128, 256}},
+      {&Variant::shares_x_pass, {0, fitted.may_share_x_pass ? 1 : 0}},
       {&Variant::columns, {run, 3 * run}}};
   Variant best{.threads = round_up(spec.tiling.threads_x * spec.tiling.threads_y, 64),
                .threads_x = spec.tiling.threads_x,
@@ -75,7 +75,7 @@ Design fastest_stream(const Design& fitted, int unrolled, Cost cost, const Devic
                .items = spec.tiling.items,
                .steps = spec.tiling.steps,
                .stages = spec.tiling.stages,
-               .chunk = fitted.chunk};
+               .shares_x_pass = spec.shares_x_pass ? 1 : 0};
   Design tuned = finished(fitted, unrolled, cost, device);
   const double tuned_time = log_streaming_time(tuned, cost, device);
   Design fastest = tuned;
@@ -96,8 +96,7 @@ Design fastest_stream(const Design& fitted, int unrolled, Cost cost, const Devic
       }
     }
   }
-  const bool is_like_tuned = spec.load_bytes == 16 && !spec.has_middle;
-  return least < tuned_time - (is_like_tuned ? 0.08 : 0.04) ? std::move(fastest) : std::move(tuned);
+  return least < tuned_time - margin ? std::move(fastest) : std::move(tuned);
 }
 
 }  // namespace faltung::detail::gpu

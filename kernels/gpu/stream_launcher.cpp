@@ -10,9 +10,9 @@
 namespace faltung::detail::gpu {
 namespace {
 
-int resident_blocks(const RawKernel& kernel, const Frame& frame) {
-  kernel.set_max_shared_bytes(frame.bytes);
-  return greater(kernel.blocks_per_multiprocessor(frame.threads, frame.bytes), 1);
+int resident_blocks(const RawKernel& kernel, int threads, std::size_t shared_bytes) {
+  kernel.set_max_shared_bytes(shared_bytes);
+  return greater(kernel.blocks_per_multiprocessor(threads, shared_bytes), 1);
 }
 
 std::string name_of(const Problem& problem, const Spec& spec, bool specialised) {
@@ -33,7 +33,8 @@ class StreamLauncher final : public Launcher {
   StreamLauncher(RawKernel kernel, const Problem& problem, const Design& design, bool specialised)
       : kernel_(std::move(kernel)),
         spec_(design.spec),
-        resident_(resident_blocks(kernel_, frame_of(spec_))),
+        shared_bytes_(greater(frame_of(spec_).bytes, design.least_shared_bytes)),
+        resident_(resident_blocks(kernel_, frame_of(spec_).threads, shared_bytes_)),
         grid_(problem, design, kernel_.device().properties().multiprocessors, resident_),
         name_(name_of(problem, spec_, specialised)) {}
 
@@ -42,9 +43,7 @@ class StreamLauncher final : public Launcher {
     WeightParameter weights;
     grid_.gather_weights(operands, weights);
     std::array<void*, 2> parameters{&arguments, &weights};
-    const Frame& frame = grid_.frame();
-    detail::launch(stream, kernel_,
-                   {grid_.blocks(), static_cast<unsigned>(frame.threads), static_cast<std::size_t>(frame.bytes)},
+    detail::launch(stream, kernel_, {grid_.blocks(), static_cast<unsigned>(grid_.frame().threads), shared_bytes_},
                    parameters.data());
   }
 
@@ -63,7 +62,7 @@ class StreamLauncher final : public Launcher {
               " stages of " + to_string(tiling.steps);
     }
     return text + "\ngrid: " + to_string(grid_.blocks()) + " blocks of " + to_string(frame.threads) + " threads, " +
-           to_string(kernel_.attributes().registers) + " registers and " + to_string(frame.bytes) +
+           to_string(kernel_.attributes().registers) + " registers and " + to_string(shared_bytes_) +
            " bytes of shared memory; " + to_string(resident_) + " at once on a multiprocessor\n";
   }
 
@@ -72,6 +71,7 @@ class StreamLauncher final : public Launcher {
  private:
   RawKernel kernel_;
   Spec spec_;
+  std::size_t shared_bytes_;
   int resident_;
   Grid grid_;
   std::string name_;

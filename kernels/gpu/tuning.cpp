@@ -1,7 +1,7 @@
 #include <faltung/kernels/gpu/tuning.hpp>
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 
 namespace faltung::detail::gpu {
 namespace {
@@ -16,11 +16,10 @@ constexpr TuningRow amd_rows[] = {
 #include <faltung/kernels/gpu/tuning/amd.inc>
 };
 
-double octaves(int a, int b) { return std::abs(std::log2(static_cast<double>(a) / b)); }
-
 /// The number of filtered axes counts most, then the walk, the sizes of the types, the stride and the taps. A row with
 /// fewer taps is a worse guide than one with more, since its tile may not fit the registers.
 double distance(const Kind& row, const Kind& kind) {
+  if (row.wide) return row == kind ? -1 : std::numeric_limits<double>::infinity();
   const auto taps = [](int tuned, int given) {
     if ((tuned == 0) != (given == 0)) return 1000.0;
     return tuned == 0 ? 0 : octaves(tuned + 1, given + 1) * (tuned < given ? 1.5 : 1);
@@ -37,11 +36,11 @@ std::span<const TuningRow> tuning_table(std::string_view architecture) {
   return nvidia_rows;
 }
 
-Choice nearest_choice(std::span<const TuningRow> table, const Kind& kind) {
+const TuningRow& nearest_row(std::span<const TuningRow> table, const Kind& kind) {
   const auto nearer = [&](const TuningRow& a, const TuningRow& b) {
     return distance(a.kind, kind) < distance(b.kind, kind);
   };
-  return std::min_element(table.begin(), table.end(), nearer)->choice;
+  return *std::min_element(table.begin(), table.end(), nearer);
 }
 
 }  // namespace faltung::detail::gpu

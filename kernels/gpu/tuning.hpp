@@ -1,12 +1,16 @@
 // The tiles that measured best, as data.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string_view>
 
 #include <faltung/kernels/gpu/device/spec.hpp>
 
 namespace faltung::detail::gpu {
+
+/// How far apart two sizes are.
+inline double octaves(double a, double b) { return std::abs(std::log2(a / b)); }
 
 /// A kind of problem, whatever its array's size.
 struct Kind {
@@ -17,7 +21,10 @@ struct Kind {
   int taps_z = 0;
   int taps_y = 0;
   int taps_x = 1;
-  int step = 1;  ///< the largest
+  int step = 1;       ///< the largest
+  bool wide = false;  ///< a plane has more outputs than the device covers at once; only a few kinds have a row for that
+
+  friend bool operator==(const Kind&, const Kind&) = default;
 };
 
 /// The tile for a large array. `design_kernel` fits it to the array and the device at hand.
@@ -43,7 +50,7 @@ struct TuningRow {
 /// The table for an architecture such as "sm_90" or "gfx90a".
 std::span<const TuningRow> tuning_table(std::string_view architecture);
 
-/// The Choice of the row whose Kind is most like `kind`.
-Choice nearest_choice(std::span<const TuningRow> table, const Kind& kind);
+/// The row whose Kind is most like `kind`.
+const TuningRow& nearest_row(std::span<const TuningRow> table, const Kind& kind);
 
 }  // namespace faltung::detail::gpu

@@ -33,6 +33,7 @@ FALTUNG_DEVICE unsigned thread_index() { return threadIdx.x; }
 FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }
 FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }
 FALTUNG_DEVICE void sync_block() { __syncthreads(); }
+FALTUNG_DEVICE int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
 
 /// A wavefront runs in lockstep, so only the order of its memory accesses needs keeping.
 FALTUNG_DEVICE void sync_warp() {
@@ -67,11 +68,14 @@ FALTUNG_DEVICE void store_if(T* to, const T& value, int position, int limit) {
   if (position < limit) *to = value;
 }
 
+/// These GPUs have no instruction for it.
+FALTUNG_DEVICE void prefetch(const void* /*element*/) {}
+
 /// Copies to shared memory go through the registers, so there are none to commit or to wait for.
 template <int warp>
 inline constexpr bool has_async_copies = false;
 
-template <int bytes>
+template <int bytes, bool cached>
 FALTUNG_DEVICE void copy_async(void* to, const void* from, int position, int limit) = delete;
 
 FALTUNG_DEVICE void commit_copies() {}

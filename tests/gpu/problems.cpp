@@ -111,6 +111,12 @@ Number draw_number(const Problem& problem, Dice& dice) {
   return {dice.real(), holds_complex(problem.sum_type) ? dice.real() : 0};
 }
 
+/// With `gap` elements after each row of the input and the output.
+Example with_gaps(Example example, Index gap) {
+  set_strides(example.problem, gap, 1);
+  return example;
+}
+
 std::vector<Example> tuned_kinds() {
   using enum Form;
   constexpr ElementType f32 = ElementType::float32;
@@ -130,7 +136,9 @@ std::vector<Example> tuned_kinds() {
           plain_example(f32, separable, {11, 40, 70}, {9, 9, 9}, Boundary::odd_reflect),
           plain_example(f32, dense, {17, 4202}, {0, 60}, Boundary::wrap),
           plain_example(f32, dense, {4, 5, 20, 40}, {3, 3, 3, 3}, Boundary::mirror),
-          plain_example(f32, dense, {5, 23, 19, 37}, {2, 5, 3, 2}, Boundary::odd_reflect)};
+          plain_example(f32, dense, {5, 23, 19, 37}, {2, 5, 3, 2}, Boundary::odd_reflect),
+          with_gaps(plain_example(f64, star, {43, 29, 140}, {3, 3, 3}, Boundary::odd_reflect), 2),
+          with_gaps(plain_example(f32, dense, {4, 7, 19, 37}, {2, 3, 3, 2}, Boundary::constant), 3)};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <random>
 
 #include <faltung/kernels/gpu/grid.hpp>
+#include <faltung/kernels/gpu/schedule.hpp>
 
 #include "devices.hpp"
 #include "problems.hpp"
@@ -66,6 +67,43 @@ TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {
   EXPECT_GT(layers_with(1, 1), 1);
   EXPECT_EQ(layers_with(2, 1), 1);
   EXPECT_EQ(layers_with(1, 2), 1);
+}
+
+TEST(Design, ABandIsALittleSmallerThanWhatTheDeviceHolds) {
+  for (const Index side : {200, 333, 500, 700, 1100, 2500}) {
+    const Example example = plain_example(ElementType::float64, Form::star, {2000, side, side}, {3, 3, 3});
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    ASSERT_TRUE(design);
+    const unsigned band = schedule_of(*design, 132, 3).order.pillars.value;
+    EXPECT_GT(band, 132 * 3 / 2) << side;
+    EXPECT_LT(band, 132 * 3) << side;
+  }
+}
+
+TEST(Design, OnlyRowsWithGapsHaveTheirEndsFetched) {
+  const auto has_gaps = [](const std::vector<Index>& extents, const std::vector<Index>& taps, Index pitch) {
+    Example example = plain_example(ElementType::float32, Form::dense, extents, taps);
+    if (extents.size() > 1) example.problem.axes[0].output_stride = pitch;
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    return design && design->spec.has_gaps;
+  };
+  EXPECT_TRUE(has_gaps({300, 501}, {3, 3}, 503));
+  EXPECT_TRUE(has_gaps({300, 500, 3}, {3, 3, 0}, 1506));
+  EXPECT_FALSE(has_gaps({300, 501}, {3, 3}, 501));
+  EXPECT_FALSE(has_gaps({300, 500, 3}, {3, 3, 0}, 1500));
+  EXPECT_FALSE(has_gaps({5001}, {3}, 0));
+}
+
+TEST(Design, ATileLiesInTheSectorsOfSharedMemoryAsInTheInput) {
+  for (const Index taps : {1, 3, 4, 5, 9}) {
+    for (int misalignment = 0; misalignment < sector_bytes; misalignment += 8) {
+      const Example example = plain_example(ElementType::float64, Form::dense, {400, 1024}, {3, taps});
+      const auto design = design_kernel(example.problem, {example.weights.data(), misalignment}, like_hopper(132));
+      ASSERT_TRUE(design);
+      const Index first = misalignment + (design->mapping.x.origin - design->spec.skew) * 8;
+      EXPECT_EQ((first - frame_of(design->spec).stages_at) % sector_bytes, 0) << taps << " taps at " << misalignment;
+    }
+  }
 }
 
 TEST(Design, DivisorsAreExactAtTheEdges) {

@@ -1,7 +1,9 @@
 // The source of the GPU kernels, run on the CPU with the grids and the parameters that a GPU would get.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
+#include <random>
 #include <stdexcept>
 #include <string>
 
@@ -9,6 +11,7 @@
 #include <faltung/kernels/gpu/device/prebuilt.hpp>
 #include <faltung/kernels/gpu/grid.hpp>
 #include <faltung/kernels/gpu/prebuilt.hpp>
+#include <faltung/kernels/gpu/schedule.hpp>
 #include <faltung/kernels/gpu/source.hpp>
 
 #include "arrays.hpp"
@@ -92,6 +95,34 @@ TEST(Emulated, GeneralKernelCoversMoreOutputsThanItsGridHasThreads) {
   const GeneralWeights unused{};
   emulation::run({3, general_threads}, [&] { general_kernel<Plain<float>>(example.problem, operands, unused); });
   EXPECT_TRUE(arrays.is_right());
+}
+
+TEST(Emulated, BlocksTakeEachChunkOfEachPillarOnce) {
+  std::mt19937 random(3);
+  const auto up_to = [&](unsigned most) { return static_cast<int>(random() % most) + 1; };
+  int with_short_band = 0;
+  int with_slabs = 0;
+  for (int n = 0; n < 60; ++n) {
+    const Example example =
+        plain_example(ElementType::float32, Form::star, {up_to(400) + 2, up_to(300) + 2, up_to(900) + 2}, {3, 3, 3});
+    const int multiprocessors = up_to(40);
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(multiprocessors));
+    ASSERT_TRUE(design);
+    const Schedule schedule = schedule_of(*design, multiprocessors, up_to(4));
+    const Order& order = schedule.order;
+    const Index slabs = ceil_div(design->mapping.z.output_extent, Index{schedule.chunk} * order.chunks);
+    std::vector<int> visits(static_cast<std::size_t>(design->blocks_a_chunk()) * slabs * order.chunks);
+    for (unsigned block = 0; block < schedule.blocks; ++block) {
+      unsigned pillar = block;
+      const unsigned chunk = take_chunk(order, pillar);
+      ++visits.at(pillar * order.chunks + chunk);
+    }
+    EXPECT_EQ(std::count(visits.begin(), visits.end(), 1), std::ssize(visits)) << "example " << n;
+    with_short_band += order.last_pillars.value < order.pillars.value ? 1 : 0;
+    with_slabs += slabs > 1 && order.chunks > 1 ? 1 : 0;
+  }
+  EXPECT_GE(with_short_band, 5);
+  EXPECT_GE(with_slabs, 5);
 }
 
 TEST(Emulator, ABarrierOrdersAllThreads) {

@@ -32,6 +32,8 @@ struct Track {
   Divisor phases;  ///< outputs this many apart read the same rows or planes
   Divisor tiles;   ///< of one phase
 
+  FALTUNG_INLINE bool has_odd_side() const { return low.sign < 0 || high.sign < 0; }
+
   /// Whether any index in [first, last] is beyond an odd side.
   FALTUNG_INLINE bool negates(Index first, Index last) const {
     return (first < 0 && low.sign < 0) || (last >= input_extent && high.sign < 0);
@@ -66,6 +68,17 @@ struct Constant {
   }
 };
 
+/// The order in which the blocks of a kernel that streams are numbered, and so started. z is cut into slabs of several
+/// chunks. A *pillar* is the blocks of one slab that differ only in their chunk, and a *band* is a run of pillars.
+/// Blocks count through the pillars of a band, then through its chunks, and then through the bands.
+struct Order {
+  int chunks = 1;  ///< of a slab
+  Divisor band_blocks;
+  Divisor pillars;  ///< of a band
+  Divisor last_pillars;
+  unsigned last_band = 0;
+};
+
 inline constexpr int max_outer_axes = 4;
 
 struct StreamArguments {
@@ -88,9 +101,10 @@ struct StreamArguments {
   Index output_plane = 0;
   Index input_stage = 0;  ///< from the planes of one stage to those of the next
   Divisor spread_row;     ///< the weights of one row of taps in the masked walk
+  Order order;
   Track x;
   Track y;
-  Track z;
+  Track z;                      ///< its tiles are slabs
   Track outer[max_outer_axes];  ///< the other axes, fastest first; a block takes one output of each, or its layers
   Frame frame;
 };

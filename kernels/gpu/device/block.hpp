@@ -50,11 +50,11 @@ struct Stretch {
   int outputs;
 };
 
-/// Takes the phase and the tile from the low digits of a block's index.
-FALTUNG_DEVICE Stretch take_stretch(const Track& track, int tile, unsigned& digits) {
+/// Takes the phase and the tile from the low digits of a pillar's index. The block has the nth of the tile's `parts`.
+FALTUNG_DEVICE Stretch take_stretch(const Track& track, int part, unsigned& digits, int parts = 1, unsigned nth = 0) {
   const unsigned phase = track.phases.take_from(digits);
-  const unsigned length = tile * track.phases.value;
-  const Index first = phase + Index{track.tiles.take_from(digits)} * length;
+  const unsigned length = part * track.phases.value;
+  const Index first = phase + Index{track.tiles.take_from(digits) * parts + nth} * length;
   const Index left = greater<Index>(track.output_extent - first, 0);
   auto outputs = static_cast<unsigned>(lesser<Index>(left, length)) + track.phases.value - 1;
   track.phases.take_from(outputs);
@@ -83,20 +83,34 @@ FALTUNG_DEVICE void split_columns(const StreamArguments& arguments, const Frame&
   block.rim_lanes_log2 = ceil_log2(lesser(block.rim, frame.threads & -frame.threads));
 }
 
-/// Blocks count through x, y, z and the outer axes in that order, so that those which share a halo run together.
+/// Turns a block's index into that of its pillar, and returns its chunk.
+FALTUNG_DEVICE unsigned take_chunk(const Order& order, unsigned& digits) {
+  unsigned chunk = order.band_blocks.take_from(digits);
+  const Divisor pillars = digits == order.last_band ? order.last_pillars : order.pillars;
+  digits = digits * order.pillars.value + pillars.take_from(chunk);
+  return chunk;
+}
+
+/// Pillars count through x, y, the slabs and the outer axes in that order, so that those which share a halo run
+/// together.
 template <class S>
 FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
   constexpr Spec spec = S::spec();
   const Frame frame = frame_for<S>(arguments);
   unsigned digits = block_index();
+  const unsigned chunk = spec.streams ? take_chunk(arguments.order, digits) : 0;
   const Index first = Index{arguments.x.tiles.take_from(digits)} * frame.outputs_x;
   const Stretch y = take_stretch(arguments.y, frame.outputs_y, digits);
-  const Stretch z = spec.streams ? take_stretch(arguments.z, arguments.chunk, digits) : Stretch{0, 0, 1};
+  const Stretch z = spec.streams ? take_stretch(arguments.z, arguments.chunk, digits, arguments.order.chunks, chunk)
+                                 : Stretch{0, 0, 1};
 
   Block block{};
   block.outputs_x = static_cast<int>(lesser<Index>(arguments.x.output_extent - first, frame.outputs_x));
+  block.starts_rows = first == 0;
+  block.ends_rows = first + block.outputs_x == arguments.x.output_extent;
   block.outputs_y = y.outputs;
   block.outputs_z = z.outputs;
+  block.layers = 1;
   block.outer = digits;
   block.input_x = arguments.x.origin + first * spec.step_x - frame.skew;
   block.input_y = y.input;
@@ -113,11 +127,8 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
     block.weights += index * track.bank_stride;
   }
   split_columns<S>(arguments, frame, block);
-  if (spec.may_negate &&
-      (arguments.negates_outer || (block.rim > 0 && arguments.x.negates(-1, arguments.x.input_extent)) ||
-       arguments.y.negates(y.input, y.input + Index{frame.rows - 1} * arguments.y.dilation.value))) {
-    block.negates = true;
-  }
+  const Index last_row = y.input + Index{frame.rows - 1} * arguments.y.dilation.value;
+  block.negates_rows = spec.may_negate && (arguments.negates_outer || arguments.y.negates(y.input, last_row));
   if constexpr (spec.streams) {
     const int planes = (z.outputs - 1) * spec.step_z + spec.taps_z;
     const auto planes_before = [&](Index index) {

@@ -31,12 +31,14 @@ struct alignas(16) Block {
   int outputs_x;
   int outputs_y;  ///< these two are 0 for the last tile of a short phase
   int outputs_z;
-  int layers;       ///< those that are inside the output; 0 in a kernel that has only one
+  int layers;       ///< those that are inside the output
   int plain_begin;  ///< the tile's planes in this range are needed, and inside the input
   int plain_end;
-  bool negates;    ///< some samples of every plane may lie beyond an odd side
-  unsigned outer;  ///< the digits of the block's index that count the outer axes
-  Index input_x;   ///< the indices of the tile's first column, row and plane
+  bool starts_rows;  ///< it has the first outputs of the array's rows
+  bool ends_rows;
+  bool negates_rows;  ///< some rows of every plane may lie beyond an odd side
+  unsigned outer;     ///< the digits of the block's index that count the outer axes
+  Index input_x;      ///< the indices of the tile's first column, row and plane
   Index input_y;
   Index input_z;
   Index input;    ///< the offset along the outer axes, if none is filtered
@@ -69,9 +71,8 @@ struct Frame {
 
   int taps_y = 0;
   int reach_x = 0;
-  bool has_middle = false;     ///< there are filtered axes besides x, y and z, with a tile for each of their taps
-  bool stacks_middle = false;  ///< those tiles share a stage; otherwise each has its own
-  int middle_taps = 0;         ///< those that have stages of their own
+  bool has_middle = false;
+  int middle_taps = 0;  ///< those that have stages of their own
   int step_y = 0;
   int group = 0;
   int skew = 0;
@@ -156,7 +157,7 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
   frame.lines = frame.rows * spec.planes_a_step() * spec.stacked_tiles() * tiling.steps;
   frame.stages = tiling.stages;
-  frame.tables = spec.may_negate && tiling.stages > 1 ? 1 << ceil_log2(tiling.stages + 1) : 2;
+  frame.tables = spec.may_negate && tiling.stages > 2 ? 1 << ceil_log2(tiling.stages) : 2;
   frame.wide = best_split(frame.threads, frame.lines, frame.columns / spec.load_width(), spec.lead,
                           128 / greater(spec.load_bytes, 4));
   frame.narrow = best_split(frame.threads, frame.lines, frame.columns - spec.skew, 0, 32);

@@ -13,6 +13,9 @@ enum class Walk : unsigned char {
   masked,     ///< a box of run-time extents, with a flag for each tap that counts
 };
 
+/// What the caches fetch and write back at once.
+inline constexpr int sector_bytes = 32;
+
 /// The masked walk takes this many taps along x at a time.
 inline constexpr int mask_width = 8;
 
@@ -63,7 +66,10 @@ struct Spec {
   /// The widest accesses that the strides allow. Where the pointer does not, the kernel moves one element at a time.
   int load_bytes = 16;
   int store_bytes = 16;
+  bool caches_loads = false;  ///< even the widest go through the L1 cache, as some rows start in the middle of a sector
+  bool has_gaps = false;      ///< between the rows of the output, so that a sector may be only partly written
   bool shares_x_pass = false;  ///< the separable walk filters each row along x once, into shared memory
+  bool may_fill = true;        ///< a boundary may be constant
   bool may_negate = true;      ///< a boundary may be odd
   bool may_scale = true;       ///< alpha may be other than 1
   bool may_accumulate = true;  ///< beta may be other than 0

@@ -36,8 +36,8 @@ class StreamBlock {
     commit_copies();
     stage_weights<S>(arguments_, block_, given_.values);
     wait_for_copies<0>();
-    sync_block();
     loader_.negate(0, stage(0));
+    sync_block();
     add_step(samples_of(0) + corner(), 0);
     TileStorer<S> storer(arguments_, block_);
     store(storer);
@@ -61,21 +61,23 @@ class StreamBlock {
     int middle = 0;
     FALTUNG_NO_UNROLL
     for (int next = -1; next < stages + ahead; ++next) {
+      const int following = slot == ahead ? 0 : slot + 1;
       if (next >= 0) {
         wait_for_copies<greater(spec.tiling.stages - 2, 0)>();
+        if (ahead > 0 && next >= ahead) loader_.negate(next - ahead, stage(following));
         sync_block();
         if (next < stages) loader_.load(next, stage(slot));
         commit_copies();
       }
       if (next + 1 < stages) loader_.list(next + 1);
-      slot = slot == ahead ? 0 : slot + 1;
+      slot = following;
       if (next < ahead) continue;
       if (ahead == 0) {
         wait_for_copies<0>();
+        loader_.negate(next, stage(slot));
         sync_block();
       }
 
-      loader_.negate(next - ahead, stage(slot));
       const Sample* planes = samples_of(slot) + mine;
       const int end = lesser(step + steps_a_stage, steps);
       FALTUNG_NO_UNROLL

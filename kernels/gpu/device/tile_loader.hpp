@@ -49,43 +49,49 @@ class TileLoader {
   FALTUNG_DEVICE void load(int stage, Staged* tile) const {
     const Frame frame = frame_for<S>(arguments_);
     const Line* lines = table(frame, stage);
-    const bool wide = can_load_wide<S> && arguments_.wide_loads;
-    const bool has_fill = wide ? load_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile)
-                               : load_bodies<false>(frame, frame.narrow, lines, tile);
-    if (has_fill) {
-      const Staged fill = fill_value();
-      const int lanes_log2 = wide ? int{frame.wide.lanes_log2} : int{frame.narrow.lanes_log2};
-      for_bodies(frame, lines, tile, lanes_log2, 0, [&](Staged& sample) { sample = fill; });
+    if (can_load_wide<S> && arguments_.wide_loads) {
+      load_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile);
+    } else {
+      load_bodies<false>(frame, frame.narrow, lines, tile);
     }
     for_rim(frame, lines, tile, [&](Staged& sample, const Input* from, int sign) {
-      if (sign == 0) sample = fill_value();
-      if (sign != 0) copy<S, false>(&sample, from);
+      if (may_fill && sign == 0) {
+        sample = fill_value();
+      } else {
+        copy<S, false>(&sample, from);
+      }
     });
   }
 
-  /// Gives the samples of a stage that has arrived their signs, if they have any. All threads of the block call it.
+  /// Gives their signs to the samples of a stage that this thread has copied. It needs no barrier, only that its own
+  /// copies have arrived.
   FALTUNG_DEVICE void negate(int stage, Staged* tile) const {
     using Sum = typename Arithmetic::Sum;
     constexpr Spec spec = S::spec();
     if constexpr (spec.may_negate && (!is_integer<Staged> || is_same<Staged, Sum>)) {
       const Frame frame = frame_for<S>(arguments_);
+      const Line* lines = table(frame, stage);
       const int round = stage / frame.middle_taps;
-      const bool along_z =
-          spec.streams && arguments_.z.negates(-1, arguments_.z.input_extent) && !are_plain(round, round);
-      if (!block_.negates && !along_z) return;
       const auto flip = [](Staged& sample) {
         sample = convert_fast<Staged>(Arithmetic::negated(convert_fast<Sum>(sample)));
       };
-      for_bodies(frame, table(frame, stage), tile, frame.narrow.lanes_log2, -1, flip);
-      for_rim(frame, table(frame, stage), tile, [&](Staged& sample, const Input* /*from*/, int sign) {
+      const bool rows =
+          block_.negates_rows || (spec.streams && arguments_.z.has_odd_side() && !are_plain(round, round));
+      if (rows && can_load_wide<S> && arguments_.wide_loads) {
+        change_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile, -1, flip);
+      } else if (rows) {
+        change_bodies<false>(frame, frame.narrow, lines, tile, -1, flip);
+      }
+      if (!rows && !arguments_.x.has_odd_side()) return;
+      for_rim(frame, lines, tile, [&](Staged& sample, const Input* /*from*/, int sign) {
         if (sign < 0) flip(sample);
       });
-      sync_block();
     }
   }
 
  private:
   static constexpr bool lists_rim = S::spec().lists_rim();
+  static constexpr bool may_fill = S::spec().may_fill;
   static constexpr bool masked = S::spec().walk == Walk::masked;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
@@ -107,27 +113,70 @@ class TileLoader {
     return in_global_memory(static_cast<const Input*>(line.data));
   }
 
-  /// Copies the bodies of the rows. Tells whether this thread met one of fill.
+  /// A piece of a tile. Its column counts from the start of the body.
+  struct Place {
+    int line;
+    int column;
+  };
+
   template <bool wide>
-  FALTUNG_DEVICE bool load_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile) const {
-    const int core = greater(split.lead * Transfer<S, wide>::samples - block_.body_begin, 0);
-    const bool has_fill = load_cores<wide>(frame, split, lines, tile + block_.body_begin, core);
-    load_extras<wide>(frame, split, lines, tile + block_.body_begin, core);
-    return has_fill;
+  FALTUNG_DEVICE int core_begin(const Split& split) const {
+    return greater(split.lead * Transfer<S, wide>::samples - block_.body_begin, 0);
   }
 
-  /// Columns count from the start of the body here. The work goes in batches, so that many loads are in flight before
+  /// This thread's first piece of a core.
+  template <bool wide>
+  FALTUNG_DEVICE Place first_of_cores(const Frame& frame, const Split& split) const {
+    const int thread = static_cast<int>(thread_index());
+    const int line = frame.threads >> split.lanes_log2 == 1 ? 0 : static_cast<int>(thread_index() >> split.lanes_log2);
+    return {line, core_begin<wide>(split) + (thread - (line << split.lanes_log2)) * Transfer<S, wide>::samples};
+  }
+
+  /// Whether the stage has the nth of the `count` rows from `base` on. All but the last such run need no test.
+  FALTUNG_DEVICE static bool has_line(const Frame& frame, int base, int count, int nth) {
+    return base < frame.lines && (base + count <= frame.lines || base + nth < frame.lines);
+  }
+
+  /// Calls `function(place)` for this thread's extras. Some may lie before or after the body.
+  template <bool wide, class Function>
+  FALTUNG_DEVICE void for_extras(const Frame& frame, const Split& split, const Function& function) const {
+    const int thread = static_cast<int>(thread_index());
+    const int core = core_begin<wide>(split);
+    FALTUNG_UNROLL
+    for (int first = 0; first < frame.lines * split.extras; first += frame.threads) {
+      const int line = static_cast<int>(static_cast<unsigned>(first + thread) / greater(split.extras, 1));
+      if (first + frame.threads > frame.lines * split.extras && line >= frame.lines) break;
+      const int nth = first + thread - line * split.extras - split.lead;
+      function(Place{line, core + (nth < 0 ? nth : split.core + nth) * Transfer<S, wide>::samples});
+    }
+  }
+
+  template <bool wide>
+  FALTUNG_DEVICE void load_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile) const {
+    Staged* body = tile + block_.body_begin;
+    bool has_fill = load_cores<wide>(frame, split, lines, body);
+    for_extras<wide>(frame, split, [&](Place at) {
+      const Line entry = load_line(lines + at.line);
+      has_fill |= entry.sign == 0;
+      copy<S, wide>(body + at.line * frame.pitch + at.column, body_of(entry) + at.column * stride(), at.column,
+                    at.column >= 0 ? entry.length : at.column);
+    });
+    if (may_fill && has_fill) {
+      const Staged fill = fill_value();
+      change_bodies<wide>(frame, split, lines, tile, 0, [&](Staged& sample) { sample = fill; });
+    }
+  }
+
+  /// Tells whether this thread met a row of fill. The work goes in batches, so that many loads are in flight before
   /// anything waits for one.
   template <bool wide>
-  FALTUNG_DEVICE bool load_cores(const Frame& frame, const Split& split, const Line* lines, Staged* body,
-                                 int core) const {
+  FALTUNG_DEVICE bool load_cores(const Frame& frame, const Split& split, const Line* lines, Staged* body) const {
     constexpr int piece = Transfer<S, wide>::samples;
     constexpr int batch_lines = masked ? 2 : 4;
     constexpr int batch_columns = masked ? 1 : wide ? 2 : 4;
     const int line_step = frame.threads >> split.lanes_log2;
     const int column_step = piece << split.lanes_log2;
-    const int first_line = line_step == 1 ? 0 : static_cast<int>(thread_index() >> split.lanes_log2);
-    const int first_column = core + (static_cast<int>(thread_index()) - (first_line << split.lanes_log2)) * piece;
+    const auto [first_line, first_column] = first_of_cores<wide>(frame, split);
     Staged* to = body + first_line * frame.pitch + first_column;
     bool has_fill = false;
     FALTUNG_UNROLL
@@ -139,7 +188,7 @@ class TileLoader {
       for (int n = 0; n < batch_lines; ++n) {
         const int base = line + n * line_step;
         if (base >= frame.lines) break;
-        const bool exists = base + line_step <= frame.lines || base + first_line < frame.lines;
+        const bool exists = has_line(frame, base, line_step, first_line);
         const Line entry = load_line(lines + (exists ? base + first_line : 0));
         has_fill |= entry.sign == 0;
         limits[n] = exists ? entry.length - first_column : 0;
@@ -165,41 +214,48 @@ class TileLoader {
     return has_fill;
   }
 
-  template <bool wide>
-  FALTUNG_DEVICE void load_extras(const Frame& frame, const Split& split, const Line* lines, Staged* body,
-                                  int core) const {
-    const int thread = static_cast<int>(thread_index());
-    FALTUNG_UNROLL
-    for (int first = 0; first < frame.lines * split.extras; first += frame.threads) {
-      const int line = static_cast<int>(static_cast<unsigned>(first + thread) / greater(split.extras, 1));
-      if (first + frame.threads > frame.lines * split.extras && line >= frame.lines) break;
-      const int nth = first + thread - line * split.extras - split.lead;
-      const int column = core + (nth < 0 ? nth : split.core + nth) * Transfer<S, wide>::samples;
-      const Line entry = load_line(lines + line);
-      copy<S, wide>(body + line * frame.pitch + column, body_of(entry) + column * stride(), column,
-                    column >= 0 ? entry.length : column);
-    }
-  }
-
   FALTUNG_DEVICE Staged fill_value() const {
     return convert_fast<Staged>(arguments_.fill.as<typename Arithmetic::Sum>());
   }
 
-  /// Calls `function(sample)` over the bodies of the rows that have this sign, with so many lanes to a row.
-  template <class Function>
-  FALTUNG_DEVICE void for_bodies(const Frame& frame, const Line* lines, Staged* tile, int lanes_log2, int sign,
-                                 const Function& function) const {
-    const int lanes = 1 << lanes_log2;
-    FALTUNG_NO_UNROLL
-    for (int line = static_cast<int>(thread_index() >> lanes_log2); line < frame.lines;
-         line += frame.threads >> lanes_log2) {
-      if (lines[line].sign != sign) continue;
-      Staged* body = tile + line * frame.pitch + block_.body_begin;
+  /// Calls `change(sample)` over this thread's pieces of the rows that have this sign. The other threads wait for it at
+  /// the next barrier, so the signs of many rows are read at once, and only the few that match take a turn.
+  template <bool wide, class Function>
+  FALTUNG_DEVICE void change_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile, int sign,
+                                    const Function& change) const {
+    constexpr int piece = Transfer<S, wide>::samples;
+    constexpr int batch = masked ? 1 : 16;
+    const int length = block_.body_length;
+    Staged* body = tile + block_.body_begin;
+    const auto change_piece = [&](Place at) {
+      Staged* place = body + at.line * frame.pitch + at.column;
+      Pack<Staged, piece> samples = load_pack<piece>(place);
+      FALTUNG_UNROLL
+      for (Staged& sample : samples.values) change(sample);
+      store_pack(place, samples);
+    };
+    const int line_step = frame.threads >> split.lanes_log2;
+    const Place first = first_of_cores<wide>(frame, split);
+    const int end = lesser(core_begin<wide>(split) + split.core * piece, length);
+    FALTUNG_UNROLL
+    for (int line = 0; line < frame.lines; line += batch * line_step) {
+      unsigned matches = 0;
+      FALTUNG_UNROLL
+      for (int n = 0; n < batch; ++n) {
+        const int base = line + n * line_step;
+        if (has_line(frame, base, line_step, first.line) && lines[base + first.line].sign == sign) matches |= 1U << n;
+      }
       FALTUNG_NO_UNROLL
-      for (int column = static_cast<int>(thread_index()) & (lanes - 1); column < block_.body_length; column += lanes) {
-        function(body[column]);
+      for (; matches != 0; matches &= matches - 1) {
+        FALTUNG_NO_UNROLL
+        for (int column = first.column; column < end; column += piece << split.lanes_log2) {
+          change_piece({first.line + line + lowest_bit(matches) * line_step, column});
+        }
       }
     }
+    for_extras<wide>(frame, split, [&](Place at) {
+      if (lines[at.line].sign == sign && at.column >= 0 && at.column < length) change_piece(at);
+    });
   }
 
   /// Calls `function(sample, from, sign)` over the rim. The last threads take it, since the first have the listing to

@@ -24,13 +24,15 @@ class TileStorer {
     const int layer = layer_of<S>(row);
     const int y = (row - layer * frame.threads_y) * frame.thread_rows;
     room_x_ = block.outputs_x - x;
-    room_y_ = layer == 0 || layer < block.layers ? block.outputs_y - y : 0;
+    room_y_ = layer < block.layers ? block.outputs_y - y : 0;
     first_ = static_cast<Output*>(arguments.output) +
              (block.output + layer * arguments.outer[0].output_stride + y * arguments.output_row + x * stride());
+    if constexpr (has_gaps) find_end(block);
   }
 
   /// Stores the next plane. All threads of the block call it.
   FALTUNG_DEVICE void store(Sum (&sums)[items][columns]) {
+    if constexpr (has_gaps) fetch_end();
     constexpr bool may_scale = S::spec().may_scale;
     if (may_scale && arguments_.scales && !accumulates()) {
       FALTUNG_UNROLL
@@ -50,6 +52,7 @@ class TileStorer {
  private:
   static constexpr int width = S::spec().store_width();
   static constexpr bool can_be_wide = width > 1;
+  static constexpr bool has_gaps = S::spec().has_gaps;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
   /// What one access stores. A complex number by itself may be less aligned than its Pack.
@@ -61,6 +64,26 @@ class TileStorer {
   FALTUNG_DEVICE bool accumulates() const {
     constexpr bool may = S::spec().may_accumulate;
     return may && arguments_.accumulates;
+  }
+
+  /// Each of the first threads looks after one end of a row, if the tile has that end.
+  FALTUNG_DEVICE void find_end(const Block& block) {
+    const unsigned rows = frame_for<S>(arguments_).outputs_y;
+    const auto layer = static_cast<int>(thread_index() / 2 / rows);
+    const auto y = static_cast<int>(thread_index() / 2 % rows);
+    const bool is_last = thread_index() % 2 == 1;
+    if (layer >= block.layers || y >= block.outputs_y || !(is_last ? block.ends_rows : block.starts_rows)) return;
+    end_ = static_cast<const Output*>(arguments_.output) +
+           (block.output + layer * arguments_.outer[0].output_stride + y * arguments_.output_row +
+            (is_last ? block.outputs_x - 1 : 0));
+  }
+
+  /// A sector that a row shares with a gap is never written whole. The L2 cache would fetch the rest only when it needs
+  /// the room, and stall everything meanwhile.
+  FALTUNG_DEVICE void fetch_end() {
+    if (end_ == nullptr) return;
+    if (reinterpret_cast<UInt64>(end_ + thread_index() % 2) % sector_bytes != 0) prefetch(end_);
+    end_ += arguments_.output_plane;
   }
 
   /// The first of the `count` sums that this thread stores first, counting through one item of every thread.
@@ -133,6 +156,7 @@ class TileStorer {
   Output* first_;  ///< this thread's first place in the next plane
   int room_x_;     ///< the block's outputs from there on
   int room_y_;
+  const Output* end_ = nullptr;  ///< in the next plane
 };
 
 }  // namespace faltung::detail::gpu

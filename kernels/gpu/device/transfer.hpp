@@ -19,8 +19,8 @@ class Transfer {
     if constexpr (is_async) {
       FALTUNG_UNROLL
       for (unsigned byte = 0; byte < sizeof(Piece); byte += alignof(Piece)) {
-        copy_async<alignof(Piece)>(reinterpret_cast<char*>(to) + byte, reinterpret_cast<const char*>(from) + byte,
-                                   position, limit);
+        copy_async<alignof(Piece), S::spec().caches_loads>(reinterpret_cast<char*>(to) + byte,
+                                                           reinterpret_cast<const char*>(from) + byte, position, limit);
       }
     } else if (position < limit) {
       piece_ = *reinterpret_cast<const Piece*>(from);

@@ -2,7 +2,7 @@
 // through the registers, so a second stage would hide nothing: there is one, of about 12 KiB or less, so that four
 // blocks and more share the 64 KiB of LDS and hide each other's loads. The sums stay within 128 registers. Loop bodies
 // are short, since two compute units share an instruction cache.
-// {walk, sample bytes, sum bytes, taps z, y, x, step}, {streams, threads x, y, columns, items, steps, stages, chunk, unrolled}
+// {walk, sample bytes, sum bytes, taps z, y, x, step[, wide]}, {streams, threads x, y, columns, items, steps, stages, chunk, unrolled}
 {{dense, 4, 4, 0, 0, 7, 1}, {false, 256, 1, 4, 2, 1, 1, 1, 1024}},
 {{dense, 4, 4, 0, 0, 63, 1}, {false, 256, 1, 12, 1, 1, 1, 1, 768}},
 {{dense, 4, 4, 0, 3, 3, 1}, {true, 256, 1, 4, 1, 2, 1, 64, 1024}},

@@ -17,6 +17,8 @@ using emulation::sync_block;
 using emulation::sync_warp;
 using emulation::thread_index;
 
+inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+
 /// UndefinedBehaviorSanitizer checks the alignment that a GPU would fault on.
 template <int bytes>
 struct alignas(bytes) Words {
@@ -29,11 +31,16 @@ void store_if(T* to, const T& value, int position, int limit) {
   if (position < limit) *to = value;
 }
 
+/// Reads a byte, so that AddressSanitizer checks the address.
+inline void prefetch(const void* element) {
+  [[maybe_unused]] const char byte = *static_cast<const volatile char*>(element);
+}
+
 /// A kernel for 64-wide wavefronts copies through the registers, as on AMD.
 template <int warp>
 inline constexpr bool has_async_copies = warp == 32;
 
-template <int bytes>
+template <int bytes, bool cached = false>
 void copy_async(void* to, const void* from, int position = 0, int limit = 1) {
   if (position < limit) emulation::start_copy(to, from, bytes);
 }
