@@ -46,7 +46,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
     kind.taps_x += kind.taps_x / 2;
   }
   const TuningRow& row = nearest_row(tuning_table(device.architecture), kind);
-  kind.wide = row.kind.wide;
+  kind.wide = row.kind.wide;  // a kind with one row has it for planes of any size
   const bool is_measured = row.kind == kind && !outline->spec.has_middle && cost.operations == 1;
   Choice choice = row.choice;
   const bool is_replaced = !choice.streams && has_batch_inside(*outline) && outline->spec.taps_z <= 24;

@@ -161,15 +161,16 @@ void fit_loads(Spec& spec) {
 }
 
 /// Narrow copies pass through the L1 cache. So should wide ones of rows that start in the middle of a sector, or they
-/// fetch each sector twice. Where memory is the bound, room in that cache is worth a resident block or two.
+/// fetch each sector twice. Where memory is the bound, room in that cache is worth a resident block or two. That was
+/// measured on Hopper, so GPUs with less shared memory are left as they are.
 void fit_cache(Design& design, const DeviceProperties& device) {
   constexpr int most_blocks = 6;  // with more, no size of a block keeps one out and leaves the room too
   Spec& spec = design.spec;
   const bool splits_sectors = spec.streams && design.mapping.input_alignment(spec.staged_bytes) == 16;
-  if (spec.load_bytes == 16 && !splits_sectors) return;
   const auto whole = static_cast<int>(device.shared_bytes_per_multiprocessor);
+  if ((spec.load_bytes == 16 && !splits_sectors) || whole <= shared_bytes_beside_cache) return;
   const int blocks = shared_bytes_beside_cache / (frame_of(spec).bytes + reserved_shared_bytes);
-  if (whole > shared_bytes_beside_cache && design.intensity < 0.8 && blocks >= 2 && blocks <= most_blocks + 2) {
+  if (design.intensity < 0.8 && blocks >= 2 && blocks <= most_blocks + 2) {
     design.least_shared_bytes = whole / (lesser(blocks, most_blocks) + 1) + 1 - reserved_shared_bytes;
     spec.tiling.blocks = std::min({spec.tiling.blocks, blocks, most_blocks});
   }

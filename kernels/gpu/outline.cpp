@@ -61,8 +61,11 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   const int width = spec.load_width();
   const Index first = mapping.x.origin * mapping.group + hints.misalignment / spec.staged_bytes;
   spec.skew = static_cast<int>((first % width + width) % width);
-  if (spec.load_bytes == 16)
-    spec.lead = static_cast<int>(first < 0 ? (spec.skew - first) / width % 8 : first / width % 2);
+  if (spec.load_bytes < 16) return;
+  // A tile that starts before the array is likely to meet a cache line there. Otherwise only the sectors are known.
+  constexpr int line_pieces = 8;
+  constexpr int sector_pieces = sector_bytes / 16;
+  spec.lead = static_cast<int>(first < 0 ? (spec.skew - first) / width % line_pieces : first / width % sector_pieces);
 }
 
 void list_star(Design& design) {
@@ -169,7 +172,6 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
     spec.walk = Walk::masked;
     if (spec.load_bytes < 16) spec.load_bytes = spec.skew = 0;  // it is compiled for these widths alone
     spec.store_bytes = 16;
-    spec.may_negate = true;
     if (problem.form == Form::separable || problem.renormalize || spec.step_x != 1 || !spec.unit_stride)
       return std::nullopt;
   } else if (!set_walk(design, problem, hints)) {

@@ -12,7 +12,7 @@ namespace faltung::detail::gpu {
 /// How far apart two sizes are.
 inline double octaves(double a, double b) { return std::abs(std::log2(a / b)); }
 
-/// A kind of problem, whatever its array's size.
+/// A kind of problem on a large array.
 struct Kind {
   Walk walk = Walk::dense;
   int sample_bytes = 4;

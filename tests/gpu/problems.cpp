@@ -117,6 +117,19 @@ Example with_gaps(Example example, Index gap) {
   return example;
 }
 
+/// The outputs that need no sample beyond the input, which starts in the middle of a sector.
+Example inside_ghosts(Example example, int misalignment) {
+  for (int a = 0; a < example.problem.rank; ++a) {
+    Axis& axis = example.problem.axes[a];
+    axis.low = axis.high = Boundary::ghost;
+    axis.origin = 0;
+    axis.output_extent -= axis.reach();
+  }
+  set_strides(example.problem, 0, 1);
+  example.misalignment = misalignment;
+  return example;
+}
+
 std::vector<Example> tuned_kinds() {
   using enum Form;
   constexpr ElementType f32 = ElementType::float32;
@@ -138,7 +151,8 @@ std::vector<Example> tuned_kinds() {
           plain_example(f32, dense, {4, 5, 20, 40}, {3, 3, 3, 3}, Boundary::mirror),
           plain_example(f32, dense, {5, 23, 19, 37}, {2, 5, 3, 2}, Boundary::odd_reflect),
           with_gaps(plain_example(f64, star, {43, 29, 140}, {3, 3, 3}, Boundary::odd_reflect), 2),
-          with_gaps(plain_example(f32, dense, {4, 7, 19, 37}, {2, 3, 3, 2}, Boundary::constant), 3)};
+          with_gaps(plain_example(f32, dense, {4, 7, 19, 37}, {2, 3, 3, 2}, Boundary::constant), 3),
+          inside_ghosts(plain_example(f64, dense, {12, 30, 150}, {3, 3, 3}), 24)};
 }
 
 }  // namespace

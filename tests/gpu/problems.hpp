@@ -13,8 +13,9 @@ struct Example {
   detail::Problem problem;
   std::vector<std::byte> weights;  ///< packed
   bool weights_on_device = false;
+  int misalignment = 0;  ///< that the kernel is designed for
 
-  detail::gpu::Hints hints() const { return {weights_on_device ? nullptr : weights.data(), 0}; }
+  detail::gpu::Hints hints() const { return {weights_on_device ? nullptr : weights.data(), misalignment}; }
 };
 
 /// Row-major floats or doubles with the `same` extent. An axis with 0 taps is not filtered.

@@ -29,7 +29,7 @@ struct alignas(16) Block {
   int rim_lanes_log2;  ///< the threads that share the rim of a row
   int end;             ///< after the last column that an output needs
   int outputs_x;
-  int outputs_y;  ///< these two are 0 for the last tile of a short phase
+  int outputs_y;  ///< these two are 0 for the last tile of a short phase, and beyond the end of the last slab
   int outputs_z;
   int layers;       ///< those that are inside the output
   int plain_begin;  ///< the tile's planes in this range are needed, and inside the input
@@ -37,7 +37,7 @@ struct alignas(16) Block {
   bool starts_rows;  ///< it has the first outputs of the array's rows
   bool ends_rows;
   bool negates_rows;  ///< some rows of every plane may lie beyond an odd side
-  unsigned outer;     ///< the digits of the block's index that count the outer axes
+  unsigned outer;     ///< the digits of its pillar's index that count the outer axes
   Index input_x;      ///< the indices of the tile's first column, row and plane
   Index input_y;
   Index input_z;
@@ -47,9 +47,8 @@ struct alignas(16) Block {
 };
 
 /// How threads share the pieces of a tile's rows. A group of lanes copies the `core` of a row, whose length is a
-/// multiple of theirs. It starts `lead` pieces in, where the tile's own outputs do, which is on a cache line if
-/// anything is: requests that straddle lines cost a tenth of the bandwidth. The `extras` of all rows are dealt out one
-/// by one.
+/// multiple of theirs. It starts `lead` pieces in, on a cache line if possible: requests that straddle lines cost a
+/// tenth of the bandwidth. The `extras` of all rows are dealt out one by one.
 struct Split {
   int lanes_log2 = 0;
   int lead = 0;

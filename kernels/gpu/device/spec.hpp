@@ -52,7 +52,7 @@ struct Spec {
   int dilation_x = 1;  ///< in elements, so a multiple of `group`
   int group = 1;       ///< the extent of a short unfiltered axis that is merged into x, as RGB is
   int skew = 0;        ///< a tile starts this far before its first sample, where a wide load can
-  int lead = 0;        ///< the 16-byte pieces from there to where a cache line is likely to start
+  int lead = 0;        ///< the 16-byte pieces from there to where a cache line, or at least a sector, starts
 
   /// Where the factors of a separable filter start among the weights; -1 for an axis that is not filtered.
   int factor_z = -1;

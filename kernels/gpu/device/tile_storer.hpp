@@ -66,7 +66,8 @@ class TileStorer {
     return may && arguments_.accumulates;
   }
 
-  /// Each of the first threads looks after one end of a row, if the tile has that end.
+  /// Each of the first threads looks after one end of a row, if the tile has that end. The lower rows of a very
+  /// tall tile go without.
   FALTUNG_DEVICE void find_end(const Block& block) {
     const unsigned rows = frame_for<S>(arguments_).outputs_y;
     const auto layer = static_cast<int>(thread_index() / 2 / rows);
