@@ -76,7 +76,7 @@ FALTUNG_DEVICE void store_if(T* to, const T& value, int position, int limit) {
 #undef FALTUNG_STORE_IF
 }
 
-/// Starts to bring the sector of an element into the L2 cache.
+/// Starts to bring the line of an element into the L2 cache.
 FALTUNG_DEVICE void prefetch(const void* element) { asm volatile("prefetch.global.L2 [%0];" ::"l"(element)); }
 
 /// Tells the compiler that a pointer which went through shared memory leads to global memory.

@@ -10,19 +10,23 @@
 namespace faltung::detail::gpu {
 namespace {
 
-/// A tile for the Problems that the table has none for.
-Choice plain_choice(bool streams, const Spec& spec) {
-  const int columns = greater(16 / spec.sum_bytes, 2);
-  return streams ? Choice{true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024}
-                 : Choice{false, 16, 8, columns, 4, 1, 1, 1, 1024};
-}
+int columns_of(const Spec& spec) { return greater(16 / spec.sum_bytes, 2); }
 
-/// Whether a batch axis lies between x and z, and its rows are short. A block that streams takes neighbouring rows, and
-/// a single tile would take rows that are far apart, and share their ends with blocks that run much later.
-bool has_batch_inside(const Design& outline) {
+/// A tile for the 2-D filters that are faster if they stream, although others of their Kind are not.
+std::optional<Choice> streaming_instead(const Problem& problem, const Design& outline) {
   const Mapping& m = outline.mapping;
-  return m.z.filtered && !m.y.filtered && m.y.output_extent > 1 &&
-         std::abs(m.y.output_stride) < std::abs(m.z.output_stride) && m.width() * outline.spec.output_bytes < 8192;
+  if (!m.z.filtered || m.y.filtered) return std::nullopt;
+  // Each row is tested for missing samples once, and not by each thread that has outputs on it.
+  if (problem.renormalize && outline.spec.walk == Walk::dense && m.z.taps <= 8) {
+    return Choice{true, 128, 1, columns_of(outline.spec), 1, 8, 2, longest_chunk, 1200};
+  }
+  // With a batch axis between the two, a single tile takes rows that are far apart. If they are short, it loses much at
+  // their ends, which it shares with blocks that run much later.
+  const bool has_batch_inside = m.y.output_extent > 1 && std::abs(m.y.output_stride) < std::abs(m.z.output_stride);
+  if (has_batch_inside && m.width() * outline.spec.output_bytes < 8192 && m.z.taps <= 24) {
+    return Choice{true, 64, 2, columns_of(outline.spec), 2, 2, 2, longest_chunk, 1200};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -47,10 +51,9 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   }
   const TuningRow& row = nearest_row(tuning_table(device.architecture), kind);
   kind.wide = row.kind.wide;  // a kind with one row has it for planes of any size
-  const bool is_measured = row.kind == kind && !outline->spec.has_middle && cost.operations == 1;
-  Choice choice = row.choice;
-  const bool is_replaced = !choice.streams && has_batch_inside(*outline) && outline->spec.taps_z <= 24;
-  if (is_replaced) choice = plain_choice(true, outline->spec);
+  const auto instead = row.choice.streams ? std::nullopt : streaming_instead(problem, *outline);
+  const bool is_measured = row.kind == kind && !instead && !outline->spec.has_middle && cost.operations == 1;
+  Choice choice = instead.value_or(row.choice);
   if (!is_measured) choice.chunk = longest_chunk;  // a short one suits only the taps that it was measured with
   if (const auto design = fit_tile(problem, hints, device, choice)) {
     const Spec& spec = design->spec;
@@ -58,12 +61,15 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
       return finished(*design, choice.unrolled, cost, device);
     }
     // The nearer the Problem is to what the row was measured on, the more the model must promise.
-    const double margin = spec.load_bytes < 16 || spec.has_middle || is_replaced ? 0.01 : is_measured ? 0.1 : 0.04;
+    const double margin = spec.load_bytes < 16 || spec.has_middle ? 0.01 : is_measured ? 0.1 : 0.04;
     return fastest_stream(*design, choice.unrolled, margin, cost, device);
   }
 
   // Streaming is for filters whose z fits in the registers, and a single tile for those whose y fits in the block.
-  return design_kernel(problem, hints, device, plain_choice(!choice.streams, outline->spec));
+  const int columns = columns_of(outline->spec);
+  choice = choice.streams ? Choice{false, 16, 8, columns, 4, 1, 1, 1, 1024}
+                          : Choice{true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024};
+  return design_kernel(problem, hints, device, choice);
 }
 
 Kind kind_of(const Design& design) {
