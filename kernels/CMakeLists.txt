@@ -15,11 +15,15 @@ faltung_add_engine(faltung_kernels
   gpu/mapping.cpp
   gpu/outline.cpp
   gpu/prebuilt.cpp
+  gpu/registers.cpp
   gpu/schedule.cpp
   gpu/search.cpp
   gpu/source.cpp
+  gpu/spills.cpp
   gpu/stream_launcher.cpp
-  gpu/tuning.cpp)
+  gpu/tap_list.cpp
+  gpu/tuning.cpp
+  gpu/unrolling.cpp)
 target_link_libraries(faltung_kernels PUBLIC faltung_runtime)
 
 faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/general.cu SYMBOL general_kernels)

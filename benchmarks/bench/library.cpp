@@ -33,7 +33,8 @@ faltung::Options options_of(const Case& c, const Settings& settings) {
   options.dilation = c.dilation;
   Index taps = c.form == "dense" ? 1 : 0;
   for (const Index k : c.filter) taps = c.form == "dense" ? taps * k : taps + k;
-  options.method = settings.method.value_or(taps <= 350 ? faltung::Method::direct : faltung::Method::automatic);
+  options.method =
+      settings.method.value_or(taps <= most_direct_taps ? faltung::Method::direct : faltung::Method::automatic);
   options.engine = settings.engine;
   options.specialize = settings.specialize;
   return options;
@@ -80,9 +81,11 @@ class LibraryOn final : public Library {
 
   template <class In, class Filter, class Out>
   Job make_job(const In& in, const Filter& filter, const Out& out, const faltung::Options& options) const {
-    const auto plan = std::make_shared<faltung::Plan<>>(faltung::plan_correlate(exec_, in, filter, out, options));
+    std::shared_ptr<faltung::Plan<>> plan;
+    const double plan_ms = wall_ms(
+        [&] { plan = std::make_shared<faltung::Plan<>>(faltung::plan_correlate(exec_, in, filter, out, options)); });
     return {[=, this] { (*plan)(exec_, in, out); }, [=, this] { faltung::correlate(exec_, in, filter, out, options); },
-            plan->describe(), plan->workspace_bytes()};
+            plan->describe(), plan->workspace_bytes(), plan_ms};
   }
 
   std::shared_ptr<void> owner_;  // what exec_ borrows: a Stream, or Kokkos itself

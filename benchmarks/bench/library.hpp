@@ -19,6 +19,7 @@ struct Job {
   Work one_shot;
   std::string description;
   std::size_t workspace_bytes = 0;
+  double plan_ms = 0;  ///< to make the plan
 };
 
 class Library {

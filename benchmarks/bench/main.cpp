@@ -3,7 +3,6 @@
 #include <future>
 #include <iostream>
 #include <map>
-#include <thread>
 
 #include "arrays.hpp"
 #include "ceilings.hpp"
@@ -70,7 +69,7 @@ class Bench {
   // before anything is timed.
   std::deque<std::future<Prepared>> prepare_from(std::size_t first) const {
     const bool parallel = settings_.gpu && !settings_.through_kokkos;
-    const std::size_t count = parallel ? std::clamp(2 * std::thread::hardware_concurrency(), 1U, 32U) : 1;
+    const std::size_t count = parallel ? settings_.jobs : 1;
     std::deque<std::future<Prepared>> ready;
     for (std::size_t i = first; i < std::min(first + count, settings_.cases.size()); ++i) {
       ready.push_back(std::async(parallel ? std::launch::async : std::launch::deferred, [this, i] {
@@ -105,8 +104,14 @@ class Bench {
     const std::size_t bytes = (product(c.shape) + outputs) / 2 * sizeof(T);
     if (!copy_ms_.contains(bytes)) copy_ms_[bytes] = ceilings_->copy_ms(output_.data(), input_.data(), bytes);
     const double fma_ms = static_cast<double>(prepared.taps * outputs) / fmas_per_ms_[sizeof(T) == 8];
-    return {
-        c, prepared.taps, ms, copy_ms_[bytes], std::max(copy_ms_[bytes], fma_ms), job.workspace_bytes, job.description};
+    return {c,
+            prepared.taps,
+            ms,
+            copy_ms_[bytes],
+            std::max(copy_ms_[bytes], fma_ms),
+            job.plan_ms,
+            job.workspace_bytes,
+            job.description};
   }
 
   // One-shot calls take a specialised kernel once it would have paid for itself. They are warm when they have caught

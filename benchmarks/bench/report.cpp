@@ -1,5 +1,6 @@
 #include "report.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <functional>
@@ -41,6 +42,15 @@ void print_mean(std::ostream& out, const char* group, const std::vector<Result>&
                 100 * std::exp(logs / count), 100 * worst->share(), worst->problem.name.c_str());
 }
 
+void print_plans(std::ostream& out, std::vector<Result> results) {
+  if (results.empty()) return;
+  std::sort(results.begin(), results.end(), [](const Result& a, const Result& b) { return a.plan_ms < b.plan_ms; });
+  const auto spills = [](const Result& r) { return r.description.find("spills") != std::string::npos; };
+  out << format("%3zu %-22s median %.3g s to make, longest %.3g s (%s); %td with spills\n", results.size(),
+                "plans:", results[results.size() / 2].plan_ms / 1e3, results.back().plan_ms / 1e3,
+                results.back().problem.name.c_str(), std::count_if(results.begin(), results.end(), spills));
+}
+
 }  // namespace
 
 void print_header(std::ostream& out, bool tsv) {
@@ -69,6 +79,7 @@ void print_summary(std::ostream& out, const std::vector<Result>& results, double
   print_mean(out, "direct cases:", results, direct);
   print_mean(out, "of them dense:", results, [&](const Result& r) { return direct(r) && r.problem.form == "dense"; });
   print_mean(out, "with over 350 taps:", results, &Result::large);
+  print_plans(out, results);
   for (const Result& r : results) {
     if (!r.small() || launch_ms == 0) continue;
     out << format("%s: %.2f us, %.2f times the launch of an empty kernel (%.2f us)\n", r.problem.name.c_str(),

@@ -1,5 +1,8 @@
 #include "settings.hpp"
 
+#include <algorithm>
+#include <thread>
+
 #include <faltung/backends/device.hpp>
 
 #include "common/arguments.hpp"
@@ -14,11 +17,15 @@ Enum choose(Arguments& arguments, const std::string& name, const std::vector<std
 
 std::vector<Case> choose_cases(Arguments& arguments, bool gpu) {
   const std::string suite = arguments.text("--suite");
-  const auto count = static_cast<int>(std::min<Index>(arguments.number("--random", 0, 0), 100000));
-  const auto seed = static_cast<unsigned>(arguments.number("--seed", 1, 0));
-  if (suite.empty() == (count == 0)) throw std::runtime_error("give either --suite FILE or --random N; see --help");
-  const Index smallest = gpu ? 100'000'000 : 16'000'000;
-  std::vector<Case> cases = count > 0 ? random_cases(count, seed, smallest) : read_suite(suite);
+  const Draw draw{.count = static_cast<int>(std::min<Index>(arguments.number("--random", 0, 0), 100000)),
+                  .seed = static_cast<unsigned>(arguments.number("--seed", 1, 0)),
+                  .bytes = gpu ? 100'000'000 : 16'000'000,
+                  .fewest_taps = arguments.number("--fewest-taps", 1, 1),
+                  .most_taps = arguments.number("--most-taps", most_direct_taps, 16)};
+  if (suite.empty() == (draw.count == 0))
+    throw std::runtime_error("give either --suite FILE or --random N; see --help");
+  if (draw.fewest_taps > draw.most_taps) throw std::runtime_error("--fewest-taps is more than --most-taps");
+  std::vector<Case> cases = draw.count > 0 ? random_cases(draw) : read_suite(suite);
   cases = select(cases, arguments.text("--only"));
 
   for (const std::string option : {"extent", "boundary", "layout", "offset", "stride", "dilation"}) {
@@ -44,6 +51,8 @@ cases
   --suite FILE         benchmarks/suite.tsv for a GPU, benchmarks/suite-cpu.tsv for the host
   --random N           N drawn cases of 15 kinds, of 100 to 400 MB on a GPU and 16 to 64 MB on the host
   --seed S             for --random (1)
+  --fewest-taps N, --most-taps N
+                       of a filter's box, for --random (1 and 350)
   --only A,B           only the cases of these names
   --extent X           valid, same or full
   --boundary B         constant, nearest, reflect, mirror, odd_reflect, odd_mirror or wrap
@@ -61,6 +70,7 @@ calls
   --specialize S       automatic, always or never
   --one-shot           call correlate instead of a plan, once warm
   --weights W          host or device (host)
+  --jobs N             the plans for a GPU that are made at once (two a core)
 
 output
   --time MS            for the timing of each case (40 on a GPU, 200 on the host)
@@ -84,6 +94,7 @@ Settings::Settings(int argc, char** argv) {
   specialize = choose<faltung::Specialize>(arguments, "--specialize", {"automatic", "always", "never"});
   one_shot = arguments.flag("--one-shot");
   device_weights = arguments.choice("--weights", {"host", "device"}) == "device";
+  jobs = arguments.number("--jobs", std::clamp(2 * std::thread::hardware_concurrency(), 1U, 32U), 1);
   budget_ms = static_cast<double>(arguments.number("--time", gpu ? 40 : 200, 1));
   tsv = arguments.flag("--tsv");
   describe = arguments.flag("--describe");

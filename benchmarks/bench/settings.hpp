@@ -26,6 +26,7 @@ struct Settings {
   faltung::Specialize specialize = faltung::Specialize::automatic;
   bool one_shot = false;
   bool device_weights = false;
+  std::size_t jobs = 1;
   double budget_ms = 0;
   bool tsv = false;
   bool describe = false;

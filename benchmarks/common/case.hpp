@@ -63,8 +63,19 @@ std::string format_suite(const std::vector<Case>& cases);
 /// The cases that a comma-separated list names, or all if it is empty. Throws on a name that no case has.
 std::vector<Case> select(const std::vector<Case>& cases, const std::string& names);
 
-/// Draws cases with at most 350 taps and one to four times `bytes` of input, taking the kinds of problem in turn.
-std::vector<Case> random_cases(int count, unsigned seed, Index bytes);
+/// The most taps of a case that runs with direct sums unless it is told otherwise.
+inline constexpr Index most_direct_taps = 350;
+
+struct Draw {
+  int count = 0;
+  unsigned seed = 1;
+  Index bytes = 0;                     ///< an input has one to four times as many
+  Index fewest_taps = 1;               ///< of the filter's box
+  Index most_taps = most_direct_taps;  ///< at least 16, which is the smallest box of four axes
+};
+
+/// Draws cases, taking the kinds of problem in turn.
+std::vector<Case> random_cases(const Draw& draw);
 
 /// "7x4" for {7, 4} and 'x'.
 std::string join(const Shape& shape, char separator);

@@ -9,8 +9,6 @@
 namespace bench {
 namespace {
 
-constexpr Index most_taps = 350;
-
 // The standard's distributions differ between libraries, and a seed has to mean the same cases everywhere.
 class Dice {
  public:
@@ -73,26 +71,30 @@ Shape draw_shape(Dice& dice, const std::string& pattern, double elements) {
   return shape;
 }
 
-Shape draw_filter(Dice& dice, const Case& c) {
+// A small image may be too small for the fewest taps, so that bound is given up after many draws.
+Shape draw_filter(Dice& dice, const Case& c, const Draw& draw) {
   // The most taps an axis, by the number of axes. Forms that cost the sum of their extents go further in 3-D.
   const bool costs_sum = c.form == "separable" || c.form == "star";
-  const double longest[] = {most_taps, 25, costs_sum ? 17.0 : 9.0, 5};
+  const double usual[] = {most_direct_taps, 25, costs_sum ? 17.0 : 9.0, 5};
   Shape filter(c.axes.size());
-  do {
+  const double growth = static_cast<double>(draw.most_taps) / most_direct_taps;
+  const double longest = std::max(usual[filter.size() - 1] * std::pow(growth, 1.0 / std::ssize(filter)), 1.0);
+  for (int draws = 0;; ++draws) {
     for (std::size_t i = 0; i < filter.size(); ++i) {
-      const auto taps = static_cast<Index>(dice.log_between(2, longest[filter.size() - 1] + 1));
+      const auto taps = static_cast<Index>(dice.log_between(2, longest + 1));
       filter[i] = std::min(taps, std::max<Index>(1, c.shape[c.axes[i]] / (2 * c.dilation)));
     }
-  } while (!costs_sum && product(filter) > most_taps);
-  return filter;
+    const Index box = product(filter);
+    if ((costs_sum || box <= draw.most_taps) && (box >= draw.fewest_taps || draws >= 1000)) return filter;
+  }
 }
 
 }  // namespace
 
-std::vector<Case> random_cases(int count, unsigned seed, Index bytes) {
-  Dice dice(seed);
-  std::vector<Case> cases(count);
-  for (int i = 0; i < count; ++i) {
+std::vector<Case> random_cases(const Draw& draw) {
+  Dice dice(draw.seed);
+  std::vector<Case> cases(draw.count);
+  for (int i = 0; i < draw.count; ++i) {
     const Kind& kind = kinds()[i % kinds().size()];
     const std::string name = kind.name;
     const std::string pattern = dice.one_of(kind.patterns);
@@ -105,12 +107,12 @@ std::vector<Case> random_cases(int count, unsigned seed, Index bytes) {
     if (name == "ghosts") c.extent = dice.one_of({"valid", "same"});
     if (name == "stride") c.stride = 2;
     if (name == "dilation") c.dilation = dice.between(2, 4);
-    const double size = static_cast<double>(bytes) * dice.log_between(1, 4);
+    const double size = static_cast<double>(draw.bytes) * dice.log_between(1, 4);
     c.shape = draw_shape(dice, pattern, size / static_cast<double>(c.element_bytes()));
     for (Index axis = 0; axis < std::ssize(pattern); ++axis) {
       if (pattern[axis] == 'F' || pattern[axis] == 's') c.axes.push_back(axis);
     }
-    c.filter = draw_filter(dice, c);
+    c.filter = draw_filter(dice, c, draw);
   }
   return cases;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
+#include <vector>
 
 #include <faltung/kernels/gpu/fitting.hpp>
 #include <faltung/kernels/gpu/search.hpp>
@@ -10,7 +11,7 @@
 namespace faltung::detail::gpu {
 namespace {
 
-int columns_of(const Spec& spec) { return greater(16 / spec.sum_bytes, 2); }
+int columns_of(const Spec& spec) { return greater(spec.sums_a_piece(), 2); }
 
 /// A tile for the 2-D filters that are faster if they stream, although others of their Kind are not.
 std::optional<Choice> streaming_instead(const Problem& problem, const Design& outline) {
@@ -29,19 +30,26 @@ std::optional<Choice> streaming_instead(const Problem& problem, const Design& ou
   return std::nullopt;
 }
 
+std::optional<Design> with_choice(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
+                                  const Choice& choice) {
+  const auto design = fit_tile(problem, hints, cost, device, choice);
+  return design ? std::optional(finished(*design, choice.unrolled, cost, device)) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice) {
-  const auto design = fit_tile(problem, hints, device, choice);
-  return design ? std::optional(finished(*design, choice.unrolled, cost_of(problem), device)) : std::nullopt;
+  return with_choice(problem, hints, cost_of(problem), device, choice);
 }
 
-std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
+std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                    int spare_registers) {
   auto outline = outline_design(problem, hints, true, false);
   if (!outline) outline = outline_design(problem, hints, false, false);
   if (!outline) return std::nullopt;
-  const Cost cost = cost_of(problem);
+  Cost cost = cost_of(problem);
+  cost.spare_registers = spare_registers;
   Kind kind = kind_of(*outline);
   kind.wide = outline->mapping.width() * outline->mapping.y.output_extent > Index{4096} * device.multiprocessors;
   if (cost.operations > 2 && kind.walk == Walk::dense) {
@@ -55,7 +63,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   const bool is_measured = row.kind == kind && !instead && !outline->spec.has_middle && cost.operations == 1;
   Choice choice = instead.value_or(row.choice);
   if (!is_measured) choice.chunk = longest_chunk;  // a short one suits only the taps that it was measured with
-  if (const auto design = fit_tile(problem, hints, device, choice)) {
+  if (const auto design = fit_tile(problem, hints, cost, device, choice)) {
     const Spec& spec = design->spec;
     if (!device.architecture.starts_with("sm_") || !spec.streams || spec.staged_bytes < 4) {
       return finished(*design, choice.unrolled, cost, device);
@@ -69,7 +77,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   const int columns = columns_of(outline->spec);
   choice = choice.streams ? Choice{false, 16, 8, columns, 4, 1, 1, 1, 1024}
                           : Choice{true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024};
-  return design_kernel(problem, hints, device, choice);
+  return with_choice(problem, hints, cost, device, choice);
 }
 
 Kind kind_of(const Design& design) {
@@ -88,8 +96,10 @@ Kind kind_of(const Design& design) {
 }
 
 int Design::work() const {
-  if (spec.walk == Walk::listed) return static_cast<int>(taps.size());
-  if (spec.walk == Walk::separable) return spec.taps_z + spec.taps_y + spec.taps_x;
+  if (spec.walk == Walk::listed) return static_cast<int>(list.taps.size());
+  if (spec.walk == Walk::separable) {
+    return spec.taps_z + spec.middle_taps * (spec.taps_y + spec.taps_x + (spec.has_middle ? 1 : 0));
+  }
   return spec.taps_z * spec.middle_taps * spec.taps_y * spec.taps_x;
 }
 

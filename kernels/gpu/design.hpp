@@ -2,13 +2,12 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include <faltung/backends/device.hpp>
 #include <faltung/kernels/gpu/device/frame.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 #include <faltung/kernels/gpu/mapping.hpp>
+#include <faltung/kernels/gpu/tap_list.hpp>
 #include <faltung/kernels/gpu/tuning.hpp>
 
 namespace faltung::detail::gpu {
@@ -23,23 +22,15 @@ constexpr int cached_weight_bytes(const Spec& spec) { return spec.streams ? 1600
 /// The most output planes for one block, where the table says nothing.
 inline constexpr int longest_chunk = 512;
 
-struct ListedTap {
-  int z;
-  int y;
-  int x;
-  int packed;  ///< the index of its weight among the packed ones
-};
-
 struct Design {
   Mapping mapping;
   Spec spec;
   ElementType staged = ElementType::float32;  ///< the type of the samples in shared memory
-  /// For the listed walk, in its order. If the weights are a parameter, they are gathered in this order too.
-  std::vector<ListedTap> taps;
-  bool may_share_x_pass = false;  ///< see Spec::shares_x_pass
-  int chunk = 1;                  ///< the most output planes for one block
-  int least_shared_bytes = 0;     ///< a block asks for this much, to keep further blocks off its multiprocessor
-  double intensity = 0;  ///< the time of its arithmetic over that of its traffic to memory, at their peak rates
+  Listing list;                               ///< for the listed walk
+  bool may_share_x_pass = false;              ///< see Spec::shares_x_pass
+  int chunk = 1;                              ///< the most output planes for one block
+  int least_shared_bytes = 0;  ///< a block asks for this much, to keep further blocks off its multiprocessor
+  double intensity = 0;        ///< the time of its arithmetic over that of its traffic to memory, at their peak rates
 
   /// The multiply-adds that one output takes.
   int work() const;
@@ -56,21 +47,14 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
 Kind kind_of(const Design& design);
 
 /// A kernel specialised for the Problem, with the tile of `choice`, or else with that of the device's table or a
-/// better one near it. Gives nothing if none fits the device.
-std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device);
+/// better one near it, which leaves a thread some registers to spare. Gives nothing if none fits the device.
+std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                    int spare_registers = 0);
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice);
 
 /// The same for the masked walk, whose kernel depends on nothing but the types.
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);
-
-/// The run of listed taps that starts at the nth.
-struct TapRunBounds {
-  std::size_t end;  ///< among the taps
-  int first;        ///< along x
-  int length;
-};
-TapRunBounds run_at(const Design& design, std::size_t n);
 
 /// Whether the input's samples can lie in shared memory as they are: the fill and any negated sample must fit in them.
 bool stages_samples_as_given(const Problem& problem);

@@ -4,6 +4,7 @@
 #include <faltung/backends/compiler.hpp>
 #include <faltung/kernels/gpu/history.hpp>
 #include <faltung/kernels/gpu/launchers.hpp>
+#include <faltung/kernels/gpu/spills.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
@@ -27,12 +28,15 @@ std::shared_ptr<const Launcher> without_compiling(Device device, const Problem& 
 /// Null if there is nothing better than the prebuilt kernels.
 std::shared_ptr<const Launcher> by_compiling(Device device, const Problem& problem, const Hints& hints, bool required) {
   if (!required && !compiler_available()) return nullptr;
-  auto design = design_kernel(problem, hints, device.properties());
-  if (!design && !find_prebuilt(problem, hints, device.properties())) {
-    design = design_masked(problem, hints, device.properties());
-  }
+  const auto local_bytes = [&](const Design& design) {
+    return specialised_kernel(device, problem, design).attributes().local_bytes;
+  };
   try {
-    return design ? specialised_launcher(device, problem, std::move(*design)) : nullptr;
+    auto design = design_without_spills(problem, hints, device.properties(), local_bytes);
+    if (!design && !find_prebuilt(problem, hints, device.properties())) {
+      design = design_masked(problem, hints, device.properties());
+    }
+    return design ? specialised_launcher(device, problem, *design) : nullptr;
   } catch (const Error& error) {
     // A compiler that is older than the GPU, or newer than the driver, is as good as none.
     if (required || error.code() != ErrorCode::compilation) throw;

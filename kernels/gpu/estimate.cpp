@@ -33,17 +33,13 @@ double threads_per_worker(const Design& design) {
          (tiling.layers > 1 ? overhang(design.mapping.outer.front().output_extent, tiling.layers) : 1);
 }
 
-/// The rows of a plane that a thread's outputs need.
-int rows_of(const Spec& spec) {
-  return spec.tiling.along_x ? spec.tiling.items : (spec.tiling.items - 1) * spec.step_y + spec.taps_y;
-}
-
 /// The multiply-adds for each output that are done again, as the separable walk filters the rows of the halo too.
 double repeated_work(const Spec& spec) {
   if (spec.walk != Walk::separable || spec.factor_x < 0) return 0;
   const Frame frame = frame_of(spec);
-  return spec.taps_x *
-         ((spec.shares_x_pass ? 1.0 * frame.rows / frame.outputs_y : 1.0 * rows_of(spec) / spec.tiling.items) - 1);
+  return spec.taps_x * spec.middle_taps *
+         ((spec.shares_x_pass ? 1.0 * frame.rows / frame.outputs_y : 1.0 * spec.rows_a_thread() / spec.tiling.items) -
+          1);
 }
 
 /// The samples that are read from shared memory for each output.
@@ -51,16 +47,31 @@ double reads_per_output(const Spec& spec) {
   const Tiling& tiling = spec.tiling;
   const Frame frame = frame_of(spec);
   const double window = spec.step_x + (spec.taps_x - 1.0) * lesser(spec.dilation_x, tiling.columns) / tiling.columns;
-  const double rows = 1.0 * rows_of(spec) / tiling.items;
+  const double rows = 1.0 * spec.rows_a_thread() / tiling.items;
   double reads = window * rows;
   if (spec.walk == Walk::dense) {  // each box of taps reads its rows anew
-    reads = window * spec.taps_y / tiling.unrolled_y * (rows_of(spec) - spec.taps_y + tiling.unrolled_y) / tiling.items;
+    reads = window * spec.taps_y / tiling.unrolled_y * (spec.rows_a_thread() - spec.taps_y + tiling.unrolled_y) /
+            tiling.items;
   } else if (spec.walk == Walk::listed) {
     reads = window + rows;
   } else if (spec.shares_x_pass) {
     reads = window * frame.rows / frame.outputs_y + rows;
   }
   return reads * spec.middle_taps * spec.planes_a_step();
+}
+
+/// A list has no loop to be unrolled late, so its taps and its reads compile slowly. The weights are a fit to the times
+/// of 150 lists with NVRTC. Those of a single item are bounded when they are listed.
+int listed_operations(const Design& design, int outputs) {
+  const Spec& spec = design.spec;
+  const int operations = outputs * design.work();
+  if (spec.tiling.items == 1) return 2 * operations;
+  const auto runs = static_cast<int>(design.list.runs.size());
+  const int samples = spec.tiling.columns * spec.step_x + design.list.mean_reach;
+  const int reads = runs * spec.tiling.items * ceil_div(samples + spec.read_width() - 1, spec.read_width());
+  const int a_read = spec.staged_bytes == spec.sum_bytes ? 3 : 5;
+  return greater(2 * operations,
+                 (10 * design.work() + 8 * runs) * spec.planes_a_step() + operations / 2 + a_read * reads);
 }
 
 }  // namespace
@@ -80,28 +91,21 @@ double intensity_of(const Design& design, Cost cost) {
   return floats / 11 / (1.0 * spec.staged_bytes * spec.step_x * spec.step_y * spec.step_z + spec.output_bytes);
 }
 
-int registers_of(const Spec& spec, Cost cost) {
-  const Tiling& tiling = spec.tiling;
-  const int outputs = tiling.items * tiling.columns;
-  const int window = tiling.columns * spec.step_x + lesser((spec.taps_x - 1) * spec.dilation_x, 8);
-  const int separable =
-      spec.shares_x_pass ? greater(outputs + tiling.columns, window) : outputs + window + tiling.columns;
-  const int samples = spec.walk == Walk::separable ? separable : tiling.items * window;
-  const int state = (spec.stacks_middle ? 48 : 32) + (spec.streams && spec.weights_in_memory ? 16 : 0);
-  return cost.words * (spec.ages() * outputs + samples) + state;
-}
-
 bool leaves_cache(const Spec& spec) {
   return spec.tiling.blocks * (frame_of(spec).bytes + reserved_shared_bytes) <= shared_bytes_beside_cache;
+}
+
+int operations_along_x(const Spec& spec, Cost cost) {
+  if (spec.walk != Walk::separable || spec.shares_x_pass) return 0;
+  return spec.rows_a_thread() * spec.tiling.columns * spec.taps_x * cost.operations * spec.planes_a_step();
 }
 
 int unrolled_operations(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
   if (spec.walk == Walk::dense) return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
-  if (spec.walk == Walk::listed) return 2 * outputs * design.work();  // its reads compile slowly too
-  const int rows = spec.shares_x_pass ? 0 : (spec.tiling.items - 1) * spec.step_y + spec.taps_y;
-  return (outputs * design.work() + rows * spec.tiling.columns * spec.taps_x * cost.operations) * spec.planes_a_step();
+  if (spec.walk == Walk::listed) return listed_operations(design, outputs);
+  return outputs * (spec.taps_z + spec.taps_y + spec.taps_x) * spec.planes_a_step() + operations_along_x(spec, cost);
 }
 
 double relative_time(const Design& design, const Spec& tuned, const DeviceProperties& device) {

@@ -1,4 +1,4 @@
-// What a Design is expected to take: registers, code and time.
+// What a Design is expected to take: code and time.
 #pragma once
 
 #include <faltung/kernels/gpu/design.hpp>
@@ -15,6 +15,7 @@ inline constexpr int shared_bytes_beside_cache = 196 << 10;
 struct Cost {
   int words;
   int operations;
+  int spare_registers = 0;  ///< that each thread is to have beyond the estimate
 };
 
 Cost cost_of(const Problem& problem);
@@ -22,13 +23,13 @@ Cost cost_of(const Problem& problem);
 /// See Design::intensity.
 double intensity_of(const Design& design, Cost cost);
 
-/// The sums, the samples of a row of taps, weights from shared memory, and the kernel's own state.
-int registers_of(const Spec& spec, Cost cost);
-
 /// Whether the resident blocks leave the L1 cache, which shares their memory, enough for copies to pass through it.
 bool leaves_cache(const Spec& spec);
 
-/// The operations that the kernel cannot put in a loop.
+/// Those of a step's pass along x in a separable walk, where each thread makes that for its own rows.
+int operations_along_x(const Spec& spec, Cost cost);
+
+/// The operations that the kernel cannot put in a loop, or as many as take as long to compile.
 int unrolled_operations(const Design& design, Cost cost);
 
 /// A guess at the time with this shape of block, relative to the tuned one on a large array.

@@ -5,19 +5,18 @@
 #include <utility>
 
 #include <faltung/kernels/gpu/device/prebuilt.hpp>
+#include <faltung/kernels/gpu/registers.hpp>
 #include <faltung/kernels/gpu/schedule.hpp>
+#include <faltung/kernels/gpu/unrolling.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
 
-constexpr int most_registers = 248;
 /// Of a walk that cannot loop over its taps. It bounds the time to compile.
 constexpr int most_unrolled = 4096;
-/// A loop over the middle taps costs an eighth of the time, which is worth a few misses of the instruction cache.
-constexpr int most_with_middle = 1500;
 
 bool fits_a_thread(const Design& design, Cost cost) {
-  return registers_of(design.spec, cost) <= most_registers && unrolled_operations(design, cost) <= most_unrolled;
+  return registers_of(design, cost) <= most_registers && unrolled_operations(design, cost) <= most_unrolled;
 }
 
 /// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
@@ -41,33 +40,6 @@ bool fit_thread(Design& design, const Choice& choice, Cost cost) {
     }
   }
   return true;
-}
-
-/// The box of taps that the dense walk unrolls. Equal parts leave the smallest rest to be unrolled beside them.
-void fit_unrolling(Spec& spec, int unrolled, Cost cost) {
-  Tiling& tiling = spec.tiling;
-  const int a_tap = tiling.items * tiling.columns * spec.taps_z * cost.operations;
-  const int taps = greater(unrolled / a_tap, 1);
-  const auto equal_part = [](int whole, int most) { return whole / ceil_div(whole, most); };
-  tiling.unrolled_y = taps < spec.taps_x ? 1 : equal_part(spec.taps_y, taps / spec.taps_x);
-  tiling.unrolled_x = spec.taps_x;
-  if (spec.taps_x > 2 * taps) {
-    const int width = spec.read_width();
-    tiling.unrolled_x = lesser(greater(taps / width, 1) * width, spec.taps_x);
-  }
-  const int box = spec.taps_y * spec.taps_x;
-  tiling.unrolls_middle = spec.stacks_middle && box <= taps && a_tap * box * spec.middle_taps <= most_with_middle;
-}
-
-/// In a loop, the compiler reads several weights at once only if it can tell that every row of them is aligned.
-void pad_weights(Spec& spec) {
-  const bool loops = spec.tiling.unrolled_y < spec.taps_y || (spec.has_middle && !spec.tiling.unrolls_middle);
-  if (!loops || spec.taps_x < 3) return;
-  const int pitch = round_up(spec.taps_x, greater((spec.weights_in_memory ? 16 : 8) / spec.weight_bytes, 1));
-  const int weights = spec.weights + spec.weight_rows() * (pitch - spec.taps_x);
-  if (!spec.weights_in_memory && weights * spec.weight_bytes > cached_weight_bytes(spec)) return;
-  spec.weight_pitch = pitch;
-  spec.weights = weights;
 }
 
 /// Whether the tile's sizes are small enough for frame_of to work them out in ints.
@@ -95,11 +67,6 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
   return true;
 }
 
-int blocks_by_registers(const Spec& spec, Cost cost, const DeviceProperties& device) {
-  const int threads = round_up(spec.tiling.threads_x * spec.tiling.threads_y * spec.tiling.layers, spec.warp);
-  return device.registers_per_multiprocessor / (threads * round_up(registers_of(spec, cost), 8));
-}
-
 /// Tries the shapes of a block that are near the tuned one, keeps the best, and gives its `relative_time`.
 std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device) {
   const Spec tuned = design.spec;
@@ -116,8 +83,9 @@ std::optional<double> fit_block(Design& design, Cost cost, const DevicePropertie
     spec.tiling.along_x = along_x;
     spec.tiling.threads_y = even_threads_y(design, threads_y);
     // Shared memory leaves room for a second block if the registers do.
-    const bool is_alone = !masked && blocks_by_registers(spec, cost, device) < 2;
-    if (!fit_shared_memory(spec, is_alone ? whole : half, 2) && !fit_shared_memory(spec, whole, 1)) return;
+    const int blocks = masked ? 2 : blocks_by_registers(design, cost, device);
+    if (blocks == 0) return;
+    if (!fit_shared_memory(spec, blocks == 1 ? whole : half, 2) && !fit_shared_memory(spec, whole, 1)) return;
     const double time = relative_time(design, tuned, device);
     if (best_time && time >= *best_time) return;
     best_time = time;
@@ -141,7 +109,7 @@ std::optional<double> fit_block(Design& design, Cost cost, const DevicePropertie
 void consider_short_runs(Design& design, double time, Cost cost, const DeviceProperties& device) {
   constexpr double handicap = 0.06;
   const Spec& spec = design.spec;
-  const int piece = greater(16 / spec.sum_bytes, 1);
+  const int piece = spec.sums_a_piece();
   const bool has_long_runs = spec.walk == Walk::dense && spec.step_x == 1 && spec.tiling.columns >= 3 * piece;
   if (!has_long_runs || spec.streams || spec.taps_y == 1) return;
   Design other = design;
@@ -181,7 +149,7 @@ void fit_cache(Design& design, const DeviceProperties& device) {
 
 bool fits_device(const Design& design, Cost cost, const DeviceProperties& device) {
   if (!fits_a_thread(design, cost) || !is_countable(design.spec)) return false;
-  return blocks_by_registers(design.spec, cost, device) > 0 &&
+  return blocks_by_registers(design, cost, device) > 0 &&
          static_cast<std::size_t>(frame_of(design.spec).bytes) <= device.shared_bytes_per_block && fits_a_grid(design);
 }
 
@@ -192,10 +160,9 @@ int even_threads_y(const Design& design, int most) {
   return static_cast<int>(ceil_div(needed, ceil_div<Index>(needed, most)));
 }
 
-std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
                                const Choice& choice) {
   auto design = outline_design(problem, hints, choice.streams, false);
-  const Cost cost = cost_of(problem);
   if (!design) return std::nullopt;
   Spec& spec = design->spec;
   // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
@@ -220,15 +187,10 @@ std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, const
 Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device) {
   Spec& spec = design.spec;
   fit_loads(spec);
-  if (spec.walk == Walk::dense) {
-    fit_unrolling(spec, unrolled, cost);
-    Spec padded = spec;
-    pad_weights(padded);
-    if (static_cast<std::size_t>(frame_of(padded).bytes) <= device.shared_bytes_per_block) spec = padded;
-  }
+  fit_unrolling(design, unrolled, cost, device);
 
   const Frame frame = frame_of(spec);
-  const int by_registers = blocks_by_registers(spec, cost, device);
+  const int by_registers = blocks_by_registers(design, cost, device);
   const auto by_memory =
       static_cast<int>(device.shared_bytes_per_multiprocessor / (frame.bytes + reserved_shared_bytes));
   spec.tiling.blocks =

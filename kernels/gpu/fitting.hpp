@@ -6,7 +6,7 @@
 namespace faltung::detail::gpu {
 
 /// A Design up to the shape of its block, or nothing if no shape fits the device.
-std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
                                const Choice& choice);
 
 /// Adds what follows from the shape of the block. The body of a loop over taps has about `unrolled` multiply-adds.

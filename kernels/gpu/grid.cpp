@@ -41,7 +41,7 @@ bool is_aligned(const void* data, Index offset, int bytes) {
 }  // namespace
 
 Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, int resident)
-    : spec_(design.spec), taps_(design.taps) {
+    : spec_(design.spec), taps_(design.list.taps) {
   const Mapping& mapping = design.mapping;
   StreamArguments& arguments = arguments_;
   arguments.frame = frame_of(spec_);
@@ -61,7 +61,6 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   for (const Axis& axis : mapping.outer) {
     const int tile = arguments.outer_rank == 0 ? spec_.tiling.layers : 1;
     arguments.outer[arguments.outer_rank++] = track_of(axis, 1, tile);
-    arguments.negates_outer = arguments.negates_outer || is_odd(axis.low) || is_odd(axis.high);
   }
   arguments.output_row = mapping.y.output_stride * phases_of(mapping.y);
   arguments.output_plane = mapping.z.output_stride * phases_of(mapping.z);

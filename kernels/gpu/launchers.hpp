@@ -3,12 +3,14 @@
 
 #include <memory>
 
+#include <faltung/backends/module.hpp>
 #include <faltung/kernels/gpu/prebuilt.hpp>
 
 namespace faltung::detail::gpu {
 
-/// Compiles the kernel, unless the KernelCache has it.
-std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, Design design);
+/// These compile the kernel, unless the KernelCache has it.
+RawKernel specialised_kernel(Device device, const Problem& problem, const Design& design);
+std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, const Design& design);
 
 std::shared_ptr<const Launcher> prebuilt_launcher(Device device, const Problem& problem, const Prebuilt& prebuilt);
 

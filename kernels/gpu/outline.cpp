@@ -1,16 +1,11 @@
 // The part of a Design that follows from the Problem alone.
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include <faltung/kernels/gpu/estimate.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
-
-/// Every tap of a list is unrolled, so these bound the time to compile.
-constexpr std::size_t most_listed_taps = 352;
-constexpr std::size_t most_listed_runs = 96;
 
 bool has_odd_side(const Problem& problem) {
   return std::any_of(problem.axes, problem.axes + problem.rank,
@@ -68,70 +63,47 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.lead = static_cast<int>(first < 0 ? (spec.skew - first) / width % line_pieces : first / width % sector_pieces);
 }
 
-void list_star(Design& design) {
-  const Mapping& m = design.mapping;
-  const ListedTap centre{static_cast<int>(m.z.centre), static_cast<int>(m.y.centre), static_cast<int>(m.x.centre), 0};
-  bool has_centre = false;
-  for (const auto& [axis, along] : {std::pair(&m.z, &ListedTap::z), {&m.y, &ListedTap::y}, {&m.x, &ListedTap::x}}) {
-    for (int k = 0; axis->filtered && k < axis->taps; ++k) {
-      if (k == axis->centre && std::exchange(has_centre, true)) continue;
-      ListedTap tap = centre;
-      tap.*along = k;
-      tap.packed = static_cast<int>(axis->first_weight) + k;
-      design.taps.push_back(tap);
-    }
-  }
-}
-
-void list_sparse(Design& design, ElementType type, const void* weights) {
-  const Spec& spec = design.spec;
-  for (int n = 0; n < spec.taps_z * spec.taps_y * spec.taps_x; ++n) {
-    if (is_zero(load_as<Complex<double>>(weights, type, n))) continue;
-    design.taps.push_back({n / spec.taps_x / spec.taps_y, n / spec.taps_x % spec.taps_y, n % spec.taps_x, n});
-  }
-}
-
-bool list_taps(Design& design, const Problem& problem, const Hints& hints) {
-  if (problem.form == Form::star) {
-    list_star(design);
-  } else if (hints.host_weights != nullptr) {
-    list_sparse(design, problem.weight_type, hints.host_weights);
-  } else {
-    return false;
-  }
-  // The oldest sums go first, so that each moves up by its first multiply-add. The many rows of a sparse filter are
-  // taken one by one, since they would not all fit in the registers.
-  const auto order = [&](const ListedTap& tap) {
-    return std::tuple(problem.form == Form::star ? 0 : tap.y, -tap.z, tap.y, tap.x);
-  };
-  std::sort(design.taps.begin(), design.taps.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
-  if (!design.spec.weights_in_memory) design.spec.weights = static_cast<int>(design.taps.size());
-  std::size_t runs = 0;
-  for (std::size_t n = 0; n < design.taps.size(); n = run_at(design, n).end) ++runs;
-  return design.taps.size() <= most_listed_taps && runs <= most_listed_runs;
-}
-
-bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
+/// As parameters, only the weights of the listed taps are passed.
+void set_list(Design& design, Listing list, bool knows_weights) {
   Spec& spec = design.spec;
-  if (problem.form == Form::dense) return !spec.has_middle || spec.planes_a_step() == 1;
-  if (spec.has_middle) return false;
-  if (problem.form != Form::separable) {
-    spec.walk = Walk::listed;
-    spec.weights_in_memory = hints.host_weights == nullptr;
-    if (!list_taps(design, problem, hints)) return false;
-    if (spec.weights * spec.weight_bytes > cached_weight_bytes(spec)) {
-      spec.weights_in_memory = true;
-      spec.weights = static_cast<int>(problem.weight_count());
-    }
-    return true;
-  }
+  const auto taps = static_cast<int>(list.taps.size());
+  spec.walk = Walk::listed;
+  spec.weights_in_memory = !knows_weights || taps * spec.weight_bytes > cached_weight_bytes(spec);
+  if (!spec.weights_in_memory) spec.weights = taps;
+  design.list = std::move(list);
+}
+
+/// A separable filter repeats its passes along x and y for each tap of a middle axis. With more than a few of those,
+/// passes through memory are faster.
+bool set_factors(Design& design, const Problem& problem) {
+  constexpr int most_middle_taps = 17;
+  Spec& spec = design.spec;
   const auto factor = [](const Axis& axis) { return axis.filtered ? static_cast<int>(axis.first_weight) : -1; };
+  for (const Axis& axis : design.mapping.outer) {
+    if (!axis.filtered) continue;
+    if (!spec.streams || spec.planes_a_step() > 1 || spec.factor_middle >= 0 || axis.taps > most_middle_taps)
+      return false;
+    spec.factor_middle = factor(axis);
+  }
   spec.walk = Walk::separable;
   spec.factor_z = factor(design.mapping.z);
   spec.factor_y = factor(design.mapping.y);
   spec.factor_x = factor(design.mapping.x);
   design.may_share_x_pass = spec.factor_x >= 0 && spec.taps_y > 1 && !problem.renormalize;
   return true;
+}
+
+bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
+  Spec& spec = design.spec;
+  if (!spec.has_middle && (problem.form == Form::star || problem.form == Form::sparse)) {
+    if (auto list = list_taps(problem, hints, design.mapping)) {
+      set_list(design, std::move(*list), hints.host_weights != nullptr);
+      return true;
+    }
+  }
+  spec.skips_zeros = problem.form == Form::sparse;
+  if (problem.form == Form::dense || spec.skips_zeros) return !spec.has_middle || spec.planes_a_step() == 1;
+  return problem.form == Form::separable && set_factors(design, problem);
 }
 
 }  // namespace
@@ -179,21 +151,6 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
   }
   design.intensity = intensity_of(design, cost_of(problem));
   return design;
-}
-
-TapRunBounds run_at(const Design& design, std::size_t n) {
-  constexpr int most_samples = 40;
-  constexpr std::size_t most_taps = 64;
-  const std::vector<ListedTap>& taps = design.taps;
-  int low = taps[n].x;
-  int high = low;
-  std::size_t end = n + 1;
-  for (; end < lesser(taps.size(), n + most_taps) && taps[end].y == taps[n].y; ++end) {
-    if ((greater(high, taps[end].x) - lesser(low, taps[end].x)) * design.spec.dilation_x > most_samples) break;
-    low = lesser(low, taps[end].x);
-    high = greater(high, taps[end].x);
-  }
-  return {end, low, high - low + 1};
 }
 
 }  // namespace faltung::detail::gpu

@@ -3,12 +3,10 @@
 #include <utility>
 
 #include <faltung/kernels/gpu/fitting.hpp>
+#include <faltung/kernels/gpu/unrolling.hpp>
 
 namespace faltung::detail::gpu {
 namespace {
-
-/// The multiply-adds that the instruction cache holds, so that they need no loop.
-constexpr int most_without_loop = 1200;
 
 /// What the search varies.
 struct Variant {
@@ -58,7 +56,7 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
 
 Design fastest_stream(const Design& fitted, int unrolled, double margin, Cost cost, const DeviceProperties& device) {
   const Spec& spec = fitted.spec;
-  const int run = greater(16 / spec.sum_bytes, 1);
+  const int run = spec.sums_a_piece();
   const std::pair<int Variant::*, std::vector<int>> options[] = {
       {&Variant::layers, {1, 2, 3, 4, 6, 8}},
       {&Variant::threads_x, {6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128}},

@@ -18,7 +18,7 @@ int resident_blocks(const RawKernel& kernel, int threads, std::size_t shared_byt
 std::string name_of(const Problem& problem, const Spec& spec, bool specialised) {
   constexpr std::array walks{"dense", "separable", "listed", "masked"};
   std::string name = specialised ? "specialised " : "prebuilt ";
-  name += walks.at(static_cast<std::size_t>(spec.walk));
+  name += spec.skips_zeros ? "sparse" : walks.at(static_cast<std::size_t>(spec.walk));
   char separator = ' ';
   for (int a = 0; a < problem.rank; ++a) {
     if (!problem.axes[a].filtered) continue;
@@ -61,8 +61,11 @@ class StreamLauncher final : public Launcher {
       text += ", streaming " + to_string(grid_.chunk()) + " planes through " + to_string(tiling.stages) +
               " stages of " + to_string(tiling.steps);
     }
+    const auto attributes = kernel_.attributes();
+    const std::string spills =
+        attributes.local_bytes > 0 ? ", " + to_string(attributes.local_bytes) + " bytes of spills" : "";
     return text + "\ngrid: " + to_string(grid_.blocks()) + " blocks of " + to_string(frame.threads) + " threads, " +
-           to_string(kernel_.attributes().registers) + " registers and " + to_string(shared_bytes_) +
+           to_string(attributes.registers) + " registers" + spills + " and " + to_string(shared_bytes_) +
            " bytes of shared memory; " + to_string(resident_) + " at once on a multiprocessor\n";
   }
 
@@ -79,17 +82,12 @@ class StreamLauncher final : public Launcher {
 
 }  // namespace
 
-std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, Design design) {
-  const auto compiled = [&] {
-    return RawKernel(KernelCache::instance().get(device, source_of(problem, design)), specialised_kernel_name);
-  };
-  RawKernel kernel = compiled();
-  // Where the estimate of the registers was too low, fewer blocks share them.
-  for (int& blocks = design.spec.tiling.blocks; kernel.attributes().local_bytes > 0 && blocks > 1;
-       kernel = compiled()) {
-    blocks = blocks * 2 / 3;
-  }
-  return std::make_shared<StreamLauncher>(kernel, problem, design, true);
+RawKernel specialised_kernel(Device device, const Problem& problem, const Design& design) {
+  return {KernelCache::instance().get(device, source_of(problem, design)), specialised_kernel_name};
+}
+
+std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, const Design& design) {
+  return std::make_shared<StreamLauncher>(specialised_kernel(device, problem, design), problem, design, true);
 }
 
 std::shared_ptr<const Launcher> prebuilt_launcher(Device device, const Problem& problem, const Prebuilt& prebuilt) {

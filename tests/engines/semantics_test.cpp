@@ -125,6 +125,24 @@ TEST_P(Semantics, ANanReachesItsFootprintAndNoMore) {
   EXPECT_EQ(nans(Form::separable, {arm, arm}), 9);
 }
 
+TEST_P(Semantics, ANanPassesNoZeroOfALargeSparseFilter) {
+  for (const Indices& taps : {Indices{101}, Indices{25, 25}, Indices{3, 3, 3, 3}}) {
+    Indices extents = taps;
+    for (Index& extent : extents) extent = 2 * extent + 1;
+    Case c{.input = Array(Type::float32, extents, 1), .weights = {Array(Type::float32, taps)}, .form = Form::sparse};
+    c.input.set(c.input.size() / 2, not_a_number);
+    Array& weights = c.weights[0];
+    for (Index n = 0; n < weights.size(); n += 2) weights.set(n, 1);
+    for (const bool resident : {false, true}) {
+      c.resident_weights = resident;
+      const Array result = result_of(target(), c);
+      Index nans = 0;
+      for (Index i = 0; i < result.size(); ++i) nans += std::isnan(result[i].real()) ? 1 : 0;
+      EXPECT_EQ(nans, (weights.size() + 1) / 2) << to_string(c);
+    }
+  }
+}
+
 TEST_P(Semantics, NoOutputsIsNoError) {
   const Array weights(Type::float32, {3, 3}, 1);
   for (const bool planned : {false, true}) {

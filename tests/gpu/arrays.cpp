@@ -42,7 +42,7 @@ Arrays::Arrays(const Example& example, int offset) : example_(example) {
     }
   }
   input_ = random_values(problem.input_type, offset + highest - lowest + 1,
-                         problem.renormalize || problem.form == Form::star);
+                         problem.renormalize || problem.form == Form::star || problem.form == Form::sparse);
   in_view_.resize(offset + highest - lowest + 1);
   for (const Index element : elements) in_view_[offset + element - lowest] = true;
   input_start_ = (offset - lowest) * size_of(problem.input_type);

@@ -130,6 +130,18 @@ Example inside_ghosts(Example example, int misalignment) {
   return example;
 }
 
+Example with_device_weights(Example example) {
+  example.weights_on_device = true;
+  return example;
+}
+
+Example renormalizing(Example example) {
+  example.problem.renormalize = true;
+  Dice dice(1);
+  draw_weights(example, 1, dice);
+  return example;
+}
+
 std::vector<Example> tuned_kinds() {
   using enum Form;
   constexpr ElementType f32 = ElementType::float32;
@@ -152,6 +164,11 @@ std::vector<Example> tuned_kinds() {
           plain_example(f32, dense, {5, 23, 19, 37}, {2, 5, 3, 2}, Boundary::odd_reflect),
           with_gaps(plain_example(f64, star, {43, 29, 140}, {3, 3, 3}, Boundary::odd_reflect), 2),
           with_gaps(plain_example(f32, dense, {4, 7, 19, 37}, {2, 3, 3, 2}, Boundary::constant), 3),
+          plain_example(f32, separable, {5, 14, 19, 37}, {3, 4, 5, 7}, Boundary::constant),
+          plain_example(f64, separable, {6, 9, 12, 20}, {2, 7, 3, 0}, Boundary::odd_mirror),
+          renormalizing(plain_example(f32, separable, {5, 40, 70}, {2, 21, 19}, Boundary::reflect)),
+          plain_example(f32, sparse, {3, 2500}, {0, 150}, Boundary::constant),
+          with_device_weights(plain_example(f64, sparse, {8, 30, 70}, {3, 4, 5}, Boundary::mirror)),
           inside_ghosts(plain_example(f64, dense, {12, 30, 150}, {3, 3, 3}), 24)};
 }
 
@@ -202,6 +219,23 @@ Example random_example(unsigned seed, bool any_types) {
   if (bank) slowest.bank_stride = problem.weight_count() + (problem.renormalize ? 1 : 0);
   draw_weights(example, bank ? slowest.input_extent : 1, dice);
   return example;
+}
+
+Example large_example(unsigned seed) {
+  Dice dice(seed);
+  const int rank = static_cast<int>(seed % 4) + 1;
+  const Index longest[] = {1000, 40, 12, 6};
+  const Index side[] = {60'000'000, 7700, 390, 88};
+  std::vector<Index> extents(rank);
+  std::vector<Index> taps(rank);
+  for (Index box = 0; box < 100 || box > 1000;) {
+    box = 1;
+    for (Index& k : taps) box *= k = dice.between(2, longest[rank - 1]);
+  }
+  for (Index& extent : extents) extent = side[rank - 1] * dice.between(700, 1400) / 1000;
+  const ElementType type = dice.one_in(2) ? ElementType::float32 : ElementType::float64;
+  const Form form = dice.one_in(3) ? Form::sparse : Form::dense;
+  return plain_example(type, form, extents, taps, dice.one_in(2) ? Boundary::constant : Boundary::odd_reflect);
 }
 
 std::vector<Specialisation> specialisations(int random) {

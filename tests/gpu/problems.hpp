@@ -26,6 +26,9 @@ Example plain_example(detail::ElementType type, detail::Form form, const std::ve
 /// is all floats or all doubles.
 Example random_example(unsigned seed, bool any_types);
 
+/// A dense or sparse filter of 100 to 1,000 taps along all axes of a large array, with a constant or an odd boundary.
+Example large_example(unsigned seed);
+
 /// An Example with the specialised kernel for it.
 struct Specialisation {
   Example example;

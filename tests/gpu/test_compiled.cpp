@@ -1,4 +1,5 @@
-// The run-time compiler builds the kernel of every case of the benchmark suite, and each fits its GPU. None is needed.
+// The run-time compiler builds kernels that fit their GPU, for the benchmark suite and for large filters. No GPU is
+// needed.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <string_view>
 
 #include <faltung/kernels/gpu/source.hpp>
+#include <faltung/kernels/gpu/spills.hpp>
 
 #include "devices.hpp"
 #include "problems.hpp"
@@ -62,11 +64,21 @@ bool notes_say_zero(const Compiled& compiled, std::string_view key) {
   return at != std::string_view::npos && bytes.at(at + key.size()) == 0;
 }
 
-void expect_to_fit(const Problem& problem, const Design& design, const DeviceProperties& device) {
-  EXPECT_LE(static_cast<std::size_t>(frame_of(design.spec).bytes), device.shared_bytes_per_block);
+Compiled compile_design(const Problem& problem, const Design& design, const DeviceProperties& device) {
   Source source = source_of(problem, design);
   if (!is_amd()) source.options.emplace_back("--ptxas-options=-v");
-  const Compiled compiled = compile(source, device.architecture);
+  return compile(source, device.architecture);
+}
+
+/// The bytes of a thread's stack, from the log of NVIDIA's assembler.
+std::size_t stack_bytes(const Compiled& compiled) {
+  const std::size_t end = compiled.log.find(" bytes stack frame");
+  return std::stoul(compiled.log.substr(compiled.log.rfind(' ', end - 1)));
+}
+
+void expect_to_fit(const Problem& problem, const Design& design, const DeviceProperties& device) {
+  EXPECT_LE(static_cast<std::size_t>(frame_of(design.spec).bytes), device.shared_bytes_per_block);
+  const Compiled compiled = compile_design(problem, design, device);
   if (is_amd()) {
     EXPECT_TRUE(notes_say_zero(compiled, ".private_segment_fixed_size")) << "it uses scratch memory";
     EXPECT_TRUE(notes_say_zero(compiled, ".vgpr_spill_count")) << "it spills";
@@ -74,6 +86,23 @@ void expect_to_fit(const Problem& problem, const Design& design, const DevicePro
   } else {
     EXPECT_NE(compiled.log.find(" 0 bytes stack frame, 0 bytes spill stores"), std::string::npos) << compiled.log;
   }
+}
+
+/// Volumes whose first tile is near the limit of the registers, and drawn filters.
+std::vector<Example> large_filters() {
+  using enum Boundary;
+  constexpr ElementType f32 = ElementType::float32;
+  constexpr ElementType f64 = ElementType::float64;
+  std::vector<Example> all{plain_example(f32, Form::dense, {527, 388, 525}, {6, 10, 7}, constant),
+                           plain_example(f64, Form::dense, {280, 454, 487}, {9, 6, 4}, odd_reflect),
+                           plain_example(f64, Form::dense, {446, 358, 337}, {11, 5, 11}, constant),
+                           plain_example(f32, Form::dense, {286, 303, 546}, {9, 11, 10}, constant),
+                           plain_example(f32, Form::dense, {521, 470, 413}, {9, 8, 9}, constant),
+                           plain_example(f64, Form::dense, {439, 480, 332}, {11, 4, 3}, constant),
+                           plain_example(f32, Form::dense, {73, 57, 59, 129}, {5, 5, 5, 5}, constant),
+                           plain_example(f64, Form::sparse, {60'000'000}, {836}, nearest)};
+  for (unsigned seed = 0; seed < 12; ++seed) all.push_back(large_example(seed));
+  return all;
 }
 
 class RunTimeCompiler : public ::testing::TestWithParam<int> {
@@ -94,6 +123,20 @@ TEST_P(RunTimeCompiler, BuildsTheSuiteWithoutSpills) {
     const auto design = design_kernel(example.problem, example.hints(), target());
     ASSERT_TRUE(design);
     expect_to_fit(example.problem, *design, target());
+  }
+}
+
+TEST_P(RunTimeCompiler, BuildsLargeFiltersWithoutSpills) {
+  if (is_amd()) GTEST_SKIP() << "it reads the spills from the log of NVIDIA's assembler";
+  const auto all = large_filters();
+  for (std::size_t n = GetParam(); n < all.size(); n += shards) {
+    const Problem& problem = all[n].problem;
+    std::vector<std::size_t> attempts;
+    const auto design = design_without_spills(problem, all[n].hints(), target(), [&](const Design& attempt) {
+      return attempts.emplace_back(stack_bytes(compile_design(problem, attempt, target())));
+    });
+    ASSERT_TRUE(design) << n;
+    EXPECT_EQ(attempts.back(), 0U) << description_of(problem, *design, "Kernel");
   }
 }
 

@@ -5,7 +5,10 @@
 #include <random>
 
 #include <faltung/kernels/gpu/grid.hpp>
+#include <faltung/kernels/gpu/registers.hpp>
 #include <faltung/kernels/gpu/schedule.hpp>
+#include <faltung/kernels/gpu/source.hpp>
+#include <faltung/kernels/gpu/spills.hpp>
 
 #include "devices.hpp"
 #include "problems.hpp"
@@ -33,10 +36,11 @@ void expect_to_fit(const Example& example, const Design& design, const DevicePro
 TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
   std::mt19937 random(5);
   const auto between = [&](Index low, Index high) { return low + static_cast<Index>(random() % (high - low + 1)); };
-  for (int n = 0; n < 330; ++n) {
+  for (int n = 0; n < 360; ++n) {
     const int rank = n < 300 ? n % 3 + 1 : 4;
-    const Form form =
-        rank == 1 || rank == 4 ? Form::dense : std::array{Form::dense, Form::star, Form::separable}[n / 3 % 3];
+    const Form form = rank == 1   ? Form::dense
+                      : rank == 4 ? std::array{Form::dense, Form::sparse, Form::separable}[n / 2 % 3]
+                                  : std::array{Form::dense, Form::star, Form::separable}[n / 3 % 3];
     std::vector<Index> extents;
     std::vector<Index> taps;
     for (int a = 0; a < rank; ++a) {
@@ -52,6 +56,62 @@ TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
       expect_to_fit(example, *design, device);
     }
   }
+}
+
+TEST(Design, TheBlocksLeaveAThreadTheRegistersThatItIsExpectedToTake) {
+  for (unsigned seed = 0; seed < 120; ++seed) {
+    const Example example = large_example(seed);
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    ASSERT_TRUE(design) << seed;
+    EXPECT_LE(registers_of(*design, cost_of(example.problem)), granted_registers(design->spec, like_hopper(132)))
+        << seed;
+  }
+}
+
+TEST(Design, AKernelThatSpillsIsFollowedByOneWithMoreRoom) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    const Example example = large_example(seed);
+    const auto room_of = [&](const Design& design) {
+      return granted_registers(design.spec, like_hopper(132)) - registers_of(design, cost_of(example.problem));
+    };
+    std::vector<int> rooms;
+    const auto design = design_without_spills(example.problem, example.hints(), like_hopper(132), [&](const Design& d) {
+      rooms.push_back(room_of(d));
+      return rooms.size() == 1 ? 40U : 0U;
+    });
+    ASSERT_TRUE(design) << seed;
+    EXPECT_EQ(room_of(*design), rooms.back()) << seed;
+    if (rooms[0] > 100) continue;  // no tile may have much more
+    ASSERT_EQ(rooms.size(), 2U) << seed;
+    EXPECT_GT(rooms[1], rooms[0] + 10) << seed;
+  }
+}
+
+TEST(Design, IfEveryKernelSpillsTheOneWithTheFewestSpillsIsKept) {
+  const Example example = plain_example(ElementType::float64, Form::dense, {400, 400, 400}, {5, 5, 5});
+  std::vector<std::string> attempts;
+  const auto design = design_without_spills(example.problem, example.hints(), like_hopper(132), [&](const Design& d) {
+    attempts.push_back(description_of(example.problem, d, "Kernel"));
+    return attempts.size() == 2 ? 8U : 16U;
+  });
+  ASSERT_EQ(attempts.size(), 3U);
+  ASSERT_TRUE(design);
+  EXPECT_EQ(description_of(example.problem, *design, "Kernel"), attempts[1]);
+}
+
+TEST(Design, ASparseFilterThatIsNotListedSkipsItsZeros) {
+  const auto skips = [](const std::vector<Index>& taps, bool weights_on_device) {
+    Example example = plain_example(ElementType::float32, Form::sparse, std::vector<Index>(taps.size(), 200), taps);
+    example.weights_on_device = weights_on_device;
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    EXPECT_TRUE(design && design->spec.walk == (design->spec.skips_zeros ? Walk::dense : Walk::listed));
+    return design && design->spec.skips_zeros;
+  };
+  EXPECT_FALSE(skips({15, 15}, false));
+  EXPECT_FALSE(skips({9, 9, 9}, false));
+  EXPECT_TRUE(skips({15, 15}, true));
+  EXPECT_TRUE(skips({31, 31}, false));
+  EXPECT_TRUE(skips({3, 3, 3, 3}, false));
 }
 
 TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {

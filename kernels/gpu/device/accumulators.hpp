@@ -40,7 +40,7 @@ class Accumulators {
     if constexpr (walk == Walk::dense) {
       add_dense(corner, phase, middle);
     } else if constexpr (walk == Walk::separable) {
-      add_separable(corner, phase);
+      add_separable(corner, phase, middle);
     } else if constexpr (walk == Walk::listed) {
       add_listed(corner, phase, typename S::Taps{});
     } else {
@@ -124,6 +124,7 @@ class Accumulators {
       FALTUNG_UNROLL
       for (int x = 0; x < taps; ++x) {
         const Weight w = weights_[weight + z * spec.middle_taps * spec.taps_y * spec.weight_pitch + x];
+        if (spec.skips_zeros && Arithmetic::skips(w)) continue;
         FALTUNG_UNROLL
         for (int item = 0; item < items; ++item) windows[item].add(w, column, x, sums_[age][item]);
       }
@@ -182,7 +183,7 @@ class Accumulators {
     }
   }
 
-  /// One tap of a pass along y or z; along an axis that is not filtered, the values pass through.
+  /// One tap of a pass after that along x; along an axis that is not filtered, the values pass through.
   FALTUNG_DEVICE void add_tap(int factor, int tap, const Term (&values)[columns], Term (&sums)[columns]) const {
     FALTUNG_UNROLL
     for (int c = 0; c < columns; ++c) {
@@ -190,16 +191,16 @@ class Accumulators {
     }
   }
 
+  /// The passes along x and y.
   template <class Sample>
-  FALTUNG_DEVICE void add_separable(const Sample* corner, int phase) {
+  FALTUNG_DEVICE void filter_plane(const Sample* corner, Term (&plane)[items][columns]) const {
     constexpr Spec spec = S::spec();
     constexpr bool along_x = spec.tiling.along_x;
     constexpr Frame frame = frame_of(spec);
     constexpr int step = along_x ? 1 : spec.step_y;
     static_assert(!along_x || spec.taps_y == 1);
-    Term plane[items][columns] = {};
-    FALTUNG_UNROLL
-    for (int row = 0; row < (items - 1) * step + spec.taps_y; ++row) {
+    FALTUNG_UNROLL_UP_TO(spec.tiling.unrolled_y)
+    for (int row = 0; row < spec.rows_a_thread(); ++row) {
       Term filtered[columns] = {};
       if constexpr (spec.shares_x_pass) {
         load_run(corner + row * frame.outputs_x, filtered);
@@ -212,6 +213,11 @@ class Accumulators {
         if (y >= 0 && y < spec.taps_y) add_tap(spec.factor_y, y, filtered, plane[item]);
       }
     }
+  }
+
+  /// The pass along z.
+  FALTUNG_DEVICE void add_filtered(const Term (&plane)[items][columns], int phase) {
+    constexpr Spec spec = S::spec();
     FALTUNG_UNROLL
     for (int item = 0; item < items; ++item) {
       FALTUNG_UNROLL
@@ -219,6 +225,23 @@ class Accumulators {
         const int z = age * spec.step_z + phase;
         if (z < spec.taps_z) add_tap(spec.factor_z, z, plane[item], sums_[age][item]);
       }
+    }
+  }
+
+  template <class Sample>
+  FALTUNG_DEVICE void add_separable(const Sample* corner, int phase, int middle) {
+    constexpr Spec spec = S::spec();
+    Term plane[items][columns] = {};
+    filter_plane(corner, plane);
+    if constexpr (spec.has_middle) {
+      FALTUNG_UNROLL
+      for (int item = 0; item < items; ++item) add_tap(spec.factor_middle, middle, plane[item], middle_sums_[item]);
+      if (middle + 1 < spec.middle_taps) return;
+      add_filtered(middle_sums_, phase);
+      FALTUNG_UNROLL
+      for (int n = 0; n < items * columns; ++n) middle_sums_[n / columns][n % columns] = Term{};
+    } else {
+      add_filtered(plane, phase);
     }
   }
 
@@ -270,6 +293,7 @@ class Accumulators {
   const StreamArguments& arguments_;
   const Weight* weights_;
   Term sums_[ages][items][columns] = {};
+  Term middle_sums_[items][columns] = {};  ///< of a separable filter's pass along the middle axis
 };
 
 }  // namespace faltung::detail::gpu

@@ -32,11 +32,11 @@ struct Track {
   Divisor phases;  ///< outputs this many apart read the same rows or planes
   Divisor tiles;   ///< of one phase
 
-  FALTUNG_INLINE bool has_odd_side() const { return low.sign < 0 || high.sign < 0; }
+  FALTUNG_INLINE bool has_side(int sign) const { return low.sign == sign || high.sign == sign; }
 
-  /// Whether any index in [first, last] is beyond an odd side.
-  FALTUNG_INLINE bool negates(Index first, Index last) const {
-    return (first < 0 && low.sign < 0) || (last >= input_extent && high.sign < 0);
+  /// Whether any index in [first, last] is beyond a side that negates its samples or has fill in their place.
+  FALTUNG_INLINE bool alters(Index first, Index last) const {
+    return (first < 0 && low.sign <= 0) || (last >= input_extent && high.sign <= 0);
   }
 
   FALTUNG_INLINE Folded<Index> fold(Index i) const {
@@ -90,7 +90,6 @@ struct StreamArguments {
   Constant beta;
   bool scales = false;
   bool accumulates = false;
-  bool negates_outer = false;  ///< an outer axis has an odd side
   bool wide_loads = false;
   bool wide_stores = false;
   Form form = Form::dense;

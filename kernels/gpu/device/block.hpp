@@ -116,6 +116,9 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
   block.input_y = y.input;
   block.input_z = z.input;
   block.output = first * arguments.x.output_stride + y.output + z.output;
+  constexpr bool may_alter = spec.may_fill || spec.may_negate;
+  block.alters_rows =
+      may_alter && arguments.y.alters(y.input, y.input + Index{frame.rows - 1} * arguments.y.dilation.value);
   FALTUNG_NO_UNROLL
   for (int a = 0; a < arguments.outer_rank; ++a) {
     const Track& track = arguments.outer[a];
@@ -125,10 +128,12 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
     block.input += index * track.input_stride;
     block.output += index * track.output_stride;
     block.weights += index * track.bank_stride;
+    if (may_alter && frame.has_middle) {
+      const Index low = track.origin + index * track.step;
+      block.alters_rows |= track.alters(low, low + layers - 1 + Index{track.taps.value - 1} * track.dilation.value);
+    }
   }
   split_columns<S>(arguments, frame, block);
-  const Index last_row = y.input + Index{frame.rows - 1} * arguments.y.dilation.value;
-  block.negates_rows = spec.may_negate && (arguments.negates_outer || arguments.y.negates(y.input, last_row));
   if constexpr (spec.streams) {
     const int planes = (z.outputs - 1) * spec.step_z + spec.taps_z;
     const auto planes_before = [&](Index index) {

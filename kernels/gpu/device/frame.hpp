@@ -36,9 +36,9 @@ struct alignas(16) Block {
   int plain_end;
   bool starts_rows;  ///< it has the first outputs of the array's rows
   bool ends_rows;
-  bool negates_rows;  ///< some rows of every plane may lie beyond an odd side
-  unsigned outer;     ///< the digits of its pillar's index that count the outer axes
-  Index input_x;      ///< the indices of the tile's first column, row and plane
+  bool alters_rows;  ///< some rows of every plane may lie beyond an odd or a constant side
+  unsigned outer;    ///< the digits of its pillar's index that count the outer axes
+  Index input_x;     ///< the indices of the tile's first column, row and plane
   Index input_y;
   Index input_z;
   Index input;    ///< the offset along the outer axes, if none is filtered
@@ -127,7 +127,7 @@ FALTUNG_INLINE constexpr Split best_split(int threads, int lines, int pieces, in
 FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   const Tiling& tiling = spec.tiling;
   Frame frame;
-  frame.threads = round_up(tiling.threads_x * tiling.threads_y * tiling.layers, spec.warp);
+  frame.threads = spec.threads();
   frame.threads_x = tiling.threads_x;
   frame.threads_y = tiling.threads_y;
   frame.threads_x_log2 = ceil_log2(tiling.threads_x);

@@ -28,7 +28,7 @@ struct Tiling {
   bool along_x = false;  ///< they lie a block's width apart in one row, and not in neighbouring rows
   int steps = 1;         ///< the output planes that one stage of shared memory advances by
   int stages = 1;
-  int unrolled_y = 1;  ///< the dense walk unrolls this many taps, and loops over the rest
+  int unrolled_y = 1;  ///< the dense walk unrolls this many taps and the separable one rows, and loops over the rest
   int unrolled_x = 1;
   int blocks = 1;  ///< that should fit on a multiprocessor at once, which bounds the registers
   int layers = 1;  ///< neighbouring outputs along the middle axis, each with threads_x * threads_y threads of its own
@@ -56,11 +56,13 @@ struct Spec {
 
   /// Where the factors of a separable filter start among the weights; -1 for an axis that is not filtered.
   int factor_z = -1;
+  int factor_middle = -1;
   int factor_y = -1;
   int factor_x = -1;
   int weights = 0;       ///< how many the kernel holds, a total included
   int weight_pitch = 1;  ///< of the dense walk's rows of taps, padded so that a loop reads several at once
   bool weights_in_memory = false;
+  bool skips_zeros = false;  ///< the dense walk tests each weight, as a sparse filter needs
 
   bool unit_stride = true;  ///< along x, in input and output
   /// The widest accesses that the strides allow. Where the pointer does not, the kernel moves one element at a time.
@@ -85,6 +87,15 @@ struct Spec {
   FALTUNG_INLINE constexpr int ages() const { return ceil_div(taps_z, step_z); }
   FALTUNG_INLINE constexpr int planes_a_step() const { return lesser(taps_z, step_z); }
 
+  FALTUNG_INLINE constexpr int threads() const {
+    return round_up(tiling.threads_x * tiling.threads_y * tiling.layers, warp);
+  }
+
+  /// The rows of a plane that a thread's outputs need.
+  FALTUNG_INLINE constexpr int rows_a_thread() const {
+    return tiling.along_x ? tiling.items : (tiling.items - 1) * step_y + taps_y;
+  }
+
   /// Whether the rim is folded once for all planes.
   FALTUNG_INLINE constexpr bool lists_rim() const { return streams && (taps_x - 1) * dilation_x <= 64; }
 
@@ -107,6 +118,7 @@ struct Spec {
   FALTUNG_INLINE static constexpr int pack_width(int count, int bytes) {
     return lesser(count & -count, greater(16 / bytes, 1));
   }
+  FALTUNG_INLINE constexpr int sums_a_piece() const { return greater(16 / sum_bytes, 1); }
   FALTUNG_INLINE constexpr int load_width() const { return greater(load_bytes / staged_bytes, 1); }
   FALTUNG_INLINE constexpr int read_width() const { return pack_width(tiling.columns * step_x, staged_bytes); }
   /// The items that go through shared memory at once on their way to the output.

@@ -54,6 +54,10 @@ class TileLoader {
     } else {
       load_bodies<false>(frame, frame.narrow, lines, tile);
     }
+    if (may_fill && may_have_rows(frame, stage, 0)) {
+      const Staged fill = fill_value();
+      change_rows(frame, lines, tile, 0, [&](Staged& sample) { sample = fill; });
+    }
     for_rim(frame, lines, tile, [&](Staged& sample, const Input* from, int sign) {
       if (may_fill && sign == 0) {
         sample = fill_value();
@@ -71,18 +75,12 @@ class TileLoader {
     if constexpr (spec.may_negate && (!is_integer<Staged> || is_same<Staged, Sum>)) {
       const Frame frame = frame_for<S>(arguments_);
       const Line* lines = table(frame, stage);
-      const int round = stage / frame.middle_taps;
       const auto flip = [](Staged& sample) {
         sample = convert_fast<Staged>(Arithmetic::negated(convert_fast<Sum>(sample)));
       };
-      const bool rows =
-          block_.negates_rows || (spec.streams && arguments_.z.has_odd_side() && !are_plain(round, round));
-      if (rows && can_load_wide<S> && arguments_.wide_loads) {
-        change_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile, -1, flip);
-      } else if (rows) {
-        change_bodies<false>(frame, frame.narrow, lines, tile, -1, flip);
-      }
-      if (!rows && !arguments_.x.has_odd_side()) return;
+      const bool rows = may_have_rows(frame, stage, -1);
+      if (rows) change_rows(frame, lines, tile, -1, flip);
+      if (!rows && !arguments_.x.has_side(-1)) return;
       for_rim(frame, lines, tile, [&](Staged& sample, const Input* /*from*/, int sign) {
         if (sign < 0) flip(sample);
       });
@@ -95,12 +93,29 @@ class TileLoader {
   static constexpr bool masked = S::spec().walk == Walk::masked;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
+  /// How far the loops over a stage's rows are unrolled. They stay loops on the path for a pointer that is less aligned
+  /// than the kernel expects, and where a thread has so many pieces to copy that they would take long to compile.
+  template <bool wide>
+  FALTUNG_INLINE static constexpr int unrolled_turns() {
+    constexpr int most_pieces = 128;
+    constexpr Frame frame = frame_of(S::spec());
+    constexpr int pieces = frame.lines * frame.columns / Transfer<S, wide>::samples / frame.threads;
+    return masked || wide != can_load_wide<S> || pieces > most_pieces ? 1 : 2 * most_pieces;
+  }
+
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
 
   /// Whether all planes of these stages are needed and inside the input.
   FALTUNG_DEVICE bool are_plain(int first, int last) const {
     constexpr int planes = S::spec().tiling.steps * S::spec().step_z;
     return first * planes >= block_.plain_begin && (last + 1) * planes <= block_.plain_end;
+  }
+
+  /// False if no row of the stage has this sign, which is 0 or -1.
+  FALTUNG_DEVICE bool may_have_rows(const Frame& frame, int stage, int sign) const {
+    constexpr bool streams = S::spec().streams;
+    const int round = stage / frame.middle_taps;
+    return block_.alters_rows || (streams && arguments_.z.has_side(sign) && !are_plain(round, round));
   }
 
   FALTUNG_DEVICE static Line* table(const Frame& frame, int stage) {
@@ -138,11 +153,11 @@ class TileLoader {
   }
 
   /// Calls `function(place)` for this thread's extras. Some may lie before or after the body.
-  template <bool wide, class Function>
+  template <bool wide, int turns, class Function>
   FALTUNG_DEVICE void for_extras(const Frame& frame, const Split& split, const Function& function) const {
     const int thread = static_cast<int>(thread_index());
     const int core = core_begin<wide>(split);
-    FALTUNG_UNROLL
+    FALTUNG_UNROLL_UP_TO(turns)
     for (int first = 0; first < frame.lines * split.extras; first += frame.threads) {
       const int line = static_cast<int>(static_cast<unsigned>(first + thread) / greater(split.extras, 1));
       if (first + frame.threads > frame.lines * split.extras && line >= frame.lines) break;
@@ -154,23 +169,17 @@ class TileLoader {
   template <bool wide>
   FALTUNG_DEVICE void load_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile) const {
     Staged* body = tile + block_.body_begin;
-    bool has_fill = load_cores<wide>(frame, split, lines, body);
-    for_extras<wide>(frame, split, [&](Place at) {
+    load_cores<wide>(frame, split, lines, body);
+    for_extras<wide, unrolled_turns<wide>()>(frame, split, [&](Place at) {
       const Line entry = load_line(lines + at.line);
-      has_fill |= entry.sign == 0;
       copy<S, wide>(body + at.line * frame.pitch + at.column, body_of(entry) + at.column * stride(), at.column,
                     at.column >= 0 ? entry.length : at.column);
     });
-    if (may_fill && has_fill) {
-      const Staged fill = fill_value();
-      change_bodies<wide>(frame, split, lines, tile, 0, [&](Staged& sample) { sample = fill; });
-    }
   }
 
-  /// Tells whether this thread met a row of fill. The work goes in batches, so that many loads are in flight before
-  /// anything waits for one.
+  /// The work goes in batches, so that many loads are in flight before anything waits for one.
   template <bool wide>
-  FALTUNG_DEVICE bool load_cores(const Frame& frame, const Split& split, const Line* lines, Staged* body) const {
+  FALTUNG_DEVICE void load_cores(const Frame& frame, const Split& split, const Line* lines, Staged* body) const {
     constexpr int piece = Transfer<S, wide>::samples;
     constexpr int batch_lines = masked ? 2 : 4;
     constexpr int batch_columns = masked ? 1 : wide ? 2 : 4;
@@ -178,8 +187,7 @@ class TileLoader {
     const int column_step = piece << split.lanes_log2;
     const auto [first_line, first_column] = first_of_cores<wide>(frame, split);
     Staged* to = body + first_line * frame.pitch + first_column;
-    bool has_fill = false;
-    FALTUNG_UNROLL
+    FALTUNG_UNROLL_UP_TO(unrolled_turns<wide>())
     for (int line = 0; line < frame.lines;
          line += batch_lines * line_step, to += batch_lines * line_step * frame.pitch) {
       const Input* from[batch_lines] = {};
@@ -190,7 +198,6 @@ class TileLoader {
         if (base >= frame.lines) break;
         const bool exists = has_line(frame, base, line_step, first_line);
         const Line entry = load_line(lines + (exists ? base + first_line : 0));
-        has_fill |= entry.sign == 0;
         limits[n] = exists ? entry.length - first_column : 0;
         from[n] = body_of(entry) + first_column * stride();
       }
@@ -211,15 +218,25 @@ class TileLoader {
         }
       }
     }
-    return has_fill;
   }
 
   FALTUNG_DEVICE Staged fill_value() const {
     return convert_fast<Staged>(arguments_.fill.as<typename Arithmetic::Sum>());
   }
 
-  /// Calls `change(sample)` over this thread's pieces of the rows that have this sign. The other threads wait for it at
-  /// the next barrier, so the signs of many rows are read at once, and only the few that match take a turn.
+  /// Calls `change(sample)` over this thread's pieces of the rows that have this sign.
+  template <class Function>
+  FALTUNG_DEVICE void change_rows(const Frame& frame, const Line* lines, Staged* tile, int sign,
+                                  const Function& change) const {
+    if (can_load_wide<S> && arguments_.wide_loads) {
+      change_bodies<can_load_wide<S>>(frame, frame.wide, lines, tile, sign, change);
+    } else {
+      change_bodies<false>(frame, frame.narrow, lines, tile, sign, change);
+    }
+  }
+
+  /// The other threads wait at the next barrier, so the signs of many rows are read at once, and only the few that
+  /// match take a turn.
   template <bool wide, class Function>
   FALTUNG_DEVICE void change_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile, int sign,
                                     const Function& change) const {
@@ -253,7 +270,7 @@ class TileLoader {
         }
       }
     }
-    for_extras<wide>(frame, split, [&](Place at) {
+    for_extras<wide, 1>(frame, split, [&](Place at) {
       if (lines[at.line].sign == sign && at.column >= 0 && at.column < length) change_piece(at);
     });
   }

@@ -1,0 +1,70 @@
+#include <faltung/kernels/gpu/registers.hpp>
+
+#include <algorithm>
+
+namespace faltung::detail::gpu {
+namespace {
+
+/// Each scheduler of a multiprocessor has its own part of the registers, and hands them out in steps.
+constexpr int schedulers = 4;
+constexpr int granule = 8;
+
+int registers_a_lane(const Spec& spec, const DeviceProperties& device) {
+  return device.registers_per_multiprocessor / schedulers / spec.warp;
+}
+
+/// The samples of whole rows of taps that the compiler keeps: those that a thread's items share if several rows are
+/// unrolled, and those that are read before the branches of a walk that skips.
+int kept_samples(const Design& design) {
+  const Spec& spec = design.spec;
+  const Tiling& tiling = spec.tiling;
+  const bool listed = spec.walk == Walk::listed;
+  const int reach = listed ? design.list.mean_reach : (tiling.unrolled_x - 1) * lesser(spec.dilation_x, tiling.columns);
+  const int row = tiling.columns * spec.step_x + reach;
+  if (spec.skips_zeros && spec.dilation_x < 2 * tiling.columns) return tiling.items * row;
+  const int shared = std::clamp((listed ? spec.taps_y : tiling.unrolled_y) - spec.step_y, 0, spec.step_y);
+  return (tiling.items - 1) * shared * row + tiling.columns;
+}
+
+int samples_of(const Design& design) {
+  const Spec& spec = design.spec;
+  const Tiling& tiling = spec.tiling;
+  const int outputs = tiling.items * tiling.columns;
+  const int window = tiling.columns * spec.step_x + lesser((spec.taps_x - 1) * spec.dilation_x, 8);
+  if (spec.walk != Walk::separable) return greater(tiling.items * window, kept_samples(design));
+  return (spec.has_middle ? outputs : 0) +
+         (spec.shares_x_pass ? greater(outputs + tiling.columns, window) : outputs + window + tiling.columns);
+}
+
+/// The compiler's order of a long list, of many long rows or of many branches takes more than the walk needs. Such
+/// kernels are also the slowest to compile, so they get room rather than a second attempt.
+int slack_of(const Design& design, Cost cost, int words_of_sums) {
+  const Spec& spec = design.spec;
+  const bool is_long = spec.walk == Walk::listed ? design.work() > 50 : operations_along_x(spec, cost) > 600;
+  if (!is_long && !spec.skips_zeros) return 0;
+  return spec.streams ? 24 + words_of_sums * 2 / 5 : 24;
+}
+
+}  // namespace
+
+int registers_of(const Design& design, Cost cost) {
+  const Spec& spec = design.spec;
+  const int sums = cost.words * spec.ages() * spec.tiling.items * spec.tiling.columns;
+  const int state = (spec.stacks_middle ? 48 : 32) + (spec.streams && spec.weights_in_memory ? 16 : 0);
+  return sums + cost.words * samples_of(design) + state + slack_of(design, cost, sums) + cost.spare_registers;
+}
+
+int blocks_by_registers(const Design& design, Cost cost, const DeviceProperties& device) {
+  const Spec& spec = design.spec;
+  const int registers = registers_of(design, cost);
+  if (registers > most_registers) return 0;
+  const int warps = registers_a_lane(spec, device) / round_up(registers, granule) * schedulers;
+  return warps * spec.warp / spec.threads();
+}
+
+int granted_registers(const Spec& spec, const DeviceProperties& device) {
+  const int warps = ceil_div(spec.tiling.blocks * spec.threads() / spec.warp, schedulers);
+  return lesser(registers_a_lane(spec, device) / warps / granule * granule, 255);
+}
+
+}  // namespace faltung::detail::gpu
