@@ -19,6 +19,9 @@ inline constexpr Index most_weights = 1 << 16;
 /// meanwhile, outgrow the constant cache. One that streams reads more of those.
 constexpr int cached_weight_bytes(const Spec& spec) { return spec.streams ? 1600 : 1984; }
 
+/// The most middle taps whose tiles share a stage. With more, the tiles that fit in shared memory are too small.
+inline constexpr int most_stacked_taps = 17;
+
 /// The most output planes for one block, where the table says nothing.
 inline constexpr int longest_chunk = 512;
 

@@ -60,18 +60,27 @@ double reads_per_output(const Spec& spec) {
   return reads * spec.middle_taps * spec.planes_a_step();
 }
 
+/// The reads from shared memory of one item of a list.
+int listed_reads(const Design& design) {
+  const Spec& spec = design.spec;
+  const int width = spec.read_width();
+  int reads = 0;
+  for (const ListedRun& run : design.list.runs) {
+    const int first = (spec.skew + run.first * spec.dilation_x) % width;
+    reads += (first + (run.length - 1) * spec.dilation_x + spec.sample_of(spec.tiling.columns - 1)) / width + 1;
+  }
+  return reads;
+}
+
 /// A list has no loop to be unrolled late, so its taps and its reads compile slowly. The weights are a fit to the times
-/// of 150 lists with NVRTC. Those of a single item are bounded when they are listed.
+/// of 150 lists with NVRTC. With a single short item, only the bounds of `list_taps` apply.
 int listed_operations(const Design& design, int outputs) {
   const Spec& spec = design.spec;
   const int operations = outputs * design.work();
-  if (spec.tiling.items == 1) return 2 * operations;
-  const auto runs = static_cast<int>(design.list.runs.size());
-  const int samples = spec.tiling.columns * spec.step_x + design.list.mean_reach;
-  const int reads = runs * spec.tiling.items * ceil_div(samples + spec.read_width() - 1, spec.read_width());
-  const int a_read = spec.staged_bytes == spec.sum_bytes ? 3 : 5;
-  return greater(2 * operations,
-                 (10 * design.work() + 8 * runs) * spec.planes_a_step() + operations / 2 + a_read * reads);
+  if (spec.tiling.items == 1 && spec.tiling.columns <= 3 * spec.sums_a_piece()) return operations;
+  const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
+  const int reads = spec.tiling.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
+  return greater(2 * operations, listing + operations / 2 + reads);
 }
 
 }  // namespace

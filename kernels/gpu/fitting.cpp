@@ -19,17 +19,25 @@ bool fits_a_thread(const Design& design, Cost cost) {
   return registers_of(design, cost) <= most_registers && unrolled_operations(design, cost) <= most_unrolled;
 }
 
-/// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
-bool fit_thread(Design& design, const Choice& choice, Cost cost) {
+/// With a stride, a thread takes whole groups, so that all threads find their samples at the same offsets.
+int unit_of(const Spec& spec) { return spec.step_x > 1 ? spec.group : 1; }
+
+void set_thread(Design& design, const Choice& choice) {
   Spec& spec = design.spec;
   Tiling& tiling = spec.tiling;
-  // With a stride, a thread takes whole groups, so that all threads find their samples at the same offsets.
-  const int unit = spec.step_x > 1 ? spec.group : 1;
+  const int unit = unit_of(spec);
   const bool halves = spec.sum_bytes == 16 || (spec.step_x % 2 == 0 && choice.columns * spec.sum_bytes >= 48);
   tiling.columns = halves ? greater(choice.columns / 2, 1) : choice.columns;  // a thread's samples stay as many
   tiling.columns =
       std::lcm(tiling.columns, unit) <= 16 ? std::lcm(tiling.columns, unit) : round_up(tiling.columns, unit);
   tiling.items = choice.items;
+}
+
+/// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
+bool fit_thread(Design& design, const Choice& choice, Cost cost) {
+  Tiling& tiling = design.spec.tiling;
+  const int unit = unit_of(design.spec);
+  set_thread(design, choice);
   while (!fits_a_thread(design, cost)) {
     if (tiling.items > 1) {
       tiling.items = tiling.items * 2 / 3;
@@ -40,6 +48,21 @@ bool fit_thread(Design& design, const Choice& choice, Cost cost) {
     }
   }
   return true;
+}
+
+/// The table's tiles for lists are from stars, whose items share the rows of an arm. Where a sparse filter has long
+/// rows of taps, long runs of outputs share as many samples with far less code.
+Choice for_long_rows(Design design, const Choice& choice, Cost cost) {
+  const Spec& spec = design.spec;
+  if (spec.streams || design.list.mean_reach < 8 || (spec.taps_x - 1) * spec.dilation_x < 16) return choice;
+  const bool is_line = spec.taps_y == 1;
+  const int piece = greater(spec.sums_a_piece(), 2);
+  for (const auto& [pieces, items] : {std::pair{5, 2}, {3, 2}, {5, 1}, {3, 1}}) {
+    const Choice other{false, is_line ? 128 : 8, is_line ? 1 : 16, pieces * piece, is_line ? 1 : items};
+    set_thread(design, other);
+    if (fits_a_thread(design, cost)) return other;
+  }
+  return choice;
 }
 
 /// Whether the tile's sizes are small enough for frame_of to work them out in ints.
@@ -123,6 +146,22 @@ void consider_short_runs(Design& design, double time, Cost cost, const DevicePro
   if (other_time && *other_time + handicap < time) design = std::move(other);
 }
 
+std::optional<Design> with_tile(Design design, const Choice& choice, Cost cost, const DeviceProperties& device) {
+  if (!fit_thread(design, choice, cost)) return std::nullopt;
+  const Spec& spec = design.spec;
+  Tiling& tiling = design.spec.tiling;
+  tiling.threads_x = choice.threads_x;
+  tiling.threads_y = choice.threads_y;
+  tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
+  tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
+  tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
+  design.chunk = spec.streams ? choice.chunk : 1;
+  const auto time = is_countable(spec) ? fit_block(design, cost, device) : std::nullopt;
+  if (!time) return std::nullopt;
+  consider_short_runs(design, *time, cost, device);
+  return fits_a_grid(design) ? std::optional(std::move(design)) : std::nullopt;
+}
+
 /// Every tile must start at the same place in a wide load.
 void fit_loads(Spec& spec) {
   if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
@@ -162,26 +201,18 @@ int even_threads_y(const Design& design, int most) {
 
 std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
                                const Choice& choice) {
-  auto design = outline_design(problem, hints, choice.streams, false);
-  if (!design) return std::nullopt;
-  Spec& spec = design->spec;
+  auto outline = outline_design(problem, hints, choice.streams, false);
+  if (!outline) return std::nullopt;
+  Spec& spec = outline->spec;
+  spec.warp = device.warp_width;
   // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
   const int repeated = (spec.taps_y - 1) * spec.taps_x / choice.items;
-  spec.shares_x_pass = design->may_share_x_pass && repeated >= 20;
-  spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= 5;
-  if (!fit_thread(*design, choice, cost)) return std::nullopt;
-  Tiling& tiling = spec.tiling;
-  spec.warp = device.warp_width;
-  tiling.threads_x = choice.threads_x;
-  tiling.threads_y = choice.threads_y;
-  tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
-  tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
-  tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
-  design->chunk = spec.streams ? choice.chunk : 1;
-  const auto time = is_countable(spec) ? fit_block(*design, cost, device) : std::nullopt;
-  if (!time) return std::nullopt;
-  consider_short_runs(*design, *time, cost, device);
-  return fits_a_grid(*design) ? design : std::nullopt;
+  spec.shares_x_pass = outline->may_share_x_pass && repeated >= 20;
+  spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= most_stacked_taps;
+  auto design = with_tile(*outline, for_long_rows(*outline, choice, cost), cost, device);
+  if (design || !spec.stacks_middle) return design;
+  spec.stacks_middle = false;
+  return with_tile(*outline, choice, cost, device);
 }
 
 Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device) {

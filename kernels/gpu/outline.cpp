@@ -73,16 +73,20 @@ void set_list(Design& design, Listing list, bool knows_weights) {
   design.list = std::move(list);
 }
 
-/// A separable filter repeats its passes along x and y for each tap of a middle axis. With more than a few of those,
-/// passes through memory are faster.
+/// A separable filter repeats its passes along x and y for each tap of a middle axis. If that is more than about 80
+/// multiply-adds, passes through memory are faster. A small filter is fused even so, to spare their workspace.
+bool fuses_middle(const Spec& spec) {
+  const bool is_cheap = spec.middle_taps * (spec.taps_y + spec.taps_x) <= 80;
+  const bool is_small = spec.weight_rows() * spec.taps_x <= 350;
+  return spec.streams && spec.planes_a_step() == 1 && spec.middle_taps <= most_stacked_taps && (is_cheap || is_small);
+}
+
 bool set_factors(Design& design, const Problem& problem) {
-  constexpr int most_middle_taps = 17;
   Spec& spec = design.spec;
   const auto factor = [](const Axis& axis) { return axis.filtered ? static_cast<int>(axis.first_weight) : -1; };
   for (const Axis& axis : design.mapping.outer) {
     if (!axis.filtered) continue;
-    if (!spec.streams || spec.planes_a_step() > 1 || spec.factor_middle >= 0 || axis.taps > most_middle_taps)
-      return false;
+    if (spec.factor_middle >= 0 || !fuses_middle(spec)) return false;
     spec.factor_middle = factor(axis);
   }
   spec.walk = Walk::separable;

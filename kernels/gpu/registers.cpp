@@ -36,13 +36,19 @@ int samples_of(const Design& design) {
          (spec.shares_x_pass ? greater(outputs + tiling.columns, window) : outputs + window + tiling.columns);
 }
 
-/// The compiler's order of a long list, of many long rows or of many branches takes more than the walk needs. Such
-/// kernels are also the slowest to compile, so they get room rather than a second attempt.
-int slack_of(const Design& design, Cost cost, int words_of_sums) {
+/// The compiler's order of some walks takes more registers than they need: those with many branches, many long rows,
+/// many weights from shared memory, or a long sparse list on many planes. They are also the slowest to compile, so
+/// they get room rather than a second attempt.
+bool needs_slack(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
-  const bool is_long = spec.walk == Walk::listed ? design.work() > 50 : operations_along_x(spec, cost) > 600;
-  if (!is_long && !spec.skips_zeros) return 0;
-  return spec.streams ? 24 + words_of_sums * 2 / 5 : 24;
+  const Tiling& tiling = spec.tiling;
+  if (spec.walk == Walk::separable) return operations_along_x(spec, cost) > 600;
+  if (spec.walk == Walk::listed) {
+    return spec.streams && design.work() > 50 && design.work() > spec.taps_z + spec.taps_y + spec.taps_x;
+  }
+  const int weights =
+      spec.taps_z * tiling.unrolled_y * tiling.unrolled_x * (tiling.unrolls_middle ? spec.middle_taps : 1);
+  return spec.skips_zeros || (spec.streams && spec.weights_in_memory && weights > 200);
 }
 
 }  // namespace
@@ -51,7 +57,8 @@ int registers_of(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const int sums = cost.words * spec.ages() * spec.tiling.items * spec.tiling.columns;
   const int state = (spec.stacks_middle ? 48 : 32) + (spec.streams && spec.weights_in_memory ? 16 : 0);
-  return sums + cost.words * samples_of(design) + state + slack_of(design, cost, sums) + cost.spare_registers;
+  const int slack = needs_slack(design, cost) ? 24 + (spec.streams ? sums * 2 / 5 : 0) : 0;
+  return sums + cost.words * samples_of(design) + state + slack + cost.spare_registers;
 }
 
 int blocks_by_registers(const Design& design, Cost cost, const DeviceProperties& device) {

@@ -38,14 +38,13 @@ std::vector<ListedTap> taps_of_sparse(const Mapping& m, ElementType type, const 
   return taps;
 }
 
-/// The most taps that are worth listing in a sparse filter. One that fills a sixth of its box reads all the samples
-/// that a dense one does, and the dense walk has longer runs of outputs to share them. A list makes up for that by
-/// sharing them between rows and planes, until it is too long to be unrolled for several rows.
+/// A sparse filter that fills a good part of its box loses little if the dense walk takes it, so the bound is lower for
+/// that. Without planes to share them, its many reads compile more slowly too.
 Index most_sparse_taps(const Problem& problem, const Mapping& mapping, Index taps) {
-  const int rank = problem.filtered_rank();
-  const Index planes = rank > 2 ? lesser<Index>(mapping.z.taps, phase_step(mapping.z)) : 1;  // each unrolls the list
+  const bool has_planes = problem.filtered_rank() > 2;
+  const Index copies = has_planes ? lesser<Index>(mapping.z.taps, phase_step(mapping.z)) : 1;  // of the unrolled list
   const bool is_thin = taps * 6 < problem.weight_count();
-  return (is_thin ? most_taps : rank == 1 ? 32 : rank == 2 ? 200 : 300) / planes;
+  return (is_thin ? most_taps : has_planes ? 300 : 200) / copies;
 }
 
 ListedRun run_at(const std::vector<ListedTap>& taps, std::size_t n, int dilation) {

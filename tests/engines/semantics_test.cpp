@@ -126,7 +126,7 @@ TEST_P(Semantics, ANanReachesItsFootprintAndNoMore) {
 }
 
 TEST_P(Semantics, ANanPassesNoZeroOfALargeSparseFilter) {
-  for (const Indices& taps : {Indices{101}, Indices{25, 25}, Indices{3, 3, 3, 3}}) {
+  for (const Indices& taps : {Indices{501}, Indices{25, 25}, Indices{3, 3, 3, 3}}) {
     Indices extents = taps;
     for (Index& extent : extents) extent = 2 * extent + 1;
     Case c{.input = Array(Type::float32, extents, 1), .weights = {Array(Type::float32, taps)}, .form = Form::sparse};

@@ -167,7 +167,9 @@ std::vector<Example> tuned_kinds() {
           plain_example(f32, separable, {5, 14, 19, 37}, {3, 4, 5, 7}, Boundary::constant),
           plain_example(f64, separable, {6, 9, 12, 20}, {2, 7, 3, 0}, Boundary::odd_mirror),
           renormalizing(plain_example(f32, separable, {5, 40, 70}, {2, 21, 19}, Boundary::reflect)),
-          plain_example(f32, sparse, {3, 2500}, {0, 150}, Boundary::constant),
+          plain_example(f32, sparse, {3, 2500}, {0, 700}, Boundary::constant),
+          plain_example(f64, sparse, {50, 130}, {7, 19}, Boundary::wrap),
+          plain_example(f32, dense, {3, 22, 9, 20}, {2, 18, 2, 3}, Boundary::constant),
           with_device_weights(plain_example(f64, sparse, {8, 30, 70}, {3, 4, 5}, Boundary::mirror)),
           inside_ghosts(plain_example(f64, dense, {12, 30, 150}, {3, 3, 3}), 24)};
 }

@@ -77,6 +77,15 @@ class Accumulators {
   static constexpr int width = S::spec().read_width();
   static constexpr int dilation = S::spec().walk == Walk::masked ? 1 : S::spec().dilation_x;
 
+  /// `load_pack` moves words. To join those into doubles takes the compiler seconds in a long list.
+  FALTUNG_DEVICE static Pack<Staged, width> read_pack(const Staged* from) {
+    if constexpr (S::spec().walk == Walk::listed && is_same<Staged, double>) {
+      return *reinterpret_cast<const Pack<Staged, width>*>(from);
+    } else {
+      return load_pack<width>(from);
+    }
+  }
+
   /// The samples of one row that `taps` neighbouring taps need for one item. `column` is that of the first tap. As a
   /// member it would be a constant too late for clang to keep the samples in registers.
   template <int taps>
@@ -89,7 +98,7 @@ class Accumulators {
       FALTUNG_UNROLL
       for (int i = 0; i < span + width - 1; i += width) {
         if (i >= first + span) continue;
-        const Pack<Staged, width> pack = load_pack<width>(row + (column - first) + i);
+        const Pack<Staged, width> pack = read_pack(row + (column - first) + i);
         FALTUNG_UNROLL
         for (int c = 0; c < width; ++c) terms[i + c] = Arithmetic::term(convert_fast<Sum>(pack.values[c]));
       }

@@ -97,10 +97,13 @@ class TileLoader {
   /// than the kernel expects, and where a thread has so many pieces to copy that they would take long to compile.
   template <bool wide>
   FALTUNG_INLINE static constexpr int unrolled_turns() {
-    constexpr int most_pieces = 128;
+    constexpr int most = 200;
+    constexpr int a_row = 3;  // its entry in the table takes as much code as this many pieces
     constexpr Frame frame = frame_of(S::spec());
-    constexpr int pieces = frame.lines * frame.columns / Transfer<S, wide>::samples / frame.threads;
-    return masked || wide != can_load_wide<S> || pieces > most_pieces ? 1 : 2 * most_pieces;
+    constexpr Split split = wide ? frame.wide : frame.narrow;
+    constexpr int pieces =
+        frame.lines * ((a_row << split.lanes_log2) + split.core + a_row * split.extras) / frame.threads;
+    return masked || wide != can_load_wide<S> || pieces > most ? 1 : most;
   }
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
@@ -254,7 +257,7 @@ class TileLoader {
     const int line_step = frame.threads >> split.lanes_log2;
     const Place first = first_of_cores<wide>(frame, split);
     const int end = lesser(core_begin<wide>(split) + split.core * piece, length);
-    FALTUNG_UNROLL
+    FALTUNG_UNROLL_UP_TO(unrolled_turns<wide>())
     for (int line = 0; line < frame.lines; line += batch * line_step) {
       unsigned matches = 0;
       FALTUNG_UNROLL
