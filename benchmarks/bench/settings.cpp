@@ -52,7 +52,8 @@ cases
   --random N           N drawn cases of 15 kinds, of 100 to 400 MB on a GPU and 16 to 64 MB on the host
   --seed S             for --random (1)
   --fewest-taps N, --most-taps N
-                       of a filter's box, for --random (1 and 350)
+                       of a filter's box, for --random (1 and 350). Stars and separable filters may have more, and
+                       those of small images fewer
   --only A,B           only the cases of these names
   --extent X           valid, same or full
   --boundary B         constant, nearest, reflect, mirror, odd_reflect, odd_mirror or wrap
@@ -70,7 +71,7 @@ calls
   --specialize S       automatic, always or never
   --one-shot           call correlate instead of a plan, once warm
   --weights W          host or device (host)
-  --jobs N             the plans for a GPU that are made at once (two a core)
+  --jobs N             the plans for a GPU that are made at once (two a core, up to 32)
 
 output
   --time MS            for the timing of each case (40 on a GPU, 200 on the host)

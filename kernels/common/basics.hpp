@@ -26,10 +26,7 @@
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define FALTUNG_UNROLL _Pragma("unroll")
 #define FALTUNG_NO_UNROLL _Pragma("unroll 1")
-#define FALTUNG_PRAGMA(text) _Pragma(#text)
-#define FALTUNG_UNROLL_UP_TO(turns) FALTUNG_PRAGMA(unroll turns)
 #else
-#define FALTUNG_UNROLL_UP_TO(turns)
 #define FALTUNG_UNROLL
 #define FALTUNG_NO_UNROLL
 #endif

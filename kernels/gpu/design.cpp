@@ -63,7 +63,9 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   const bool is_measured = row.kind == kind && !instead && !outline->spec.has_middle && cost.operations == 1;
   Choice choice = instead.value_or(row.choice);
   if (!is_measured) choice.chunk = longest_chunk;  // a short one suits only the taps that it was measured with
-  if (const auto design = fit_tile(problem, hints, cost, device, choice)) {
+  // The taps of a sparse filter may be too many runs for a list in one of the two ways, and not in the other.
+  const auto design = fit_tile(problem, hints, cost, device, choice);
+  if (design && (design->spec.walk == Walk::listed || kind.walk != Walk::listed)) {
     const Spec& spec = design->spec;
     if (!device.architecture.starts_with("sm_") || !spec.streams || spec.staged_bytes < 4) {
       return finished(*design, choice.unrolled, cost, device);

@@ -80,7 +80,8 @@ int listed_operations(const Design& design, int outputs) {
   if (spec.tiling.items == 1 && spec.tiling.columns <= 3 * spec.sums_a_piece()) return operations;
   const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
   const int reads = spec.tiling.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
-  return greater(2 * operations, listing + operations / 2 + reads);
+  const int weights = spec.weights_in_memory ? spec.tiling.items * design.work() : 0;
+  return greater(2 * operations, listing + operations / 2 + reads + weights);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ int kept_samples(const Design& design) {
   const Tiling& tiling = spec.tiling;
   const bool listed = spec.walk == Walk::listed;
   const int reach = listed ? design.list.mean_reach : (tiling.unrolled_x - 1) * lesser(spec.dilation_x, tiling.columns);
-  const int row = tiling.columns * spec.step_x + reach;
+  const int row = lesser(tiling.columns * spec.step_x + reach, most_registers);
   if (spec.skips_zeros && spec.dilation_x < 2 * tiling.columns) return tiling.items * row;
   const int shared = std::clamp((listed ? spec.taps_y : tiling.unrolled_y) - spec.step_y, 0, spec.step_y);
   return (tiling.items - 1) * shared * row + tiling.columns;
@@ -42,7 +42,7 @@ int samples_of(const Design& design) {
 bool needs_slack(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const Tiling& tiling = spec.tiling;
-  if (spec.walk == Walk::separable) return operations_along_x(spec, cost) > 600;
+  if (spec.walk == Walk::separable) return tiling.items > 1 && operations_along_x(spec, cost) > 600;
   if (spec.walk == Walk::listed) {
     return spec.streams && design.work() > 50 && design.work() > spec.taps_z + spec.taps_y + spec.taps_x;
   }

@@ -39,12 +39,10 @@ std::vector<ListedTap> taps_of_sparse(const Mapping& m, ElementType type, const 
 }
 
 /// A sparse filter that fills a good part of its box loses little if the dense walk takes it, so the bound is lower for
-/// that. Without planes to share them, its many reads compile more slowly too.
+/// that. Without planes to share them, its many reads compile more slowly, and each plane of a step has its own copy.
 Index most_sparse_taps(const Problem& problem, const Mapping& mapping, Index taps) {
-  const bool has_planes = problem.filtered_rank() > 2;
-  const Index copies = has_planes ? lesser<Index>(mapping.z.taps, phase_step(mapping.z)) : 1;  // of the unrolled list
-  const bool is_thin = taps * 6 < problem.weight_count();
-  return (is_thin ? most_taps : has_planes ? 300 : 200) / copies;
+  if (taps * 6 < problem.weight_count()) return most_taps;
+  return problem.filtered_rank() > 2 ? 300 / lesser<Index>(mapping.z.taps, phase_step(mapping.z)) : 200;
 }
 
 ListedRun run_at(const std::vector<ListedTap>& taps, std::size_t n, int dilation) {

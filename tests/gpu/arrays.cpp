@@ -11,14 +11,20 @@ namespace {
 
 using namespace detail;
 
-std::vector<std::byte> random_values(ElementType type, Index count, bool with_nans) {
+/// One sample in so many is NaN, or none if 0. A sparse filter has few enough that most of its outputs are numbers.
+Index samples_a_nan(const Problem& problem) {
+  if (problem.form == Form::sparse) return greater<Index>(problem.weight_count(), 64);
+  return problem.renormalize || problem.form == Form::star ? 64 : 0;
+}
+
+std::vector<std::byte> random_values(ElementType type, Index count, Index a_nan) {
   std::vector<std::byte> bytes(count * size_of(type));
   std::mt19937 engine(count);
   const auto real = [&] { return static_cast<double>(engine() % 20001) / 101 - 60; };
   with_type(type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     for (Index n = 0; n < count; ++n) {
-      const double value = with_nans && engine() % 64 == 0 ? std::nan("") : real();
+      const double value = a_nan > 0 && engine() % a_nan == 0 ? std::nan("") : real();
       reinterpret_cast<T*>(bytes.data())[n] = convert<T>(Complex<double>{value, real()});
     }
   });
@@ -41,13 +47,12 @@ Arrays::Arrays(const Example& example, int offset) : example_(example) {
       for (Index i = 1; i < axis.input_extent; ++i) elements.push_back(elements[n] + i * axis.input_stride);
     }
   }
-  input_ = random_values(problem.input_type, offset + highest - lowest + 1,
-                         problem.renormalize || problem.form == Form::star || problem.form == Form::sparse);
+  input_ = random_values(problem.input_type, offset + highest - lowest + 1, samples_a_nan(problem));
   in_view_.resize(offset + highest - lowest + 1);
   for (const Index element : elements) in_view_[offset + element - lowest] = true;
   input_start_ = (offset - lowest) * size_of(problem.input_type);
   output_start_ = Index{offset} * size_of(problem.output_type);
-  expected_ = output_ = random_values(problem.output_type, offset + last_output + 1, false);
+  expected_ = output_ = random_values(problem.output_type, offset + last_output + 1, 0);
   sum_tap_by_tap<true>(problem,
                        {input_.data() + input_start_, expected_.data() + output_start_, example.weights.data()});
 }

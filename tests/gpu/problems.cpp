@@ -164,7 +164,7 @@ std::vector<Example> tuned_kinds() {
           plain_example(f32, dense, {5, 23, 19, 37}, {2, 5, 3, 2}, Boundary::odd_reflect),
           with_gaps(plain_example(f64, star, {43, 29, 140}, {3, 3, 3}, Boundary::odd_reflect), 2),
           with_gaps(plain_example(f32, dense, {4, 7, 19, 37}, {2, 3, 3, 2}, Boundary::constant), 3),
-          plain_example(f32, separable, {5, 14, 19, 37}, {3, 4, 5, 7}, Boundary::constant),
+          plain_example(f32, separable, {5, 9, 40, 70}, {3, 3, 11, 11}, Boundary::constant),
           plain_example(f64, separable, {6, 9, 12, 20}, {2, 7, 3, 0}, Boundary::odd_mirror),
           renormalizing(plain_example(f32, separable, {5, 40, 70}, {2, 21, 19}, Boundary::reflect)),
           plain_example(f32, sparse, {3, 2500}, {0, 700}, Boundary::constant),

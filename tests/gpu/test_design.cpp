@@ -114,6 +114,21 @@ TEST(Design, ASparseFilterThatIsNotListedSkipsItsZeros) {
   EXPECT_TRUE(skips({3, 3, 3, 3}, false));
 }
 
+TEST(Design, AThinSparseFilterIsListedWhateverItsBox) {
+  const auto walk_of = [](const std::vector<Index>& taps, Index spacing, Index step) {
+    Example example = plain_example(ElementType::float32, Form::sparse, std::vector<Index>(taps.size(), 800), taps);
+    auto* weights = reinterpret_cast<float*>(example.weights.data());
+    for (Index n = 0; n < example.problem.weight_count(); ++n) weights[n] = n % spacing == 0 ? 1 : 0;
+    example.problem.axes[0].step = step;
+    example.problem.axes[0].output_extent /= step;
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    return design ? design->spec.walk : Walk::masked;
+  };
+  EXPECT_EQ(walk_of({79, 30}, 17, 1), Walk::listed);
+  EXPECT_EQ(walk_of({127, 14}, 9, 1), Walk::listed);
+  EXPECT_EQ(walk_of({14, 13, 20}, 31, 4), Walk::listed);
+}
+
 TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {
   const auto layers_with = [](Index step, Index dilation) {
     Example example = plain_example(ElementType::float32, Form::dense, {60, 90, 70, 80}, {3, 5, 3, 3});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/gpu/device/block.hpp>
+#include <faltung/kernels/gpu/device/loop.hpp>
 
 namespace faltung::detail::gpu {
 
@@ -200,27 +201,24 @@ class Accumulators {
     }
   }
 
-  /// The passes along x and y.
+  /// The passes along x and y, for one of this thread's rows.
   template <class Sample>
-  FALTUNG_DEVICE void filter_plane(const Sample* corner, Term (&plane)[items][columns]) const {
+  FALTUNG_DEVICE void add_row(const Sample* corner, int row, Term (&plane)[items][columns]) const {
     constexpr Spec spec = S::spec();
     constexpr bool along_x = spec.tiling.along_x;
     constexpr Frame frame = frame_of(spec);
     constexpr int step = along_x ? 1 : spec.step_y;
     static_assert(!along_x || spec.taps_y == 1);
-    FALTUNG_UNROLL_UP_TO(spec.tiling.unrolled_y)
-    for (int row = 0; row < spec.rows_a_thread(); ++row) {
-      Term filtered[columns] = {};
-      if constexpr (spec.shares_x_pass) {
-        load_run(corner + row * frame.outputs_x, filtered);
-      } else {
-        filter_row(corner + row * (along_x ? frame.item_x * spec.step_x : frame.pitch), filtered);
-      }
-      FALTUNG_UNROLL
-      for (int item = 0; item < items; ++item) {
-        const int y = row - item * step;
-        if (y >= 0 && y < spec.taps_y) add_tap(spec.factor_y, y, filtered, plane[item]);
-      }
+    Term filtered[columns] = {};
+    if constexpr (spec.shares_x_pass) {
+      load_run(corner + row * frame.outputs_x, filtered);
+    } else {
+      filter_row(corner + row * (along_x ? frame.item_x * spec.step_x : frame.pitch), filtered);
+    }
+    FALTUNG_UNROLL
+    for (int item = 0; item < items; ++item) {
+      const int y = row - item * step;
+      if (y >= 0 && y < spec.taps_y) add_tap(spec.factor_y, y, filtered, plane[item]);
     }
   }
 
@@ -240,8 +238,9 @@ class Accumulators {
   template <class Sample>
   FALTUNG_DEVICE void add_separable(const Sample* corner, int phase, int middle) {
     constexpr Spec spec = S::spec();
+    constexpr int rows = spec.rows_a_thread();
     Term plane[items][columns] = {};
-    filter_plane(corner, plane);
+    repeat<spec.tiling.unrolled_y == rows>(rows, 1, [&](int row) { add_row(corner, row, plane); });
     if constexpr (spec.has_middle) {
       FALTUNG_UNROLL
       for (int item = 0; item < items; ++item) add_tap(spec.factor_middle, middle, plane[item], middle_sums_[item]);

@@ -28,7 +28,7 @@ struct Tiling {
   bool along_x = false;  ///< they lie a block's width apart in one row, and not in neighbouring rows
   int steps = 1;         ///< the output planes that one stage of shared memory advances by
   int stages = 1;
-  int unrolled_y = 1;  ///< the dense walk unrolls this many taps and the separable one rows, and loops over the rest
+  int unrolled_y = 1;  ///< the dense walk unrolls this many taps, and loops over the rest; the separable one, rows
   int unrolled_x = 1;
   int blocks = 1;  ///< that should fit on a multiprocessor at once, which bounds the registers
   int layers = 1;  ///< neighbouring outputs along the middle axis, each with threads_x * threads_y threads of its own

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/gpu/device/folding.hpp>
+#include <faltung/kernels/gpu/device/loop.hpp>
 #include <faltung/kernels/gpu/device/transfer.hpp>
 
 namespace faltung::detail::gpu {
@@ -93,17 +94,17 @@ class TileLoader {
   static constexpr bool masked = S::spec().walk == Walk::masked;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
-  /// How far the loops over a stage's rows are unrolled. They stay loops on the path for a pointer that is less aligned
+  /// Whether the loops over a stage's rows are unrolled. They stay loops on the path for a pointer that is less aligned
   /// than the kernel expects, and where a thread has so many pieces to copy that they would take long to compile.
   template <bool wide>
-  FALTUNG_INLINE static constexpr int unrolled_turns() {
+  FALTUNG_INLINE static constexpr bool unrolls() {
     constexpr int most = 200;
     constexpr int a_row = 3;  // its entry in the table takes as much code as this many pieces
     constexpr Frame frame = frame_of(S::spec());
     constexpr Split split = wide ? frame.wide : frame.narrow;
     constexpr int pieces =
         frame.lines * ((a_row << split.lanes_log2) + split.core + a_row * split.extras) / frame.threads;
-    return masked || wide != can_load_wide<S> || pieces > most ? 1 : most;
+    return !masked && wide == can_load_wide<S> && pieces <= most;
   }
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
@@ -156,24 +157,23 @@ class TileLoader {
   }
 
   /// Calls `function(place)` for this thread's extras. Some may lie before or after the body.
-  template <bool wide, int turns, class Function>
+  template <bool wide, bool unrolled, class Function>
   FALTUNG_DEVICE void for_extras(const Frame& frame, const Split& split, const Function& function) const {
     const int thread = static_cast<int>(thread_index());
     const int core = core_begin<wide>(split);
-    FALTUNG_UNROLL_UP_TO(turns)
-    for (int first = 0; first < frame.lines * split.extras; first += frame.threads) {
+    repeat<unrolled>(frame.lines * split.extras, frame.threads, [&](int first) {
       const int line = static_cast<int>(static_cast<unsigned>(first + thread) / greater(split.extras, 1));
-      if (first + frame.threads > frame.lines * split.extras && line >= frame.lines) break;
+      if (first + frame.threads > frame.lines * split.extras && line >= frame.lines) return;
       const int nth = first + thread - line * split.extras - split.lead;
       function(Place{line, core + (nth < 0 ? nth : split.core + nth) * Transfer<S, wide>::samples});
-    }
+    });
   }
 
   template <bool wide>
   FALTUNG_DEVICE void load_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile) const {
     Staged* body = tile + block_.body_begin;
     load_cores<wide>(frame, split, lines, body);
-    for_extras<wide, unrolled_turns<wide>()>(frame, split, [&](Place at) {
+    for_extras<wide, unrolls<wide>()>(frame, split, [&](Place at) {
       const Line entry = load_line(lines + at.line);
       copy<S, wide>(body + at.line * frame.pitch + at.column, body_of(entry) + at.column * stride(), at.column,
                     at.column >= 0 ? entry.length : at.column);
@@ -188,11 +188,12 @@ class TileLoader {
     constexpr int batch_columns = masked ? 1 : wide ? 2 : 4;
     const int line_step = frame.threads >> split.lanes_log2;
     const int column_step = piece << split.lanes_log2;
-    const auto [first_line, first_column] = first_of_cores<wide>(frame, split);
-    Staged* to = body + first_line * frame.pitch + first_column;
-    FALTUNG_UNROLL_UP_TO(unrolled_turns<wide>())
-    for (int line = 0; line < frame.lines;
-         line += batch_lines * line_step, to += batch_lines * line_step * frame.pitch) {
+    const Place start = first_of_cores<wide>(frame, split);
+    const int first_line = start.line;
+    const int first_column = start.column;
+    Staged* corner = body + first_line * frame.pitch + first_column;
+    repeat<unrolls<wide>()>(frame.lines, batch_lines * line_step, [&](int line) {
+      Staged* to = corner + line * frame.pitch;
       const Input* from[batch_lines] = {};
       int limits[batch_lines] = {};
       FALTUNG_UNROLL
@@ -220,7 +221,7 @@ class TileLoader {
           }
         }
       }
-    }
+    });
   }
 
   FALTUNG_DEVICE Staged fill_value() const {
@@ -257,8 +258,7 @@ class TileLoader {
     const int line_step = frame.threads >> split.lanes_log2;
     const Place first = first_of_cores<wide>(frame, split);
     const int end = lesser(core_begin<wide>(split) + split.core * piece, length);
-    FALTUNG_UNROLL_UP_TO(unrolled_turns<wide>())
-    for (int line = 0; line < frame.lines; line += batch * line_step) {
+    repeat<unrolls<wide>()>(frame.lines, batch * line_step, [&](int line) {
       unsigned matches = 0;
       FALTUNG_UNROLL
       for (int n = 0; n < batch; ++n) {
@@ -272,8 +272,8 @@ class TileLoader {
           change_piece({first.line + line + lowest_bit(matches) * line_step, column});
         }
       }
-    }
-    for_extras<wide, 1>(frame, split, [&](Place at) {
+    });
+    for_extras<wide, false>(frame, split, [&](Place at) {
       if (lines[at.line].sign == sign && at.column >= 0 && at.column < length) change_piece(at);
     });
   }
