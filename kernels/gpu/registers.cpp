@@ -42,6 +42,7 @@ int samples_of(const Design& design) {
 bool needs_slack(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const Tiling& tiling = spec.tiling;
+  if (tiling.items * tiling.columns == 1) return false;  // there is no smaller tile to take
   if (spec.walk == Walk::separable) return tiling.items > 1 && operations_along_x(spec, cost) > 600;
   if (spec.walk == Walk::listed) {
     return spec.streams && design.work() > 50 && design.work() > spec.taps_z + spec.taps_y + spec.taps_x;
