@@ -78,9 +78,10 @@ class Accumulators {
   static constexpr int width = S::spec().read_width();
   static constexpr int dilation = S::spec().walk == Walk::masked ? 1 : S::spec().dilation_x;
 
-  /// `load_pack` moves words. To join those into doubles takes the compiler seconds in a long list.
+  /// `load_pack` moves words. To join those into doubles takes the compiler seconds where there are many reads for
+  /// each tap.
   FALTUNG_DEVICE static Pack<Staged, width> read_pack(const Staged* from) {
-    if constexpr (S::spec().walk == Walk::listed && is_same<Staged, double>) {
+    if constexpr ((S::spec().walk == Walk::listed || dilation > 1) && is_same<Staged, double>) {
       return *reinterpret_cast<const Pack<Staged, width>*>(from);
     } else {
       return load_pack<width>(from);

@@ -117,8 +117,9 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
   block.input_z = z.input;
   block.output = first * arguments.x.output_stride + y.output + z.output;
   constexpr bool may_alter = spec.may_fill || spec.may_negate;
-  block.alters_rows =
-      may_alter && arguments.y.alters(y.input, y.input + Index{frame.rows - 1} * arguments.y.dilation.value);
+  const Index last_row =
+      y.input + Index{(y.outputs - 1) * frame.step_y + frame.taps_y - 1} * arguments.y.dilation.value;
+  block.alters_rows = may_alter && arguments.y.alters(y.input, last_row);
   FALTUNG_NO_UNROLL
   for (int a = 0; a < arguments.outer_rank; ++a) {
     const Track& track = arguments.outer[a];

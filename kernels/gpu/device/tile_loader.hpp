@@ -104,7 +104,8 @@ class TileLoader {
     constexpr Split split = wide ? frame.wide : frame.narrow;
     constexpr int pieces =
         frame.lines * ((a_row << split.lanes_log2) + split.core + a_row * split.extras) / frame.threads;
-    return !masked && wide == can_load_wide<S> && pieces <= most;
+    constexpr bool is_rare = S::spec().knows_alignment && wide != can_load_wide<S>;
+    return !masked && !is_rare && pieces <= most;
   }
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
