@@ -77,7 +77,7 @@ int listed_reads(const Design& design) {
 int listed_operations(const Design& design, int outputs) {
   const Spec& spec = design.spec;
   const int operations = outputs * design.work();
-  if (spec.tiling.items == 1 && spec.tiling.columns <= 3 * spec.sums_a_piece()) return operations;
+  if (spec.tiling.items == 1 && (spec.tiling.columns == 1 || outputs <= 3 * spec.sums_a_piece())) return operations;
   const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
   const int reads = spec.tiling.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
   const int weights = spec.weights_in_memory ? spec.tiling.items * design.work() : 0;

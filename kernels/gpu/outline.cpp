@@ -48,7 +48,6 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.may_accumulate = !problem.beta.is(0);
   spec.unit_stride = mapping.x.input_stride == 1 && mapping.x.output_stride == 1;
 
-  spec.knows_alignment = true;
   spec.has_gaps = mapping.has_gaps();
   spec.store_bytes = mapping.widest_store(spec.output_bytes);
   const bool as_given = design.staged == problem.input_type && hints.misalignment % spec.staged_bytes == 0;

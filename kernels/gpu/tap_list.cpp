@@ -42,7 +42,8 @@ std::vector<ListedTap> taps_of_sparse(const Mapping& m, ElementType type, const 
 /// that. Without planes to share them, its many reads compile more slowly, and each plane of a step has its own copy.
 Index most_sparse_taps(const Problem& problem, const Mapping& mapping, Index taps) {
   if (taps * 6 < problem.weight_count()) return most_taps;
-  return problem.filtered_rank() > 2 ? 300 / lesser<Index>(mapping.z.taps, phase_step(mapping.z)) : 200;
+  const Index most = problem.filtered_rank() > 2 ? 300 / lesser<Index>(mapping.z.taps, phase_step(mapping.z)) : 200;
+  return holds_complex(problem.weight_type) ? most * 2 / 3 : most;
 }
 
 ListedRun run_at(const std::vector<ListedTap>& taps, std::size_t n, int dilation) {

@@ -81,7 +81,7 @@ class Accumulators {
   /// `load_pack` moves words. To join those into doubles takes the compiler seconds where there are many reads for
   /// each tap.
   FALTUNG_DEVICE static Pack<Staged, width> read_pack(const Staged* from) {
-    if constexpr ((S::spec().walk == Walk::listed || dilation > 1) && is_same<Staged, double>) {
+    if constexpr ((S::spec().walk == Walk::listed || dilation > 1) && has_double_precision<Staged>) {
       return *reinterpret_cast<const Pack<Staged, width>*>(from);
     } else {
       return load_pack<width>(from);

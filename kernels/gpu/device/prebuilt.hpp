@@ -7,7 +7,7 @@ namespace faltung::detail::gpu {
 
 /// A thread reads three neighbouring 16-byte pieces: an odd number, so that a warp's reads meet in no bank.
 FALTUNG_INLINE constexpr Tiling masked_tiling(int sum_bytes) {
-  return {8, 16, 48 / sum_bytes, 2, false, 1, 2, 1, 1, sum_bytes > 4 ? 4 : 5};
+  return {8, 16, 48 / sum_bytes, 2, false, 1, 2, 1, 1, sum_bytes > 8 ? 3 : sum_bytes > 4 ? 4 : 5};
 }
 
 /// All that a masked kernel is compiled for. The rest comes in its Frame.

@@ -68,7 +68,6 @@ struct Spec {
   /// The widest accesses that the strides allow. Where the pointer does not, the kernel moves one element at a time.
   int load_bytes = 16;
   int store_bytes = 16;
-  bool knows_alignment = false;  ///< those are for one pair of arrays, so the narrow path is rare
   bool caches_loads = false;  ///< even the widest go through the L1 cache, as some rows start in the middle of a sector
   bool has_gaps = false;      ///< between the rows of the output, so that a sector may be only partly written
   bool shares_x_pass = false;  ///< the separable walk filters each row along x once, into shared memory

@@ -133,6 +133,8 @@ class StreamBlock {
   FALTUNG_DEVICE const Sample* add_step(const Sample* planes, int middle) {
     constexpr Spec spec = S::spec();
     constexpr int unrolled = spec.tiling.unrolls_middle ? spec.stacked_taps() : 1;
+    // Such a step stores nothing to shared memory, so the compiler would keep all weights in registers for the next.
+    if (spec.weights_in_memory && spec.tiling.columns == 1) sync_warp();
     FALTUNG_NO_UNROLL
     for (int stacked = 0; stacked < spec.stacked_taps(); stacked += unrolled) {
       FALTUNG_UNROLL

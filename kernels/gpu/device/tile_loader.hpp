@@ -94,8 +94,8 @@ class TileLoader {
   static constexpr bool masked = S::spec().walk == Walk::masked;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
-  /// Whether the loops over a stage's rows are unrolled. They stay loops on the path for a pointer that is less aligned
-  /// than the kernel expects, and where a thread has so many pieces to copy that they would take long to compile.
+  /// Whether the loops over a stage's rows are unrolled. They are not where a thread has so many pieces to copy that
+  /// they would take long to compile.
   template <bool wide>
   FALTUNG_INLINE static constexpr bool unrolls() {
     constexpr int most = 200;
@@ -104,8 +104,7 @@ class TileLoader {
     constexpr Split split = wide ? frame.wide : frame.narrow;
     constexpr int pieces =
         frame.lines * ((a_row << split.lanes_log2) + split.core + a_row * split.extras) / frame.threads;
-    constexpr bool is_rare = S::spec().knows_alignment && wide != can_load_wide<S>;
-    return !masked && !is_rare && pieces <= most;
+    return !masked && pieces <= most;
   }
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
