@@ -23,7 +23,8 @@ int kept_samples(const Design& design) {
   const int row = lesser(tiling.columns * spec.step_x + reach, most_registers);
   if (spec.skips_zeros && spec.dilation_x < 2 * tiling.columns) return tiling.items * row;
   const int shared = std::clamp((listed ? spec.taps_y : tiling.unrolled_y) - spec.step_y, 0, spec.step_y);
-  return (tiling.items - 1) * shared * row * 3 / 4 + tiling.columns;  // it reorders some of their taps
+  const int kept = (tiling.items - 1) * shared * row;
+  return (spec.sum_bytes == 4 ? kept * 3 / 4 : kept) + tiling.columns;  // it reorders some taps of floats
 }
 
 int samples_of(const Design& design) {

@@ -5,7 +5,7 @@
 namespace faltung::detail::gpu {
 namespace {
 
-constexpr int most_attempts = 3;
+constexpr int most_attempts = 4;
 
 /// The registers that the estimate was short by, and a margin, since the next tile errs by another amount.
 int spare_after(const Design& design, std::size_t spilled_bytes, Cost cost, const DeviceProperties& device) {

@@ -100,6 +100,7 @@ std::vector<Example> large_filters() {
                            plain_example(f32, Form::dense, {521, 470, 413}, {9, 8, 9}, constant),
                            plain_example(f64, Form::dense, {439, 480, 332}, {11, 4, 3}, constant),
                            plain_example(f32, Form::dense, {73, 57, 59, 129}, {5, 5, 5, 5}, constant),
+                           plain_example(f64, Form::dense, {347, 282, 163, 2}, {2, 5, 11, 0}, nearest),
                            plain_example(f64, Form::sparse, {60'000'000}, {836}, nearest)};
   for (unsigned seed = 0; seed < 12; ++seed) all.push_back(large_example(seed));
   return all;

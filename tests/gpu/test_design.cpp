@@ -88,13 +88,13 @@ TEST(Design, AKernelThatSpillsIsFollowedByOneWithMoreRoom) {
 }
 
 TEST(Design, IfEveryKernelSpillsTheOneWithTheFewestSpillsIsKept) {
-  const Example example = plain_example(ElementType::float64, Form::dense, {400, 400, 400}, {5, 5, 5});
+  const Example example = plain_example(ElementType::float32, Form::dense, {400, 400, 400}, {3, 3, 3});
   std::vector<std::string> attempts;
   const auto design = design_without_spills(example.problem, example.hints(), like_hopper(132), [&](const Design& d) {
     attempts.push_back(description_of(example.problem, d, "Kernel"));
     return attempts.size() == 2 ? 8U : 16U;
   });
-  ASSERT_EQ(attempts.size(), 3U);
+  ASSERT_EQ(attempts.size(), 4U);
   ASSERT_TRUE(design);
   EXPECT_EQ(description_of(example.problem, *design, "Kernel"), attempts[1]);
 }
