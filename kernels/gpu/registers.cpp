@@ -24,7 +24,7 @@ int kept_samples(const Design& design) {
   if (spec.skips_zeros && spec.dilation_x < 2 * tiling.columns) return tiling.items * row;
   const int shared = std::clamp((listed ? spec.taps_y : tiling.unrolled_y) - spec.step_y, 0, spec.step_y);
   const int kept = (tiling.items - 1) * shared * row;
-  return (spec.sum_bytes == 4 ? kept * 3 / 4 : kept) + tiling.columns;  // it reorders some taps of floats
+  return kept * (spec.sum_bytes == 4 ? 6 : 7) / 8 + tiling.columns;  // it reorders some taps, most with floats
 }
 
 int samples_of(const Design& design) {

@@ -15,9 +15,10 @@ void unroll_box(Spec& spec, int taps, int a_tap) {
   const auto equal_part = [](int whole, int most) { return whole / ceil_div(whole, most); };
   tiling.unrolled_y = taps < spec.taps_x ? 1 : equal_part(spec.taps_y, taps / spec.taps_x);
   tiling.unrolled_x = spec.taps_x;
-  if (spec.taps_x > 2 * taps) {
+  const int part = spec.dilation_x > 1 ? ceil_div(taps, 2) : taps;  // dilated taps have more reads to compile
+  if (spec.taps_x > 2 * part) {
     const int width = spec.read_width();
-    tiling.unrolled_x = lesser(greater(taps / width, 1) * width, spec.taps_x);
+    tiling.unrolled_x = lesser(greater(part / width, 1) * width, spec.taps_x);
   }
   const int box = spec.taps_y * spec.taps_x;
   tiling.unrolls_middle = spec.stacks_middle && box <= taps && a_tap * box * spec.middle_taps <= most_with_middle;

@@ -78,10 +78,10 @@ class Accumulators {
   static constexpr int width = S::spec().read_width();
   static constexpr int dilation = S::spec().walk == Walk::masked ? 1 : S::spec().dilation_x;
 
-  /// `load_pack` moves words. To join those into doubles takes the compiler seconds where there are many reads for
-  /// each tap.
+  /// `load_pack` moves words. To join those into doubles takes the compiler seconds in a long list. The other walks
+  /// keep to it, since a plain read may be split in two.
   FALTUNG_DEVICE static Pack<Staged, width> read_pack(const Staged* from) {
-    if constexpr ((S::spec().walk == Walk::listed || dilation > 1) && has_double_precision<Staged>) {
+    if constexpr (S::spec().walk == Walk::listed && has_double_precision<Staged>) {
       return *reinterpret_cast<const Pack<Staged, width>*>(from);
     } else {
       return load_pack<width>(from);
