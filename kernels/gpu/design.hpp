@@ -56,10 +56,10 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice);
 
-/// The same for the masked walk, whose kernel depends on nothing but the types.
+/// The same for the masked walk, whose kernel does not depend on the extents of the filter.
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);
 
-/// Whether the input's samples can lie in shared memory as they are: the fill and any negated sample must fit in them.
+/// Whether the input's samples lie in shared memory as they are. The fill and any negated sample must fit in them.
 bool stages_samples_as_given(const Problem& problem);
 
 }  // namespace faltung::detail::gpu

@@ -73,15 +73,23 @@ int listed_reads(const Design& design) {
 }
 
 /// A list has no loop to be unrolled late, so its taps and its reads compile slowly. The weights are a fit to the times
-/// of 150 lists with NVRTC. With a single short item, only the bounds of `list_taps` apply.
-int listed_operations(const Design& design, int outputs) {
+/// of 150 lists with NVRTC. Those that convert, or whose samples lie apart, take half as long again. With a single
+/// short item, only the bounds of `list_taps` apply.
+int listed_operations(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
+  const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
   const int operations = outputs * design.work();
-  if (spec.tiling.items == 1 && (spec.tiling.columns == 1 || outputs <= 3 * spec.sums_a_piece())) return operations;
+  const Index spread = Index{spec.dilation_x} * spec.step_x;
+  const int short_item = (spread <= 4 ? 3 : 1) * spec.sums_a_piece();  // a longer one is kept if it shares samples
+  if (spec.tiling.items == 1 && (spec.tiling.columns <= spec.fewest_columns() || outputs <= short_item)) {
+    return operations;
+  }
   const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
   const int reads = spec.tiling.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
   const int weights = spec.weights_in_memory ? spec.tiling.items * design.work() : 0;
-  return greater(2 * operations, listing + operations / 2 + reads + weights);
+  const int stores = cost.converts ? 20 * spec.tiling.items * spec.tiling.columns : 0;
+  const int all = listing + operations / 2 + reads + weights + stores;
+  return greater(2 * operations, cost.converts || spread > 1 ? all * 3 / 2 : all);
 }
 
 }  // namespace
@@ -90,8 +98,9 @@ Cost cost_of(const Problem& problem) {
   const int sum = size_of(problem.sum_type) / 4;
   const int weight = holds_complex(problem.weight_type) ? 2 : 1;
   const int operations = holds_integers(problem.sum_type) ? 4 : weight * (holds_complex(problem.sum_type) ? 2 : 1);
-  if (!problem.renormalize) return {sum, operations};
-  return {sum + size_of(problem.weight_type) / 4 + 1, operations + weight * weight + 1};
+  const bool converts = problem.input_type != problem.sum_type || problem.output_type != problem.sum_type;
+  if (!problem.renormalize) return {sum, operations, converts};
+  return {sum + size_of(problem.weight_type) / 4 + 1, operations + weight * weight + 1, converts};
 }
 
 /// An H100 does about 11 multiply-adds of floats while it moves a byte.
@@ -114,7 +123,7 @@ int unrolled_operations(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
   if (spec.walk == Walk::dense) return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
-  if (spec.walk == Walk::listed) return listed_operations(design, outputs);
+  if (spec.walk == Walk::listed) return listed_operations(design, cost);
   return outputs * (spec.taps_z + spec.taps_y + spec.taps_x) * spec.planes_a_step() + operations_along_x(spec, cost);
 }
 

@@ -15,6 +15,7 @@ inline constexpr int shared_bytes_beside_cache = 196 << 10;
 struct Cost {
   int words;
   int operations;
+  bool converts;            ///< the input or the output has another type than the sums
   int spare_registers = 0;  ///< that each thread is to have beyond the estimate
 };
 

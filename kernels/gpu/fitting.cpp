@@ -19,13 +19,10 @@ bool fits_a_thread(const Design& design, Cost cost) {
   return registers_of(design, cost) <= most_registers && unrolled_operations(design, cost) <= most_unrolled;
 }
 
-/// With a stride, a thread takes whole groups, so that all threads find their samples at the same offsets.
-int unit_of(const Spec& spec) { return spec.step_x > 1 ? spec.group : 1; }
-
 void set_thread(Design& design, const Choice& choice) {
   Spec& spec = design.spec;
   Tiling& tiling = spec.tiling;
-  const int unit = unit_of(spec);
+  const int unit = spec.fewest_columns();
   const bool halves = spec.sum_bytes == 16 || (spec.step_x % 2 == 0 && choice.columns * spec.sum_bytes >= 48);
   tiling.columns = halves ? greater(choice.columns / 2, 1) : choice.columns;  // a thread's samples stay as many
   tiling.columns =
@@ -36,7 +33,7 @@ void set_thread(Design& design, const Choice& choice) {
 /// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
 bool fit_thread(Design& design, const Choice& choice, Cost cost) {
   Tiling& tiling = design.spec.tiling;
-  const int unit = unit_of(design.spec);
+  const int unit = design.spec.fewest_columns();
   set_thread(design, choice);
   while (!fits_a_thread(design, cost)) {
     if (tiling.items > 1) {

@@ -114,6 +114,8 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
 
 bool stages_samples_as_given(const Problem& problem) {
   if (problem.input_type == problem.sum_type) return true;
+  // Many taps would each convert a wider sample anew.
+  if (size_of(problem.input_type) > size_of(problem.sum_type) && problem.weight_count() > 32) return false;
   if (holds_integers(problem.input_type) && has_odd_side(problem)) return false;
   return !has_constant_side(problem) || with_arithmetic(problem, [&](auto arithmetic) {
     using Sum = typename decltype(arithmetic)::Type::Sum;

@@ -21,7 +21,7 @@ int kept_samples(const Design& design) {
   const bool listed = spec.walk == Walk::listed;
   const int reach = listed ? design.list.mean_reach : (tiling.unrolled_x - 1) * lesser(spec.dilation_x, tiling.columns);
   const int row = lesser(tiling.columns * spec.step_x + reach, most_registers);
-  if (spec.skips_zeros && spec.dilation_x < 2 * tiling.columns) return tiling.items * row;
+  if (spec.skips_zeros && spec.taps_share_samples()) return tiling.items * row;
   const int shared = std::clamp((listed ? spec.taps_y : tiling.unrolled_y) - spec.step_y, 0, spec.step_y);
   const int kept = (tiling.items - 1) * shared * row;
   return kept * (spec.sum_bytes == 4 ? 6 : 7) / 8 + tiling.columns;  // it reorders some taps, most with floats

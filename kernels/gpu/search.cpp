@@ -35,7 +35,7 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
   Spec& spec = design.spec;
   const int most_y = variant.threads / variant.threads_x / variant.layers;
   if (most_y == 0 || variant.layers > most_layers(design) || (spec.has_middle && variant.steps > 1) ||
-      (spec.step_x > 1 && variant.columns % spec.group != 0)) {
+      variant.columns % spec.fewest_columns() != 0) {
     return std::nullopt;
   }
   spec.shares_x_pass = variant.shares_x_pass != 0;

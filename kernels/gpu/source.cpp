@@ -40,6 +40,18 @@ void write_spec(std::ostream& out, const Spec& spec) {
   out << "}}";
 }
 
+/// A masked kernel without the paths that this Spec does not take, which would be most of its code.
+Spec masked_spec_for(const Spec& given) {
+  Spec spec = masked_spec(given.staged_bytes, given.sum_bytes, given.weight_bytes, given.output_bytes);
+  spec.has_middle = given.middle_taps > 1;
+  spec.middle_taps = lesser(given.middle_taps, 2);
+  spec.may_fill = given.may_fill;
+  spec.may_negate = given.may_negate;
+  spec.may_scale = given.may_scale;
+  spec.may_accumulate = given.may_accumulate;
+  return spec;
+}
+
 void write_taps(std::ostream& out, const Design& design) {
   const std::vector<ListedTap>& taps = design.list.taps;
   std::size_t n = 0;
@@ -68,9 +80,7 @@ std::string description_of(const Problem& problem, const Design& design, const s
       << "  using Taps = TapList<";
   write_taps(out, design);
   out << ">;\n  FALTUNG_INLINE static constexpr Spec spec() { return ";
-  write_spec(out, spec.walk == Walk::masked
-                      ? masked_spec(spec.staged_bytes, spec.sum_bytes, spec.weight_bytes, spec.output_bytes)
-                      : spec);
+  write_spec(out, spec.walk == Walk::masked ? masked_spec_for(spec) : spec);
   out << "; }\n};\n";
   return out.str();
 }

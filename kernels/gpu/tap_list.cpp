@@ -40,10 +40,12 @@ std::vector<ListedTap> taps_of_sparse(const Mapping& m, ElementType type, const 
 
 /// A sparse filter that fills a good part of its box loses little if the dense walk takes it, so the bound is lower for
 /// that. Without planes to share them, its many reads compile more slowly, and each plane of a step has its own copy.
+/// Taps or outputs that lie apart along x have more reads still.
 Index most_sparse_taps(const Problem& problem, const Mapping& mapping, Index taps) {
   if (taps * 6 < problem.weight_count()) return most_taps;
   const Index most = problem.filtered_rank() > 2 ? 300 / lesser<Index>(mapping.z.taps, phase_step(mapping.z)) : 200;
-  return holds_complex(problem.weight_type) ? most * 2 / 3 : most;
+  const Index spread = lesser<Index>(mapping.x.dilation * mapping.group * mapping.x.step, 5);
+  return (holds_complex(problem.weight_type) ? most * 2 / 3 : most) * 4 / (3 + spread);
 }
 
 ListedRun run_at(const std::vector<ListedTap>& taps, std::size_t n, int dilation) {

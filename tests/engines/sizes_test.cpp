@@ -35,6 +35,31 @@ TEST_P(TapCounts, LargeBoxesGetASlowerKernel) {
   }));
 }
 
+TEST_P(TapCounts, LongFactorsAndArms) {
+  struct Row {
+    Form form;
+    Type type;
+    Indices extents;
+    Indices taps;
+  };
+  const std::vector<Row> rows{{Form::separable, Type::float64, {6, 300, 7}, {3, 263}},
+                              {Form::separable, Type::float64, {2, 5, 340}, {2, 3, 331}},
+                              {Form::separable, Type::float32, {2, 172, 12}, {2, 171, 5}},
+                              {Form::star, Type::int16, {7, 420}, {3, 401}},
+                              {Form::star, Type::int64, {40, 70}, {31, 29}},
+                              {Form::star, Type::int16, {4, 5, 9, 40}, {3, 3, 3, 3}}};
+  EXPECT_TRUE(all_match_reference(std::ssize(rows), [&](Index i) {
+    const Row& row = rows[i];
+    Random draw(i);
+    Case c{.input = draw.integers(row.type, row.extents), .options = {.boundary = Boundary::mirror}, .form = row.form};
+    for (const Index taps : row.taps) {
+      c.options.axes.push_back(static_cast<int>(c.weights.size()));
+      c.weights.push_back(draw.integers(row.type == Type::float64 ? row.type : Type::float32, taps));
+    }
+    return c;
+  }));
+}
+
 TEST_P(TapCounts, FewOutputsOfManyTaps) {
   EXPECT_TRUE(matches_reference({.input = random.integers(Type::float32, 100'003),
                                  .weights = {random.integers(Type::float32, 100'000)},

@@ -1,6 +1,7 @@
 #include "problems.hpp"
 
 #include <random>
+#include <span>
 #include <utility>
 
 #include "devices.hpp"
@@ -142,6 +143,12 @@ Example renormalizing(Example example) {
   return example;
 }
 
+Example accumulating(Example example) {
+  example.problem.alpha = {2, 0, 2};
+  example.problem.beta = {-1, 0, -1};
+  return example;
+}
+
 std::vector<Example> tuned_kinds() {
   using enum Form;
   constexpr ElementType f32 = ElementType::float32;
@@ -171,7 +178,15 @@ std::vector<Example> tuned_kinds() {
           plain_example(f64, sparse, {50, 130}, {7, 19}, Boundary::wrap),
           plain_example(f32, dense, {3, 22, 9, 20}, {2, 18, 2, 3}, Boundary::constant),
           with_device_weights(plain_example(f64, sparse, {8, 30, 70}, {3, 4, 5}, Boundary::mirror)),
-          inside_ghosts(plain_example(f64, dense, {12, 30, 150}, {3, 3, 3}), 24)};
+          inside_ghosts(plain_example(f64, dense, {12, 30, 150}, {3, 3, 3}), 24),
+          dilated(plain_example(f64, dense, {400, 6}, {101, 0}, Boundary::wrap), 3),
+          plain_example(f64, separable, {6, 300, 7}, {3, 263, 0}, Boundary::constant),
+          plain_example(f64, separable, {2, 5, 40}, {2, 3, 331}, Boundary::constant),
+          plain_example(f32, separable, {2, 172, 12}, {2, 171, 5}, Boundary::odd_reflect),
+          with_samples_of(ElementType::int64, plain_example(f32, dense, {20, 90}, {7, 6}, Boundary::reflect)),
+          with_samples_of(ElementType::half, plain_example(f32, star, {4, 5, 9, 40}, {3, 3, 3, 3}, Boundary::constant)),
+          accumulating(
+              with_samples_of(ElementType::int16, plain_example(f32, star, {7, 420}, {3, 401}, Boundary::odd_mirror)))};
 }
 
 }  // namespace
@@ -196,6 +211,19 @@ Example plain_example(ElementType type, Form form, const std::vector<Index>& ext
   set_strides(problem, 0, 1);
   Dice dice(1);
   draw_weights(example, 1, dice);
+  return example;
+}
+
+Example dilated(Example example, Index dilation) {
+  for (Axis& axis : std::span(example.problem.axes, example.problem.rank)) {
+    axis.dilation = axis.filtered ? dilation : 1;
+    axis.origin *= dilation;
+  }
+  return example;
+}
+
+Example with_samples_of(ElementType type, Example example) {
+  set_types(example.problem, type, example.problem.weight_type, type);
   return example;
 }
 
@@ -244,6 +272,7 @@ std::vector<Specialisation> specialisations(int random) {
   std::vector<Specialisation> all;
   const auto add = [&](const Example& example, const DeviceProperties& device) {
     auto design = gpu::design_kernel(example.problem, example.hints(), device);
+    if (!design) design = gpu::design_masked(example.problem, example.hints(), device);
     if (design) all.push_back({example, std::move(*design)});
   };
   for (const Example& example : tuned_kinds()) {

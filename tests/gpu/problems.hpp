@@ -22,6 +22,12 @@ struct Example {
 Example plain_example(detail::ElementType type, detail::Form form, const std::vector<Index>& extents,
                       const std::vector<Index>& taps, Boundary boundary = Boundary::nearest);
 
+/// With this dilation along each filtered axis.
+Example dilated(Example example, Index dilation);
+
+/// With an input and an output of `type`, whose sums must have the type of the weights.
+Example with_samples_of(detail::ElementType type, Example example);
+
 /// Any form, boundaries, strides, window, bank and scaling, on an array that spans a few tiles. Without `any_types`, it
 /// is all floats or all doubles.
 Example random_example(unsigned seed, bool any_types);

@@ -129,6 +129,26 @@ TEST(Design, AThinSparseFilterIsListedWhateverItsBox) {
   EXPECT_EQ(walk_of({14, 13, 20}, 31, 4), Walk::listed);
 }
 
+TEST(Design, ASeparableFilterLoopsOverItsLongFactorsAlone) {
+  const auto loops_of = [](const std::vector<Index>& extents, const std::vector<Index>& taps) {
+    const Example example = plain_example(ElementType::float32, Form::separable, extents, taps);
+    const Spec spec = design_kernel(example.problem, example.hints(), like_hopper(132)).value_or(Design{}).spec;
+    EXPECT_EQ(spec.walk, Walk::separable);
+    return std::pair(spec.tiling.unrolled_y < spec.rows_a_thread(), spec.tiling.unrolled_x < spec.taps_x);
+  };
+  EXPECT_EQ(loops_of({8000, 8000}, {25, 25}), std::pair(false, false));
+  EXPECT_EQ(loops_of({8000, 8000}, {486, 9}), std::pair(true, false));
+  EXPECT_EQ(loops_of({3000, 3000, 13}, {28, 621, 0}), std::pair(false, true));
+}
+
+TEST(Design, RowsThatItemsShareDoNotShortenTheUnrolledBox) {
+  const Example example = plain_example(ElementType::float32, Form::dense, {8000, 8000}, {16, 0});
+  const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+  ASSERT_TRUE(design);
+  EXPECT_GE(design->spec.tiling.items, 8);
+  EXPECT_EQ(design->spec.tiling.unrolled_y, design->spec.taps_y);
+}
+
 TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {
   const auto layers_with = [](Index step, Index dilation) {
     Example example = plain_example(ElementType::float32, Form::dense, {60, 90, 70, 80}, {3, 5, 3, 3});

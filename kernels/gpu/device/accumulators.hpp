@@ -146,7 +146,7 @@ class Accumulators {
   FALTUNG_DEVICE void add_box(const Staged* corner, int phase, int weight) {
     constexpr Spec spec = S::spec();
     constexpr int pitch = frame_of(spec).pitch;
-    constexpr int run = dilation < 2 * columns ? taps : 1;  // taps far apart share no samples
+    constexpr int run = spec.taps_share_samples() ? taps : 1;
     FALTUNG_UNROLL
     for (int y = 0; y < rows; ++y) {
       FALTUNG_UNROLL
@@ -176,21 +176,37 @@ class Accumulators {
     if constexpr (spec.taps_y % rows > 0) add_box<spec.taps_y % rows, taps>(corner, phase, weight);
   }
 
-  /// One row of samples, filtered along x.
-  FALTUNG_DEVICE void filter_row(const Staged* row, Term (&sums)[columns]) const {
+  /// Adds `taps` of the factor along x, from tap `begin` on. `row` starts that many taps in.
+  template <int taps>
+  FALTUNG_DEVICE void filter_part(const Staged* row, int begin, Term (&sums)[columns]) const {
     constexpr Spec spec = S::spec();
-    constexpr int run = dilation < 2 * columns ? spec.taps_x : 1;
+    constexpr int run = spec.taps_share_samples() ? taps : 1;
     FALTUNG_UNROLL
-    for (int first = 0; first < spec.taps_x; first += run) {
+    for (int first = 0; first < taps; first += run) {
       Window<run> window;
       const int column = spec.skew + first * dilation;
       window.read(row, column);
       FALTUNG_UNROLL
       for (int x = 0; x < run; ++x) {
-        if constexpr (spec.factor_x >= 0) window.add(weights_[spec.factor_x + first + x], column, x, sums);
+        if constexpr (spec.factor_x >= 0) window.add(weights_[spec.factor_x + begin + first + x], column, x, sums);
       }
       FALTUNG_UNROLL
       for (int c = 0; c < columns; ++c) sums[c] = spec.factor_x < 0 ? window.terms[column % width + c] : sums[c];
+    }
+  }
+
+  /// One row of samples, filtered along x.
+  FALTUNG_DEVICE void filter_row(const Staged* row, Term (&sums)[columns]) const {
+    constexpr int taps = S::spec().taps_x;
+    constexpr int part = S::spec().tiling.unrolled_x;
+    constexpr int whole = taps / part * part;
+    if constexpr (part == taps) {
+      filter_part<taps>(row, 0, sums);
+    } else {
+      static_assert(part * dilation % width == 0);
+      FALTUNG_NO_UNROLL
+      for (int x = 0; x < whole; x += part) filter_part<part>(row + x * dilation, x, sums);
+      if constexpr (whole < taps) filter_part<taps - whole>(row + whole * dilation, whole, sums);
     }
   }
 

@@ -10,10 +10,11 @@ FALTUNG_INLINE constexpr Tiling masked_tiling(int sum_bytes) {
   return {8, 16, 48 / sum_bytes, 2, false, 1, 2, 1, 1, sum_bytes > 8 ? 3 : sum_bytes > 4 ? 4 : 5};
 }
 
-/// All that a masked kernel is compiled for. The rest comes in its Frame.
+/// A masked kernel for any Problem of these types. The rest comes in its Frame.
 FALTUNG_INLINE constexpr Spec masked_spec(int staged_bytes, int sum_bytes, int weight_bytes, int output_bytes) {
   Spec spec;
   spec.walk = Walk::masked;
+  spec.has_middle = true;
   spec.staged_bytes = staged_bytes;
   spec.sum_bytes = sum_bytes;
   spec.weight_bytes = weight_bytes;
@@ -27,6 +28,7 @@ FALTUNG_INLINE constexpr Spec common_spec(int bytes, int rank, int taps, bool st
   Spec spec = masked_spec(bytes, bytes, bytes, bytes);
   spec.walk = star ? Walk::listed : Walk::dense;
   spec.streams = true;
+  spec.has_middle = false;
   spec.taps_z = spec.taps_x = spec.weight_pitch = taps;
   spec.taps_y = rank == 3 ? taps : 1;
   spec.skew = (16 - taps / 2) % spec.load_width();

@@ -28,7 +28,7 @@ struct Tiling {
   bool along_x = false;  ///< they lie a block's width apart in one row, and not in neighbouring rows
   int steps = 1;         ///< the output planes that one stage of shared memory advances by
   int stages = 1;
-  int unrolled_y = 1;  ///< the dense walk unrolls this many taps, and loops over the rest; the separable one, rows
+  int unrolled_y = 1;  ///< a walk unrolls this many taps, and loops over the rest; along y, a separable one counts rows
   int unrolled_x = 1;
   int blocks = 1;  ///< that should fit on a multiprocessor at once, which bounds the registers
   int layers = 1;  ///< neighbouring outputs along the middle axis, each with threads_x * threads_y threads of its own
@@ -95,6 +95,12 @@ struct Spec {
   FALTUNG_INLINE constexpr int rows_a_thread() const {
     return tiling.along_x ? tiling.items : (tiling.items - 1) * step_y + taps_y;
   }
+
+  /// With a stride, a thread takes whole groups, so that all threads find their samples at the same offsets.
+  FALTUNG_INLINE constexpr int fewest_columns() const { return step_x > 1 ? group : 1; }
+
+  /// Whether neighbouring taps along x are near enough for a thread to read their samples together.
+  FALTUNG_INLINE constexpr bool taps_share_samples() const { return dilation_x < 2 * tiling.columns; }
 
   /// Whether the rim is folded once for all planes.
   FALTUNG_INLINE constexpr bool lists_rim() const { return streams && (taps_x - 1) * dilation_x <= 64; }

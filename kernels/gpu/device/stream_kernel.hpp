@@ -166,11 +166,12 @@ FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const Weight
   sync_block();
   if (block.outputs_y == 0 || block.outputs_z == 0) return;
 
+  constexpr bool may_have_stages = spec.walk == Walk::masked && spec.has_middle;
   StreamBlock<S> work(arguments, given, block);
   if constexpr (spec.streams || spec.middle_taps > 1) {
     work.stream();
-  } else if (spec.walk == Walk::masked && arguments.frame.middle_taps > 1) {
-    if constexpr (spec.walk == Walk::masked) work.stream();
+  } else if (may_have_stages && arguments.frame.middle_taps > 1) {
+    if constexpr (may_have_stages) work.stream();
   } else {
     work.do_one_tile();
   }
