@@ -56,7 +56,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice);
 
-/// The same for the masked walk, whose kernel does not depend on the extents of the filter.
+/// The same for the masked walk, whose kernel takes the extents of the filter at run time.
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);
 
 /// Whether the input's samples lie in shared memory as they are. The fill and any negated sample must fit in them.

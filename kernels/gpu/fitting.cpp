@@ -12,7 +12,7 @@
 namespace faltung::detail::gpu {
 namespace {
 
-/// Of a walk that cannot loop over its taps. It bounds the time to compile.
+/// It bounds the time to compile.
 constexpr int most_unrolled = 4096;
 
 bool fits_a_thread(const Design& design, Cost cost) {

@@ -14,7 +14,8 @@ constexpr int most_window_words = 640;  ///< a much longer window stays in local
 constexpr int most_windows = 200;
 constexpr int most_unrolled_weights = 800;
 constexpr int most_branches = 320;
-constexpr int most_row_words = 160;  ///< the rows of a separable walk, times the words of a term
+constexpr int most_factor_taps = 200;  ///< along x, for all planes of a step
+constexpr int most_row_words = 160;    ///< the rows of a separable walk, times the words of a term
 
 /// Whether the compiler is quick with the reads for `taps` neighbouring taps in each of `rows`.
 bool has_few_reads(const Spec& spec, int rows, int taps) {
@@ -89,7 +90,9 @@ void unroll_separable(Spec& spec, Cost cost) {
   const int copies = spec.shares_x_pass ? ceil_div(frame.lines * frame.threads_x, frame.threads) : planes;
   int& part = tiling.unrolled_x = spec.taps_x;
   const int width = spec.read_width();
-  while (part > width && !has_few_reads(spec, copies, part)) part = greater(part / 2 / width, 1) * width;
+  while (part > width && (planes * part > most_factor_taps || !has_few_reads(spec, copies, part))) {
+    part = greater(part / 2 / width, 1) * width;
+  }
 }
 
 }  // namespace

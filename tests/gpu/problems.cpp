@@ -143,6 +143,14 @@ Example renormalizing(Example example) {
   return example;
 }
 
+Example with_stride_along_x(Example example, Index step) {
+  Axis& x = example.problem.axes[example.problem.rank - 1];
+  x.step = step;
+  x.output_extent = ceil_div(x.output_extent, step);
+  set_strides(example.problem, 0, 1);
+  return example;
+}
+
 Example accumulating(Example example) {
   example.problem.alpha = {2, 0, 2};
   example.problem.beta = {-1, 0, -1};
@@ -182,6 +190,9 @@ std::vector<Example> tuned_kinds() {
           dilated(plain_example(f64, dense, {400, 6}, {101, 0}, Boundary::wrap), 3),
           plain_example(f64, separable, {6, 300, 7}, {3, 263, 0}, Boundary::constant),
           plain_example(f64, separable, {2, 5, 40}, {2, 3, 331}, Boundary::constant),
+          with_stride_along_x(
+              dilated(with_samples_of(ElementType::uint8, plain_example(f32, separable, {5, 800}, {2, 251})), 3), 2),
+          renormalizing(dilated(plain_example(f32, separable, {7, 700}, {2, 211}, Boundary::constant), 3)),
           plain_example(f32, separable, {2, 172, 12}, {2, 171, 5}, Boundary::odd_reflect),
           with_samples_of(ElementType::int64, plain_example(f32, dense, {20, 90}, {7, 6}, Boundary::reflect)),
           with_samples_of(ElementType::half, plain_example(f32, star, {4, 5, 9, 40}, {3, 3, 3, 3}, Boundary::constant)),
