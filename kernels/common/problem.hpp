@@ -12,7 +12,7 @@ enum class Form : unsigned char {
   dense,      ///< every tap, row-major over the filtered axes; one chain in that order
   sparse,     ///< as dense, but a tap whose weight is 0 is skipped
   separable,  ///< one factor for each filtered axis, at Axis::first_weight; one chain a pass, from the last axis up
-  star,       ///< factors as for separable; one chain in the dense order. The last factor's centre has the summed tap
+  star,       ///< factors as for separable; one chain in the dense order. Each factor's centre has the summed tap
   copy,       ///< no filtered axis and no weights: the sum is the sample itself
 };
 

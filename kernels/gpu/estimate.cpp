@@ -53,7 +53,7 @@ double reads_per_output(const Spec& spec) {
     reads = window * spec.taps_y / tiling.unrolled_y * (spec.rows_a_thread() - spec.taps_y + tiling.unrolled_y) /
             tiling.items;
   } else if (spec.walk == Walk::listed) {
-    reads = window + rows;
+    return (window + rows + (spec.middle_taps - 1)) * spec.planes_a_step();  // as for a star
   } else if (spec.shares_x_pass) {
     reads = window * frame.rows / frame.outputs_y + rows;
   }

@@ -73,12 +73,17 @@ void set_list(Design& design, Listing list, bool knows_weights) {
   design.list = std::move(list);
 }
 
+/// Whether one stage can hold the tiles of all middle taps.
+bool can_stack_middle(const Spec& spec) {
+  return spec.streams && spec.planes_a_step() == 1 && spec.middle_taps <= most_stacked_taps;
+}
+
 /// A separable filter repeats its passes along x and y for each tap of a middle axis. If that is more than about 80
 /// multiply-adds, passes through memory are faster. A small filter is fused even so, to spare their workspace.
 bool fuses_middle(const Spec& spec) {
   const bool is_cheap = spec.middle_taps * (spec.taps_y + spec.taps_x) <= 80;
   const bool is_small = spec.weight_rows() * spec.taps_x <= 350;
-  return spec.streams && spec.planes_a_step() == 1 && spec.middle_taps <= most_stacked_taps && (is_cheap || is_small);
+  return can_stack_middle(spec) && (is_cheap || is_small);
 }
 
 bool set_factors(Design& design, const Problem& problem) {
@@ -99,7 +104,7 @@ bool set_factors(Design& design, const Problem& problem) {
 
 bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
   Spec& spec = design.spec;
-  if (!spec.has_middle && (problem.form == Form::star || problem.form == Form::sparse)) {
+  if ((!spec.has_middle || can_stack_middle(spec)) && (problem.form == Form::star || problem.form == Form::sparse)) {
     if (auto list = list_taps(problem, hints, design.mapping)) {
       set_list(design, std::move(*list), hints.host_weights != nullptr);
       return true;

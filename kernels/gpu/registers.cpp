@@ -46,7 +46,8 @@ bool needs_slack(const Design& design, Cost cost) {
   if (tiling.items * tiling.columns == 1) return false;  // there is no smaller tile to take
   if (spec.walk == Walk::separable) return tiling.items > 1 && operations_along_x(spec, cost) > 600;
   if (spec.walk == Walk::listed) {
-    return spec.streams && design.work() > 50 && design.work() > spec.taps_z + spec.taps_y + spec.taps_x;
+    return spec.streams && design.work() > 50 &&
+           design.work() > spec.taps_z + spec.middle_taps - 1 + spec.taps_y + spec.taps_x;
   }
   const int weights =
       spec.taps_z * tiling.unrolled_y * tiling.unrolled_x * (tiling.unrolls_middle ? spec.middle_taps : 1);

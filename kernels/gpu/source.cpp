@@ -56,7 +56,8 @@ void write_taps(std::ostream& out, const Design& design) {
   const std::vector<ListedTap>& taps = design.list.taps;
   std::size_t n = 0;
   for (const ListedRun& run : design.list.runs) {
-    out << (n == 0 ? "" : ", ") << "TapRun<" << taps[n].y << ", " << run.first << ", " << run.length;
+    out << (n == 0 ? "" : ", ") << "TapRun<" << taps[n].middle << ", " << taps[n].y << ", " << run.first << ", "
+        << run.length;
     for (; n < run.end; ++n) {
       out << ", Tap<" << taps[n].z << ", " << taps[n].x << ", "
           << (design.spec.weights_in_memory ? taps[n].packed : static_cast<int>(n)) << '>';

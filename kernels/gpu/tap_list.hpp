@@ -11,6 +11,7 @@ namespace faltung::detail::gpu {
 
 struct ListedTap {
   int z;
+  int middle;  ///< counts the combinations of the middle axes' taps, in the order of the sum
   int y;
   int x;
   int packed;  ///< the index of its weight among the packed ones

@@ -39,7 +39,7 @@ TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
   for (int n = 0; n < 360; ++n) {
     const int rank = n < 300 ? n % 3 + 1 : 4;
     const Form form = rank == 1   ? Form::dense
-                      : rank == 4 ? std::array{Form::dense, Form::sparse, Form::separable}[n / 2 % 3]
+                      : rank == 4 ? std::array{Form::dense, Form::sparse, Form::separable, Form::star}[n / 2 % 4]
                                   : std::array{Form::dense, Form::star, Form::separable}[n / 3 % 3];
     std::vector<Index> extents;
     std::vector<Index> taps;
@@ -111,7 +111,17 @@ TEST(Design, ASparseFilterThatIsNotListedSkipsItsZeros) {
   EXPECT_FALSE(skips({9, 9, 9}, false));
   EXPECT_TRUE(skips({15, 15}, true));
   EXPECT_TRUE(skips({31, 31}, false));
-  EXPECT_TRUE(skips({3, 3, 3, 3}, false));
+  EXPECT_FALSE(skips({3, 3, 3, 3}, false));
+  EXPECT_TRUE(skips({2, 19, 2, 2}, false));
+}
+
+TEST(Design, AStarOfFourOrFiveAxesPaysForItsArmsAlone) {
+  for (const std::vector<Index>& taps : {std::vector<Index>{5, 5, 5, 5}, {9, 17, 4, 3}, {3, 3, 3, 3, 3}}) {
+    const Example example = plain_example(ElementType::float64, Form::star, std::vector<Index>(taps.size(), 40), taps);
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    ASSERT_TRUE(design);
+    EXPECT_EQ(design->work(), example.problem.weight_count() - std::ssize(taps) + 1);
+  }
 }
 
 TEST(Design, AThinSparseFilterIsListedWhateverItsBox) {

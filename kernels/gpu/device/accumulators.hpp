@@ -34,7 +34,8 @@ class Accumulators {
     }
   }
 
-  /// Adds the `phase`th plane of a step, for one combination of middle taps. `corner` is this thread's place in it.
+  /// Adds the `phase`th plane of a step, for one combination of middle taps; a list takes all that are stacked.
+  /// `corner` is this thread's place in the plane.
   template <class Sample>
   FALTUNG_DEVICE void add_plane(const Sample* corner, int phase, int middle) {
     constexpr Walk walk = S::spec().walk;
@@ -43,7 +44,7 @@ class Accumulators {
     } else if constexpr (walk == Walk::separable) {
       add_separable(corner, phase, middle);
     } else if constexpr (walk == Walk::listed) {
-      add_listed(corner, phase, typename S::Taps{});
+      add_listed(corner, phase, middle, typename S::Taps{});
     } else {
       add_masked(corner, middle);
     }
@@ -270,11 +271,14 @@ class Accumulators {
     }
   }
 
-  template <int y, int first, int length, int... z, int... x, int... weight>
-  FALTUNG_DEVICE void add_listed_run(const Staged* corner, int phase,
-                                     TapRun<y, first, length, Tap<z, x, weight>...> /*run*/) {
+  template <int tile, int y, int first, int length, int... z, int... x, int... weight>
+  FALTUNG_DEVICE void add_listed_run(const Staged* corner, int phase, int middle,
+                                     TapRun<tile, y, first, length, Tap<z, x, weight>...> /*run*/) {
+    constexpr Frame frame = frame_of(S::spec());
+    constexpr bool has_all_tiles = frame.middle_taps == 1;
+    if (!has_all_tiles && middle != tile) return;
     constexpr int step = S::spec().step_z;
-    constexpr int row = y * frame_of(S::spec()).pitch;
+    constexpr int row = ((has_all_tiles ? tile * frame.rows : 0) + y) * frame.pitch;
     constexpr int column = S::spec().skew + first * dilation;
     FALTUNG_UNROLL
     for (int item = 0; item < items; ++item) {
@@ -286,8 +290,8 @@ class Accumulators {
 
   template <class... Runs>
   FALTUNG_DEVICE void add_listed([[maybe_unused]] const Staged* corner, [[maybe_unused]] int phase,
-                                 TapList<Runs...> /*runs*/) {
-    (add_listed_run(corner, phase, Runs{}), ...);
+                                 [[maybe_unused]] int middle, TapList<Runs...> /*runs*/) {
+    (add_listed_run(corner, phase, middle, Runs{}), ...);
   }
 
   /// The weights lie in shared memory as the samples do, with holes for the skew, the dilation and absent taps.

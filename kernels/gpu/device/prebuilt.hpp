@@ -60,9 +60,9 @@ struct BoxKernel : PlainTypes<T> {
 
 template <class T>
 struct SevenPointKernel : PlainTypes<T> {
-  using Taps = TapList<TapRun<1, 1, 1, Tap<2, 1, 0>>, TapRun<0, 1, 1, Tap<1, 1, 1>>,
-                       TapRun<1, 0, 3, Tap<1, 0, 2>, Tap<1, 1, 3>, Tap<1, 2, 4>>, TapRun<2, 1, 1, Tap<1, 1, 5>>,
-                       TapRun<1, 1, 1, Tap<0, 1, 6>>>;
+  using Taps = TapList<TapRun<0, 1, 1, 1, Tap<2, 1, 0>>, TapRun<0, 0, 1, 1, Tap<1, 1, 1>>,
+                       TapRun<0, 1, 0, 3, Tap<1, 0, 2>, Tap<1, 1, 3>, Tap<1, 2, 4>>, TapRun<0, 2, 1, 1, Tap<1, 1, 5>>,
+                       TapRun<0, 1, 1, 1, Tap<0, 1, 6>>>;
   FALTUNG_INLINE static constexpr Spec spec() { return common_spec(sizeof(T), 3, 3, true); }
 };
 

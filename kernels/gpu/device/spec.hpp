@@ -140,11 +140,11 @@ struct Spec {
 template <int z, int x, int weight>
 struct Tap {};
 
-/// Taps of one y that lie within `length` of `first` along x, and share the samples that are read for them.
-template <int y, int first, int length, class... Taps>
+/// Taps of one row that lie within `length` of `first` along x, and share the samples that are read for them.
+template <int middle, int y, int first, int length, class... Taps>
 struct TapRun {};
 
-/// The taps of each z must be ordered by y and then x, as an output's chain is.
+/// The taps of each z must be ordered by middle tap, y and then x, as an output's chain is.
 template <class... Runs>
 struct TapList {};
 

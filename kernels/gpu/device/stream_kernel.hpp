@@ -132,11 +132,12 @@ class StreamBlock {
   /// Adds the planes of one step, and returns where those of the next are.
   FALTUNG_DEVICE const Sample* add_step(const Sample* planes, int middle) {
     constexpr Spec spec = S::spec();
-    constexpr int unrolled = spec.tiling.unrolls_middle ? spec.stacked_taps() : 1;
+    constexpr int tiles = spec.walk == Walk::listed ? 1 : spec.stacked_taps();
+    constexpr int unrolled = spec.tiling.unrolls_middle ? tiles : 1;
     // Such a step stores nothing to shared memory, so the compiler would keep all weights in registers for the next.
     if (spec.weights_in_memory && spec.tiling.columns == 1) sync_warp();
     FALTUNG_NO_UNROLL
-    for (int stacked = 0; stacked < spec.stacked_taps(); stacked += unrolled) {
+    for (int stacked = 0; stacked < tiles; stacked += unrolled) {
       FALTUNG_UNROLL
       for (int n = 0; n < unrolled * spec.planes_a_step(); ++n, planes += frame().rows * pitch()) {
         sums_.add_plane(planes, n % spec.planes_a_step(), middle + stacked + n / spec.planes_a_step());
