@@ -30,6 +30,15 @@ std::optional<Choice> streaming_instead(const Problem& problem, const Design& ou
   return std::nullopt;
 }
 
+/// For a filter that does not fit `choice`. Streaming is for those whose z fits in the registers, and a single tile for
+/// those whose y fits in the block. A separable filter repeats its pass along x on the halo, so its tile is tall.
+Choice other_way(const Choice& choice, const Spec& spec) {
+  const int columns = columns_of(spec);
+  if (!choice.streams) return {true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024};
+  if (spec.walk == Walk::separable) return {false, 8, 32, columns, 8, 1, 1, 1, 1024};
+  return {false, 16, 8, columns, 4, 1, 1, 1, 1024};
+}
+
 std::optional<Design> with_choice(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
                                   const Choice& choice) {
   const auto design = fit_tile(problem, hints, cost, device, choice);
@@ -75,11 +84,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
     return fastest_stream(*design, choice.unrolled, margin, cost, device);
   }
 
-  // Streaming is for filters whose z fits in the registers, and a single tile for those whose y fits in the block.
-  const int columns = columns_of(outline->spec);
-  choice = choice.streams ? Choice{false, 16, 8, columns, 4, 1, 1, 1, 1024}
-                          : Choice{true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024};
-  return with_choice(problem, hints, cost, device, choice);
+  return with_choice(problem, hints, cost, device, other_way(choice, outline->spec));
 }
 
 Kind kind_of(const Design& design) {

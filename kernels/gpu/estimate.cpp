@@ -119,12 +119,17 @@ int operations_along_x(const Spec& spec, Cost cost) {
   return spec.rows_a_thread() * spec.tiling.columns * spec.taps_x * cost.operations * spec.planes_a_step();
 }
 
+bool has_many_rows(const Spec& spec, Cost cost) {
+  return spec.rows_a_thread() * spec.planes_a_step() * cost.words > 160;
+}
+
 int unrolled_operations(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
   if (spec.walk == Walk::dense) return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
   if (spec.walk == Walk::listed) return listed_operations(design, cost);
-  return outputs * (spec.taps_z + spec.taps_y + spec.taps_x) * spec.planes_a_step() + operations_along_x(spec, cost);
+  const int rows = has_many_rows(spec, cost) ? 3 : spec.taps_y;  // a loop tests the row and looks its weight up
+  return outputs * (spec.taps_z + rows + spec.taps_x) * spec.planes_a_step() + operations_along_x(spec, cost);
 }
 
 double relative_time(const Design& design, const Spec& tuned, const DeviceProperties& device) {

@@ -30,8 +30,11 @@ bool leaves_cache(const Spec& spec);
 /// Those of a step's pass along x in a separable walk, where each thread makes that for its own rows.
 int operations_along_x(const Spec& spec, Cost cost);
 
+/// Whether a separable walk has too many rows to unroll.
+bool has_many_rows(const Spec& spec, Cost cost);
+
 /// The operations that the kernel cannot put in a loop, or as many as take as long to compile. A separable walk counts
-/// all of its own, so that only the longest factors need loops.
+/// all its taps along x, so that only the longest factors need loops.
 int unrolled_operations(const Design& design, Cost cost);
 
 /// A guess at the time with this shape of block, relative to the tuned one on a large array.

@@ -15,7 +15,6 @@ constexpr int most_windows = 200;
 constexpr int most_unrolled_weights = 800;
 constexpr int most_branches = 320;
 constexpr int most_factor_taps = 200;  ///< along x, for all planes of a step
-constexpr int most_row_words = 160;    ///< the rows of a separable walk, times the words of a term
 
 /// Whether the compiler is quick with the reads for `taps` neighbouring taps in each of `rows`.
 bool has_few_reads(const Spec& spec, int rows, int taps) {
@@ -81,8 +80,7 @@ void unroll_separable(Spec& spec, Cost cost) {
   Tiling& tiling = spec.tiling;
   const int planes = spec.planes_a_step();
   const int rows = spec.rows_a_thread();
-  const bool loops = operations_along_x(spec, cost) > most_without_loop ||
-                     rows * planes * cost.words > most_row_words ||
+  const bool loops = operations_along_x(spec, cost) > most_without_loop || has_many_rows(spec, cost) ||
                      (!spec.shares_x_pass && !has_few_reads(spec, rows * planes, spec.taps_x));
   tiling.unrolled_y = loops ? 1 : rows;
 
