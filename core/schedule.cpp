@@ -96,6 +96,7 @@ class Scheduler {
     if (schedule_.engine == Engine::portable)
       return portable::prefers_passes(whole.problem, request_.executor.on_host());
     if (request_.executor.on_host()) return host::prefers_passes(whole.problem);
+    if (whole.problem.weight_count() > gpu::most_fused_taps) return true;
     prepare(whole);
     return whole.launcher->is_general();
   }

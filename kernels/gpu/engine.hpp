@@ -32,6 +32,10 @@ class Launcher {
   virtual bool is_general() const { return false; }
 };
 
+/// A separable filter whose factors have more taps than this is so far bound by arithmetic that a pass for each, at
+/// the rate of a dense kernel, beats a fused kernel.
+inline constexpr Index most_fused_taps = 350;
+
 /// What is known of a Problem's operands when its kernel is chosen.
 struct Hints {
   const void* host_weights = nullptr;  ///< null if the weights are only on the device

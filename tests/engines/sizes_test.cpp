@@ -45,6 +45,10 @@ TEST_P(TapCounts, LongFactorsAndArms) {
   const std::vector<Row> rows{{Form::separable, Type::float64, {6, 300, 7}, {3, 263}},
                               {Form::separable, Type::float64, {2, 5, 340}, {2, 3, 331}},
                               {Form::separable, Type::float32, {2, 172, 12}, {2, 171, 5}},
+                              {Form::separable, Type::float64, {300, 50}, {131, 21}},
+                              {Form::star, Type::float32, {6, 11, 12, 40}, {4, 5, 3, 2}},
+                              {Form::star, Type::float64, {3, 4, 5, 9, 20}, {3, 2, 4, 3, 3}},
+                              {Form::star, Type::float64, {3, 18, 42, 50}, {2, 17, 41, 21}},
                               {Form::star, Type::int16, {7, 420}, {3, 401}},
                               {Form::star, Type::int64, {40, 70}, {31, 29}},
                               {Form::star, Type::int16, {4, 5, 9, 40}, {3, 3, 3, 3}}};
@@ -58,6 +62,20 @@ TEST_P(TapCounts, LongFactorsAndArms) {
     }
     return c;
   }));
+}
+
+TEST_P(TapCounts, SeparableFiltersOfOver350TakePassesWhereTheLimitAllows) {
+  const bool fuses = kind().on_gpu && kind().specialize == Specialize::always;
+  for (const auto& [taps, limited] : {std::pair<Index, bool>{347, false}, {348, false}, {348, true}}) {
+    Case c{.input = random.integers(Type::float32, {7, 420}),
+           .weights = {random.integers(Type::float32, 3), random.integers(Type::float32, taps)},
+           .options = {.boundary = Boundary::reflect},
+           .form = Form::separable};
+    if (limited) c.options.workspace_limit = 0;
+    EXPECT_TRUE(matches_reference(c));
+    if (!fuses) continue;
+    EXPECT_EQ(Staged(target(), c).plan()->workspace_bytes() > 0, taps == 348 && !limited) << to_string(c);
+  }
 }
 
 TEST_P(TapCounts, FewOutputsOfManyTaps) {
