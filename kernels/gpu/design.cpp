@@ -30,13 +30,15 @@ std::optional<Choice> streaming_instead(const Problem& problem, const Design& ou
   return std::nullopt;
 }
 
-/// For a filter that does not fit `choice`. Streaming is for those whose z fits in the registers, and a single tile for
-/// those whose y fits in the block. A separable filter repeats its pass along x on the halo, so its tile is tall.
-Choice other_way(const Choice& choice, const Spec& spec) {
+/// What to try in turn for a filter that does not fit `choice`. Streaming is for those whose z fits in the registers,
+/// and a single tile for those whose y fits in the block. A separable filter repeats its pass along x on the halo, so a
+/// tall tile suits it better.
+std::vector<Choice> other_ways(const Choice& choice, const Spec& spec) {
   const int columns = columns_of(spec);
-  if (!choice.streams) return {true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024};
-  if (spec.walk == Walk::separable) return {false, 8, 32, columns, 8, 1, 1, 1, 1024};
-  return {false, 16, 8, columns, 4, 1, 1, 1, 1024};
+  if (!choice.streams) return {{true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024}};
+  const Choice usual{false, 16, 8, columns, 4, 1, 1, 1, 1024};
+  const Choice tall{false, 8, 32, columns, 8, 1, 1, 1, 1024};
+  return spec.walk == Walk::separable ? std::vector{tall, usual} : std::vector{usual};
 }
 
 std::optional<Design> with_choice(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
@@ -84,7 +86,10 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
     return fastest_stream(*design, choice.unrolled, margin, cost, device);
   }
 
-  return with_choice(problem, hints, cost, device, other_way(choice, outline->spec));
+  for (const Choice& other : other_ways(choice, outline->spec)) {
+    if (auto fitted = with_choice(problem, hints, cost, device, other)) return fitted;
+  }
+  return std::nullopt;
 }
 
 Kind kind_of(const Design& design) {

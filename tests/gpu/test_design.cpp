@@ -151,6 +151,17 @@ TEST(Design, ASeparableFilterLoopsOverItsLongFactorsAlone) {
   EXPECT_EQ(loops_of({3000, 3000, 13}, {28, 621, 0}), std::pair(false, true));
 }
 
+TEST(Design, ASeparableFilterThatCannotStreamGetsATallTileOrElseAnyThatFits) {
+  const auto frame_for = [](Index taps_y, Index taps_x) {
+    const Example example = plain_example(ElementType::float64, Form::separable, {5000, 5000}, {taps_y, taps_x});
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    EXPECT_TRUE(design && !design->spec.streams) << taps_y << " x " << taps_x;
+    return frame_of(design.value_or(Design{}).spec);
+  };
+  EXPECT_GE(frame_for(140, 20).outputs_y, 140);
+  EXPECT_LT(frame_for(203, 125).outputs_y, 32);
+}
+
 TEST(Design, RowsThatItemsShareDoNotShortenTheUnrolledBox) {
   const Example example = plain_example(ElementType::float32, Form::dense, {8000, 8000}, {16, 0});
   const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
