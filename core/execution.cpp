@@ -104,7 +104,7 @@ void run_once(const Executor& executor, const Call& call) {
   const Canonical canonical = canonicalize(executor, call);
   check_sink(call.arrays, canonical.whole.problem);
   const auto program = std::make_shared<Program>();
-  if (!canonical.empty()) program->weights = Weights(executor, call, canonical);
+  if (!canonical.empty()) program->weights = Weights::for_one_call(executor, call, canonical);
   const Request request{executor, call.arrays, call.options, call.arrays.fusion != nullptr, false};
   program->schedule = make_schedule(request, canonical, program->weights);
   if (canonical.empty()) return;

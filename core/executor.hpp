@@ -12,7 +12,7 @@
 
 namespace faltung::detail {
 
-/// Memory that the library owns and an Executor's kernels can reach. It may be released while they are in flight.
+/// Memory that an Executor's kernels can reach. What the library owns of it may be released while they are in flight.
 struct Block {
   void* data = nullptr;
   std::shared_ptr<void> owner;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <list>
 
+#include <faltung/core/overlap.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 
 namespace faltung::detail {
@@ -44,7 +45,37 @@ Block take_snapshot(const Executor& executor, const TensorView& part, Packing::L
   return copy;
 }
 
+/// Whether packing would only copy the one array of weights.
+bool changes_nothing(const Packing& packing) {
+  const bool is_box = packing.form == Form::dense || packing.form == Form::sparse;
+  const bool conjugates = packing.conjugate && holds_complex(packing.weight_type);
+  if (!is_box || conjugates || packing.with_total || packing.lines[0].type != packing.weight_type) return false;
+  Index stride = 1;
+  for (int f = packing.rank - 1; f >= 0; stride *= packing.lines[f--].taps) {
+    const Packing::Line& line = packing.lines[f];
+    if (line.first != 0 || (line.taps > 1 && line.stride != stride)) return false;
+  }
+  return packing.filters == 1 || packing.filter_stride == stride;
+}
+
+/// A copy keeps the weights from a call that overwrites them, as a sink may.
+bool can_read_in_place(const Executor& executor, const Call& call, const TensorView& part) {
+  return executor.stream && part.space == MemorySpace::device && part.device == executor.stream->device() &&
+         call.arrays.fusion == nullptr && !may_overlap(part, call.arrays.output);
+}
+
 }  // namespace
+
+Weights Weights::for_one_call(const Executor& executor, const Call& call, const Canonical& canonical) {
+  const TensorView& part = call.filter.parts.front();
+  if (!can_read_in_place(executor, call, part) || !changes_nothing(canonical.packing)) {
+    return {executor, call, canonical};
+  }
+  Weights weights;
+  weights.bytes_ = checked_bytes(canonical.packing.size(), canonical.sizes.weight);
+  weights.device_ = {part.data, part.storage, part.storage.get()};
+  return weights;
+}
 
 Weights::Weights(const Executor& executor, const Call& call, const Canonical& canonical)
     : bytes_(checked_bytes(canonical.packing.size(), canonical.sizes.weight)) {

@@ -1,4 +1,4 @@
-// The packed copy of a filter that a call or a plan owns.
+// The packed weights of a call or a plan.
 #pragma once
 
 #include <faltung/core/canonical.hpp>
@@ -11,6 +11,9 @@ class FALTUNG_API Weights {
 
   /// Reads weights on the host at once, and the others in order on `executor`.
   Weights(const Executor& executor, const Call& call, const Canonical& canonical);
+
+  /// The same, but weights on the GPU that are packed as they lie are read there, which saves a launch.
+  static Weights for_one_call(const Executor& executor, const Call& call, const Canonical& canonical);
 
   /// Makes sure that there is a copy on the host, which may mean waiting for `executor`.
   void read_back(const Executor& executor);

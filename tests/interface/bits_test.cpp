@@ -88,6 +88,22 @@ TEST_P(Bits, DoNotDependOnPlansPaddingOrWhereTheWeightsAre) {
   }
 }
 
+TEST_P(Bits, DoNotDependOnWhetherResidentWeightsNeedPacking) {
+  const std::vector<Layout> layouts{{}, {{}, 1}, {{1, 3}}, {{5, 1}}, {{-4, -1}}};
+  const std::vector<std::pair<Type, Type>> types{
+      {Type::float32, Type::float32}, {Type::float64, Type::float32}, {Type::complex64, Type::complex64}};
+  EXPECT_TRUE(all_match_reference(5 * 3 * 2 * 2, [&](Index i) {
+    Random draw(i);
+    const auto [input, weights] = types[i / 5 % 3];
+    return Case{.input = draw.integers(input, {9, 40}),
+                .weights = {draw.integers(weights, {3, 4})},
+                .options = {.conjugate = i / 30 == 0},
+                .op = i / 15 % 2 == 0 ? Op::correlate : Op::convolve,
+                .weight_layouts = {layouts[i % 5]},
+                .resident_weights = true};
+  }));
+}
+
 TEST_P(Bits, DoNotChangeWhenTheLibrarySpecializesByItself) {
   TargetKind automatic = kind();
   automatic.specialize = Specialize::automatic;
