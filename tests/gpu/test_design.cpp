@@ -124,6 +124,18 @@ TEST(Design, AStarOfFourOrFiveAxesPaysForItsArmsAlone) {
   }
 }
 
+TEST(Design, AStarWithLongArmsGetsATileThatIsNotAllHalo) {
+  for (const Index taps : {60, 75, 90}) {
+    for (const ElementType type : {ElementType::float32, ElementType::float64}) {
+      const Example example = plain_example(type, Form::star, {5000, 6000}, {taps, taps});
+      const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+      ASSERT_TRUE(design);
+      const Frame frame = frame_of(design.value_or(Design{}).spec);
+      EXPECT_LE(frame.rows, 5 * frame.outputs_y) << taps;
+    }
+  }
+}
+
 TEST(Design, AThinSparseFilterIsListedWhateverItsBox) {
   const auto walk_of = [](const std::vector<Index>& taps, Index spacing, Index step) {
     Example example = plain_example(ElementType::float32, Form::sparse, std::vector<Index>(taps.size(), 800), taps);
