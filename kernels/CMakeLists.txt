@@ -14,6 +14,7 @@ faltung_add_engine(faltung_kernels
   gpu/images.cpp
   gpu/mapping.cpp
   gpu/outline.cpp
+  gpu/piecewise.cpp
   gpu/prebuilt.cpp
   gpu/registers.cpp
   gpu/schedule.cpp
@@ -34,8 +35,8 @@ set(headers
   common/arithmetic common/basics common/boundary common/convert common/divisor common/element
   common/narrow_float common/problem
   gpu/device/accumulators gpu/device/arguments gpu/device/block gpu/device/folding gpu/device/frame gpu/device/loop
-  gpu/device/pack gpu/device/shared_weights gpu/device/spec gpu/device/stream_kernel gpu/device/tile_loader
-  gpu/device/tile_storer gpu/device/transfer)
+  gpu/device/pack gpu/device/pieces gpu/device/piecewise_block gpu/device/shared_weights gpu/device/spec
+  gpu/device/stream_kernel gpu/device/tile_loader gpu/device/tile_storer gpu/device/transfer)
 list(TRANSFORM headers REPLACE "(.+)" "faltung/kernels/\\1.hpp=\\1.hpp")
 if(FALTUNG_GPU_PLATFORM)
   list(APPEND headers primitives.hpp=${FALTUNG_GPU_PLATFORM}/primitives.hpp)

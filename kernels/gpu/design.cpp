@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <faltung/kernels/gpu/fitting.hpp>
+#include <faltung/kernels/gpu/piecewise.hpp>
 #include <faltung/kernels/gpu/search.hpp>
 
 namespace faltung::detail::gpu {
@@ -47,20 +48,11 @@ std::optional<Design> with_choice(const Problem& problem, const Hints& hints, Co
   return design ? std::optional(finished(*design, choice.unrolled, cost, device)) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
-                                    const Choice& choice) {
-  return with_choice(problem, hints, cost_of(problem), device, choice);
-}
-
-std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
-                                    int spare_registers) {
+std::optional<Design> from_table(const Problem& problem, const Hints& hints, Cost cost,
+                                 const DeviceProperties& device) {
   auto outline = outline_design(problem, hints, true, false);
   if (!outline) outline = outline_design(problem, hints, false, false);
   if (!outline) return std::nullopt;
-  Cost cost = cost_of(problem);
-  cost.spare_registers = spare_registers;
   Kind kind = kind_of(*outline);
   kind.wide = outline->mapping.width() * outline->mapping.y.output_extent > Index{4096} * device.multiprocessors;
   if (cost.operations > 2 && kind.walk == Walk::dense) {
@@ -92,6 +84,25 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   return std::nullopt;
 }
 
+}  // namespace
+
+std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                    const Choice& choice) {
+  return with_choice(problem, hints, cost_of(problem), device, choice);
+}
+
+std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                    int spare_registers) {
+  Cost cost = cost_of(problem);
+  cost.spare_registers = spare_registers;
+  const auto pieces = outline_in_pieces(problem, hints);
+  if (!pieces) return from_table(problem, hints, cost, device);
+  const bool prefers_pieces = is_faster_in_pieces(*pieces);
+  auto design = prefers_pieces ? fastest_in_pieces(*pieces, cost, device) : from_table(problem, hints, cost, device);
+  if (design) return design;
+  return prefers_pieces ? from_table(problem, hints, cost, device) : fastest_in_pieces(*pieces, cost, device);
+}
+
 Kind kind_of(const Design& design) {
   const Spec& spec = design.spec;
   std::vector<int> taps;  // of the filtered axes besides x, fastest first
@@ -109,6 +120,7 @@ Kind kind_of(const Design& design) {
 
 int Design::work() const {
   if (spec.walk == Walk::listed) return static_cast<int>(list.taps.size());
+  if (spec.in_pieces()) return spec.taps_y + spec.taps_x;
   if (spec.walk == Walk::separable) {
     return spec.taps_z + spec.middle_taps * (spec.taps_y + spec.taps_x + (spec.has_middle ? 1 : 0));
   }

@@ -46,11 +46,15 @@ struct Design {
 /// nothing if that walk cannot do the Problem.
 std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked);
 
+/// The same for the walks that take a star or a separable filter of two axes in Pieces.
+std::optional<Design> outline_in_pieces(const Problem& problem, const Hints& hints);
+
 /// The Kind of an outlined Design.
 Kind kind_of(const Design& design);
 
 /// A kernel specialised for the Problem, with the tile of `choice`, or else with that of the device's table or a
-/// better one near it, which leaves a thread some registers to spare. Gives nothing if none fits the device.
+/// better one near it, which leaves a thread some registers to spare. Without a choice, a long filter may be taken
+/// in pieces. Gives nothing if none fits the device.
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     int spare_registers = 0);
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,

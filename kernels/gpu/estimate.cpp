@@ -126,7 +126,8 @@ bool has_many_rows(const Spec& spec, Cost cost) {
 int unrolled_operations(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
-  if (spec.walk == Walk::dense) return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
+  if (spec.walk == Walk::dense || spec.in_pieces())
+    return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
   if (spec.walk == Walk::listed) return listed_operations(design, cost);
   const int rows = has_many_rows(spec, cost) ? 3 : spec.taps_y;  // a loop tests the row and looks its weight up
   return outputs * (spec.taps_z + rows + spec.taps_x) * spec.planes_a_step() + operations_along_x(spec, cost);

@@ -32,6 +32,8 @@ int samples_of(const Design& design) {
   const Tiling& tiling = spec.tiling;
   const int outputs = tiling.items * tiling.columns;
   const int window = tiling.columns * spec.step_x + lesser((spec.taps_x - 1) * spec.dilation_x, 8);
+  if (spec.walk == Walk::cross) return outputs;
+  if (spec.walk == Walk::two_pass) return tiling.steps * (tiling.columns + window);
   if (spec.walk != Walk::separable) return greater(tiling.items * window, kept_samples(design));
   return (spec.has_middle ? outputs : 0) +
          (spec.shares_x_pass ? greater(outputs + tiling.columns, window) : outputs + window + tiling.columns);
@@ -44,6 +46,7 @@ bool needs_slack(const Design& design, Cost cost) {
   const Spec& spec = design.spec;
   const Tiling& tiling = spec.tiling;
   if (tiling.items * tiling.columns == 1) return false;  // there is no smaller tile to take
+  if (spec.in_pieces()) return false;
   if (spec.walk == Walk::separable) return tiling.items > 1 && operations_along_x(spec, cost) > 600;
   if (spec.walk == Walk::listed) {
     return spec.streams && design.work() > 50 &&

@@ -16,7 +16,7 @@ int resident_blocks(const RawKernel& kernel, int threads, std::size_t shared_byt
 }
 
 std::string name_of(const Problem& problem, const Spec& spec, bool specialised) {
-  constexpr std::array walks{"dense", "separable", "listed", "masked"};
+  constexpr std::array walks{"dense", "separable", "listed", "cross", "two-pass", "masked"};
   std::string name = specialised ? "specialised " : "prebuilt ";
   name += spec.skips_zeros ? "sparse" : walks.at(static_cast<std::size_t>(spec.walk));
   char separator = ' ';

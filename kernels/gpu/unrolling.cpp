@@ -93,6 +93,22 @@ void unroll_separable(Spec& spec, Cost cost) {
   }
 }
 
+/// The row and the longest piece along y are each unrolled as a dense filter of their taps is.
+void unroll_pieces(Spec& spec, int unrolled, Cost cost) {
+  const auto tiling_for = [&](Piece piece) {
+    Spec part = piece_of(spec, piece);
+    const int a_tap = part.tiling.items * part.tiling.columns * cost.operations;
+    for (int taps = greater(unrolled / a_tap, 1); taps > 0; taps /= 2) {
+      unroll_box(part, taps, a_tap);
+      if (has_quick_box(part)) break;
+    }
+    return part.tiling;
+  };
+  const Piece arm = 2 * spec.centre_y >= spec.taps_y ? Piece::above : Piece::below;
+  spec.tiling.unrolled_x = tiling_for(Piece::row).unrolled_x;
+  spec.tiling.unrolled_y = tiling_for(spec.walk == Walk::cross ? arm : Piece::column).unrolled_y;
+}
+
 }  // namespace
 
 void fit_unrolling(Design& design, int unrolled, Cost cost, const DeviceProperties& device) {
@@ -101,6 +117,8 @@ void fit_unrolling(Design& design, int unrolled, Cost cost, const DeviceProperti
     unroll_dense(design, unrolled, cost, device);
   } else if (spec.walk == Walk::separable) {
     unroll_separable(spec, cost);
+  } else if (spec.in_pieces()) {
+    unroll_pieces(spec, unrolled, cost);
   }
 }
 

@@ -33,6 +33,16 @@ TEST_P(RandomProblems, FourFilteredAxes) {
 
 TEST_P(RandomProblems, StridesDilationsAndAnyLayout) { EXPECT_TRUE(hold({.ranks = {1, 5}, .awkward = 0.6})); }
 
+TEST_P(RandomProblems, LongStarsAndSeparableFiltersOfTwoAxes) {
+  EXPECT_TRUE(hold({.ranks = {2, 4},
+                    .filtered = {2, 3},
+                    .samples = 60'000,
+                    .work = 10'000'000,
+                    .types = 0.3,
+                    .extras = 0.2,
+                    .longest_factor = 170}));
+}
+
 TEST_P(RandomProblems, RanksUpToEight) {
   EXPECT_TRUE(hold({.ranks = {4, 9}, .filtered = {1, 9}, .samples = 20'000, .work = 500'000}));
 }

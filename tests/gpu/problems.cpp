@@ -4,6 +4,8 @@
 #include <span>
 #include <utility>
 
+#include <faltung/kernels/gpu/piecewise.hpp>
+
 #include "devices.hpp"
 
 namespace faltung::testing {
@@ -201,6 +203,10 @@ std::vector<Example> tuned_kinds() {
       plain_example(f64, star, {3, 18, 42, 50}, {2, 17, 41, 21}, Boundary::constant),
       plain_example(f32, sparse, {5, 9, 12, 40}, {3, 4, 2, 5}, Boundary::mirror),
       with_samples_of(ElementType::half, plain_example(f32, star, {4, 20, 9, 40}, {3, 19, 3, 3}, Boundary::constant)),
+      plain_example(f32, star, {190, 260}, {121, 100}, Boundary::odd_reflect),
+      with_gaps(plain_example(f64, separable, {300, 131}, {90, 77}, Boundary::constant), 1),
+      with_device_weights(dilated(plain_example(f64, star, {2, 230, 30, 3}, {0, 113, 2, 0}, Boundary::constant), 2)),
+      with_stride_along_x(plain_example(f32, separable, {310, 400}, {131, 40}, Boundary::odd_mirror), 2),
       accumulating(
           with_samples_of(ElementType::int16, plain_example(f32, star, {7, 420}, {3, 401}, Boundary::odd_mirror)))};
 }
@@ -297,6 +303,16 @@ std::vector<Specialisation> specialisations(int random) {
   }
   for (int seed = 0; seed < random; ++seed)
     add(random_example(seed, true), seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1));
+  // Pieces are chosen for long filters alone, but they can take short ones, which are quicker to check.
+  for (int seed = 0, found = 0; found < random / 3; ++seed) {
+    const Example example = random_example(seed, true);
+    const auto outline = gpu::outline_in_pieces(example.problem, example.hints());
+    const DeviceProperties device = seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1);
+    auto design = outline ? gpu::fastest_in_pieces(*outline, gpu::cost_of(example.problem), device) : std::nullopt;
+    if (!design) continue;
+    all.push_back({example, std::move(*design)});
+    ++found;
+  }
   return all;
 }
 

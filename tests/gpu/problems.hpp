@@ -41,7 +41,8 @@ struct Specialisation {
   detail::gpu::Design design;
 };
 
-/// One of each kind of problem that has a tuned path, for each vendor in turn, and then `random` more.
+/// One of each kind of problem that has a tuned path, for each vendor in turn, then `random` more, and a third as
+/// many that are taken in pieces.
 std::vector<Specialisation> specialisations(int random);
 
 }  // namespace faltung::testing

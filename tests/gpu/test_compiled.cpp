@@ -152,6 +152,16 @@ TEST_P(RunTimeCompiler, KeepsWidelySpreadOrWideSamplesInRegisters) {
   expect_to_fit(example.problem, *design, target());
 }
 
+TEST_P(RunTimeCompiler, BuildsPiecesWithoutSpills) {
+  for (const Form form : {Form::star, Form::separable}) {
+    const ElementType type = GetParam() == 0 ? ElementType::float32 : ElementType::float64;
+    const Example example = plain_example(type, form, {5000, 6000}, {140, 151}, Boundary::odd_reflect);
+    const Design design = design_kernel(example.problem, example.hints(), target()).value_or(Design{});
+    ASSERT_TRUE(design.spec.in_pieces());
+    expect_to_fit(example.problem, design, target());
+  }
+}
+
 TEST_P(RunTimeCompiler, BuildsOtherTypesAndForms) {
   int built = 0;
   for (int seed = GetParam(); seed < 12; seed += shards) {

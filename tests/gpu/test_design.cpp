@@ -125,12 +125,13 @@ TEST(Design, AStarOfFourOrFiveAxesPaysForItsArmsAlone) {
 }
 
 TEST(Design, AStarWithLongArmsGetsATileThatIsNotAllHalo) {
-  for (const Index taps : {60, 75, 90}) {
+  for (const Index taps : {60, 75, 90, 171, 301}) {
     for (const ElementType type : {ElementType::float32, ElementType::float64}) {
       const Example example = plain_example(type, Form::star, {5000, 6000}, {taps, taps});
       const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
       ASSERT_TRUE(design);
-      const Frame frame = frame_of(design.value_or(Design{}).spec);
+      const Spec spec = design.value_or(Design{}).spec;
+      const Frame frame = frame_of(spec.in_pieces() ? piece_of(spec, Piece::above) : spec);
       EXPECT_LE(frame.rows, 5 * frame.outputs_y) << taps;
     }
   }
@@ -159,19 +160,38 @@ TEST(Design, ASeparableFilterLoopsOverItsLongFactorsAlone) {
     return std::pair(spec.tiling.unrolled_y < spec.rows_a_thread(), spec.tiling.unrolled_x < spec.taps_x);
   };
   EXPECT_EQ(loops_of({8000, 8000}, {25, 25}), std::pair(false, false));
-  EXPECT_EQ(loops_of({8000, 8000}, {486, 9}), std::pair(true, false));
+  EXPECT_EQ(loops_of({9, 3000, 3000}, {2, 486, 9}), std::pair(true, false));
   EXPECT_EQ(loops_of({3000, 3000, 13}, {28, 621, 0}), std::pair(false, true));
+}
+
+TEST(Design, LongStarsAndSeparableFiltersOfTwoAxesAreTakenInPieces) {
+  std::mt19937 random(7);
+  for (int n = 0; n < 40; ++n) {
+    const Form form = n % 2 == 0 ? Form::star : Form::separable;
+    const auto rows = static_cast<Index>(91 + random() % 250);
+    const auto columns = static_cast<Index>(1 + random() % (350 - rows));
+    const Example example =
+        plain_example(n % 4 < 2 ? ElementType::float32 : ElementType::float64, form, {5000, 6000}, {rows, columns});
+    for (const DeviceProperties& device : {like_hopper(132), like_gfx90a(104)}) {
+      SCOPED_TRACE(device.architecture + ", example " + std::to_string(n));
+      const auto design = design_kernel(example.problem, example.hints(), device);
+      ASSERT_TRUE(design);
+      EXPECT_EQ(design->spec.walk, form == Form::star ? Walk::cross : Walk::two_pass);
+      expect_to_fit(example, *design, device);
+    }
+  }
 }
 
 TEST(Design, ASeparableFilterThatCannotStreamGetsATallTileOrElseAnyThatFits) {
   const auto frame_for = [](Index taps_y, Index taps_x) {
-    const Example example = plain_example(ElementType::float64, Form::separable, {5000, 5000}, {taps_y, taps_x});
+    Example example = plain_example(ElementType::float32, Form::separable, {5000, 5000}, {taps_y, taps_x});
+    example.problem.renormalize = true;  // which rules pieces out
     const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
     EXPECT_TRUE(design && !design->spec.streams) << taps_y << " x " << taps_x;
     return frame_of(design.value_or(Design{}).spec);
   };
-  EXPECT_GE(frame_for(140, 20).outputs_y, 140);
-  EXPECT_LT(frame_for(203, 125).outputs_y, 32);
+  EXPECT_GE(frame_for(80, 3).outputs_y, 80);
+  EXPECT_LE(frame_for(140, 9).outputs_y, 32);
 }
 
 TEST(Design, RowsThatItemsShareDoNotShortenTheUnrolledBox) {

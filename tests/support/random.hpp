@@ -69,6 +69,8 @@ struct Mix {
   double extras = 0;
   /// Whether values use all of their bits. Otherwise every sum is exact.
   bool rounding = false;
+  /// If it is not 0, the filter is a star or a separable one of up to so many taps an axis, and is summed directly.
+  Index longest_factor = 0;
 };
 
 /// A valid case.

@@ -37,12 +37,16 @@ class Draw {
   void form_and_axes() {
     c_.op = random_.one_of({Op::correlate, Op::convolve});
     c_.form = random_.one_of({Form::dense, Form::dense, Form::dense, Form::separable, Form::star, Form::sparse});
+    if (mix_.longest_factor > 0) {
+      c_.form = random_.one_of({Form::separable, Form::star});
+      c_.options.method = Method::direct;
+    }
     const Index filtered = random_.between(mix_.filtered.begin, mix_.filtered.end - 1);
     rank_ = random_.between(std::max(mix_.ranks.begin, filtered), std::max(mix_.ranks.end - 1, filtered));
     order_ = random_.permutation(rank_);
     const Indices shuffled = random_.permutation(rank_);
     for (Index f = 0; f < filtered; ++f) axes_.push_back(shuffled[f]);
-    if (filtered < rank_ && random_.chance(mix_.extras / 2)) {
+    if (filtered < rank_ && mix_.longest_factor == 0 && random_.chance(mix_.extras / 2)) {
       c_.form = Form::bank;
       bank_axis_ = shuffled[filtered];
       c_.bank_axis = from_either_end(bank_axis_);
@@ -98,6 +102,10 @@ class Draw {
     taps_ = options.anchor = options.stride = options.dilation = {};
     for (std::size_t f = 0; f < axes_.size(); ++f) {
       taps_.push_back(random_.between(1, axes_.size() > 4 ? 3 : random_.one_of<Index>({3, 5, longest, longest})));
+      if (mix_.longest_factor > 0) {
+        const Index most = std::min(mix_.longest_factor, extents_[axes_[f]]);
+        taps_[f] = random_.between(random_.chance(0.8) ? (most + 1) / 2 : 1, most);
+      }
       if (anchored) options.anchor.push_back(random_.between(0, taps_[f] - 1));
       options.stride.push_back(strided ? random_.one_of({1, 2, 2, 3, 5}) : 1);
       options.dilation.push_back(dilated ? random_.one_of({1, 2, 2, 3, 7}) : 1);

@@ -34,6 +34,12 @@ class Accumulators {
     }
   }
 
+  /// Takes up sums that other taps have begun.
+  FALTUNG_DEVICE void resume(const Sum (&sums)[items][columns]) {
+    FALTUNG_UNROLL
+    for (int n = 0; n < items * columns; ++n) sums_[0][n / columns][n % columns] = sums[n / columns][n % columns];
+  }
+
   /// Adds the `phase`th plane of a step, for one combination of middle taps; a list takes all that are stacked.
   /// `corner` is this thread's place in the plane.
   template <class Sample>

@@ -1,7 +1,7 @@
 // The tile that follows from a Spec, and its layout in shared memory. The host and the kernel share this.
 #pragma once
 
-#include <faltung/kernels/gpu/device/spec.hpp>
+#include <faltung/kernels/gpu/device/pieces.hpp>
 
 namespace faltung::detail::gpu {
 
@@ -93,7 +93,7 @@ struct Frame {
   int block_at = 0;
   int lines_at = 0;
   int rim_at = 0;       ///< of a table of RimColumns, if the kernel `lists_rim`
-  int filtered_at = 0;  ///< of a stage's rows after the pass along x, if the kernel shares it
+  int filtered_at = 0;  ///< of a stage's rows after the pass along x, if the kernel shares it; or of all its rows
   int sums_at = 0;
   int weights_at = 0;
   int masks_at = 0;
@@ -124,7 +124,8 @@ FALTUNG_INLINE constexpr Split best_split(int threads, int lines, int pieces, in
   return best;
 }
 
-FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
+/// The Frame of a kernel that holds the samples for the filter's whole box at once.
+FALTUNG_INLINE constexpr Frame box_frame(const Spec& spec) {
   const Tiling& tiling = spec.tiling;
   Frame frame;
   frame.threads = spec.threads();
@@ -175,6 +176,27 @@ FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
   frame.masks_at = frame.weights_at + weights * spec.weight_bytes;
   frame.bytes = frame.masks_at + masks;
   return frame;
+}
+
+/// The Frames of the pieces, and at last the exchange of the sums, take turns at the start of shared memory. What has
+/// to outlast them comes after.
+FALTUNG_INLINE constexpr Frame piecewise_frame(const Spec& spec) {
+  const auto bytes_for = [&](Piece piece) { return box_frame(piece_of(spec, piece)).sums_at; };
+  const bool is_cross = spec.walk == Walk::cross;
+  Frame frame = box_frame(spec);
+  const int exchange = frame.weights_at - frame.sums_at;
+  const int weights = frame.bytes - frame.weights_at;
+  const int arms = is_cross ? greater(bytes_for(Piece::above), bytes_for(Piece::below)) : 0;
+  frame.sums_at = 0;
+  frame.filtered_at = round_up(greater(greater(bytes_for(Piece::row), arms), exchange), 16);
+  frame.block_at = frame.filtered_at + (is_cross ? 0 : box_frame(piece_of(spec, Piece::column)).block_at);
+  frame.weights_at = frame.block_at + static_cast<int>(sizeof(Block));
+  frame.bytes = frame.weights_at + weights;
+  return frame;
+}
+
+FALTUNG_INLINE constexpr Frame frame_of(const Spec& spec) {
+  return spec.in_pieces() ? piecewise_frame(spec) : box_frame(spec);
 }
 
 }  // namespace faltung::detail::gpu

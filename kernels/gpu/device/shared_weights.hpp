@@ -5,6 +5,12 @@
 
 namespace faltung::detail::gpu {
 
+/// The weights that a kernel takes as its second parameter.
+template <class S, class Weight = typename S::Arithmetic::Weight>
+using WeightsFor = InlineWeights<Weight, S::spec().walk == Walk::masked ? inline_weight_bytes / sizeof(Weight)
+                                         : S::spec().weights_in_memory  ? 1
+                                                                        : greater(S::spec().weights, 1)>;
+
 /// The index among the packed weights of tap x in the nth row of a filter's box, or -1 if a star has none there.
 FALTUNG_DEVICE int packed_index(const StreamArguments& arguments, unsigned row, int x) {
   if (arguments.form != Form::star) return static_cast<int>(row * arguments.x.taps.value) + x;

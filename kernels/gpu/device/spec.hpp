@@ -10,6 +10,8 @@ enum class Walk : unsigned char {
   dense,      ///< all of a box
   separable,  ///< along x and then y in registers, and along z as the planes stream by
   listed,     ///< those of a star or a sparse filter, from a list of types
+  cross,      ///< the arms of a long 2-D star, each with a tile of its own
+  two_pass,   ///< the factors of a long 2-D separable filter, with the first pass's results in shared memory
   masked,     ///< a box of run-time extents, with a flag for each tap that counts
 };
 
@@ -26,7 +28,7 @@ struct Tiling {
   int columns = 4;       ///< the neighbouring outputs along x in one item
   int items = 1;         ///< a thread's items in one plane
   bool along_x = false;  ///< they lie a block's width apart in one row, and not in neighbouring rows
-  int steps = 1;         ///< the output planes that one stage of shared memory advances by
+  int steps = 1;         ///< the output planes that a stage advances by; in two passes, a thread's rows of a stage
   int stages = 1;
   int unrolled_y = 1;  ///< a walk unrolls this many taps, and loops over the rest; along y, a separable one counts rows
   int unrolled_x = 1;
@@ -54,11 +56,14 @@ struct Spec {
   int skew = 0;        ///< a tile starts this far before its first sample, where a wide load can
   int lead = 0;        ///< the 16-byte pieces from there to where a cache line, or at least a sector, starts
 
-  /// Where the factors of a separable filter start among the weights; -1 for an axis that is not filtered.
+  /// Where the factors of a separable filter, or the arms of a cross, start among the weights; -1 for an axis that is
+  /// not filtered.
   int factor_z = -1;
   int factor_middle = -1;
   int factor_y = -1;
   int factor_x = -1;
+  int centre_y = 0;  ///< the taps at which the arms of a cross meet
+  int centre_x = 0;
   int weights = 0;       ///< how many the kernel holds, a total included
   int weight_pitch = 1;  ///< of the dense walk's rows of taps, padded so that a loop reads several at once
   bool weights_in_memory = false;
@@ -71,6 +76,7 @@ struct Spec {
   bool caches_loads = false;  ///< even the widest go through the L1 cache, as some rows start in the middle of a sector
   bool has_gaps = false;      ///< between the rows of the output, so that a sector may be only partly written
   bool shares_x_pass = false;  ///< the separable walk filters each row along x once, into shared memory
+  bool compact_loads = false;  ///< the loader is made of short loops, which compile sooner
   bool may_fill = true;        ///< a boundary may be constant
   bool may_negate = true;      ///< a boundary may be odd
   bool may_scale = true;       ///< alpha may be other than 1
@@ -82,6 +88,9 @@ struct Spec {
   int output_bytes = 4;
   int warp = 32;
   Tiling tiling;
+
+  /// Whether the walk takes the filter in Pieces.
+  FALTUNG_INLINE constexpr bool in_pieces() const { return walk == Walk::cross || walk == Walk::two_pass; }
 
   /// The output planes that a thread has under way at once, and the input planes that it reads for each.
   FALTUNG_INLINE constexpr int ages() const { return ceil_div(taps_z, step_z); }

@@ -2,17 +2,12 @@
 #pragma once
 
 #include <faltung/kernels/gpu/device/accumulators.hpp>
+#include <faltung/kernels/gpu/device/piecewise_block.hpp>
 #include <faltung/kernels/gpu/device/shared_weights.hpp>
 #include <faltung/kernels/gpu/device/tile_loader.hpp>
 #include <faltung/kernels/gpu/device/tile_storer.hpp>
 
 namespace faltung::detail::gpu {
-
-/// The weights that a kernel takes as its second parameter.
-template <class S, class Weight = typename S::Arithmetic::Weight>
-using WeightsFor = InlineWeights<Weight, S::spec().walk == Walk::masked ? inline_weight_bytes / sizeof(Weight)
-                                         : S::spec().weights_in_memory  ? 1
-                                                                        : greater(S::spec().weights, 1)>;
 
 /// A block owns a tile of x and y, and streams through a chunk of z. Each input plane passes through shared memory once
 /// and is added to all the output planes that it touches, which the threads keep in registers. So a sample comes from
@@ -27,6 +22,25 @@ class StreamBlock {
         block_(block),
         loader_(arguments, block),
         sums_(arguments, shares_weights<S> ? shared_at<Weight>(frame().weights_at) : given.values) {}
+
+  FALTUNG_DEVICE void run() {
+    constexpr Spec spec = S::spec();
+    constexpr bool may_have_stages = spec.walk == Walk::masked && spec.has_middle;
+    if constexpr (spec.streams || spec.middle_taps > 1) {
+      stream();
+    } else if (may_have_stages && arguments_.frame.middle_taps > 1) {
+      if constexpr (may_have_stages) stream();
+    } else {
+      do_one_tile();
+    }
+  }
+
+ private:
+  using Staged = typename S::Staged;
+  using Sums = Accumulators<S>;
+  using Weight = typename Sums::Weight;
+  static constexpr bool shares_x_pass = S::spec().shares_x_pass;
+  using Sample = Conditional<shares_x_pass, typename Sums::Sum, Staged>;
 
   /// Without z, a block may have a single tile to do. Other blocks on its multiprocessor hide its wait.
   FALTUNG_DEVICE void do_one_tile() {
@@ -90,13 +104,6 @@ class StreamBlock {
       } while (++step < end && steps_a_stage > 1);
     }
   }
-
- private:
-  using Staged = typename S::Staged;
-  using Sums = Accumulators<S>;
-  using Weight = typename Sums::Weight;
-  static constexpr bool shares_x_pass = S::spec().shares_x_pass;
-  using Sample = Conditional<shares_x_pass, typename Sums::Sum, Staged>;
 
   FALTUNG_DEVICE Frame frame() const { return frame_for<S>(arguments_); }
 
@@ -167,14 +174,10 @@ FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const Weight
   sync_block();
   if (block.outputs_y == 0 || block.outputs_z == 0) return;
 
-  constexpr bool may_have_stages = spec.walk == Walk::masked && spec.has_middle;
-  StreamBlock<S> work(arguments, given, block);
-  if constexpr (spec.streams || spec.middle_taps > 1) {
-    work.stream();
-  } else if (may_have_stages && arguments.frame.middle_taps > 1) {
-    if constexpr (may_have_stages) work.stream();
+  if constexpr (spec.in_pieces()) {
+    PiecewiseBlock<S>(arguments, given, block).run();
   } else {
-    work.do_one_tile();
+    StreamBlock<S>(arguments, given, block).run();
   }
 }
 

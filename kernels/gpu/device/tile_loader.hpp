@@ -92,6 +92,7 @@ class TileLoader {
   static constexpr bool lists_rim = S::spec().lists_rim();
   static constexpr bool may_fill = S::spec().may_fill;
   static constexpr bool masked = S::spec().walk == Walk::masked;
+  static constexpr bool compact = masked || S::spec().compact_loads;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
   /// Whether the loops over a stage's rows are unrolled. They are not where a thread has so many pieces to copy that
@@ -104,7 +105,7 @@ class TileLoader {
     constexpr Split split = wide ? frame.wide : frame.narrow;
     constexpr int pieces =
         frame.lines * ((a_row << split.lanes_log2) + split.core + a_row * split.extras) / frame.threads;
-    return !masked && pieces <= most;
+    return !compact && pieces <= most;
   }
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
@@ -184,8 +185,8 @@ class TileLoader {
   template <bool wide>
   FALTUNG_DEVICE void load_cores(const Frame& frame, const Split& split, const Line* lines, Staged* body) const {
     constexpr int piece = Transfer<S, wide>::samples;
-    constexpr int batch_lines = masked ? 2 : 4;
-    constexpr int batch_columns = masked ? 1 : wide ? 2 : 4;
+    constexpr int batch_lines = compact ? 2 : 4;
+    constexpr int batch_columns = compact ? 1 : wide ? 2 : 4;
     const int line_step = frame.threads >> split.lanes_log2;
     const int column_step = piece << split.lanes_log2;
     const Place start = first_of_cores<wide>(frame, split);
@@ -245,7 +246,7 @@ class TileLoader {
   FALTUNG_DEVICE void change_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile, int sign,
                                     const Function& change) const {
     constexpr int piece = Transfer<S, wide>::samples;
-    constexpr int batch = masked ? 1 : 16;
+    constexpr int batch = compact ? 1 : 16;
     const int length = block_.body_length;
     Staged* body = tile + block_.body_begin;
     const auto change_piece = [&](Place at) {
