@@ -182,6 +182,15 @@ TEST(Design, LongStarsAndSeparableFiltersOfTwoAxesAreTakenInPieces) {
   }
 }
 
+TEST(Design, WidelySpreadSamplesAreNotTakenInPiecesIfAnotherTileHoldsThem) {
+  const Example example = plain_example(ElementType::float32, Form::separable, {6000, 6000}, {101, 101});
+  const auto walk_of = [](const Example& e) {
+    return design_kernel(e.problem, e.hints(), like_hopper(132)).value_or(Design{}).spec.walk;
+  };
+  EXPECT_EQ(walk_of(dilated(example, 2)), Walk::two_pass);
+  EXPECT_EQ(walk_of(dilated(example, 30)), Walk::separable);
+}
+
 TEST(Design, ASeparableFilterThatCannotStreamGetsATallTileOrElseAnyThatFits) {
   const auto frame_for = [](Index taps_y, Index taps_x) {
     Example example = plain_example(ElementType::float32, Form::separable, {5000, 5000}, {taps_y, taps_x});

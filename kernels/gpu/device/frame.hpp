@@ -93,7 +93,7 @@ struct Frame {
   int block_at = 0;
   int lines_at = 0;
   int rim_at = 0;       ///< of a table of RimColumns, if the kernel `lists_rim`
-  int filtered_at = 0;  ///< of a stage's rows after the pass along x, if the kernel shares it; or of all its rows
+  int filtered_at = 0;  ///< of the rows after the pass along x: a stage's if that is shared, and all in two passes
   int sums_at = 0;
   int weights_at = 0;
   int masks_at = 0;
