@@ -90,10 +90,11 @@ std::vector<Tiling> thread_tilings(const Spec& spec) {
 }  // namespace
 
 /// Measured on Hopper, the other walks are level at about 66 rows of floats or 44 of doubles, and far behind at twice
-/// that. A long row costs them less. Samples that lie far apart leave a piece room for few outputs.
+/// that. A long row costs them less. With a stride, each arm of a cross loads samples that it skips; with a wide
+/// dilation, the rows of two passes are nearly all halo.
 bool is_faster_in_pieces(const Design& outline) {
   const Spec& spec = outline.spec;
-  if (greater(spec.step_y, spec.step_x) > 2 || spec.dilation_x > 8) return false;
+  if (spec.walk == Walk::cross ? greater(spec.step_y, spec.step_x) > 2 : spec.dilation_x > 8) return false;
   const int words = spec.sum_bytes / 4;
   return spec.taps_y * (1 + words) > 132 || spec.taps_x * words > 200;
 }

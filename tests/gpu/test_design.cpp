@@ -182,13 +182,19 @@ TEST(Design, LongStarsAndSeparableFiltersOfTwoAxesAreTakenInPieces) {
   }
 }
 
-TEST(Design, WidelySpreadSamplesAreNotTakenInPiecesIfAnotherTileHoldsThem) {
-  const Example example = plain_example(ElementType::float32, Form::separable, {6000, 6000}, {101, 101});
-  const auto walk_of = [](const Example& e) {
-    return design_kernel(e.problem, e.hints(), like_hopper(132)).value_or(Design{}).spec.walk;
+TEST(Design, AStrideKeepsAStarFromPiecesAndADilationASeparableFilter) {
+  const auto in_pieces = [](Form form, Index step, Index dilation) {
+    Example example = dilated(plain_example(ElementType::float32, form, {6000, 6000}, {101, 101}), dilation);
+    example.problem.axes[0].step = step;
+    example.problem.axes[0].output_extent /= step;
+    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
+    EXPECT_TRUE(design);
+    return design && design->spec.in_pieces();
   };
-  EXPECT_EQ(walk_of(dilated(example, 2)), Walk::two_pass);
-  EXPECT_EQ(walk_of(dilated(example, 30)), Walk::separable);
+  EXPECT_TRUE(in_pieces(Form::star, 1, 16));
+  EXPECT_FALSE(in_pieces(Form::star, 4, 1));
+  EXPECT_FALSE(in_pieces(Form::separable, 1, 16));
+  EXPECT_TRUE(in_pieces(Form::separable, 4, 1));
 }
 
 TEST(Design, ASeparableFilterThatCannotStreamGetsATallTileOrElseAnyThatFits) {
