@@ -96,11 +96,11 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   Cost cost = cost_of(problem);
   cost.spare_registers = spare_registers;
   const auto pieces = outline_in_pieces(problem, hints);
-  if (!pieces) return from_table(problem, hints, cost, device);
-  const bool prefers_pieces = is_faster_in_pieces(*pieces);
-  auto design = prefers_pieces ? fastest_in_pieces(*pieces, cost, device) : from_table(problem, hints, cost, device);
-  if (design) return design;
-  return prefers_pieces ? from_table(problem, hints, cost, device) : fastest_in_pieces(*pieces, cost, device);
+  const bool pieces_first = pieces && is_faster_in_pieces(*pieces);
+  auto design = pieces_first ? fastest_in_pieces(*pieces, cost, device) : std::nullopt;
+  if (!design) design = from_table(problem, hints, cost, device);
+  if (!design && pieces && !pieces_first) design = fastest_in_pieces(*pieces, cost, device);
+  return design;
 }
 
 Kind kind_of(const Design& design) {

@@ -63,22 +63,21 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.lead = static_cast<int>(first < 0 ? (spec.skew - first) / width % line_pieces : first / width % sector_pieces);
 }
 
-std::optional<Design> without_walk(const Problem& problem, const Hints& hints, bool streams) {
-  auto mapping = map_axes(problem, streams);
+std::optional<Design> without_walk(const Problem& problem, const Hints& hints, bool streams, bool masked) {
+  auto mapping = map_axes(problem, streams && !masked);
   double box = 1;
   for (int a = 0; a < problem.rank; ++a) box *= static_cast<double>(problem.axes[a].taps);
   if (!mapping || problem.weight_count() > most_weights || box > 1 << 24) return std::nullopt;
   Design design;
   design.mapping = std::move(*mapping);
-  set_shape(design.spec, design.mapping);
+  Spec& spec = design.spec;
+  set_shape(spec, design.mapping);
   set_memory(design, problem, hints);
-  return design;
-}
-
-void set_weights(Spec& spec, const Problem& problem, const Hints& hints, int most_parameter_bytes) {
   spec.weights = static_cast<int>(problem.weight_count()) + (problem.renormalize ? 1 : 0);
   spec.weights_in_memory =
-      hints.host_weights == nullptr || problem.is_bank() || spec.weights * spec.weight_bytes > most_parameter_bytes;
+      hints.host_weights == nullptr || problem.is_bank() ||
+      spec.weights * spec.weight_bytes > (masked ? inline_weight_bytes : cached_weight_bytes(spec));
+  return design;
 }
 
 /// As parameters, only the weights of the listed taps are passed.
@@ -155,10 +154,9 @@ bool stages_samples_as_given(const Problem& problem) {
 }
 
 std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked) {
-  auto design = without_walk(problem, hints, streams && !masked);
+  auto design = without_walk(problem, hints, streams, masked);
   if (!design) return std::nullopt;
   Spec& spec = design->spec;
-  set_weights(spec, problem, hints, masked ? inline_weight_bytes : cached_weight_bytes(spec));
   if (masked) {
     spec.walk = Walk::masked;
     if (spec.load_bytes < 16) spec.load_bytes = spec.skew = 0;  // it is compiled for these widths alone
@@ -174,11 +172,10 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
 
 std::optional<Design> outline_in_pieces(const Problem& problem, const Hints& hints) {
   if (!problem.has_factors() || problem.filtered_rank() != 2 || problem.renormalize) return std::nullopt;
-  auto design = without_walk(problem, hints, false);
+  auto design = without_walk(problem, hints, false, false);
   if (!design || !design->mapping.x.filtered) return std::nullopt;
   Spec& spec = design->spec;
   const Mapping& mapping = design->mapping;
-  set_weights(spec, problem, hints, cached_weight_bytes(spec));
   spec.walk = problem.form == Form::star ? Walk::cross : Walk::two_pass;
   spec.factor_y = static_cast<int>(mapping.y.first_weight);
   spec.factor_x = static_cast<int>(mapping.x.first_weight);

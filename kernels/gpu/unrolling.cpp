@@ -62,14 +62,20 @@ void pad_weights(Spec& spec) {
   spec.weights = weights;
 }
 
-void unroll_dense(Design& design, int unrolled, Cost cost, const DeviceProperties& device) {
-  Spec& spec = design.spec;
+/// Unrolls the largest box within `unrolled` multiply-adds that compiles quickly, and for which `fits()` holds.
+template <class Predicate>
+void unroll_largest_box(Spec& spec, int unrolled, Cost cost, const Predicate& fits) {
   const int a_tap = spec.tiling.items * spec.tiling.columns * spec.taps_z * cost.operations;
   for (int taps = greater(unrolled / a_tap, 1); taps > 0; taps /= 2) {  // a smaller box keeps fewer samples
     unroll_box(spec, taps, a_tap);
     if (!has_quick_box(spec)) spec.tiling.unrolls_middle = false;
-    if (has_quick_box(spec) && blocks_by_registers(design, cost, device) > 0) break;
+    if (has_quick_box(spec) && fits()) break;
   }
+}
+
+void unroll_dense(Design& design, int unrolled, Cost cost, const DeviceProperties& device) {
+  Spec& spec = design.spec;
+  unroll_largest_box(spec, unrolled, cost, [&] { return blocks_by_registers(design, cost, device) > 0; });
   Spec padded = spec;
   pad_weights(padded);
   if (static_cast<std::size_t>(frame_of(padded).bytes) <= device.shared_bytes_per_block) spec = padded;
@@ -97,11 +103,7 @@ void unroll_separable(Spec& spec, Cost cost) {
 void unroll_pieces(Spec& spec, int unrolled, Cost cost) {
   const auto tiling_for = [&](Piece piece) {
     Spec part = piece_of(spec, piece);
-    const int a_tap = part.tiling.items * part.tiling.columns * cost.operations;
-    for (int taps = greater(unrolled / a_tap, 1); taps > 0; taps /= 2) {
-      unroll_box(part, taps, a_tap);
-      if (has_quick_box(part)) break;
-    }
+    unroll_largest_box(part, unrolled, cost, [] { return true; });  // the whole tile is known to fit the registers
     return part.tiling;
   };
   const Piece arm = 2 * spec.centre_y >= spec.taps_y ? Piece::above : Piece::below;

@@ -90,15 +90,8 @@ class PiecewiseBlock {
     constexpr Placement place = placement_of(S::spec(), piece);
     if constexpr (place.taps_y > 0) {
       const Block block = block_of<piece>(place.first_y, block_.outputs_y);
-      const TileLoader<P> loader(arguments_, block);
       auto* tile = shared_at<Staged>(frame_for<P>(arguments_).stages_at);
-      loader.list(0);
-      sync_block();
-      loader.load(0, tile);
-      commit_copies();
-      wait_for_copies<0>();
-      loader.negate(0, tile);
-      sync_block();
+      TileLoader<P>(arguments_, block).load_alone(tile, [] {});
       add_piece<piece>(tile, sums);
       sync_block();  // the next piece, or the exchange of the sums, takes the place of this one
     }
@@ -109,15 +102,12 @@ class PiecewiseBlock {
     constexpr Frame batch = frame_of(Row::spec());
     constexpr int ahead = batch.stages - 1;
     const int rows = (block_.outputs_y - 1) * frame().step_y + frame().taps_y;
-    const auto block_at = [&](int n) {
-      return block_of<Piece::row>(n * batch.rows, lesser(rows - n * batch.rows, int{batch.rows}));
-    };
     const auto stage = [&](int n) {
       return shared_at<Staged>(batch.stages_at) + n % batch.stages * batch.lines * batch.pitch;
     };
     FALTUNG_NO_UNROLL
     for (int next = 0; (next - ahead) * batch.rows < rows; ++next) {
-      const Block block = block_at(next);
+      const Block block = block_of<Piece::row>(next * batch.rows, lesser(rows - next * batch.rows, int{batch.rows}));
       const TileLoader<Row> loader(arguments_, block);
       const bool loads = block.outputs_y > 0;
       if (loads) loader.list(next);

@@ -44,14 +44,7 @@ class StreamBlock {
 
   /// Without z, a block may have a single tile to do. Other blocks on its multiprocessor hide its wait.
   FALTUNG_DEVICE void do_one_tile() {
-    loader_.list(0);
-    sync_block();
-    loader_.load(0, stage(0));
-    commit_copies();
-    stage_weights<S>(arguments_, block_, given_.values);
-    wait_for_copies<0>();
-    loader_.negate(0, stage(0));
-    sync_block();
+    loader_.load_alone(stage(0), [&] { stage_weights<S>(arguments_, block_, given_.values); });
     add_step(samples_of(0) + corner(), 0);
     TileStorer<S> storer(arguments_, block_);
     store(storer);

@@ -88,6 +88,19 @@ class TileLoader {
     }
   }
 
+  /// Lists, loads and negates a tile that is not part of a ring. It calls `meanwhile()` while the copies are in flight.
+  template <class Function>
+  FALTUNG_DEVICE void load_alone(Staged* tile, const Function& meanwhile) const {
+    list(0);
+    sync_block();
+    load(0, tile);
+    commit_copies();
+    meanwhile();
+    wait_for_copies<0>();
+    negate(0, tile);
+    sync_block();
+  }
+
  private:
   static constexpr bool lists_rim = S::spec().lists_rim();
   static constexpr bool may_fill = S::spec().may_fill;
