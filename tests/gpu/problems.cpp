@@ -159,6 +159,11 @@ Example accumulating(Example example) {
   return example;
 }
 
+Example long_star_of_integers() {
+  const Example star = plain_example(ElementType::float32, Form::star, {7, 420}, {3, 401}, Boundary::odd_mirror);
+  return accumulating(with_samples_of(ElementType::int16, star));
+}
+
 std::vector<Example> tuned_kinds() {
   using enum Form;
   constexpr ElementType f32 = ElementType::float32;
@@ -191,10 +196,10 @@ std::vector<Example> tuned_kinds() {
       with_device_weights(plain_example(f64, sparse, {8, 30, 70}, {3, 4, 5}, Boundary::mirror)),
       inside_ghosts(plain_example(f64, dense, {12, 30, 150}, {3, 3, 3}), 24),
       dilated(plain_example(f64, dense, {400, 6}, {101, 0}, Boundary::wrap), 3),
-      plain_example(f64, separable, {6, 300, 7}, {3, 263, 0}, Boundary::constant),
+      plain_example(f64, separable, {2, 4, 300, 7}, {2, 3, 263, 0}, Boundary::constant),
       plain_example(f64, separable, {2, 5, 40}, {2, 3, 331}, Boundary::constant),
       with_stride_along_x(
-          dilated(with_samples_of(ElementType::uint8, plain_example(f32, separable, {5, 800}, {2, 251})), 3), 2),
+          dilated(with_samples_of(ElementType::uint8, plain_example(f32, separable, {4, 5, 800}, {2, 2, 251})), 3), 2),
       renormalizing(dilated(plain_example(f32, separable, {7, 700}, {2, 211}, Boundary::constant), 3)),
       plain_example(f32, separable, {2, 172, 12}, {2, 171, 5}, Boundary::odd_reflect),
       with_samples_of(ElementType::int64, plain_example(f32, dense, {20, 90}, {7, 6}, Boundary::reflect)),
@@ -207,8 +212,7 @@ std::vector<Example> tuned_kinds() {
       with_gaps(plain_example(f64, separable, {300, 131}, {90, 77}, Boundary::constant), 1),
       with_device_weights(dilated(plain_example(f64, star, {2, 230, 30, 3}, {0, 113, 2, 0}, Boundary::constant), 2)),
       with_stride_along_x(plain_example(f32, separable, {310, 400}, {131, 40}, Boundary::odd_mirror), 2),
-      accumulating(
-          with_samples_of(ElementType::int16, plain_example(f32, star, {7, 420}, {3, 401}, Boundary::odd_mirror)))};
+      long_star_of_integers()};
 }
 
 }  // namespace
@@ -300,6 +304,11 @@ std::vector<Specialisation> specialisations(int random) {
   for (const Example& example : tuned_kinds()) {
     add(example, like_hopper(1));
     add(example, like_gfx90a(1));
+  }
+  for (const DeviceProperties& device : {like_hopper(1), like_gfx90a(1)}) {  // a masked kernel without a middle axis
+    const Example example = long_star_of_integers();
+    if (auto design = gpu::design_masked(example.problem, example.hints(), device))
+      all.push_back({example, std::move(*design)});
   }
   for (int seed = 0; seed < random; ++seed)
     add(random_example(seed, true), seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1));

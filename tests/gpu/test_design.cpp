@@ -199,14 +199,15 @@ TEST(Design, AStrideKeepsAStarFromPiecesAndADilationASeparableFilter) {
 
 TEST(Design, ASeparableFilterThatCannotStreamGetsATallTileOrElseAnyThatFits) {
   const auto frame_for = [](Index taps_y, Index taps_x) {
-    Example example = plain_example(ElementType::float32, Form::separable, {5000, 5000}, {taps_y, taps_x});
-    example.problem.renormalize = true;  // which rules pieces out
+    // The dilation keeps it from being taken in pieces.
+    const Example example =
+        dilated(plain_example(ElementType::float64, Form::separable, {5000, 5000}, {taps_y, taps_x}), 9);
     const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
-    EXPECT_TRUE(design && !design->spec.streams) << taps_y << " x " << taps_x;
+    EXPECT_TRUE(design && !design->spec.streams && design->spec.walk == Walk::separable) << taps_y << " x " << taps_x;
     return frame_of(design.value_or(Design{}).spec);
   };
-  EXPECT_GE(frame_for(80, 3).outputs_y, 80);
-  EXPECT_LE(frame_for(140, 9).outputs_y, 32);
+  EXPECT_GE(frame_for(140, 5).outputs_y, 140);
+  EXPECT_LT(frame_for(140, 20).outputs_y, 32);
 }
 
 TEST(Design, RowsThatItemsShareDoNotShortenTheUnrolledBox) {
