@@ -1,20 +1,22 @@
 faltung_add_library(faltung AS faltung
+  array_staging.cpp
   canonical.cpp
   execution.cpp
   executor.cpp
   fft.cpp
-  fft_staging.cpp
   geometry.cpp
   halo.cpp
   kokkos_space.cpp
   messages.cpp
   overlap.cpp
+  parts.cpp
   passes.cpp
   plan.cpp
   reduce.cpp
   schedule.cpp
   staging.cpp
   step.cpp
+  sum_types.cpp
   tensor.cpp
   validation.cpp
   weights.cpp)

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include <faltung/core/messages.hpp>
+#include <faltung/core/sum_types.hpp>
 #include <faltung/core/validation.hpp>
 
 namespace faltung::detail {
@@ -12,7 +13,7 @@ ElementType given_weight_type(const FilterView& filter) {
   ElementType type = filter.parts.front().type;
   for (const TensorView& part : filter.parts) {
     if (part.type == ElementType::other) return ElementType::other;
-    type = sum_type(type, part.type);
+    type = common_type(type, part.type);
   }
   return type;
 }
@@ -130,6 +131,7 @@ Canonical canonicalize(const Executor& executor, const Call& call) {
   set_arithmetic(problem, call);
   set_axes(problem, geometry, call.arrays);
   lay_out_weights(canonical, geometry, call);
+  widen_sums(canonical, call);
   for (int a = 0; a < problem.rank && !call.options.window.empty(); ++a) {
     const Range range = call.options.window[problem.axes[a].user_axis];
     canonical.whole.narrow(a, range.begin, range.end, canonical.sizes);

@@ -1,5 +1,7 @@
 #include <faltung/core/execution.hpp>
 
+#include <list>
+
 #include <faltung/core/messages.hpp>
 #include <faltung/kernels/fft/engine.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
@@ -29,8 +31,7 @@ fft::Context context_of(const Executor& executor, const Fourier& fourier, const 
           (step.weight_offset - fourier.whole.weight_offset) / fourier.filter_bytes};
 }
 
-void fill_spectra(const Executor& executor, const Program& program, void* workspace) {
-  const Fourier& fourier = program.schedule.fourier;
+void fill_spectra(const Executor& executor, const Program& program, const Fourier& fourier, void* workspace) {
   const Operands operands = operands_of(fourier.whole, {}, program.weights, executor.on_host());
   const ToolRegion region(executor, [] { return "spectrum"; });
   fourier.convolver->transform_filters(fourier.whole.problem, operands.weights,
@@ -38,13 +39,13 @@ void fill_spectra(const Executor& executor, const Program& program, void* worksp
 }
 
 void run_steps(const Executor& executor, const Program& program, const Pointers& pointers, const Fusion* fusion) {
-  const Fourier& fourier = program.schedule.fourier;
   for (const Step& step : program.schedule.steps) {
     const Operands operands = operands_of(step, pointers, program.weights, executor.on_host());
-    if (fourier.convolver && step.problem.form != Form::copy) {
+    if (step.fourier) {
       const ToolRegion region(executor, [] { return "fft"; });
-      fourier.convolver->run(step.problem, operands, context_of(executor, fourier, step, pointers.workspace));
-    } else if (fusion != nullptr) {
+      step.fourier->convolver->run(step.problem, operands,
+                                   context_of(executor, *step.fourier, step, pointers.workspace));
+    } else if (fusion != nullptr && !step.on_arrays) {
       fusion->run(step.problem, operands);
     } else if (program.schedule.engine == Engine::portable) {
       executor.space->run(step.problem, operands);
@@ -68,15 +69,17 @@ void check_sink(const Arrays& arrays, const Problem& problem) {
 
 void transform_filters(const Executor& executor, const std::shared_ptr<const Program>& program,
                        const Block& workspace) {
-  if (!program->schedule.fourier.convolver) return;
-  const StreamRef& stream = *executor.stream;
-  const StorageUse weights(stream, program->weights.on_device().storage, Access::read);
-  const StorageUse spectra(stream, program->schedule.fourier.spectra.storage, Access::write);
-  const StorageUse scratch(stream, workspace.storage, Access::write);
-  if (executor.defers_on_host()) {
-    stream.then([program, data = workspace.data] { fill_spectra({calling_thread()}, *program, data); });
-  } else {
-    fill_spectra(executor, *program, workspace.data);
+  for (const auto& fourier : program->schedule.fouriers) {
+    const StreamRef& stream = *executor.stream;
+    const StorageUse weights(stream, program->weights.on_device().storage, Access::read);
+    const StorageUse spectra(stream, fourier->spectra.storage, Access::write);
+    const StorageUse scratch(stream, workspace.storage, Access::write);
+    if (executor.defers_on_host()) {
+      stream.then(
+          [program, fourier, data = workspace.data] { fill_spectra({calling_thread()}, *program, *fourier, data); });
+    } else {
+      fill_spectra(executor, *program, *fourier, workspace.data);
+    }
   }
 }
 
@@ -91,7 +94,9 @@ void execute(const Executor& executor, const std::shared_ptr<const Program>& pro
   const StorageUse input(stream, arrays.input.storage.get(), Access::read);
   const StorageUse output(stream, arrays.output.storage.get(), Access::write);
   const StorageUse weights(stream, reads_weights ? program->weights.on_device().storage : nullptr, Access::read);
-  const StorageUse spectra(stream, program->schedule.fourier.spectra.storage, Access::read);
+  std::list<StorageUse> spectra;
+  for (const auto& fourier : program->schedule.fouriers)
+    spectra.emplace_back(stream, fourier->spectra.storage, Access::read);
   const StorageUse scratch(stream, workspace.storage, Access::write);
   if (executor.defers_on_host()) {
     stream.then([program, pointers] { run_steps({calling_thread()}, *program, pointers, nullptr); });
@@ -101,10 +106,13 @@ void execute(const Executor& executor, const std::shared_ptr<const Program>& pro
 }
 
 void run_once(const Executor& executor, const Call& call) {
-  const Canonical canonical = canonicalize(executor, call);
+  Canonical canonical = canonicalize(executor, call);
   check_sink(call.arrays, canonical.whole.problem);
   const auto program = std::make_shared<Program>();
-  if (!canonical.empty()) program->weights = Weights::for_one_call(executor, call, canonical);
+  if (!canonical.empty()) {
+    program->weights = Weights::for_one_call(executor, call, canonical);
+    program->weights.settle_types(canonical);
+  }
   const Request request{executor, call.arrays, call.options, call.arrays.fusion != nullptr, false};
   program->schedule = make_schedule(request, canonical, program->weights);
   if (canonical.empty()) return;

@@ -1,11 +1,13 @@
 #include <faltung/core/fft.hpp>
 
 #include <algorithm>
+#include <span>
 
-#include <faltung/core/fft_staging.hpp>
+#include <faltung/core/array_staging.hpp>
 #include <faltung/core/messages.hpp>
-#include <faltung/core/overlap.hpp>
+#include <faltung/core/passes.hpp>
 #include <faltung/kernels/fft/engine.hpp>
+#include <faltung/kernels/host/engine.hpp>
 
 namespace faltung::detail {
 namespace {
@@ -23,86 +25,81 @@ const char* obstacle_to_fft(const Request& request, const Problem& problem) {
   return nullptr;
 }
 
-/// Three times the input.
-Index default_workspace(const Canonical& canonical) {
-  const Problem& problem = canonical.whole.problem;
-  double bytes = 3 * static_cast<double>(canonical.sizes.input);
-  for (int a = 0; a < problem.rank; ++a) bytes *= static_cast<double>(problem.axes[a].input_extent);
-  return static_cast<Index>(std::min(bytes, 0x1p62));
-}
-
 class FftScheduler {
  public:
   FftScheduler(const Request& request, const Canonical& canonical, gpu::Compilation compilation)
-      : request_(request), sizes_(canonical.sizes), compilation_(compilation), whole_(canonical.whole) {
-    budget_.limit = request.workspace_limit();
-    budget_.wanted = std::min(budget_.limit, default_workspace(canonical));
+      : request_(request),
+        sizes_(canonical.sizes),
+        compilation_(compilation),
+        whole_(canonical.whole),
+        wanted_(default_workspace(request, whole_.problem, sizes_)) {
     if (!request.fused) whole_.merge_batches();
   }
 
-  Schedule operator()(Schedule schedule) {
-    stage(schedule);
-    const Index staged = round_up(schedule.workspace_bytes, workspace_alignment);
+  Schedule operator()(Schedule schedule) const {
+    if (auto passes = worthwhile_passes()) {
+      static_cast<Stages&>(schedule) = std::move(*passes);
+      schedule.serves_overlap = true;
+      schedule.workspace_use = "the passes of the factors";
+      const Index staged = schedule.workspace_bytes;
+      for (Step& pass : schedule.steps) {
+        pass.merge_batches();
+        if (fft::is_faster(device(), pass.problem)) pass.fourier = add_fourier(schedule, pass, staged);
+      }
+      return schedule;
+    }
+    if (!stage_on_arrays(request_, whole_, sizes_, wanted_, schedule)) {
+      fail(ErrorCode::out_of_memory, "workspace_limit: fft needs workspace for functors or for arrays that overlap, ",
+           "and no tiling fits in the limit of ", request_.workspace_limit());
+    }
     const auto is_sum = [](const Step& step) { return step.problem.form != Form::copy; };
-
     // The tile suits the first block of outputs, and there is a spectrum for every filter.
-    Fourier& fourier = schedule.fourier;
-    fourier.whole = *std::find_if(schedule.steps.begin(), schedule.steps.end(), is_sum);
-    Index filter_bytes = 1;
+    Step first = *std::find_if(schedule.steps.begin(), schedule.steps.end(), is_sum);
     for (int a = 0; a < whole_.problem.rank; ++a) {
       const Axis& axis = whole_.problem.axes[a];
-      if (axis.bank_stride == 0) continue;
-      fourier.whole.problem.axes[a].output_extent = axis.output_extent;
-      filter_bytes = axis.bank_stride * sizes_.weight;
+      if (axis.bank_stride != 0) first.problem.axes[a].output_extent = axis.output_extent;
     }
-    const fft::Budget left{greater<Index>(budget_.wanted - staged, 0), greater<Index>(budget_.limit - staged, 0),
-                           request_.executor.threads().count};
-    fourier.convolver = fft::choose(*request_.executor.stream, fourier.whole.problem, left, compilation_);
-    fourier.spectra = request_.executor.allocate(fourier.convolver->spectra_bytes());
-    fourier.filter_bytes = filter_bytes;
-    if (fourier.convolver->workspace_bytes() > 0) {
-      fourier.workspace_offset = staged;
-      schedule.workspace_bytes = staged + fourier.convolver->workspace_bytes();
-      schedule.workspace_use = staged > 0 ? "staged samples or sums, and transforms" : "transforms";
-    }
+    const auto fourier = add_fourier(schedule, first, schedule.workspace_bytes);
+    for (Step& step : schedule.steps) step.fourier = is_sum(step) ? fourier : nullptr;
     return schedule;
   }
 
  private:
-  /// Tries to leave the transforms a third of the wanted bytes, then a third of the limit, and then nothing.
-  void stage(Schedule& schedule) const {
-    const Arrays& arrays = request_.arrays;
-    const bool overlaps = may_overlap(whole_, arrays);
-    // A plan that was made with one functor may be run with the other.
-    const bool either = request_.fused && request_.for_plan;
-    const bool input = either || arrays.has_source();
-    const bool output = either || arrays.has_sink() || whole_.problem.output_type == ElementType::other;
-    if (!overlaps && !input && !output) return schedule.steps.push_back(whole_);
+  Device device() const { return request_.executor.stream->device(); }
 
-    schedule.serves_overlap = overlaps;
-    schedule.workspace_use = input || output ? "the values of functors" : "the sums, since input and output overlap";
-    for (const Index bytes : {budget_.wanted / 3 * 2, budget_.limit / 3 * 2, budget_.limit}) {
-      std::optional<Stages> stages;
-      if (!overlaps) {
-        stages = in_blocks(whole_, sizes_, input, output, bytes);
-      } else if (stages = as_one_block(whole_, sizes_, input, output || !input); stages->workspace_bytes > bytes) {
-        const Index distance = distance_between(arrays);
-        stages = input || bytes < budget_.limit / 3 * 2 ? std::nullopt : in_slabs(whole_, sizes_, distance, bytes);
-        if (stages) schedule.overlap_distance = distance;
-      }
-      if (!stages) continue;
-      static_cast<Stages&>(schedule) = std::move(*stages);
-      return;
+  /// Outputs that no transform can give are summed directly. Where that would cost the product of a separable filter's
+  /// factors, each factor is a filter of its own.
+  std::optional<Stages> worthwhile_passes() const {
+    if (whole_.problem.form != Form::separable || request_.fused || request_.options.method == Method::fft) return {};
+    if (device().is_host() && !host::prefers_passes(host::uncut(whole_.problem))) return {};
+    auto passes = in_passes(whole_, sizes_);
+    return passes && passes->workspace_bytes <= request_.workspace_limit() ? passes : std::nullopt;
+  }
+
+  /// Its workspace follows the `staged` bytes of the Steps.
+  std::shared_ptr<const Fourier> add_fourier(Schedule& schedule, const Step& step, Index staged) const {
+    Fourier fourier;
+    fourier.whole = step;
+    fourier.workspace_offset = round_up(staged, workspace_alignment);
+    for (const Axis& axis : std::span(step.problem.axes, step.problem.rank)) {
+      if (axis.bank_stride != 0) fourier.filter_bytes = axis.bank_stride * sizes_.weight;
     }
-    fail(ErrorCode::out_of_memory, "workspace_limit: fft needs workspace for ", schedule.workspace_use,
-         ", and no tiling fits in the limit of ", budget_.limit);
+    const auto left = [&](Index bytes) { return greater<Index>(bytes - fourier.workspace_offset, 0); };
+    const fft::Budget budget{left(wanted_), left(request_.workspace_limit()), request_.executor.threads().count};
+    fourier.convolver = fft::choose(*request_.executor.stream, step.problem, budget, compilation_);
+    fourier.spectra = request_.executor.allocate(fourier.convolver->spectra_bytes());
+    if (const Index bytes = fourier.convolver->workspace_bytes(); bytes > 0) {
+      schedule.workspace_bytes = greater(schedule.workspace_bytes, fourier.workspace_offset + bytes);
+      schedule.workspace_use = staged > 0 ? "staged samples or sums, and transforms" : "transforms";
+    }
+    return schedule.fouriers.emplace_back(std::make_shared<const Fourier>(std::move(fourier)));
   }
 
   const Request& request_;
   const Sizes& sizes_;
   gpu::Compilation compilation_;
   Step whole_;
-  fft::Budget budget_;
+  Index wanted_;
 };
 
 }  // namespace

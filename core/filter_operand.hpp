@@ -36,7 +36,7 @@ constexpr auto common_value() {
   } else {
     using Other = typename decltype(common_value<Rest...>())::Type;
     if constexpr (is_standard<First> && is_standard<Other>) {
-      return Tag<SumOf<Element<First>, Element<Other>>>{};
+      return Tag<CommonOf<Element<First>, Element<Other>>>{};
     } else {
       static_assert(is_standard<First> || is_standard<Other> || is_same<First, Other>,
                     "faltung: the factors of a filter may have only one unusual element type among them");

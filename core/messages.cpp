@@ -39,13 +39,15 @@ Piece::Piece(const Scalar& number) {
   out.precision(15);
   out << number.real();
   if (number.imag() != 0) out << std::showpos << number.imag() << 'i';
-  text_ = number.is_integer() ? std::to_string(number.integer()) : out.str();
+  text_ = out.str();
+  if (!number.is_integer()) return;
+  text_ = number.real() < 0 ? std::to_string(number.integer()) : std::to_string(static_cast<UInt64>(number.integer()));
 }
 
 Piece::Piece(ElementType type) {
-  constexpr std::array names{"int8",   "int16",  "int32",         "int64",          "uint8",
-                             "uint16", "uint32", "uint64",        "half",           "bfloat16",
-                             "float",  "double", "complex float", "complex double", "a user's type"};
+  constexpr std::array names{"int8",          "int16",          "int32",  "int64",    "uint8",        "uint16",
+                             "uint32",        "uint64",         "half",   "bfloat16", "float",        "double",
+                             "complex float", "complex double", "int128", "int1024",  "a user's type"};
   text_ = names.at(static_cast<std::size_t>(type));
 }
 

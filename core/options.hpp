@@ -65,7 +65,7 @@ class Scalar {
     number_.real = static_cast<double>(value);
     if constexpr (std::integral<T>) {
       number_.integer = static_cast<Int64>(value);
-      exact_ = (number_.integer < 0) == (number_.real < 0);
+      exact_ = sizeof(T) <= sizeof(Int64);
     }
   }
 
@@ -77,7 +77,7 @@ class Scalar {
   constexpr double real() const { return number_.real; }
   constexpr double imag() const { return number_.imag; }
 
-  /// Whether it was given as an integer that int64 holds, and that integer.
+  /// Whether it was given as an integer, and the 64 bits of that. `real` has its sign.
   constexpr bool is_integer() const { return exact_; }
   constexpr long long integer() const { return number_.integer; }
 

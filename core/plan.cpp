@@ -23,17 +23,18 @@ struct Variant {
 /// A plan that is made with arrays may be run with functors, and the other way round, so it prepares for both.
 class PlanState {
  public:
-  PlanState(const Executor& executor, const Call& call, const Canonical& canonical)
+  PlanState(const Executor& executor, const Call& call, Canonical canonical)
       : input_(layout_of(call.arrays.input)), output_(layout_of(call.arrays.output)), place_(executor.place()) {
     if (executor.stream) device_ = executor.stream->device();
     check_sink(call.arrays, canonical.whole.problem);
-    whole_ = canonical.whole;
     Weights weights;
     if (!canonical.empty()) {
       weights = Weights(executor, call, canonical);
       weights.read_back(executor);
+      weights.settle_types(canonical);
       weights.upload(executor);
     }
+    whole_ = canonical.whole;
     halo_ = halo_of(canonical, weights.on_host().data);
 
     const auto prepare = [&](bool fused) {
@@ -78,7 +79,8 @@ class PlanState {
     check_overlap(arrays, schedule);
 
     if (schedule.workspace_bytes == 0) return execute(executor, variant.program, arrays, {});
-    if (workspace != nullptr) return execute(executor, variant.program, arrays, borrow(executor, arrays, *workspace));
+    if (workspace != nullptr)
+      return execute(executor, variant.program, arrays, borrow(executor, arrays, schedule, *workspace));
     const std::scoped_lock lock(workspace_mutex_);
     execute(executor, variant.program, arrays, workspace_);
     if (!executor.stream) executor.synchronize();  // such a space has no events to order the next execution by
@@ -108,7 +110,8 @@ class PlanState {
     }
   }
 
-  Block borrow(const Executor& executor, const Arrays& arrays, const TensorView& workspace) const {
+  Block borrow(const Executor& executor, const Arrays& arrays, const Schedule& schedule,
+               const TensorView& workspace) const {
     require_reachable(executor, workspace, "workspace");
     Index count = 1;
     for (const Index extent : workspace.extents) count *= extent;
@@ -119,8 +122,7 @@ class PlanState {
     if (!workspace.writable || bounds.lowest != 0 || bounds.highest != count - 1) {
       reject("workspace: it must be writable and contiguous, with positive strides");
     }
-    const ElementType sum = whole_.problem.sum_type;
-    const int alignment = sum == ElementType::other ? 16 : size_of(sum);
+    const int alignment = schedule.alignment(whole_.problem.sum_type);
     if (reinterpret_cast<std::uintptr_t>(workspace.data) % alignment != 0) {
       reject("workspace: it is not aligned to ", alignment, " bytes");
     }

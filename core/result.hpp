@@ -16,14 +16,14 @@ constexpr auto result_value() {
   if constexpr (!is_standard<Sample> || !is_standard<Weight>) {
     return Tag<std::remove_cvref_t<decltype(std::declval<Weight>() * std::declval<Sample>())>>{};
   } else {
-    using Sum = SumOf<Element<Sample>, Element<Weight>>;
+    using Sum = ResultOf<Element<Sample>, Element<Weight>>;
     using Given = Conditional<ComplexNumber<Sample>, Sample, Weight>;
     using Real = RealOf<Sum>;
     constexpr bool from_std = is_same<Given, std::complex<float>> || is_same<Given, std::complex<double>>;
     if constexpr (is_complex<Sum>) {
       return Tag<Conditional<from_std, std::complex<Real>, Kokkos::complex<Real>>>{};
     } else {
-      return Tag<Conditional<is_integer<Sum>, std::int64_t, Sum>>{};
+      return Tag<Conditional<is_same<Sum, UInt64>, std::uint64_t, Conditional<is_integer<Sum>, std::int64_t, Sum>>>{};
     }
   }
 }

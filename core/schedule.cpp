@@ -5,11 +5,14 @@
 #include <limits>
 #include <utility>
 
+#include <faltung/core/array_staging.hpp>
 #include <faltung/core/fft.hpp>
 #include <faltung/core/messages.hpp>
 #include <faltung/core/overlap.hpp>
+#include <faltung/core/parts.hpp>
 #include <faltung/core/passes.hpp>
 #include <faltung/core/portable/engine.hpp>
+#include <faltung/kernels/common/chains.hpp>
 #include <faltung/kernels/fft/engine.hpp>
 #include <faltung/kernels/gpu/device/spec.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
@@ -60,25 +63,53 @@ class Scheduler {
         schedule_(schedule),
         limit_(request.workspace_limit()) {}
 
-  void operator()(Step whole) {
+  /// The Steps of the direct method.
+  void lay_out(Step whole) {
     if (!request_.fused) whole.merge_batches();
     if (whole.problem.form == Form::separable && !request_.fused && prefers_passes(whole)) {
       auto passes = in_passes(whole, sizes_);
       if (passes && passes->workspace_bytes <= limit_) return adopt(std::move(*passes), "the passes of the factors");
     }
+    if (needs_arrays(whole.problem) &&
+        stage_on_arrays(request_, whole, sizes_, default_workspace(request_, whole.problem, sizes_), schedule_)) {
+      return;
+    }
     if (may_overlap(whole, request_.arrays)) return stage_overlap(whole);
-    if (!whole.launcher) prepare(whole);
     schedule_.steps.push_back(std::move(whole));
   }
 
-  /// Chooses the kernels of the copies around the sums of FFT.
-  void prepare_copies() const {
+  /// Cuts the long chains of the direct Steps, and chooses their kernels.
+  void finish() const {
+    const auto is_long = [&](const Step& step) {
+      return !step.fourier && (!request_.fused || step.on_arrays) && cuts_chains(step.problem);
+    };
+    if (std::any_of(schedule_.steps.begin(), schedule_.steps.end(), is_long)) {
+      const Index offset = round_up(schedule_.workspace_bytes, workspace_alignment);
+      for (Step& step : std::exchange(schedule_.steps, {})) {
+        const bool has_room = std::ssize(schedule_.steps) < most_steps;
+        append(has_room && is_long(step) ? in_parts(step, sizes_, offset, limit_) : std::nullopt, step);
+      }
+    }
     for (Step& step : schedule_.steps) {
-      if (step.problem.form == Form::copy) prepare(step);
+      if (!step.fourier && !step.launcher) prepare(step);
     }
   }
 
  private:
+  void append(const std::optional<Stages>& parts, const Step& step) const {
+    if (!parts) return schedule_.steps.push_back(step);
+    schedule_.steps.insert(schedule_.steps.end(), parts->steps.begin(), parts->steps.end());
+    if (schedule_.workspace_bytes == 0 && parts->workspace_bytes > 0)
+      schedule_.workspace_use = "the total of the parts";
+    schedule_.workspace_bytes = greater(schedule_.workspace_bytes, parts->workspace_bytes);
+  }
+
+  /// The parts of a long filter cannot fuse functors. A plan that was made with arrays keeps no room for any.
+  bool needs_arrays(const Problem& problem) const {
+    return request_.arrays.fusion != nullptr && problem.form == Form::dense && !problem.renormalize &&
+           cuts_chains(problem);
+  }
+
   void prepare(Step& step) const {
     if (schedule_.engine == Engine::portable) return;
     if (request_.executor.on_host()) {
@@ -93,6 +124,8 @@ class Scheduler {
   }
 
   bool prefers_passes(Step& whole) const {
+    if (whole.problem.sum_type == ElementType::int1024) return false;  // the workspace would dwarf the arrays
+    if (cuts_chains(whole.problem)) return true;
     if (schedule_.engine == Engine::portable)
       return portable::prefers_passes(whole.problem, request_.executor.on_host());
     if (request_.executor.on_host()) return host::prefers_passes(whole.problem);
@@ -116,7 +149,7 @@ class Scheduler {
   void adopt(Stages stages, const char* workspace_use) {
     for (Step& step : stages.steps) {
       if (!request_.fused) step.merge_batches();
-      prepare(step);
+      step.launcher = nullptr;
     }
     static_cast<Stages&>(schedule_) = std::move(stages);
     schedule_.workspace_use = workspace_use;
@@ -132,11 +165,13 @@ class Scheduler {
 
 std::string describe_kernel(const Schedule& schedule, const Executor& executor, const Fusion* fusion) {
   if (schedule.steps.empty()) return "kernel: none\ntile: none, since there are no outputs\n";
-  if (schedule.fourier.convolver) return schedule.fourier.convolver->describe();
-  const Step& step = schedule.steps.front();
+  if (!schedule.fouriers.empty()) return schedule.fouriers.front()->convolver->describe();
+  const Step& step = *std::find_if(schedule.steps.begin(), schedule.steps.end(),
+                                   [](const Step& each) { return each.problem.form != Form::copy; });
   std::string lines;
   if (schedule.engine == Engine::portable) {
-    lines = fusion != nullptr ? fusion->describe(step.problem) : executor.space->describe(step.problem);
+    lines =
+        fusion != nullptr && !step.on_arrays ? fusion->describe(step.problem) : executor.space->describe(step.problem);
   } else {
     lines = step.launcher ? step.launcher->describe() : host::describe(step.problem);
   }
@@ -154,17 +189,23 @@ bool Schedule::needs_weights_in_memory() const {
                      [](const Step& step) { return !step.launcher || step.launcher->needs_weights_in_memory(); });
 }
 
+int Schedule::alignment(ElementType type) const {
+  if (type == ElementType::other) return 16;
+  int bytes = size_of(type);
+  for (const Step& step : steps) {
+    if (step.problem.staged_output) bytes = greater(bytes, size_of(step.problem.output_type));
+  }
+  return holds_integers(type) ? 8 : bytes;
+}
+
 Schedule make_schedule(const Request& request, const Canonical& canonical, const Weights& weights) {
   check_choices(request.options);
   Schedule schedule;
   std::tie(schedule.engine, schedule.why) = choose_engine(request);
   if (canonical.empty()) return schedule;
   Scheduler scheduler(request, canonical, weights, schedule);
-  if (schedule_fft(request, canonical, compilation_for(request), schedule)) {
-    scheduler.prepare_copies();
-  } else {
-    scheduler(canonical.whole);
-  }
+  if (!schedule_fft(request, canonical, compilation_for(request), schedule)) scheduler.lay_out(canonical.whole);
+  scheduler.finish();
   return schedule;
 }
 
@@ -178,9 +219,9 @@ std::string describe(const Schedule& schedule, const Executor& executor, const F
                "\n",  //
                "device: ",
                native ? executor.place() : executor.space->name(),
-               "\n",                                                               //
-               schedule.fourier.convolver ? "method: fft\n" : "method: direct\n",  //
-               describe_kernel(schedule, executor, fusion),                        //
+               "\n",                                                              //
+               schedule.fouriers.empty() ? "method: direct\n" : "method: fft\n",  //
+               describe_kernel(schedule, executor, fusion),                       //
                "launches: ",
                schedule.steps.size(),
                "\n",  //

@@ -25,10 +25,10 @@ namespace fft {
 class Convolver;
 }
 
-/// What the method FFT adds to a Schedule.
+/// What the Steps that are done by FFT with one filter or bank share.
 struct Fourier {
-  std::shared_ptr<const fft::Convolver> convolver;  ///< it does every Step but the copies; null for direct sums
-  Step whole;                                       ///< with every filter of a bank
+  std::shared_ptr<const fft::Convolver> convolver;
+  Step whole;  ///< with every filter of a bank
   Block spectra;
   Index filter_bytes = 1;      ///< of the packed weights of one filter of a bank
   Index workspace_offset = 0;  ///< of the convolver's own
@@ -39,13 +39,16 @@ struct Schedule : Stages {
   Engine engine = Engine::native;
   const char* why = "";
   const char* workspace_use = "";
-  Fourier fourier;
+  std::vector<std::shared_ptr<const Fourier>> fouriers;  ///< those of the Steps, each once
 
   /// The overlap that it serves: none, any, or that of arrays this many bytes apart.
   bool serves_overlap = false;
   std::optional<Index> overlap_distance;
 
   bool needs_weights_in_memory() const;
+
+  /// What the address of the workspace must be a multiple of, for sums of `type`.
+  int alignment(ElementType type) const;
 };
 
 /// Throws if the engine that was asked for cannot serve, or if nothing fits in the workspace limit.

@@ -86,7 +86,7 @@ Step reading(const Step& earlier, const Step& whole) {
   Step step = whole;
   step.input_offset = earlier.output_offset;
   step.problem.staged_input = true;
-  step.problem.input_type = whole.problem.sum_type;
+  step.problem.input_type = earlier.problem.output_type;
   for (int a = 0; a < whole.problem.rank; ++a) {
     const Axis& staged = earlier.problem.axes[a];
     step.problem.axes[a] = {.input_extent = staged.output_extent,

@@ -10,6 +10,7 @@ namespace faltung::detail {
 namespace gpu {
 class Launcher;
 }
+struct Fourier;
 
 /// The bytes of one element of each kind.
 struct Sizes {
@@ -26,6 +27,8 @@ struct Step {
   Index output_offset = 0;
   Index weight_offset = 0;
   std::shared_ptr<const gpu::Launcher> launcher;  ///< for the native engine on a GPU
+  std::shared_ptr<const Fourier> fourier;         ///< if it is done by FFT
+  bool on_arrays = false;                         ///< other Steps see to the call's functors
 
   /// Keeps only the outputs [begin, end) of one axis.
   void narrow(int axis, Index begin, Index end, const Sizes& sizes);

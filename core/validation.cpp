@@ -121,9 +121,9 @@ void require_like(const TensorView& planned, const TensorView& view, const char*
 Number number_for(const Scalar& value, ElementType sum, const char* name) {
   Number number{value.real(), value.imag(), value.integer()};
   bool whole = value.is_integer();
-  if (!whole && number.real >= -0x1p63 && number.real < 0x1p63) {
-    number.integer = static_cast<Int64>(number.real);
-    whole = static_cast<double>(number.integer) == number.real;
+  if (!whole && number.real >= -0x1p63 && number.real < 0x1p64) {
+    number.integer = static_cast<Int64>(number.real < 0x1p63 ? number.real : number.real - 0x1p64);
+    whole = std::trunc(number.real) == number.real;
   }
   if (sum == ElementType::other) return number;
 

@@ -5,6 +5,7 @@
 #include <list>
 
 #include <faltung/core/overlap.hpp>
+#include <faltung/core/sum_types.hpp>
 #include <faltung/kernels/gpu/engine.hpp>
 
 namespace faltung::detail {
@@ -102,6 +103,7 @@ void Weights::pack_in_order(const Executor& executor, const Call& call, Packing 
   }
   if (executor.on_host()) {
     host_ = host_block(bytes_);
+    is_pending_ = true;
     executor.stream->then([packing, snapshots, packed = host_] { pack_on_host(packing, packed.data, nullptr); });
     return;
   }
@@ -118,9 +120,27 @@ void Weights::pack_in_order(const Executor& executor, const Call& call, Packing 
 
 void Weights::read_back(const Executor& executor) {
   if (executor.defers_on_host()) executor.synchronize();
+  is_pending_ = false;
   if (host_.data != nullptr) return;
   host_ = host_block(bytes_);
   executor.download(host_.data, device_, bytes_);
+}
+
+void Weights::settle_types(Canonical& canonical) {
+  if (host_.data == nullptr || is_pending_) return;
+  const ElementType sum = sums_for_values(canonical, host_.data);
+  if (sum == canonical.whole.problem.sum_type) return;
+  Packing copy;
+  copy.rank = 1;
+  copy.weights = canonical.packing.size();
+  copy.lines[0] = {.data = host_.data, .type = canonical.packing.weight_type, .taps = copy.weights, .stride = 1};
+  set_sum_type(canonical, sum);
+  copy.weight_type = canonical.packing.weight_type;
+  bytes_ = checked_bytes(copy.size(), canonical.sizes.weight);
+  Block converted = host_block(bytes_);
+  for (Index n = 0; n < copy.size(); ++n) pack_weight(copy, converted.data, n);
+  host_ = std::move(converted);
+  device_ = {};
 }
 
 void Weights::upload(const Executor& executor) {

@@ -18,6 +18,9 @@ class FALTUNG_API Weights {
   /// Makes sure that there is a copy on the host, which may mean waiting for `executor`.
   void read_back(const Executor& executor);
 
+  /// If the host has their values by now, gives the call the sums that suit them, and converts them for those.
+  void settle_types(Canonical& canonical);
+
   /// Makes sure that there is a copy that the kernels of `executor` can read.
   void upload(const Executor& executor);
 
@@ -30,6 +33,7 @@ class FALTUNG_API Weights {
 
   std::size_t bytes_ = 0;
   Block host_;
+  bool is_pending_ = false;  ///< a host stream has yet to fill `host_`
   Block device_;
 };
 

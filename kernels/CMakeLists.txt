@@ -33,7 +33,7 @@ faltung_embed_gpu_binary(faltung_kernels SOURCE gpu/streaming.cu SYMBOL streamin
 # What the run-time compiler includes. The library carries the text, so an installed one needs no sources.
 set(headers
   common/arithmetic common/basics common/boundary common/convert common/divisor common/element
-  common/narrow_float common/problem
+  common/long_integer common/narrow_float common/problem
   gpu/device/accumulators gpu/device/arguments gpu/device/block gpu/device/folding gpu/device/frame gpu/device/loop
   gpu/device/pack gpu/device/pieces gpu/device/piecewise_block gpu/device/shared_weights gpu/device/spec
   gpu/device/stream_kernel gpu/device/tile_loader gpu/device/tile_storer gpu/device/transfer)

@@ -54,7 +54,7 @@ struct AnyInput {
     if (type == element_type<Sum>()) return function(ArrayInput<Sum, Sum>{static_cast<const Sum*>(data)});
     with_type(type, [&](auto tag) {
       using T = typename decltype(tag)::Type;
-      if constexpr (!is_same<T, Sum> && is_same<SumOf<T, Sum>, Sum>) {
+      if constexpr (!is_same<T, Sum> && (is_long<Sum> ? is_integer<T> : is_same<CommonOf<T, Sum>, Sum>)) {
         function(ArrayInput<Sum, T>{static_cast<const T*>(data)});
       }
     });

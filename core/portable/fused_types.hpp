@@ -21,7 +21,7 @@ struct FirstComplex<First, Rest...> : Conditional<ComplexNumber<First>, Tag<Firs
 template <class T, class... Held>
 constexpr auto user_type() {
   if constexpr (!is_complex<T>) {
-    return Tag<Conditional<is_same<T, Int64>, std::int64_t, T>>{};
+    return Tag<Conditional<is_same<T, Int64>, std::int64_t, Conditional<is_same<T, UInt64>, std::uint64_t, T>>>{};
   } else if constexpr (is_std_complex<typename FirstComplex<Held...>::Type>) {
     return Tag<std::complex<RealOf<T>>>{};
   } else {
@@ -44,10 +44,24 @@ requires(is_standard<Sample>&& is_standard<Given>) struct SumTypes<Sample, Given
   static constexpr bool standard = true;
   using Sum = SumOf<Element<Sample>, Element<Given>>;
   using Weight = WeightOf<Sum, Element<Given>>;
-  using Value = UserType<Sum, Out, Sample, Given>;
+  using Value = UserType<ResultOf<Element<Sample>, Element<Given>>, Out, Sample, Given>;
+  static constexpr bool is_wider = false;
 
   static bool serves(const Problem& problem) {
-    return problem.sum_type == element_type<Sum>() && problem.weight_type == element_type<Weight>();
+    return problem.sum_type == element_type<Sum>() && problem.weight_type == element_type<Weight>() && !problem.widened;
+  }
+};
+
+/// The same call, where it needs sums that are wider than its operands ask for.
+template <class Types, class Wide>
+struct WiderSums : Types {
+  using Sum = Wide;
+  using Weight = WeightOf<Wide, typename Types::Weight>;
+  static constexpr bool is_wider = true;
+
+  static bool serves(const Problem& problem) {
+    return problem.sum_type == element_type<Sum>() && problem.weight_type == element_type<Weight>() &&
+           problem.widened == !is_long<Sum>;
   }
 };
 
@@ -55,7 +69,7 @@ requires(is_standard<Sample>&& is_standard<Given>) struct SumTypes<Sample, Given
 /// perhaps a stricter alignment, which packed weights have.
 template <class Sample, class Given>
 using UnusualWeight =
-    Conditional<is_standard<Given>, UserType<SumOf<Element<Given>, Element<Given>>, Given, Sample>, Given>;
+    Conditional<is_standard<Given>, UserType<CommonOf<Element<Given>, Element<Given>>, Given, Sample>, Given>;
 
 template <class Weight, class Sample>
 using Product = std::remove_cvref_t<decltype(std::declval<const Weight&>() * std::declval<const Sample&>())>;
@@ -76,6 +90,7 @@ requires(!(is_standard<Sample> && is_standard<Given>)&&requires {
   typename Product<UnusualWeight<Sample, Given>, Sample>;
 }) struct SumTypes<Sample, Given, Out> {
   static constexpr bool standard = false;
+  static constexpr bool is_wider = false;
   using Weight = UnusualWeight<Sample, Given>;
   using Sum = typename decltype(unusual_sum<Weight, Sample>())::Type;
   using Value = Sum;

@@ -78,7 +78,7 @@ class FusedKernels final : public Fusion {
     const auto attempt = [&]<class Weight>(Tag<Weight>) {
       using Types = SumTypes<Sample, Weight, Out>;
       if constexpr (reaches_output<Types>()) {
-        return function(Tag<Types>{});
+        return function(Tag<Types>{}) || for_wider_sums<Types>(function);
       } else {
         static_assert(guesses || Types::valid,
                       "faltung: weight * sample must give a type that a sample converts to, and that can be "
@@ -96,6 +96,18 @@ class FusedKernels final : public Fusion {
         if (attempt(Tag<Kokkos::complex<float>>{}) || attempt(Tag<Kokkos::complex<double>>{})) return true;
       }
       return attempt(Tag<float>{}) || attempt(Tag<double>{}) || attempt(Tag<std::int64_t>{});
+    }
+  }
+
+  template <class Types, class Function>
+  static bool for_wider_sums([[maybe_unused]] const Function& function) {
+    using Sum = typename Types::Sum;
+    if constexpr (!Types::standard || has_double_precision<Sum>) {
+      return false;
+    } else if constexpr (is_integer<Sum>) {
+      return function(Tag<WiderSums<Types, Int128>>{}) || function(Tag<WiderSums<Types, Int1024>>{});
+    } else {
+      return function(Tag<WiderSums<Types, CommonOf<Sum, double>>>{});
     }
   }
 
@@ -159,18 +171,22 @@ class FusedKernels final : public Fusion {
       using Fused = Work<Arithmetic, std::remove_const_t<decltype(input)>, Stageable>;
       const Fused work{input, Stageable{output, problem.staged_output ? static_cast<Sum*>(operands.output) : nullptr},
                        static_cast<const Weight*>(operands.weights), fill};
-      constexpr Effort chosen =
-          Types::standard && (is_sink<Output> || is_standard<Out>) ? effort<Arithmetic>() : Effort::general;
+      constexpr bool usual = Types::standard && !Types::is_wider && (is_sink<Output> || is_standard<Out>);
+      constexpr Effort chosen = usual ? effort<Arithmetic>() : Effort::general;
       function(Tag<Kernels<Exec, Fused, KnownOf<Shape, is_layout_left<Input>()>, chosen>>{}, work);
     };
     if constexpr (!Types::standard) {
       Unusual<Sum, Weight>::check(problem);
       call(Tag<Unusual<Sum, Weight>>{}, number_as<Sum>(problem.fill, "fill"));
     } else {
-      if constexpr (!is_integer<Sum> && (Shape::form == Form::dense || Shape::form == Form::separable)) {
+      if constexpr (!is_exact<Sum> && (Shape::form == Form::dense || Shape::form == Form::separable)) {
         if (problem.renormalize) return call(Tag<Renormalized<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
       }
-      call(Tag<Plain<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
+      // Only `renormalize` widens the float sums of a dense or separable filter.
+      if constexpr (!Types::is_wider || is_long<Sum> || Shape::form == Form::star || Shape::form == Form::sparse ||
+                    guesses) {
+        call(Tag<Plain<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
+      }
     }
   }
 

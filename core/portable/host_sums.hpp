@@ -50,7 +50,7 @@ class HostSums {
   template <int size>
   using Outputs = std::make_integer_sequence<int, size>;
 
-  static constexpr bool vectorises = !Arithmetic::renormalizes && !is_integer<Term>;
+  static constexpr bool vectorises = !Arithmetic::renormalizes && !is_exact<Term>;
   static constexpr int wide = vectorises ? 128 / static_cast<int>(sizeof(Term)) : 4;
 
   // Unrolled by hand, since compilers keep the sums in memory when they vectorise a loop over them.

@@ -18,6 +18,7 @@ enum class Effort { general, tiles, streams };
 template <class Arithmetic>
 inline constexpr Effort usual_effort =
     std::is_floating_point_v<typename Arithmetic::Term>               ? Effort::streams
+    : is_same<typename Arithmetic::Sum, Int1024>                      ? Effort::general
     : Arithmetic::renormalizes&& is_complex<typename Arithmetic::Sum> ? Effort::general
                                                                       : Effort::tiles;
 

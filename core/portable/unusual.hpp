@@ -99,6 +99,7 @@ struct Unusual {
   using Weight = WeightType;
   using Term = Sum;
   static constexpr bool renormalizes = false;
+  static constexpr bool rounds = false;  ///< there is no wider type to gather the parts of a chain in
 
   FALTUNG_INLINE static Sum negated(const Sum& sample) {
     if constexpr (Negatable<Sum>) {

@@ -45,7 +45,20 @@ FALTUNG_INLINE To convert(const From& value) {
   } else if constexpr (is_narrow_float<From>) {
     return convert<To>(static_cast<float>(value));
   } else if constexpr (is_narrow_float<To>) {
-    return To(static_cast<double>(value));
+    return To(convert<double>(value));
+  } else if constexpr (is_long<To> && is_long<From>) {
+    To number;  // which must hold the value
+    for (int n = 0; n < To::size; ++n) number.limbs[n] = value.limb(n);
+    return number;
+  } else if constexpr (is_long<To>) {
+    const auto whole = convert<Conditional<is_same<From, UInt64>, UInt64, Int64>>(value);
+    return To::of(static_cast<UInt64>(whole), whole < 1 && whole != 0);
+  } else if constexpr (is_long<From> && is_integer<To>) {
+    const UInt64 low = value.limbs[0];
+    if (!value.is_negative()) return value.has_one_limb() ? convert<To>(low) : highest_integer<To>;
+    return value.has_one_limb() && low >> 63 != 0 ? convert<To>(static_cast<Int64>(low)) : lowest_integer<To>;
+  } else if constexpr (is_long<From>) {
+    return nearest<To>(value);
   } else if constexpr (is_integer<To> && is_integer<From>) {
     constexpr To lowest = lowest_integer<To>;
     constexpr To highest = highest_integer<To>;
@@ -61,7 +74,7 @@ FALTUNG_INLINE To convert(const From& value) {
 /// Element `offset` of an array whose type is known at run time, as a T.
 template <class T>
 FALTUNG_INLINE T load_as(const void* data, ElementType type, Index offset) {
-  return with_type(
+  return with_stored_type(
       type, [&](auto tag) { return convert<T>(static_cast<const typename decltype(tag)::Type*>(data)[offset]); });
 }
 
@@ -69,12 +82,14 @@ FALTUNG_INLINE T load_as(const void* data, ElementType type, Index offset) {
 struct Number {
   double real = 0;
   double imag = 0;
-  Int64 integer = 0;  ///< the exact value, if the sums are integers
+  Int64 integer = 0;  ///< the lowest 64 bits of the exact value, if the sums are integers
 
   template <class T>
   FALTUNG_INLINE T as() const {
     if constexpr (is_integer<T>) {
       return static_cast<T>(integer);
+    } else if constexpr (is_long<T>) {
+      return T::of(static_cast<UInt64>(integer), real < 0);
     } else {
       return convert<T>(Complex<double>{real, imag});
     }

@@ -1,7 +1,7 @@
 // One output of any Problem, tap by tap: the body of every engine's general kernel.
 #pragma once
 
-#include <faltung/kernels/common/problem.hpp>
+#include <faltung/kernels/common/chains.hpp>
 
 namespace faltung::detail {
 
@@ -99,7 +99,8 @@ class GeneralSum {
         fill_(fill),
         output_(output),
         sample_(indexed.sample),
-        filtered_(indexed.filtered) {
+        filtered_(indexed.filtered),
+        cuts_(Arithmetic::rounds && cuts_chains(problem)) {
     sample_ = output;
     FALTUNG_NO_UNROLL
     for (int a = 0; a < problem.rank; ++a) {
@@ -124,8 +125,10 @@ class GeneralSum {
     return fold_compactly(axis(f), axis(f).origin + output_[filtered_[f]] * axis(f).step + tap * axis(f).dilation);
   }
 
-  /// Adds the taps [begin, end) along filtered axis f, with the other filtered axes at `taps`.
-  FALTUNG_INLINE Term add_line(Term sum, const Position& taps, int f, Index begin, Index end, const Weight* weights) {
+  /// Adds the taps [begin, end) along filtered axis f, with the other filtered axes at `taps`. A line that is too long
+  /// for one chain is cut.
+  FALTUNG_INLINE void add_line(Chain<Arithmetic>& chain, const Position& taps, int f, Index begin, Index end,
+                               const Weight* weights) {
     int line_sign = 1;
     FALTUNG_NO_UNROLL
     for (int other = 0; other < count_; ++other) {
@@ -138,16 +141,23 @@ class GeneralSum {
     const Axis along = axis(f);
     const bool sparse = problem_.form == Form::sparse;
     Index i = along.origin + output_[filtered_[f]] * along.step + begin * along.dilation;
+    const Index length = part_of(end - begin);
     FALTUNG_NO_UNROLL
-    for (Index k = begin; k < end; ++k, i += along.dilation) {
-      if (sparse && Arithmetic::skips(weights[k])) continue;
-      const Folded<Index> at = fold_compactly(along, i);
-      const int sign = at.sign * line_sign;
-      const Sum sample = sign == 0 ? fill_ : Sum(line(at.index));
-      sum = Arithmetic::add(weights[k], Arithmetic::term(sign < 0 ? Arithmetic::negated(sample) : sample), sum);
+    for (Index k = begin; k < end;) {
+      if (k > begin) chain.cut();
+      FALTUNG_NO_UNROLL
+      for (const Index stop = lesser(k + length, end); k < stop; ++k, i += along.dilation) {
+        if (sparse && Arithmetic::skips(weights[k])) continue;
+        const Folded<Index> at = fold_compactly(along, i);
+        const int sign = at.sign * line_sign;
+        const Sum sample = sign == 0 ? fill_ : Sum(line(at.index));
+        const Term term = Arithmetic::term(sign < 0 ? Arithmetic::negated(sample) : sample);
+        chain.part = Arithmetic::add(weights[k], term, chain.part);
+      }
     }
-    return sum;
   }
+
+  FALTUNG_INLINE Index part_of(Index taps) const { return cuts_ ? part_length(taps, longest_chain(problem_)) : taps; }
 
   /// Walks the lines of a dense, sparse or separable filter like an odometer.
   FALTUNG_INLINE Term box() {
@@ -155,22 +165,29 @@ class GeneralSum {
     const bool separable = problem_.form == Form::separable;
     const Weight* weights = weights_ + axis(last).first_weight;
     Position taps{};
-    Term passes[max_rank] = {};
-    Term sum{};
+    const Cut cut = cuts_ && !separable ? Cut::of(problem_) : Cut{-1, 1};
+    Chain<Arithmetic> passes[max_rank];
+    Chain<Arithmetic> chain;
     for (;;) {
-      sum = add_line(separable ? Term{} : sum, taps, last, 0, axis(last).taps, weights);
+      add_line(chain, taps, last, 0, axis(last).taps, weights);
       if (!separable) weights += axis(last).taps;
       int f = last - 1;
       FALTUNG_NO_UNROLL
       for (; f >= 0; --f) {
         if (separable) {
-          sum = Arithmetic::add(weights_[axis(f).first_weight + taps[f]], sum, taps[f] == 0 ? Term{} : passes[f]);
-          passes[f] = sum;
+          if (cuts_ && taps[f] % part_of(axis(f).taps) == 0) passes[f].cut();
+          passes[f].part = Arithmetic::add(weights_[axis(f).first_weight + taps[f]], chain.end(cuts_), passes[f].part);
+          chain = {};
         }
         if (++taps[f] < axis(f).taps) break;
         taps[f] = 0;
+        if (separable) {
+          chain = passes[f];
+          passes[f] = {};
+        }
       }
-      if (f < 0) return sum;
+      if (f < 0) return chain.end(cuts_);
+      if (filtered_[f] < cut.axis || (filtered_[f] == cut.axis && taps[f] % cut.taps == 0)) chain.cut();
     }
   }
 
@@ -180,14 +197,15 @@ class GeneralSum {
     Position centre{};
     FALTUNG_NO_UNROLL
     for (int f = 0; f <= last; ++f) centre[f] = axis(f).centre;
-    Term sum{};
+    Chain<Arithmetic> chain;
     FALTUNG_NO_UNROLL
     for (int arm = 0; arm <= 2 * last; ++arm) {
       const int f = arm <= last ? arm : 2 * last - arm;
-      sum = add_line(sum, centre, f, arm <= last ? 0 : centre[f] + 1, arm < last ? centre[f] : axis(f).taps,
-                     weights_ + axis(f).first_weight);
+      if (cuts_) chain.cut();
+      add_line(chain, centre, f, arm <= last ? 0 : centre[f] + 1, arm < last ? centre[f] : axis(f).taps,
+               weights_ + axis(f).first_weight);
     }
-    return sum;
+    return chain.end(cuts_);
   }
 
   const Problem& problem_;
@@ -197,6 +215,7 @@ class GeneralSum {
   const Position& output_;
   Position& sample_;
   int* filtered_;
+  bool cuts_;
   int count_ = 0;
 };
 

@@ -44,7 +44,7 @@ struct StandardWeights {
     if constexpr (is_complex<Weight>) weight.imag = conjugate ? -weight.imag : weight.imag;
     return weight;
   }
-  FALTUNG_INLINE static Weight add(const Weight& a, const Weight& b) { return multiply_add(RealOf<Weight>{1}, a, b); }
+  FALTUNG_INLINE static Weight add(const Weight& a, const Weight& b) { return plus(a, b); }
   FALTUNG_INLINE static Weight product(const Weight& a, const Weight& b) { return multiply(a, b); }
 };
 
@@ -82,20 +82,32 @@ FALTUNG_INLINE typename Weights::Weight star_centre(const Packing& packing) {
   return sum;
 }
 
+/// The sum of `weight(n)` for n below `count`, in parts that are too short to drift.
+template <class Weights, class WeightAt>
+FALTUNG_INLINE typename Weights::Weight sum_of_weights(Index count, const WeightAt& weight) {
+  constexpr Index longest_part = 1024;
+  typename Weights::Weight total{};
+  FALTUNG_NO_UNROLL
+  for (Index first = 0; first < count; first += longest_part) {
+    typename Weights::Weight part{};
+    FALTUNG_NO_UNROLL
+    for (Index n = first; n < lesser(count, first + longest_part); ++n) part = Weights::add(part, weight(n));
+    total = Weights::add(total, part);
+  }
+  return total;
+}
+
 /// The sum of all the taps of a dense or separable filter.
 template <class Weights>
 FALTUNG_INLINE typename Weights::Weight total_weight(const Packing& packing, Index filter) {
-  typename Weights::Weight total{};
   if (packing.form != Form::separable) {
-    FALTUNG_NO_UNROLL
-    for (Index n = 0; n < packing.weights; ++n) total = Weights::add(total, box_weight<Weights>(packing, filter, n));
-    return total;
+    return sum_of_weights<Weights>(packing.weights, [&](Index n) { return box_weight<Weights>(packing, filter, n); });
   }
+  typename Weights::Weight total{};
   FALTUNG_NO_UNROLL
   for (int f = 0; f < packing.rank; ++f) {
-    typename Weights::Weight sum{};
-    FALTUNG_NO_UNROLL
-    for (Index k = 0; k < packing.lines[f].taps; ++k) sum = Weights::add(sum, factor_weight<Weights>(packing, f, k));
+    const auto sum =
+        sum_of_weights<Weights>(packing.lines[f].taps, [&](Index k) { return factor_weight<Weights>(packing, f, k); });
     total = f == 0 ? sum : Weights::product(total, sum);
   }
   return total;
@@ -120,6 +132,7 @@ FALTUNG_INLINE void pack_weight(const Packing& packing, void* packed, Index n) {
   const auto store = [&](auto weight) {
     static_cast<decltype(weight)*>(packed)[n] = packed_weight<StandardWeights<decltype(weight)>>(packing, n);
   };
+  if (holds_long_integers(packing.weight_type)) return store(Int128{});
   if (holds_integers(packing.weight_type)) return store(Int64{});
   if (holds_complex(packing.weight_type)) {
     return holds_doubles(packing.weight_type) ? store(Complex<double>{}) : store(Complex<float>{});

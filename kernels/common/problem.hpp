@@ -16,6 +16,12 @@ enum class Form : unsigned char {
   copy,       ///< no filtered axis and no weights: the sum is the sample itself
 };
 
+/// The indices [begin, end) of an axis.
+struct Stretch {
+  Index begin;
+  Index end;
+};
+
 /// One axis of a Problem. Output o takes tap k from input `origin + o * step + k * dilation`, folded by the boundaries.
 /// An axis that is not filtered has equal extents, and the defaults from `origin` to `centre`.
 struct Axis {
@@ -45,6 +51,27 @@ struct Axis {
   /// How many consecutive samples, those outside included, the first `outputs` outputs span.
   FALTUNG_INLINE constexpr Index span(Index outputs) const { return (outputs - 1) * step + reach() + 1; }
   FALTUNG_INLINE constexpr Folded<Index> fold(Index i) const { return detail::fold(i, input_extent, low, high); }
+
+  /// The least stretch of the input that holds every sample that the outputs read. It reaches any side that they read
+  /// beyond, so it has the same boundaries.
+  FALTUNG_INLINE constexpr Stretch samples_read() const {
+    const Index end = origin + span(output_extent);
+    Stretch read{lesser(greater<Index>(origin, 0), input_extent - 1), 0};
+    read.end = greater(lesser(end, input_extent), read.begin + 1);
+    // One length of the axis beyond a side reaches all that any more could.
+    include(read, low, greater(origin, -input_extent - 1), 0);
+    include(read, high, input_extent, lesser(end, 2 * input_extent + 1));
+    return read;
+  }
+
+ private:
+  FALTUNG_INLINE constexpr void include(Stretch& read, Boundary side, Index from, Index to) const {
+    if (side != Boundary::wrap && !turns_back(side)) return;
+    for (Index i = from; i < to && read.end - read.begin < input_extent; ++i) {
+      const Folded<Index> at = fold(i);
+      if (at.sign != 0) read = {lesser(read.begin, at.index), greater(read.end, at.index + 1)};
+    }
+  }
 };
 
 /// A correlation with at least one output. The axes are sorted by |input stride|, the slowest first, so LayoutLeft and
@@ -57,8 +84,10 @@ struct Problem {
 
   ElementType input_type = ElementType::float32;
   ElementType output_type = ElementType::float32;
-  ElementType sum_type = ElementType::float32;     ///< int64, or a real or complex float or double
-  ElementType weight_type = ElementType::float32;  ///< the sum type, or the type of its parts
+  ElementType sum_type = ElementType::float32;  ///< an integer of 64 bits or more, or a real or complex float or double
+  ElementType weight_type = ElementType::float32;  ///< as `detail::weight_type` gives it
+  /// The operands ask for sums in float, but these are in double, which is wide enough for a chain of any length.
+  bool widened = false;
 
   /// Use the Renormalized arithmetic. Each filter's weights are followed by their total.
   bool renormalize = false;
@@ -96,6 +125,14 @@ struct Problem {
     return bank;
   }
 
+  /// The filters of a bank, or 1.
+  FALTUNG_INLINE constexpr Index filter_count() const {
+    Index count = 1;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < rank; ++a) count *= axes[a].bank_stride != 0 ? axes[a].output_extent : 1;
+    return count;
+  }
+
   FALTUNG_INLINE constexpr Index output_count() const {
     Index count = 1;
     FALTUNG_NO_UNROLL
@@ -127,6 +164,8 @@ auto with_arithmetic(const Problem& problem, const Function& function) {
     if (!holds_complex(problem.sum_type)) return with_types(real, real);
     return holds_complex(problem.weight_type) ? with_types(complex, complex) : with_types(complex, real);
   };
+  if (problem.sum_type == ElementType::int1024) return function(Tag<Plain<Int1024, Int128, fused>>{});
+  if (problem.sum_type == ElementType::int128) return function(Tag<Plain<Int128, Int128, fused>>{});
   if (holds_integers(problem.sum_type)) return function(Tag<Plain<Int64, Int64, fused>>{});
   return holds_doubles(problem.sum_type) ? with_precision(0.0) : with_precision(0.0F);
 }

@@ -23,6 +23,19 @@ FALTUNG_DEVICE void sync_block() { __syncthreads(); }
 FALTUNG_DEVICE void sync_warp() { __syncwarp(); }
 FALTUNG_DEVICE int lowest_bit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
+FALTUNG_DEVICE unsigned count_bits(unsigned bits) { return __popc(bits); }
+/// `bits` one place up, with the highest bit of `from` below them.
+FALTUNG_DEVICE unsigned shift_in(unsigned bits, unsigned from) { return __funnelshift_l(from, bits, 1); }
+
+FALTUNG_DEVICE float absolute(float x) { return fabsf(x); }
+FALTUNG_DEVICE double absolute(double x) { return fabs(x); }
+FALTUNG_DEVICE float at_least_zero(float x) { return fmaxf(x, 0); }
+FALTUNG_DEVICE double at_least_zero(double x) { return x < 0 ? 0 : x; }
+
+/// The compiler joins those of a warp into one.
+FALTUNG_DEVICE unsigned atomic_add(unsigned* to, unsigned value) { return atomicAdd(to, value); }
+FALTUNG_DEVICE void atomic_max(unsigned* to, unsigned value) { atomicMax(to, value); }
+
 FALTUNG_DEVICE unsigned char* shared_memory() {
   extern __shared__ __align__(128) unsigned char faltung_shared[];
   return faltung_shared;

@@ -1,4 +1,4 @@
-faltung_add_engine(faltung_fft_kernels batch.cpp block.cpp engine.cpp launch.cpp tiling.cpp)
+faltung_add_engine(faltung_fft_kernels batch.cpp block.cpp engine.cpp footprint.cpp launch.cpp tiling.cpp)
 target_link_libraries(faltung_fft_kernels PUBLIC faltung_kernels faltung_host_kernels faltung_runtime)
 
 if(FALTUNG_FFTW)
@@ -9,7 +9,8 @@ if(FALTUNG_FFTW)
     message(FATAL_ERROR "FALTUNG_FFTW needs FFTW 3 in float and double. Install libfftw3-dev, add its prefix to "
                         "CMAKE_PREFIX_PATH, or pass -DFALTUNG_FFTW=OFF.")
   endif()
-  target_sources(faltung_fft_kernels PRIVATE fftw.cpp host.cpp host_tile.cpp)
+  target_sources(faltung_fft_kernels PRIVATE fftw.cpp host.cpp host_guard.cpp host_tile.cpp)
+  set_property(SOURCE host_guard.cpp host_tile.cpp PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
   set_property(SOURCE fftw.cpp PROPERTY INCLUDE_DIRECTORIES ${FALTUNG_FFTW_INCLUDE_DIR})
   target_link_libraries(faltung_fft_kernels PRIVATE ${FALTUNG_FFTW_DOUBLE} ${FALTUNG_FFTW_FLOAT})
 else()
@@ -33,8 +34,9 @@ faltung_embed_gpu_binary(faltung_fft_kernels SOURCE kernels.cu SYMBOL fft_kernel
 
 set(headers
   common/arithmetic common/basics common/boundary common/convert common/divisor common/element common/general
-  common/narrow_float common/problem
-  fft/tiles fft/device/arguments fft/device/block_kernel fft/device/butterflies fft/device/direct_sum fft/device/strand)
+  common/chains common/long_integer common/narrow_float common/problem
+  fft/footprint fft/guard fft/tiles fft/device/arguments fft/device/block_guard fft/device/block_kernel
+  fft/device/butterflies fft/device/marks fft/device/strand fft/device/tally fft/device/tile_sums)
 list(TRANSFORM headers REPLACE "(.+)" "faltung/kernels/\\1.hpp=../\\1.hpp")
 if(FALTUNG_GPU_PLATFORM)
   list(APPEND headers primitives.hpp=../${FALTUNG_GPU_PLATFORM}/primitives.hpp)

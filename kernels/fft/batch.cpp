@@ -2,7 +2,9 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <map>
 
+#include <faltung/kernels/fft/batch_launches.hpp>
 #include <faltung/kernels/fft/convolvers.hpp>
 #include <faltung/kernels/fft/launch.hpp>
 #include <faltung/kernels/fft/vendor.hpp>
@@ -13,7 +15,7 @@ namespace {
 /// A caller's workspace is aligned only for the sums.
 constexpr Index alignment = 256;
 /// A larger batch is no faster.
-constexpr Index ample_bytes = Index{512} << 20;
+constexpr Index ample_bytes = Index{1100} << 20;
 
 // Picoseconds on an H100: for a byte to be read and written again, and for the launches of one batch.
 constexpr double byte_cost = 0.69;
@@ -32,10 +34,15 @@ Batch batch_of(const Problem& problem, const Shape& shape, Index lines) {
   return batch;
 }
 
-/// How many transforms a batch holds, if the vendor's work area is as large again. The batches are of equal size.
+/// The workspace of one transform, if the vendor's work area is as large again as its points. Each has a byte of marks.
+double bytes_each(const Problem& problem, const Shape& shape) {
+  return shape.points() * static_cast<double>(2 * point_bytes(problem) + 1) + sizeof(TileRecord);
+}
+
+/// How many transforms a batch holds. The batches are of equal size.
 double batch_size(const Problem& problem, const Shape& shape, Index bytes) {
-  const double each = 2 * shape.points() * static_cast<double>(point_bytes(problem));
-  const double most = std::floor(static_cast<double>(lesser(bytes - 2 * alignment, 2 * ample_bytes)) / each);
+  const double most =
+      std::floor(static_cast<double>(lesser(bytes - 2 * alignment, ample_bytes)) / bytes_each(problem, shape));
   const double transforms = transform_count(problem, shape);
   return std::ceil(transforms / std::ceil(transforms / greater(most, 1.0)));
 }
@@ -51,7 +58,7 @@ double passes_of(Index length, bool contiguous) {
 /// Each tile that is over the budget costs more than any that is not, and the smallest of them the least.
 double cost_of(const Problem& problem, const Shape& shape, const Budget& budget) {
   const double bytes = shape.points() * static_cast<double>(point_bytes(problem));
-  if (shape.points() > most_points || 2 * bytes + 2 * alignment > static_cast<double>(budget.wanted)) {
+  if (shape.points() > most_points || bytes_each(problem, shape) + 2 * alignment > static_cast<double>(budget.wanted)) {
     return 1e60 * bytes;
   }
   double passes = 0;
@@ -93,39 +100,48 @@ class BatchConvolver final : public Convolver {
         of_filters_(
             vendor_transforms(stream, batch_of(problem, shape, filters_at_once_ * (tiles_.spectrum / tiles_.line)))),
         spread_(prebuilt_kernel(stream.device(), "spread", real_type(problem))),
-        gather_(prebuilt_kernel(stream.device(), "gather", problem.sum_type)),
-        multiply_(prebuilt_kernel(stream.device(), shape.planar ? "sum_planes" : "multiply", real_type(problem))),
-        scatter_(prebuilt_kernel(stream.device(), "scatter", problem.sum_type)) {}
+        footprint_(footprint_of(problem, tiles_, 16, 0)) {
+    const auto load = [&](Stage stage, const char* stem, ElementType type) {
+      kernels_.emplace(stage, prebuilt_kernel(stream.device(), stem, type));
+    };
+    load(Stage::survey, "survey", problem.sum_type);
+    load(Stage::choose, "choose", real_type(problem));
+    load(Stage::gather, "gather", problem.sum_type);
+    load(Stage::widen, "widen", real_type(problem));
+    load(Stage::multiply, shape.planar ? "sum_planes" : "multiply", real_type(problem));
+    load(Stage::scatter, "scatter", problem.sum_type);
+    load(Stage::regather, "regather", problem.sum_type);
+    load(Stage::direct, "direct", problem.sum_type);
+  }
 
-  Index spectra_bytes() const override { return filter_bytes(round_up<Index>(tiles_.filters, filters_at_once_)); }
+  Index spectra_bytes() const override { return traits_offset() + tiles_.filters * Index{sizeof(FilterTraits)}; }
 
   Index workspace_bytes() const override {
-    return alignment + round_up(bytes_of(count_), alignment) +
-           greater(of_samples_->work_bytes(), of_filters_->work_bytes());
+    return alignment + work_offset() +
+           greater(greater(of_samples_->work_bytes(), of_filters_->work_bytes()), marks_bytes());
   }
 
   void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
     const Arguments arguments = arguments_for(problem, {.weights = weights}, context);
+    context.stream.fill_bytes(arguments.traits, 0, tiles_.filters * sizeof(FilterTraits));
     launch_plain(context.stream, spread_, arguments, tiles_.filters, tiles_.spectrum);
     for (Index first = 0; first < tiles_.filters; first += filters_at_once_) {
       void* spectra = static_cast<std::byte*>(context.spectra) + filter_bytes(first);
-      of_filters_->run(context.stream, spectra, work_area(arguments), false);
+      of_filters_->run(context.stream, spectra, arguments.spare_marks, false);
     }
   }
 
   /// What a short last batch leaves of the one before is transformed too, and never read.
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
-    const Index threads = tiles_.points / plain_points;
-    const Index multipliers = shape_.planar ? Index{tiles_.line} * plane_threads : threads;
     for (Index first = 0; first < arguments.tiles.total(); first += count_) {
       const Index count = lesser(count_, arguments.tiles.total() - first);
       arguments.first_transform = static_cast<unsigned>(first);
-      launch_plain(context.stream, gather_, arguments, count, threads);
-      of_samples_->run(context.stream, arguments.batch, work_area(arguments), false);
-      launch_plain(context.stream, multiply_, arguments, count, multipliers);
-      of_samples_->run(context.stream, arguments.batch, work_area(arguments), true);
-      launch_plain(context.stream, scatter_, arguments, count, threads);
+      for_each_stage(arguments, count, [&](Stage stage, const Arguments& given, Index threads) {
+        if (stage != Stage::forward && stage != Stage::inverse)
+          return launch_plain(context.stream, kernels_.at(stage), given, count, threads);
+        of_samples_->run(context.stream, given.batch, given.spare_marks, stage == Stage::inverse);
+      });
     }
   }
 
@@ -138,17 +154,28 @@ class BatchConvolver final : public Convolver {
   Index bytes_of(Index transforms) const { return transforms * tiles_.points * point_bytes(problem_); }
   Index filter_bytes(Index filters) const { return filters * tiles_.spectrum * point_bytes(problem_); }
 
-  void* work_area(const Arguments& arguments) const {
-    return static_cast<std::byte*>(arguments.batch) + round_up(bytes_of(count_), alignment);
+  Index traits_offset() const { return filter_bytes(round_up<Index>(tiles_.filters, filters_at_once_)); }
+
+  // The workspace has the batch, its marks and its records, and then the vendor's work area.
+  Index marks_bytes() const { return count_ * tiles_.points; }
+  Index work_offset() const {
+    return round_up(bytes_of(count_) + marks_bytes() + count_ * Index{sizeof(TileRecord)}, alignment);
   }
 
   Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
-    const std::uintptr_t gap = -reinterpret_cast<std::uintptr_t>(context.workspace) % alignment;
+    auto* const spectra = static_cast<std::byte*>(context.spectra);
+    auto* const batch =
+        static_cast<std::byte*>(context.workspace) + -reinterpret_cast<std::uintptr_t>(context.workspace) % alignment;
     return {.problem = problem,
             .operands = operands,
             .tiles = cut(problem, shape_),
-            .spectra = static_cast<std::byte*>(context.spectra) + filter_bytes(context.first_filter),
-            .batch = static_cast<std::byte*>(context.workspace) + gap};
+            .spectra = spectra + filter_bytes(context.first_filter),
+            .traits = reinterpret_cast<FilterTraits*>(spectra + traits_offset()) + context.first_filter,
+            .footprint = footprint_,
+            .batch = batch,
+            .records = reinterpret_cast<TileRecord*>(batch + bytes_of(count_) + marks_bytes()),
+            .marks = batch + bytes_of(count_),
+            .spare_marks = batch + work_offset()};
   }
 
   Problem problem_;
@@ -159,9 +186,8 @@ class BatchConvolver final : public Convolver {
   std::shared_ptr<const VendorTransforms> of_samples_;
   std::shared_ptr<const VendorTransforms> of_filters_;
   RawKernel spread_;
-  RawKernel gather_;
-  RawKernel multiply_;
-  RawKernel scatter_;
+  Footprint footprint_;
+  std::map<Stage, RawKernel> kernels_;
 };
 
 }  // namespace

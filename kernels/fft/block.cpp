@@ -31,6 +31,10 @@ double scatter_cost(const Problem& problem, const Shape& shape) {
   return 5 * greater(static_cast<double>(sector) / static_cast<double>(shape.extents[problem.rank - 1]) - 1, 0.0);
 }
 
+std::size_t shared_bytes_of(const Problem& problem, const Radices& radices) {
+  return radices.shared_bytes(static_cast<int>(point_bytes(problem)));
+}
+
 struct Choice {
   Radices radices;
   Shape shape;
@@ -46,7 +50,7 @@ Choice best_choice(Device device, const Problem& problem, gpu::Compilation compi
   for (const Size& size : sizes) {
     const Radices& radices = size.radices;
     const bool prebuilt = floats && size.prebuilt;
-    const auto shared_bytes = static_cast<std::size_t>(radices.shared_points() * point_bytes(problem));
+    const auto shared_bytes = shared_bytes_of(problem, radices);
     if (shared_bytes > device.properties().shared_bytes_per_block) continue;
     if (!prebuilt && compilation == gpu::Compilation::never) continue;
     const auto shape = shape_of_size(problem, radices.points(), radices.first);
@@ -82,27 +86,31 @@ RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice
       choice.prebuilt
           ? prebuilt_kernel(device, std::to_string(points), problem.sum_type)
           : RawKernel(KernelCache::instance().get(device, block_source(problem, choice.radices)), "faltung_fft");
-  kernel.set_max_shared_bytes(choice.radices.shared_points() * point_bytes(problem));
+  kernel.set_max_shared_bytes(shared_bytes_of(problem, choice.radices));
   lock.lock();
   return loaded->kernels.emplace(key, kernel).first->second;
 }
 
-/// Its spectra follow the table of twiddles.
+/// Its spectra follow the table of twiddles, and the traits of the filters follow them.
 class BlockConvolver final : public Convolver {
  public:
   BlockConvolver(Device device, const Problem& problem, const Choice& choice)
       : problem_(problem),
         choice_(choice),
         filters_(cut(problem, choice.shape).filters),
+        footprint_(footprint_of(problem, cut(problem, choice.shape), 8,
+                                choice.cost / (transform_count(problem, choice.shape) + filter_count(problem)) /
+                                    tap_cost(device, problem))),
         kernel_(kernel_for(device, problem, choice)),
         spread_(prebuilt_kernel(device, "spread", real_type(problem))) {}
 
-  Index spectra_bytes() const override { return offset_of(filters_); }
+  Index spectra_bytes() const override { return offset_of(filters_) + filters_ * Index{sizeof(FilterTraits)}; }
   Index workspace_bytes() const override { return 0; }
 
   void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
     Arguments arguments = arguments_for(problem, {.weights = weights}, context);
     arguments.makes_spectra = true;
+    context.stream.fill_bytes(arguments.traits, 0, filters_ * sizeof(FilterTraits));
     launch_plain(context.stream, spread_, arguments, filters_, choice_.radices.points());
     launch_blocks(context.stream, arguments, arguments.tiles.filters);
   }
@@ -127,13 +135,17 @@ class BlockConvolver final : public Convolver {
     return (choice_.radices.twiddles() + filter * choice_.radices.points()) * point_bytes(problem_);
   }
 
-  std::size_t shared_bytes() const { return choice_.radices.shared_points() * point_bytes(problem_); }
+  std::size_t shared_bytes() const { return shared_bytes_of(problem_, choice_.radices); }
 
   Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
+    auto* const spectra = static_cast<std::byte*>(context.spectra);
     return {.problem = problem,
             .operands = operands,
             .tiles = cut(problem, choice_.shape),
-            .spectra = static_cast<std::byte*>(context.spectra) + offset_of(context.first_filter),
+            .spectra = spectra + offset_of(context.first_filter),
+            .traits = reinterpret_cast<FilterTraits*>(spectra + offset_of(filters_)) + context.first_filter,
+            .footprint = footprint_,
+            .rows = Divisor::of(choice_.shape.extents[choice_.shape.lead] / choice_.radices.first),
             .radices = choice_.radices,
             .twiddles = context.spectra};
   }
@@ -146,6 +158,7 @@ class BlockConvolver final : public Convolver {
   Problem problem_;
   Choice choice_;
   Index filters_;
+  Footprint footprint_;
   RawKernel kernel_;
   RawKernel spread_;
 };

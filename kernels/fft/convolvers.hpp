@@ -6,6 +6,9 @@
 
 namespace faltung::detail::fft {
 
+/// The picoseconds of one tap of one output in the direct kernels.
+double tap_cost(Device device, const Problem& problem);
+
 // In one block of a GPU. The cost is infinite if the filter fits in none, and then there is no Convolver to ask for.
 double block_cost(Device device, const Problem& problem, gpu::Compilation compilation);
 std::shared_ptr<const Convolver> block_convolver(Device device, const Problem& problem, gpu::Compilation compilation);

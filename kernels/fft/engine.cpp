@@ -13,14 +13,8 @@ namespace {
 /// No hardware that was measured gains from FFT up to here, so these filters keep the reproducible bits everywhere.
 constexpr Index always_direct = 100;
 
-/// The picoseconds of one multiply-add in float, on the hardware that the costs of convolvers.hpp are from.
-double tap_cost(Device device) {
-  return device.is_host() ? 11.0 * 64 / host::instruction_set().vector_bytes : 1.0 / 27;
-}
-
 double direct_cost(Device device, const Problem& problem) {
-  const int weight_parts = holds_complex(problem.weight_type) ? 2 : 1;
-  return tap_cost(device) * size_of(problem.sum_type) / 4 * weight_parts * static_cast<double>(problem.weight_count()) *
+  return tap_cost(device, problem) * static_cast<double>(problem.weight_count()) *
          static_cast<double>(problem.output_count());
 }
 
@@ -39,6 +33,11 @@ std::shared_ptr<const Convolver> on_gpu(const StreamRef& stream, const Problem& 
 }
 
 }  // namespace
+
+double tap_cost(Device device, const Problem& problem) {
+  const double in_float = device.is_host() ? 11.0 * 64 / host::instruction_set().vector_bytes : 1.0 / 27;
+  return in_float * size_of(problem.sum_type) / 4 * (holds_complex(problem.weight_type) ? 2 : 1);
+}
 
 Budget within_reason(const Problem& problem, const Budget& budget, double (*cost)(const Problem&, const Budget&)) {
   const Budget all{budget.limit, budget.limit, budget.threads};

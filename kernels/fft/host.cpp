@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include <faltung/kernels/fft/convolvers.hpp>
+#include <faltung/kernels/fft/host_guard.hpp>
 #include <faltung/kernels/fft/host_tile.hpp>
 #include <faltung/kernels/host/scratch.hpp>
 
@@ -16,14 +17,14 @@ namespace {
 constexpr Index alignment = 64;
 
 /// A thread keeps a pair of arrays up to this size beside the tiles of the direct kernels. Larger ones are workspace.
-constexpr double scratch_bytes = 2 << 20;
+constexpr double scratch_bytes = 5 << 19;
 
-/// It leaves room for the gaps between planes.
+/// With their guard. It leaves room for the gaps between planes.
 double pair_bytes(const Problem& problem, const Shape& shape) {
   const double points = shape.points();
   const Index longest = *std::max_element(std::begin(shape.extents), std::end(shape.extents));
   const double gaps = points == static_cast<double>(longest) ? 0 : lesser(8 * static_cast<double>(longest), points / 4);
-  return 2 * (points + gaps + 8) * static_cast<double>(point_bytes(problem));
+  return (points + gaps + 64) * static_cast<double>(2 * point_bytes(problem) + 4) + guard_bytes_for(0);
 }
 
 /// For a point in one pass of FFTW, in float. It has whole kernels for the small powers of two.
@@ -71,21 +72,29 @@ class HostConvolver final : public Convolver {
         tiles_(cut(problem, shape)),
         fftw_(transformed_extents(shape), holds_doubles(problem.sum_type)),
         array_bytes_(round_up(fftw_.room() * point_bytes(problem), alignment)),
+        slot_bytes_(2 * array_bytes_ + guard_bytes_for(fftw_.planes().size())),
+        footprint_(footprint_of(problem, tiles_, 4,
+                                cost_of(problem, shape, {budget.limit}) /
+                                    (transform_count(problem, shape) + filter_count(problem)) /
+                                    tap_cost(Device::host(), problem),
+                                fftw_.planes().pitch() - fftw_.planes().points)),
         slots_(slots_within(budget)) {}
 
-  Index spectra_bytes() const override { return tiles_.filters * array_bytes_; }
-  Index workspace_bytes() const override { return slots_ == 0 ? 0 : alignment + slots_ * 2 * array_bytes_; }
+  Index spectra_bytes() const override { return tiles_.filters * (array_bytes_ + alignment); }
+  Index workspace_bytes() const override { return slots_ == 0 ? 0 : alignment + slots_ * slot_bytes_; }
 
   void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
     const Tiles tiles = cut(problem, shape_);
-    for_each(tiles.filters, problem, {.weights = weights}, tiles, context,
-             [&](const Bench& bench, unsigned filter) { transform_filter(bench, filter, spectrum(context, filter)); });
+    for_each(tiles.filters, problem, {.weights = weights}, tiles, context, [&](const Bench& bench, unsigned filter) {
+      traits(context, filter) = transform_filter(bench, filter, spectrum(context, filter));
+    });
   }
 
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     const Tiles tiles = cut(problem, shape_);
     for_each(tiles.total(), problem, operands, tiles, context, [&](const Bench& bench, unsigned transform) {
-      convolve_tiles(bench, transform, spectrum(context, tiles.filter_of(transform)));
+      const unsigned filter = tiles.filter_of(transform);
+      convolve_tiles(bench, transform, spectrum(context, filter), traits(context, filter));
     });
   }
 
@@ -97,13 +106,17 @@ class HostConvolver final : public Convolver {
   /// How many threads can work in the workspace at once, or 0 if they need none.
   Index slots_within(const Budget& budget) const {
     if (pair_bytes(problem_, shape_) <= scratch_bytes) return 0;
-    if (alignment + 2 * array_bytes_ > budget.limit) throw_no_room(alignment + 2 * array_bytes_, budget.limit);
+    if (alignment + slot_bytes_ > budget.limit) throw_no_room(alignment + slot_bytes_, budget.limit);
     const Index useful = lesser<Index>(tiles_.total(), budget.threads);
-    return greater<Index>(lesser((budget.wanted - alignment) / (2 * array_bytes_), useful), 1);
+    return greater<Index>(lesser((budget.wanted - alignment) / slot_bytes_, useful), 1);
   }
 
-  void* spectrum(const Context& context, Index filter) const {
-    return static_cast<std::byte*>(context.spectra) + (context.first_filter + filter) * array_bytes_;
+  std::byte* spectrum(const Context& context, Index filter) const {
+    return static_cast<std::byte*>(context.spectra) + (context.first_filter + filter) * (array_bytes_ + alignment);
+  }
+
+  FilterTraits& traits(const Context& context, Index filter) const {
+    return *reinterpret_cast<FilterTraits*>(spectrum(context, filter) + array_bytes_);
   }
 
   /// Calls `work(bench, n)` for each n below `count`. A thread takes a run of them, whose tiles overlap.
@@ -111,15 +124,16 @@ class HostConvolver final : public Convolver {
   void for_each(Index count, const Problem& problem, const Operands& operands, const Tiles& tiles,
                 const Context& context, const Work& work) const {
     const Index tasks = lesser(lesser<Index>(context.threads.count, count), slots_ == 0 ? count : slots_);
-    const host::Scratch scratch(slots_ == 0 ? tasks * 2 * array_bytes_ : 0);
+    const host::Scratch scratch(slots_ == 0 ? tasks * slot_bytes_ : 0);
     void* memory = slots_ == 0 ? scratch.data() : context.workspace;
     std::byte* arrays = static_cast<std::byte*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % alignment;
 
     std::mutex mutex;
     std::exception_ptr error;
     const auto task = [&](int t) {
-      std::byte* mine = arrays + 2 * array_bytes_ * t;
-      const Bench bench{problem, operands, tiles, fftw_, mine, mine + array_bytes_};
+      std::byte* mine = arrays + slot_bytes_ * t;
+      const Bench bench{
+          problem, operands, tiles, footprint_, fftw_, mine, mine + array_bytes_, mine + 2 * array_bytes_};
       try {
         for (Index n = count * t / tasks; n < count * (t + 1) / tasks; ++n) work(bench, static_cast<unsigned>(n));
       } catch (...) {
@@ -136,6 +150,8 @@ class HostConvolver final : public Convolver {
   Tiles tiles_;
   Fftw fftw_;
   Index array_bytes_;
+  Index slot_bytes_;  ///< all that one thread works in
+  Footprint footprint_;
   Index slots_;
 };
 

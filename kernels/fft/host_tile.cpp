@@ -1,41 +1,47 @@
 #include <faltung/kernels/fft/host_tile.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <cstring>
 
+#include <faltung/kernels/fft/host_guard.hpp>
 #include <faltung/kernels/host/engine.hpp>
 
 namespace faltung::detail::fft {
 namespace {
 
-/// Whether all numbers are at most `limit` in magnitude, and none is a NaN. The bits of magnitudes are ordered as they
-/// are, and integers vectorise.
-template <class Real>
-bool all_within(const Bench& bench, Real limit) {
-  using Bits = Conditional<is_same<Real, float>, int, Int64>;
-  const Planes& planes = bench.fftw.planes();
-  Bits signs = 0;
-  for (Index plane = 0; plane < planes.count; ++plane) {
-    const Real* numbers = static_cast<const Real*>(bench.samples) + 2 * plane * planes.pitch();
-    for (Index n = 0; n < 2 * planes.points; ++n) signs |= bit_cast<Bits>(limit) - bit_cast<Bits>(std::abs(numbers[n]));
-  }
-  return signs >= 0;
-}
+/// Some of a tile's outputs along each axis.
+struct Box {
+  Stretch axes[max_rank];
+
+  Index size(int a) const { return axes[a].end - axes[a].begin; }
+};
+
+/// The Verdicts of a row of outputs.
+struct Row {
+  Verdict* first;
+  Index count;
+  Index step;
+
+  Verdict& operator[](Index n) const { return first[n * step]; }
+  bool is_uniform() const { return step == 1 && std::equal(first + 1, first + count, first); }
+};
 
 /// One of a transform's tiles, moved a row at a time. Rows run along the last axis that the tile extends along.
 template <class Sum>
 class Tile {
  public:
-  Tile(const Bench& bench, unsigned transform, int part)
-      : problem_(bench.problem), operands_(bench.operands), points_(static_cast<Sum*>(bench.samples) + part) {
-    const Planes& planes = bench.fftw.planes();
-    Index pitch = 1;
+  using Real = RealOf<Sum>;
+
+  Tile(const Bench& bench, unsigned transform, int part, Verdict* verdicts)
+      : problem_(bench.problem),
+        operands_(bench.operands),
+        pitches_(bench.footprint.pitches),
+        points_(static_cast<Sum*>(bench.samples) + part),
+        verdicts_(verdicts) {
     exists_ = bench.tiles.visit(problem_, transform, part, parts, [&](int a, const Piece& piece) {
-      if (pitch == 1) along_ = a;
+      if (bench.tiles.extents[a].value > 1) along_ = std::max(along_, a);
       pieces_[a] = piece;
-      pitches_[a] = parts * (pitch == planes.points ? planes.pitch() : pitch);
-      pitch *= bench.tiles.extents[a].value;
+      outputs_.axes[a] = {0, piece.outputs};
     });
   }
 
@@ -44,21 +50,117 @@ class Tile {
     if (exists_) load_rows(0, points_, 0, 1);
   }
 
-  void store() const {
-    if (exists_) store_rows(0, points_, 0);
+  void open() const {
+    for_each_row(outputs_, [](const Row& row, Index, Index, const Position&) {
+      if (row.step == 1) return static_cast<void>(std::fill_n(row.first, row.count, Verdict::open));
+      for (Index n = 0; n < row.count; ++n) row[n] = Verdict::open;
+    });
   }
 
-  void sum_directly() const {
+  /// Writes the outputs that the guard has just settled. Their points are in this `unit`.
+  void store(Real unit) const {
+    for_each_row(outputs_, [&](const Row& row, Index point, Index offset, const Position&) {
+      store_row(row, points_ + point * parts, offset, unit);
+    });
+  }
+
+  /// Sums and writes the outputs that are left to direct sums. It overwrites the tile's points.
+  void sum_the_rest(Index points) const {
+    if (std::memchr(verdicts_, static_cast<int>(Verdict::direct), points) == nullptr) return;
+    sum_within(outputs_);
+    std::transform(verdicts_, verdicts_ + points, verdicts_,
+                   [](Verdict verdict) { return verdict == Verdict::direct ? Verdict::transform : Verdict::none; });
+    store(1);
+  }
+
+ private:
+  static constexpr int parts = tiles_per_transform<Sum>;
+  /// The multiply-adds that take as long as starting the direct engine.
+  static constexpr double starting_cost = 5e5;
+
+  /// From one output to the next, in points.
+  Index output_pitch(int a) const { return pieces_[a].outputs > 1 ? problem_.axes[a].step * pitches_[a] : 1; }
+
+  /// Calls `visit(row, point, offset, position)` with the first output of each row of a box.
+  template <class Visit>
+  void for_each_row(const Box& box, const Visit& visit) const {
     if (!exists_) return;
+    Position at;
+    Index point = 0;
+    Index offset = 0;
+    const auto move = [&](int a, Index outputs) {
+      at[a] += outputs;
+      point += outputs * output_pitch(a);
+      offset += outputs * problem_.axes[a].output_stride;
+    };
+    for (int a = 0; a < problem_.rank; ++a) {
+      at[a] = 0;
+      offset += pieces_[a].first * problem_.axes[a].output_stride;
+      move(a, box.axes[a].begin);
+    }
+    for (int a = 0; a >= 0;) {
+      visit(Row{verdicts_ + point, box.size(along_), output_pitch(along_)}, point, offset, at);
+      for (a = along_ - 1; a >= 0 && at[a] + 1 == box.axes[a].end; --a) move(a, 1 - box.size(a));
+      if (a >= 0) move(a, 1);
+    }
+  }
+
+  /// Shrinks a box to its direct outputs, and returns their number.
+  Index shrink(Box& box) const {
+    Box least = box;
+    for (Stretch& stretch : least.axes) std::swap(stretch.begin, stretch.end);
+    Index count = 0;
+    for_each_row(box, [&](const Row& row, Index, Index, const Position& at) {
+      if (row.step == 1 && std::memchr(row.first, static_cast<int>(Verdict::direct), row.count) == nullptr) return;
+      Stretch found{row.count, 0};
+      for (Index n = 0; n < row.count; ++n) {
+        if (row[n] != Verdict::direct) continue;
+        found = {std::min(found.begin, n), n + 1};
+        ++count;
+      }
+      for (int a = 0; a < problem_.rank && found.end > 0; ++a) {
+        const Stretch here = a == along_ ? found : Stretch{0, 1};
+        least.axes[a] = {std::min(least.axes[a].begin, at[a] + here.begin),
+                         std::max(least.axes[a].end, at[a] + here.end)};
+      }
+    });
+    box = least;
+    return count;
+  }
+
+  /// Halves a box until summing all of it wastes little.
+  // NOLINTNEXTLINE(misc-no-recursion): one level for each halving
+  void sum_within(Box box) const {
+    const Index count = shrink(box);
+    if (count == 0) return;
+    Index volume = 1;
+    int longest = 0;
+    for (int a = 0; a < problem_.rank; ++a) {
+      volume *= box.size(a);
+      longest = box.size(a) > box.size(longest) ? a : longest;
+    }
+    const double waste = static_cast<double>(volume - count) * static_cast<double>(problem_.weight_count());
+    if (2 * count > volume || waste < starting_cost) return sum_into_points(box);
+    Box upper = box;
+    upper.axes[longest].begin = box.axes[longest].end = box.axes[longest].begin + box.size(longest) / 2;
+    sum_within(box);
+    sum_within(upper);
+  }
+
+  void sum_into_points(const Box& box) const {
     Problem block = problem_;
+    block.output_type = block.sum_type;
+    block.alpha = {1, 0, 1};
+    block.beta = {};
     const auto* input = static_cast<const std::byte*>(operands_.input);
-    auto* output = static_cast<std::byte*>(operands_.output);
     const auto* weights = static_cast<const std::byte*>(operands_.weights);
+    Sum* output = points_;
     for (int a = 0; a < block.rank; ++a) {
       Axis& axis = block.axes[a];
-      const Index first = pieces_[a].first;
-      axis.output_extent = pieces_[a].outputs;
-      output += first * axis.output_stride * size_of(block.output_type);
+      const Index first = pieces_[a].first + box.axes[a].begin;
+      axis.output_extent = box.size(a);
+      axis.output_stride = output_pitch(a) * parts;
+      output += box.axes[a].begin * axis.output_stride;
       if (axis.filtered) {
         axis.origin += first * axis.step;
       } else {
@@ -67,11 +169,8 @@ class Tile {
         weights += first * axis.bank_stride * size_of(block.weight_type);
       }
     }
-    host::run(block, {input, output, weights, weights}, {});
+    host::run_uncut(block, {input, output, weights, weights});
   }
-
- private:
-  static constexpr int parts = tiles_per_transform<Sum>;
 
   // NOLINTNEXTLINE(misc-no-recursion): one level for each axis
   void load_rows(int a, Sum* to, Index offset, int sign) const {
@@ -80,7 +179,7 @@ class Tile {
     const Axis& axis = problem_.axes[a];
     for (Index n = 0; n < pieces_[a].samples; ++n) {
       const Folded<Index> at = fold_compactly(axis, axis.origin + pieces_[a].first * axis.step + n);
-      load_rows(a + 1, to + n * pitches_[a], offset + at.index * axis.input_stride, sign * at.sign);
+      load_rows(a + 1, to + n * pitches_[a] * parts, offset + at.index * axis.input_stride, sign * at.sign);
     }
   }
 
@@ -107,44 +206,48 @@ class Tile {
     for (Index n = end; n < count; ++n) load_folded(n);
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): one level for each axis
-  void store_rows(int a, const Sum* from, Index offset) const {
-    if (a == problem_.rank) return store_row(from, offset);
-    const Axis& axis = problem_.axes[a];
-    offset += pieces_[a].first * axis.output_stride;
-    for (Index n = 0; n < (a == along_ ? 1 : pieces_[a].outputs); ++n) {
-      store_rows(a + 1, from + n * axis.step * pitches_[a], offset + n * axis.output_stride);
+  static Sum sum_of(Verdict verdict, const Sum& point, Real unit) {
+    if (verdict == Verdict::zero) return {};
+    const Sum sum = multiply<false>(unit, point);
+    if constexpr (!is_complex<Sum>) {
+      if (verdict == Verdict::not_a_number) return Level<Real>::not_a_number();
+      if (verdict == Verdict::transform_at_least_zero) return std::max(sum, Sum{});
     }
+    return sum;
   }
 
-  void store_row(const Sum* from, Index offset) const {
-    const Index count = pieces_[along_].outputs;
-    const Index step = problem_.axes[along_].step;
+  void store_row(const Row& row, const Sum* from, Index offset, Real unit) const {
     const Index stride = problem_.axes[along_].output_stride;
     const auto scaling = Scaling<Sum, false>::of(problem_.alpha, problem_.beta);
-    if (problem_.output_type == element_type<Sum>() && step == 1 && !scaling.accumulates) {
-      Sum* to = static_cast<Sum*>(operands_.output) + offset;
-      for (Index n = 0; n < count; ++n) to[n * stride] = scaling.scaled(from[n * parts]);
-      return;
+    const bool is_plain = problem_.output_type == element_type<Sum>() && !scaling.accumulates;
+    Sum* const to = static_cast<Sum*>(operands_.output) + (is_plain ? offset : 0);
+    const auto store_all = [&](Verdict verdict) {
+      for (Index n = 0; n < row.count; ++n) to[n * stride] = scaling.scaled(sum_of(verdict, from[n * parts], unit));
+    };
+    if (is_plain && row.is_uniform()) {
+      if (row[0] == Verdict::transform) return store_all(Verdict::transform);
+      if (row[0] == Verdict::transform_at_least_zero) return store_all(Verdict::transform_at_least_zero);
     }
-    for (Index n = 0; n < count; ++n) {
-      scaling.store_as(operands_.output, problem_.output_type, offset + n * stride, from[n * step * parts]);
+    for (Index n = 0; n < row.count; ++n) {
+      if (row[n] <= Verdict::direct) continue;
+      const Sum sum = sum_of(row[n], from[n * row.step * parts], unit);
+      scaling.store_as(operands_.output, problem_.output_type, offset + n * stride, sum);
     }
   }
 
   const Problem& problem_;
   const Operands& operands_;
+  const unsigned* pitches_;
   Sum* points_;
+  Verdict* verdicts_;
   Piece pieces_[max_rank] = {};
-  Index pitches_[max_rank] = {};  ///< in Sums
+  Box outputs_ = {};
   int along_ = 0;
   bool exists_ = false;
 };
 
-/// Whether the samples became sums that can be trusted.
 template <class Real>
-bool correlate_points(const Bench& bench, const Complex<Real>* spectrum) {
-  if (!all_within(bench, largest_sample<Real>())) return false;
+void correlate_points(const Bench& bench, const Complex<Real>* spectrum) {
   void* data = bench.samples;
   void* spare = bench.spare;
   bench.fftw.run(data, spare, false);
@@ -158,35 +261,41 @@ bool correlate_points(const Bench& bench, const Complex<Real>* spectrum) {
     }
   }
   bench.fftw.run(data, spare, true);  // an even number of passes in all ends where it began
-  return all_within(bench, std::numeric_limits<Real>::max());
 }
 
 template <class Sum>
-void convolve_as(const Bench& bench, unsigned transform, const void* spectrum) {
+void convolve_as(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
   using Point = Complex<RealOf<Sum>>;
   constexpr int parts = tiles_per_transform<Sum>;
-  std::fill_n(static_cast<Point*>(bench.samples), bench.fftw.planes().size(), Point{});
-  for (int part = 0; part < parts; ++part) Tile<Sum>(bench, transform, part).load();
-  const bool sound = correlate_points(bench, static_cast<const Point*>(spectrum));
-  for (int part = 0; part < parts; ++part) {
-    const Tile<Sum> tile(bench, transform, part);
-    sound ? tile.store() : tile.sum_directly();
+  const Index points = bench.fftw.planes().size();
+  HostGuard<Sum> guard(bench.problem, bench.footprint, traits, points, bench.guard);
+  const Tile<Sum> tiles[2] = {{bench, transform, 0, guard.verdicts(0)},
+                              {bench, transform, parts - 1, guard.verdicts(parts - 1)}};
+  for (int part = 0; part < parts; ++part) tiles[part].open();
+  while (guard.has_open()) {
+    std::fill_n(static_cast<Point*>(bench.samples), points, Point{});
+    for (int part = 0; part < parts; ++part) tiles[part].load();
+    if (guard.next(static_cast<Sum*>(bench.samples))) correlate_points(bench, static_cast<const Point*>(spectrum));
+    for (int part = 0; part < parts; ++part) tiles[part].store(guard.unit(part));
   }
+  for (int part = 0; part < parts; ++part) tiles[part].sum_the_rest(points);
 }
 
 template <class Real>
-void transform_as(const Bench& bench, unsigned filter, void* spectrum) {
+FilterTraits transform_as(const Bench& bench, unsigned filter, void* spectrum) {
   const Tiles& tiles = bench.tiles;
   const Planes& planes = bench.fftw.planes();
   auto* points = static_cast<Complex<Real>*>(bench.samples);
   std::fill_n(points, planes.size(), Complex<Real>{});
   const Index used = (bench.problem.axes[tiles.lead].reach() + 1) * (tiles.points / tiles.extents[tiles.lead].value);
   const Divisor plane_points = Divisor::of(planes.points);
+  FilterTraits traits{};
   for (unsigned n = 0; n < used; ++n) {
     unsigned plane = n;
     const unsigned place = plane_points.take_from(plane);
-    points[plane * planes.pitch() + place] =
-        spread_weight<Real>(bench.problem, tiles, bench.operands.weights, filter, n);
+    const Complex<Real> weight = spread_weight<Real>(bench.problem, tiles, bench.operands.weights, filter, n);
+    points[plane * planes.pitch() + place] = weight;
+    traits.note(weight);
   }
   void* data = bench.samples;
   void* spare = bench.spare;
@@ -195,21 +304,22 @@ void transform_as(const Bench& bench, unsigned filter, void* spectrum) {
     std::copy_n(static_cast<const Complex<Real>*>(data) + plane * planes.pitch(), planes.points,
                 static_cast<Complex<Real>*>(spectrum) + plane * planes.points);
   }
+  return traits;
 }
 
 }  // namespace
 
-void transform_filter(const Bench& bench, unsigned filter, void* spectrum) {
+FilterTraits transform_filter(const Bench& bench, unsigned filter, void* spectrum) {
   if (holds_doubles(bench.problem.sum_type)) return transform_as<double>(bench, filter, spectrum);
-  transform_as<float>(bench, filter, spectrum);
+  return transform_as<float>(bench, filter, spectrum);
 }
 
-void convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum) {
+void convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
   switch (bench.problem.sum_type) {
-    case ElementType::float32: return convolve_as<float>(bench, transform, spectrum);
-    case ElementType::float64: return convolve_as<double>(bench, transform, spectrum);
-    case ElementType::complex64: return convolve_as<Complex<float>>(bench, transform, spectrum);
-    default: return convolve_as<Complex<double>>(bench, transform, spectrum);
+    case ElementType::float32: return convolve_as<float>(bench, transform, spectrum, traits);
+    case ElementType::float64: return convolve_as<double>(bench, transform, spectrum, traits);
+    case ElementType::complex64: return convolve_as<Complex<float>>(bench, transform, spectrum, traits);
+    default: return convolve_as<Complex<double>>(bench, transform, spectrum, traits);
   }
 }
 

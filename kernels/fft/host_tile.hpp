@@ -2,7 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/fft/fftw.hpp>
-#include <faltung/kernels/fft/tiles.hpp>
+#include <faltung/kernels/fft/footprint.hpp>
 
 namespace faltung::detail::fft {
 
@@ -11,16 +11,17 @@ struct Bench {
   const Problem& problem;
   const Operands& operands;
   const Tiles& tiles;
+  const Footprint& footprint;
   const Fftw& fftw;
   void* samples;  ///< this and the next are the two arrays of `fftw`
   void* spare;
+  void* guard;  ///< the memory of a HostGuard
 };
 
-/// Works out the spectrum of one filter.
-void transform_filter(const Bench& bench, unsigned filter, void* spectrum);
+/// Works out the spectrum of one filter, and returns its traits.
+FilterTraits transform_filter(const Bench& bench, unsigned filter, void* spectrum);
 
-/// Writes the outputs of one transform's tiles. If a sample is too large, or a sum is not finite, the direct engine
-/// does that instead.
-void convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum);
+/// Writes the outputs of one transform's tiles. The direct engine sums those that no transform gives.
+void convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits);
 
 }  // namespace faltung::detail::fft

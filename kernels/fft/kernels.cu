@@ -1,6 +1,6 @@
 // The FFT kernels that the library carries. The run-time compiler makes the block kernels of other sizes and types.
+#include <faltung/kernels/fft/device/batch_kernels.hpp>
 #include <faltung/kernels/fft/device/block_kernel.hpp>
-#include <faltung/kernels/fft/device/plain_kernels.hpp>
 
 namespace faltung::detail::fft {
 
@@ -17,18 +17,21 @@ FALTUNG_PLAIN_KERNEL(spread_f64, 3, spread_kernel<double>)
 
 // They are of use only around a vendor's transforms.
 #ifdef FALTUNG_FFT_BATCHES
-FALTUNG_PLAIN_KERNEL(multiply_f32, 4, batch_kernel<float, Stage::multiply>)
-FALTUNG_PLAIN_KERNEL(multiply_f64, 3, batch_kernel<double, Stage::multiply>)
-FALTUNG_PLAIN_KERNEL(sum_planes_f32, 3, sum_planes_kernel<float>)
-FALTUNG_PLAIN_KERNEL(sum_planes_f64, 1, sum_planes_kernel<double>)
-FALTUNG_PLAIN_KERNEL(gather_f32, 4, batch_kernel<float, Stage::gather>)
-FALTUNG_PLAIN_KERNEL(gather_f64, 3, batch_kernel<double, Stage::gather>)
-FALTUNG_PLAIN_KERNEL(gather_c32, 4, batch_kernel<Complex<float>, Stage::gather>)
-FALTUNG_PLAIN_KERNEL(gather_c64, 3, batch_kernel<Complex<double>, Stage::gather>)
-FALTUNG_PLAIN_KERNEL(scatter_f32, 4, batch_kernel<float, Stage::scatter>)
-FALTUNG_PLAIN_KERNEL(scatter_f64, 3, batch_kernel<double, Stage::scatter>)
-FALTUNG_PLAIN_KERNEL(scatter_c32, 4, batch_kernel<Complex<float>, Stage::scatter>)
-FALTUNG_PLAIN_KERNEL(scatter_c64, 3, batch_kernel<Complex<double>, Stage::scatter>)
+#define FALTUNG_KERNELS_OF_SUMS(type, Sum, blocks)                    \
+  FALTUNG_PLAIN_KERNEL(survey_##type, blocks, survey_kernel<Sum>)     \
+  FALTUNG_PLAIN_KERNEL(gather_##type, blocks, gather_kernel<Sum>)     \
+  FALTUNG_PLAIN_KERNEL(scatter_##type, blocks, scatter_kernel<Sum>)   \
+  FALTUNG_PLAIN_KERNEL(regather_##type, blocks, regather_kernel<Sum>) \
+  FALTUNG_PLAIN_KERNEL(direct_##type, 2, direct_kernel<Sum>)
+#define FALTUNG_KERNELS_OF_PARTS(bits, Real, blocks, blocks_of_planes)                \
+  FALTUNG_PLAIN_KERNEL(choose_f##bits, 1, choose_kernel<Real>)                        \
+  FALTUNG_PLAIN_KERNEL(widen_f##bits, 4, widen_kernel)                                \
+  FALTUNG_PLAIN_KERNEL(multiply_f##bits, blocks, multiply_kernel<Real>)               \
+  FALTUNG_PLAIN_KERNEL(sum_planes_f##bits, blocks_of_planes, sum_planes_kernel<Real>) \
+  FALTUNG_KERNELS_OF_SUMS(f##bits, Real, blocks)                                      \
+  FALTUNG_KERNELS_OF_SUMS(c##bits, Complex<Real>, blocks)
+FALTUNG_KERNELS_OF_PARTS(32, float, 4, 3)
+FALTUNG_KERNELS_OF_PARTS(64, double, 3, 1)
 #endif
 
 }  // namespace faltung::detail::fft

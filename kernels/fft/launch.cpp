@@ -22,7 +22,9 @@ RawKernel prebuilt_kernel(Device device, const std::string& stem, ElementType ty
 void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments arguments, Index items, Index threads) {
   arguments.items = Divisor::of(items);
   void* parameter = &arguments;
-  launch(stream, kernel, {static_cast<unsigned>(items * ceil_div<Index>(threads, plain_threads)), plain_threads},
+  launch(stream, kernel,
+         {static_cast<unsigned>(items * ceil_div<Index>(threads, plain_threads)), plain_threads,
+          guard_bytes(plain_threads)},
          &parameter);
 }
 

@@ -61,12 +61,6 @@ struct Tiles {
 template <class Sum>
 inline constexpr int tiles_per_transform = is_complex<Sum> ? 1 : 2;
 
-/// The rounding error of a larger sample would drown the rest of its tile, which is therefore summed directly.
-template <class Real>
-FALTUNG_INLINE constexpr Real largest_sample() {
-  return static_cast<Real>(is_same<Real, float> ? 0x1p90 : 0x1p900);
-}
-
 /// Packed weight `n`, whether the weights are real or complex.
 template <class Real>
 FALTUNG_INLINE Complex<Real> weight_at(const Problem& problem, const void* weights, Index n) {

@@ -19,9 +19,9 @@ bool environment_forbids_compiling() {
 }
 
 const char* name_in_source(ElementType type) {
-  constexpr std::array names{"signed char",    "short",          "int",  "Int64",    "unsigned char", "unsigned short",
-                             "unsigned",       "UInt64",         "Half", "BFloat16", "float",         "double",
-                             "Complex<float>", "Complex<double>"};
+  constexpr std::array names{
+      "signed char", "short",    "int",   "Int64",  "unsigned char",  "unsigned short",  "unsigned", "UInt64",
+      "Half",        "BFloat16", "float", "double", "Complex<float>", "Complex<double>", "Int128"};
   return names.at(static_cast<std::size_t>(type));
 }
 

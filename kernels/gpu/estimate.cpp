@@ -97,7 +97,8 @@ int listed_operations(const Design& design, Cost cost) {
 Cost cost_of(const Problem& problem) {
   const int sum = size_of(problem.sum_type) / 4;
   const int weight = holds_complex(problem.weight_type) ? 2 : 1;
-  const int operations = holds_integers(problem.sum_type) ? 4 : weight * (holds_complex(problem.sum_type) ? 2 : 1);
+  const int operations =
+      holds_integers(problem.sum_type) ? 2 * sum : weight * (holds_complex(problem.sum_type) ? 2 : 1);
   const bool converts = problem.input_type != problem.sum_type || problem.output_type != problem.sum_type;
   if (!problem.renormalize) return {sum, operations, converts};
   return {sum + size_of(problem.weight_type) / 4 + 1, operations + weight * weight + 1, converts};

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include <faltung/kernels/common/chains.hpp>
+
 namespace faltung::detail::gpu {
 namespace {
 
@@ -117,7 +119,7 @@ Index phases_of(const Axis& axis) {
 int phase_step(const Axis& axis) { return static_cast<int>(axis.step / std::gcd(axis.step, axis.dilation)); }
 
 std::optional<Mapping> map_axes(const Problem& problem, bool streams) {
-  if (problem.form == Form::copy) return std::nullopt;
+  if (problem.form == Form::copy || defies_tiles(problem)) return std::nullopt;
   Mapping mapping;
   std::vector<Axis>& axes = mapping.outer;
   for (int a = problem.rank - 1; a >= 0; --a) {

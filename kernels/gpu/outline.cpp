@@ -144,7 +144,9 @@ bool stages_samples_as_given(const Problem& problem) {
     const auto fill = problem.fill.as<Sum>();
     return with_type(problem.input_type, [&](auto input) {
       const auto kept = convert<Sum>(convert<typename decltype(input)::Type>(fill));
-      if constexpr (is_complex<Sum>) {
+      if constexpr (is_exact<Sum>) {
+        return kept == fill;
+      } else if constexpr (is_complex<Sum>) {
         return kept.real == fill.real && kept.imag == fill.imag;
       } else {
         return kept == fill || (is_nan(kept) && is_nan(fill));

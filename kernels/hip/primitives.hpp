@@ -34,6 +34,17 @@ FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }
 FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }
 FALTUNG_DEVICE void sync_block() { __syncthreads(); }
 FALTUNG_DEVICE int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+FALTUNG_DEVICE unsigned count_bits(unsigned bits) { return __builtin_popcount(bits); }
+/// `bits` one place up, with the highest bit of `from` below them.
+FALTUNG_DEVICE unsigned shift_in(unsigned bits, unsigned from) { return bits << 1 | from >> 31; }
+
+FALTUNG_DEVICE float absolute(float x) { return __builtin_fabsf(x); }
+FALTUNG_DEVICE double absolute(double x) { return __builtin_fabs(x); }
+FALTUNG_DEVICE float at_least_zero(float x) { return __builtin_fmaxf(x, 0); }
+FALTUNG_DEVICE double at_least_zero(double x) { return __builtin_fmax(x, 0); }
+
+FALTUNG_DEVICE unsigned atomic_add(unsigned* to, unsigned value) { return atomicAdd(to, value); }
+FALTUNG_DEVICE void atomic_max(unsigned* to, unsigned value) { atomicMax(to, value); }
 
 /// A wavefront runs in lockstep, so only the order of its memory accesses needs keeping.
 FALTUNG_DEVICE void sync_warp() {

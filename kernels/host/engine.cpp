@@ -1,8 +1,8 @@
 #include <faltung/kernels/host/engine.hpp>
 
-#include <cmath>
-
+#include <faltung/kernels/common/chains.hpp>
 #include <faltung/kernels/host/general.hpp>
+#include <faltung/kernels/host/integers.hpp>
 #include <faltung/kernels/host/worker.hpp>
 
 namespace faltung::detail::host {
@@ -30,30 +30,10 @@ bool run_tiled(const Problem& problem, const Operands& operands, ElementType wei
   return true;
 }
 
-/// The narrowest type in which every partial sum of an integer Problem is exact. Vectors multiply floats many times
-/// faster than 64-bit integers.
-ElementType exact_sum_type(const Problem& problem, const Int64* weights) {
-  if (problem.form == Form::copy || !problem.alpha.is(1) || !problem.beta.is(0)) return ElementType::int64;
-  const auto sum_of = [&](Index first, Index count) {
-    double sum = 1;
-    for (Index n = first; n < first + count; ++n) sum += std::abs(static_cast<double>(weights[n]));
-    return sum;
-  };
-  Index last_filter = 0;
-  for (int a = 0; a < problem.rank; ++a)
-    last_filter += (problem.axes[a].output_extent - 1) * problem.axes[a].bank_stride;
-  double gain = 1;
-  for (Index filter = 0; filter <= last_filter; filter += problem.weight_count()) {
-    double product = problem.form == Form::separable ? 1 : sum_of(filter, problem.weight_count());
-    for (int a = 0; a < problem.rank && problem.form == Form::separable; ++a) {
-      if (problem.axes[a].filtered) product *= sum_of(filter + problem.axes[a].first_weight, problem.axes[a].taps);
-    }
-    gain = greater(gain, product);
-  }
-  const double sample =
-      greater(std::ldexp(1, 8 * size_of(problem.input_type)), std::abs(static_cast<double>(problem.fill.integer)));
-  if (gain * sample < 0x1p24) return ElementType::float32;
-  return gain * sample < 0x1p52 ? ElementType::float64 : ElementType::int64;
+/// The tiles of a Problem whose values are not known yet. Long integers are likely to fit in 64 bits.
+Problem as_expected(Problem problem) {
+  if (holds_long_integers(problem.sum_type)) problem.sum_type = problem.weight_type = ElementType::int64;
+  return problem;
 }
 
 std::string name_of(const Tiling& tiling) {
@@ -70,17 +50,29 @@ void run(const Problem& problem, const Operands& operands, const Threads& thread
 }
 
 void run(const Problem& problem, const Operands& operands, const Threads& threads, const InstructionSet& set) {
-  Problem summed = problem;
-  if (holds_integers(problem.sum_type)) {
-    summed.sum_type = summed.weight_type = exact_sum_type(problem, static_cast<const Int64*>(operands.weights));
-    summed.fill.real = static_cast<double>(problem.fill.integer);
+  const Problem summed = holds_integers(problem.sum_type) ? in_narrowest_type(problem, operands, threads) : problem;
+  if (holds_long_integers(summed.sum_type) || !run_tiled(summed, operands, problem.weight_type, threads, set)) {
+    run_general(problem, operands, threads);
   }
-  if (!run_tiled(summed, operands, problem.weight_type, threads, set)) run_general(problem, operands, threads);
 }
 
-std::string kernel_name(const Problem& problem) { return name_of(Tiling(problem, instruction_set(), 1)); }
+Problem uncut(Problem problem) {
+  if (!cuts_chains(problem) || problem.renormalize || holds_doubles(problem.sum_type)) return problem;
+  problem.sum_type = common_type(problem.sum_type, ElementType::float64);
+  problem.weight_type = weight_type(problem.sum_type, problem.weight_type);
+  problem.widened = true;
+  return problem;
+}
 
-std::string describe(const Problem& problem) {
+void run_uncut(const Problem& problem, const Operands& operands) {
+  if (!run_tiled(uncut(problem), operands, problem.weight_type, {}, instruction_set()))
+    run_general(problem, operands, {});
+}
+
+std::string kernel_name(const Problem& problem) { return name_of(Tiling(as_expected(problem), instruction_set(), 1)); }
+
+std::string describe(const Problem& given) {
+  const Problem problem = as_expected(given);
   const Tiling tiling(problem, instruction_set(), 1);
   std::string text = "kernel: " + name_of(tiling) + "\ntile: ";
   if (!tiling.fits) return text + "one output, since the filter is too large for a tile\n";
@@ -93,7 +85,8 @@ std::string describe(const Problem& problem) {
          std::to_string(bytes_per_task(tiling) / 1024) + " KiB a thread\n";
 }
 
-bool prefers_passes(const Problem& problem) {
+bool prefers_passes(const Problem& given) {
+  const Problem problem = as_expected(given);
   if (problem.form != Form::separable || problem.filtered_rank() < 2) return false;
   const Tiling tiling(problem, instruction_set(), 1);
   if (!tiling.fits) return true;

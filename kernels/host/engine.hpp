@@ -16,6 +16,13 @@ void run(const Problem& problem, const Operands& operands, const Threads& thread
 /// The same with the kernels of one instruction set, whatever FALTUNG_HOST_ISA says.
 void run(const Problem& problem, const Operands& operands, const Threads& threads, const InstructionSet& set);
 
+/// The Problem with its long float chains in double, which the tiles take. Its sums are accurate, but their bits are
+/// not the defined ones.
+Problem uncut(Problem problem);
+
+/// Runs `uncut(problem)` with the weights of `problem`, on the calling thread.
+void run_uncut(const Problem& problem, const Operands& operands);
+
 /// The name of the kernel that `run` takes. It throws what `run` would throw before it writes anything.
 std::string kernel_name(const Problem& problem);
 

@@ -49,8 +49,8 @@ auto wide_accumulator(const Problem& problem, bool fused) -> decltype(Storing::a
   const ElementType output = problem.output_type;
   const bool mixed = holds_integers(output) != holds_integers(problem.sum_type);
   const bool in_double = mixed && size_of(output) >= 4 && !holds_complex(output);
-  const ElementType wide = sum_type(problem.sum_type, in_double ? ElementType::float64 : output);
-  if (problem.beta.is(0) || wide == problem.sum_type) return nullptr;
+  const ElementType wide = common_type(problem.sum_type, in_double ? ElementType::float64 : output);
+  if (problem.beta.is(0) || (wide == problem.sum_type && output != ElementType::uint64)) return nullptr;
   return with_arithmetic(problem, [&](auto tag) {
     using Sum = typename decltype(tag)::Type::Sum;
     return fused ? accumulate_row<Sum, true> : accumulate_row<Sum, false>;

@@ -250,7 +250,9 @@ void Program::put_scalar(Byte* to, Index n) const {
     if (source_.data == nullptr) {
       lane = n % parts_ == 0 ? 1 : 0;
     } else if (holds_integers(source_.type)) {
-      lane = static_cast<Lane>(static_cast<const Int64*>(source_.data)[n]);
+      lane = static_cast<Lane>(load_as<Int64>(source_.data, source_.type, n));
+    } else if (!holds_doubles(source_.type)) {
+      lane = static_cast<Lane>(static_cast<const float*>(source_.data)[n]);
     } else {
       lane = static_cast<const Lane*>(source_.data)[n];
     }

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include <faltung/kernels/common/chains.hpp>
+
 namespace faltung::detail::host {
 namespace {
 
@@ -188,7 +190,7 @@ void Tiling::choose_lane_block(PassShape& pass) {
 }
 
 bool Tiling::fits_in_memory() const {
-  if (lanewise && problem.form != Form::dense) return false;
+  if (cuts_chains(problem) || (lanewise && problem.form != Form::dense)) return false;
   // The lookahead computes offsets before they are folded.
   for (int a = 0; a < problem.rank; ++a) {
     const Axis axis = simplified(problem.axes[a]);

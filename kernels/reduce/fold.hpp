@@ -42,10 +42,11 @@ struct Job {
   }
 };
 
-/// The type that holds every value of T, and in which they are added.
+/// A type that holds every value of T.
 template <class T>
-using Wide = Conditional<is_integer<T>, Conditional<is_same<T, UInt64>, UInt64, Int64>,
-                         Conditional<is_complex<T>, Complex<double>, double>>;
+using Wide =
+    Conditional<is_integer<T>, Conditional<is_same<T, UInt64>, UInt64, Conditional<sizeof(T) <= 2, int, Int64>>,
+                Conditional<is_complex<T>, Complex<double>, double>>;
 
 /// Room for any Fold's Value.
 using AnyValue = Complex<double>;
@@ -68,7 +69,9 @@ FALTUNG_OUTLINE void store_integer_result(void* result, ElementType type, Intege
 /// One operation on samples of the wide type W.
 template <class W, Reduction operation>
 struct Fold {
-  using Value = Conditional<operation == Reduction::norm2, double, W>;
+  /// A sum of integers is exact.
+  using Sum = Conditional<is_integer<W>, Conditional<is_same<W, int>, Int64, Int128>, W>;
+  using Value = Conditional<operation == Reduction::norm2, double, Conditional<operation == Reduction::sum, Sum, W>>;
   static constexpr bool orders = operation == Reduction::min || operation == Reduction::max;
 
   FALTUNG_INLINE static Value identity() {
@@ -84,12 +87,8 @@ struct Fold {
   FALTUNG_INLINE static Value merge(const Value& a, const Value& b) {
     if constexpr (orders) {
       return (operation == Reduction::min ? b < a : b > a) || is_nan(b) ? b : a;
-    } else if constexpr (is_complex<Value>) {
-      return {a.real + b.real, a.imag + b.imag};
-    } else if constexpr (is_integer<Value>) {
-      return static_cast<Value>(static_cast<UInt64>(a) + static_cast<UInt64>(b));  // wraps
     } else {
-      return a + b;
+      return plus(a, b);
     }
   }
 
@@ -105,7 +104,7 @@ struct Fold {
   FALTUNG_INLINE static void finish(const Job& job, const Value& value) {
     if constexpr (operation == Reduction::norm2) {
       store_result(job.result, job.result_type, {__builtin_sqrt(value), 0});
-    } else if constexpr (is_integer<Value>) {
+    } else if constexpr (is_exact<Value>) {
       store_integer_result(job.result, job.result_type, value);
     } else {
       store_result(job.result, job.result_type, convert<Complex<double>>(value));
@@ -114,8 +113,10 @@ struct Fold {
 
  private:
   FALTUNG_INLINE static Value add_wide(const Value& value, const W& x) {
-    if constexpr (operation != Reduction::norm2) {
+    if constexpr (is_same<Value, Int64>) {
       return merge(value, x);
+    } else if constexpr (operation != Reduction::norm2) {
+      return merge(value, convert<Value>(x));
     } else if constexpr (is_complex<W>) {
       return value + (x.real * x.real + x.imag * x.imag);
     } else {

@@ -16,7 +16,7 @@ constexpr const char* kernel_names[] = {"reduce_int8",      "reduce_int16",     
                                         "reduce_uint8",     "reduce_uint16",    "reduce_uint32",  "reduce_uint64",
                                         "reduce_half",      "reduce_bfloat16",  "reduce_float32", "reduce_float64",
                                         "reduce_complex64", "reduce_complex128"};
-static_assert(std::size(kernel_names) == static_cast<std::size_t>(ElementType::other));
+static_assert(std::size(kernel_names) == static_cast<std::size_t>(ElementType::complex128) + 1);
 
 bool packs_are_aligned(const Job& job) {
   bool aligned = job.strides[0] == 1 && reinterpret_cast<std::uintptr_t>(job.data) % pack_bytes == 0;

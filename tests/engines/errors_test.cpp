@@ -118,7 +118,7 @@ TEST_P(BadInput, NumbersThatTheSumsCannotHold) {
   };
   EXPECT_TRUE(refuses(on_integers({.alpha = 0.5}), {"alpha", "int64", "0.5"}));
   EXPECT_TRUE(refuses(on_integers({.fill = std::nan("")}), {"fill", "int64", "nan"}));
-  EXPECT_TRUE(refuses(on_integers({.beta = ~std::uint64_t{0}}), {"beta", "int64"}));
+  EXPECT_TRUE(refuses(on_integers({.beta = 0x1p64}), {"beta", "int64"}));
 }
 
 TEST_P(BadInput, ComplexSumsIntoARealOutput) {

@@ -1,5 +1,6 @@
-faltung_add_suites(faltung-test-fft LABELS fft SOURCES functors_test.cpp method_test.cpp LIBRARIES faltung::faltung)
-set_property(SOURCE method_test.cpp functors_test.cpp PROPERTY COMPILE_DEFINITIONS
+faltung_add_suites(faltung-test-fft LABELS fft SOURCES accuracy_test.cpp functors_test.cpp method_test.cpp
+                   LIBRARIES faltung::faltung)
+set_property(SOURCE accuracy_test.cpp method_test.cpp functors_test.cpp PROPERTY COMPILE_DEFINITIONS
              FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}>)
 
 # The GPU kernels without a GPU.

@@ -1,15 +1,19 @@
 // The source of the FFT kernels, on the emulator and through the run-time compiler.
+#include <algorithm>
 #include <cmath>
 #include <complex>
+#include <map>
 #include <numbers>
 
+#include <faltung/kernels/fft/batch_launches.hpp>
+#include <faltung/kernels/fft/device/batch_kernels.hpp>
 #include <faltung/kernels/fft/device/block_kernel.hpp>
-#include <faltung/kernels/fft/device/plain_kernels.hpp>
 #include <faltung/kernels/fft/launch.hpp>
 #include <faltung/kernels/fft/tiling.hpp>
 #include <faltung/kernels/host/engine.hpp>
 
 #include "gpu/arrays.hpp"
+#include "hostile.hpp"
 
 namespace faltung::testing {
 namespace {
@@ -23,8 +27,9 @@ using Points = std::vector<Point<Real>>;
 void emulate_plain(void (*kernel)(const Arguments&), Arguments arguments, unsigned items, unsigned threads,
                    bool reversed = false) {
   arguments.items = Divisor::of(items);
-  emulation::run({items * ceil_div<unsigned>(threads, plain_threads), plain_threads, 32, 0, reversed},
-                 [&] { kernel(arguments); });
+  emulation::run(
+      {items * ceil_div<unsigned>(threads, plain_threads), plain_threads, 32, guard_bytes(plain_threads), reversed},
+      [&] { kernel(arguments); });
 }
 
 /// Returns false if the filter does not fit in a block.
@@ -36,11 +41,24 @@ bool in_blocks(const Problem& problem, const Operands& operands, bool reversed) 
   const Tiles tiles = cut(problem, *shape);
   Points<RealOf<Sum>> spectra(Index{tiles.filters} * tiles.points);
   Points<RealOf<Sum>> twiddles(radices.twiddles());
-  Arguments arguments{problem, operands, tiles, spectra.data(), radices, twiddles.data(), true};
+  std::vector<FilterTraits> traits(tiles.filters);
+  // Transforms that cost nothing take every level, and dear ones leave most to direct sums.
+  const Footprint footprint = footprint_of(problem, tiles, 8, reversed ? 0 : 200.0 * tiles.points);
+  Arguments arguments{problem,
+                      operands,
+                      tiles,
+                      spectra.data(),
+                      traits.data(),
+                      footprint,
+                      Divisor::of(shape->extents[shape->lead] / first),
+                      radices,
+                      twiddles.data(),
+                      true};
   emulate_plain(spread_kernel<RealOf<Sum>>, arguments, tiles.filters, tiles.points);
   for (const unsigned blocks : {tiles.filters, tiles.total()}) {
-    emulation::run({blocks, radices.threads(), 32, radices.shared_points() * sizeof(spectra[0]), reversed},
-                   [&] { BlockKernel<Types<Sum, Sum, Sum, true>, first, second, third>{arguments}(); });
+    emulation::run(
+        {blocks, radices.threads(), 32, static_cast<std::size_t>(radices.shared_bytes(sizeof(spectra[0]))), reversed},
+        [&] { BlockKernel<Types<Sum, Sum, Sum, true>, first, second, third>{arguments}(); });
     arguments.makes_spectra = false;
   }
   return true;
@@ -85,18 +103,36 @@ bool in_batches(const Problem& problem, const Operands& operands, bool reversed)
   const Tiles tiles = cut(problem, shape);
   Points<RealOf<Sum>> spectra(Index{tiles.filters} * tiles.spectrum);
   Points<RealOf<Sum>> batch(Index{tiles.total()} * tiles.points);
-  const Arguments arguments{problem, operands, tiles, spectra.data(), {}, nullptr, false, batch.data()};
-  emulate_plain(spread_kernel<RealOf<Sum>>, arguments, tiles.filters, tiles.spectrum);
+  std::vector<FilterTraits> traits(tiles.filters);
+  std::vector<TileRecord> records(tiles.total());
+  std::vector<Marks> marks(batch.size() / plain_points);
+  std::vector<Marks> spare_marks(marks.size());
+  const Arguments arguments{.problem = problem,
+                            .operands = operands,
+                            .tiles = tiles,
+                            .spectra = spectra.data(),
+                            .traits = traits.data(),
+                            .footprint = footprint_of(problem, tiles, 16, 0),
+                            .batch = batch.data(),
+                            .records = records.data(),
+                            .marks = marks.data(),
+                            .spare_marks = spare_marks.data()};
+  using Real = RealOf<Sum>;
+  emulate_plain(spread_kernel<Real>, arguments, tiles.filters, tiles.spectrum);
   transform_each(spectra, tiles.line, -1);
-  emulate_plain(batch_kernel<Sum, Stage::gather>, arguments, tiles.total(), tiles.points / plain_points);
-  transform_each(batch, tiles.line, -1);
-  if (planar) {
-    emulate_plain(sum_planes_kernel<RealOf<Sum>>, arguments, tiles.total(), tiles.line * plane_threads, reversed);
-  } else {
-    emulate_plain(batch_kernel<Sum, Stage::multiply>, arguments, tiles.total(), tiles.points / plain_points);
-  }
-  transform_each(batch, tiles.line, 1);
-  emulate_plain(batch_kernel<Sum, Stage::scatter>, arguments, tiles.total(), tiles.points / plain_points);
+  const std::map<Stage, void (*)(const Arguments&)> kernels{
+      {Stage::survey, survey_kernel<Sum>},
+      {Stage::choose, choose_kernel<Real>},
+      {Stage::gather, gather_kernel<Sum>},
+      {Stage::widen, widen_kernel},
+      {Stage::scatter, scatter_kernel<Sum>},
+      {Stage::multiply, planar ? sum_planes_kernel<Real> : multiply_kernel<Real>},
+      {Stage::regather, regather_kernel<Sum>},
+      {Stage::direct, direct_kernel<Sum>}};
+  for_each_stage(arguments, tiles.total(), [&](Stage stage, const Arguments& given, Index threads) {
+    if (kernels.contains(stage)) return emulate_plain(kernels.at(stage), given, tiles.total(), threads, reversed);
+    transform_each(batch, tiles.line, stage == Stage::forward ? -1 : 1);
+  });
   return true;
 }
 
@@ -140,6 +176,70 @@ void check(ElementType type, int count, Runner runner) {
     EXPECT_LE(error_of(problem, actual.operands().output, expected.operands().output), tolerance) << "seed " << seed;
     --count;
   }
+}
+
+/// The largest magnitude among the samples of a chain, and whether any is negative.
+template <class SumType>
+struct Extremes : Plain<SumType> {
+  using Term = Complex<double>;
+  static constexpr bool rounds = false;
+
+  static Term term(const SumType& x) {
+    return {is_nan(x) ? INFINITY : size_of_number(x), convert<double>(x) < 0 ? 1.0 : 0.0};
+  }
+  static Term add(const SumType& /*w*/, const Term& x, const Term& sum) {
+    return {greater(x.real, sum.real), greater(x.imag, sum.imag)};
+  }
+  static SumType finish(const Term& sum, const SumType& /*total*/) { return sum; }
+};
+
+/// Checks each output of hostile samples against its own footprint.
+template <class Real>
+void check_footprints(const std::vector<Index>& extents, const std::vector<Index>& taps, unsigned count,
+                      Runner runner) {
+  for (unsigned seed = 0; seed < count; ++seed) {
+    Example example = plain_example(element_type<Real>(), Form::dense, extents, taps,
+                                    seed % 3 == 0 ? Boundary::constant : Boundary::reflect);
+    const Problem& problem = example.problem;
+    auto* const weights = reinterpret_cast<Real*>(example.weights.data());
+    std::vector<double> exact_weights(problem.weight_count());
+    double weight = 0;
+    for (Index n = 0; n < problem.weight_count(); ++n) {
+      weight += exact_weights[n] = weights[n] = n % 5 == 0 ? std::abs(weights[n]) : Real{0x1p-40};
+    }
+    std::vector<Real> input(problem.output_count());
+    test::HostileSamples samples(seed, problem.output_count() / extents.back(), extents.back(), is_same<Real, double>);
+    std::generate(input.begin(), input.end(), [&] { return static_cast<Real>(samples.next()); });
+    std::vector<Real> output(input.size(), -7);
+    ASSERT_TRUE(runner(problem, {input.data(), output.data(), weights}, seed % 2 == 0));
+
+    Problem wide = problem;
+    wide.sum_type = wide.weight_type = wide.output_type = ElementType::float64;
+    std::vector<double> exact(input.size());
+    host::run(wide, {input.data(), exact.data(), exact_weights.data()}, {});
+    using Pair = Complex<double>;
+    const std::vector<Pair> unused(problem.weight_count());
+    const ArrayReader<Pair> reader{input.data()};
+    for (Index n = 0; n < problem.output_count(); ++n) {
+      const Pair found = GeneralSum<Extremes<Pair>, ArrayReader<Pair>>(problem, reader, unused.data(), {},
+                                                                       output_position(problem, n))();
+      const bool is_close =
+          test::keeps_bound(output[n], exact[n], (is_same<Real, float> ? 1e-4 : 1e-11) * weight * found.real);
+      ASSERT_TRUE(is_close && (found.imag != 0 || !(output[n] < 0)))
+          << "seed " << seed << ": output " << n << " is " << output[n] << " and not " << exact[n];
+    }
+  }
+}
+
+TEST(FftBlocks, KeepToTheFootprintsInImages) {
+  check_footprints<float>({70, 100}, {9, 11}, 16, in_blocks<float, 16, 16, 16>);
+}
+TEST(FftBlocks, KeepToTheFootprintsInSignals) {
+  check_footprints<double>({5000}, {130}, 8, in_blocks<double, 16, 16, 8>);
+}
+TEST(FftBatches, KeepToTheFootprintsInImages) { check_footprints<float>({50, 70}, {18, 7}, 12, in_batches<float>); }
+TEST(FftBatches, KeepToTheFootprintsInPlanes) {
+  check_footprints<double>({12, 20, 24}, {3, 5, 7}, 6, in_batches<double, true>);
 }
 
 TEST(FftBlocks, Of2048ComplexPoints) { check(ElementType::complex64, 8, in_blocks<Complex<float>, 16, 16, 8>); }

@@ -8,14 +8,6 @@
 namespace faltung::test {
 namespace {
 
-bool host_has_fma() {
-#ifdef __x86_64__
-  return __builtin_cpu_supports("fma");
-#else
-  return true;
-#endif
-}
-
 class Bits : public OnTarget {
  protected:
   /// Each form, on a batch of three volumes.
@@ -32,7 +24,7 @@ class Bits : public OnTarget {
 
 /// Since each target has the reference's bits, they all have each other's: host and GPU, prebuilt and specialised.
 TEST_P(Bits, AreThoseOfOneChainInTheDocumentedOrder) {
-  if (!kind().on_gpu && (kind().engine == Engine::portable || !host_has_fma())) {
+  if (!kind().has_reproducible_bits()) {
     GTEST_SKIP() << "this engine does not promise fused multiply-adds on this hardware";
   }
   const Index count = kind().specialize == Specialize::always ? 48 : sanitized ? 30 : 80;

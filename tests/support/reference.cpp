@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 namespace faltung::test {
 namespace {
@@ -104,7 +105,36 @@ class Reference {
     }
   }
 
+  Array maxima(const std::function<long double(Value)>& measure) const {
+    Grid<T> grid =
+        extended(Grid<T>(case_.input, type_)).map([&](T x) { return T(static_cast<double>(measure(Value(x)))); });
+    for (const std::size_t a : order_) {
+      Indices extents = grid.extents;
+      extents[a] = lines_[a].outputs();
+      const Indices pitches = layout_right(grid.extents).strides;
+      Grid<T> next(extents);
+      Indices index = zeros_like(extents);
+      for (T& most : next.values) {
+        const T* sample = grid.values.data();
+        for (std::size_t b = 0; b < extents.size(); ++b)
+          sample += index[b] * pitches[b] * (b == a ? lines_[a].stride : 1);
+        const Index pitch = lines_[a].dilation * pitches[a];
+        double largest = 0;
+        for (Index k = 0, taps = lines_[a].taps; k < taps; ++k) largest = std::max(largest, sample[k * pitch].real());
+        most = largest;
+        advance(index, extents);
+      }
+      grid = std::move(next);
+    }
+    Array all(type_, grid.extents);
+    std::memcpy(all.data(), grid.values.data(), grid.values.size() * sizeof(T));
+    return all;
+  }
+
  private:
+  using Total = std::conditional_t<std::is_same_v<T, float>, double,
+                                   std::conditional_t<std::is_same_v<T, std::complex<float>>, std::complex<double>, T>>;
+
   T scalar(const Scalar& number) const { return Grid<T>(Array(type_, 1, value_of(number)), type_).values[0]; }
 
   /// The input with the samples beyond all of its sides.
@@ -204,6 +234,20 @@ class Reference {
     return {pass};
   }
 
+  /// A long chain starts anew after every `period` taps, and within those after every `part`.
+  std::pair<std::size_t, std::size_t> cuts_of(const Pass<T>& pass) const {
+    const Index longest = type_ == Type::float32 || type_ == Type::complex64 ? 1024 : 65536;
+    Index inner = 1;
+    for (auto a = order_.rbegin(); a != order_.rend() && case_.form != Form::star; inner *= pass.lines[*a++].taps) {
+      const Index taps = pass.lines[*a].taps;
+      if (inner * taps <= longest) continue;
+      const Index parts = (taps - 1) / (longest / inner) + 1;
+      const Index length = (taps - 1) / parts + 1;
+      return {taps * inner, (longest / inner % 1024 == 0 ? (length + 31) / 32 * 32 : length) * inner};
+    }
+    return {SIZE_MAX, SIZE_MAX};
+  }
+
   Grid<T> filtered(const Grid<T>& samples, const Pass<T>& pass) const {
     const std::size_t rank = lines_.size();
     const Indices pitches = layout_right(samples.extents).strides;
@@ -221,16 +265,20 @@ class Reference {
       }
     }
     const std::size_t bank_axis = (case_.bank_axis + rank) % rank;
+    const auto [period, part] = cuts_of(pass);
     Grid<T> sums(extents);
     Indices index = zeros_like(extents);
     for (T& output : sums.values) {
       const T* first = samples.values.data();
       for (std::size_t a = 0; a < rank; ++a) first += index[a] * pass.lines[a].stride * pitches[a];
+      const auto& chain = chains[case_.form == Form::bank ? index[bank_axis] : 0];
       T sum{};
-      for (const auto& [offset, weight] : chains[case_.form == Form::bank ? index[bank_axis] : 0]) {
-        sum = multiply_add(weight, first[offset], sum);
+      Total total{};
+      for (std::size_t n = 0; n < chain.size(); ++n) {
+        if (n % period % part == 0) total += static_cast<Total>(std::exchange(sum, T{}));
+        sum = multiply_add(chain[n].second, first[chain[n].first], sum);
       }
-      output = sum;
+      output = static_cast<T>(total + static_cast<Total>(sum));
       advance(index, extents);
     }
     return sums;
@@ -274,9 +322,15 @@ Type sum_type_of(const Case& c) {
   for (const Array& part : c.weights) types.push_back(part.type());
   if (std::all_of(types.begin(), types.end(), is_integral)) return Type::int64;
   const bool wide =
+      (is_integral(types[0]) && bytes_of(types[0]) >= 4) ||
       std::any_of(types.begin(), types.end(), [](Type t) { return t == Type::float64 || t == Type::complex128; });
   if (std::any_of(types.begin(), types.end(), is_complex)) return wide ? Type::complex128 : Type::complex64;
   return wide ? Type::float64 : Type::float32;
+}
+
+Array footprint_maxima(Case c, const std::function<long double(Value)>& measure) {
+  c.input = c.input.as(Type::complex128);
+  return Reference<std::complex<double>>(c).maxima(measure);
 }
 
 Array reference(const Case& c) {

@@ -74,7 +74,7 @@ class TargetOn final : public Target {
   Options own(Options options) const {
     if (options.engine == Engine::automatic) options.engine = kind().engine;
     if (options.specialize == Specialize::automatic) options.specialize = kind().specialize;
-    if (options.method == Method::automatic) options.method = Method::direct;
+    if (options.method == Method::automatic && !chooses_methods) options.method = Method::direct;
     return options;
   }
 };
@@ -117,6 +117,13 @@ View view_of(void* data, Type type, const Indices& extents, const Indices& strid
 
 Indices library_extents(const View& input, const Filter& filter, const Options& options) {
   return with_filter(filter, [&](const auto& weights) { return faltung::output_extents(input, weights, options); });
+}
+
+bool TargetKind::has_reproducible_bits() const {
+#if defined(__x86_64__)
+  if (!on_gpu && !__builtin_cpu_supports("fma")) return false;
+#endif
+  return on_gpu || engine == Engine::native;
 }
 
 std::string TargetKind::absence() const {

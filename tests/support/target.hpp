@@ -45,6 +45,9 @@ struct TargetKind {
   Specialize specialize = Specialize::never;
   std::unique_ptr<Target> (*make)(const TargetKind&) = nullptr;
 
+  /// Whether its sums are fused multiply-adds, and so have the bits of the reference.
+  bool has_reproducible_bits() const;
+
   /// Why it cannot run on this machine; empty if it can.
   std::string absence() const;
 
@@ -64,6 +67,9 @@ void stop_kokkos();
 class Target {
  public:
   virtual ~Target() = default;
+
+  /// Otherwise Method::automatic means direct sums, whose bits the reference has.
+  bool chooses_methods = false;
 
   const TargetKind& kind() const { return kind_; }
 

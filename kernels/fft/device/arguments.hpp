@@ -1,9 +1,18 @@
 // What the host and the FFT kernels agree on.
 #pragma once
 
-#include <faltung/kernels/fft/tiles.hpp>
+#include <faltung/kernels/fft/footprint.hpp>
 
 namespace faltung::detail::fft {
+
+/// The threads of a block, and the points of a thread, in the kernels that do not transform.
+inline constexpr int plain_threads = 256;
+inline constexpr int plain_points = 8;
+/// The threads of a block that share a frequency of a planar tile.
+inline constexpr int plane_threads = 8;
+
+/// The shared memory in which a block of `threads` keeps a Tally, and then what its direct sums need.
+FALTUNG_INLINE constexpr int guard_bytes(int threads) { return 48 + 20 * threads; }
 
 /// The transform that one block does: three passes, with these radices. A thread holds `first` points.
 struct Radices {
@@ -18,8 +27,18 @@ struct Radices {
   /// The points from one row in shared memory to the next. The padding keeps all three passes clear of bank conflicts.
   FALTUNG_INLINE constexpr int pitch() const { return second * (third + 1) + lanes() % 16; }
   FALTUNG_INLINE constexpr int shared_points() const { return first * pitch(); }
+  FALTUNG_INLINE constexpr int shared_bytes(int point_bytes) const {
+    return shared_points() * point_bytes + guard_bytes(threads());
+  }
   /// The twiddle factors of the first pass, and then those of the second.
   FALTUNG_INLINE constexpr int twiddles() const { return points() + threads(); }
+};
+
+/// What the kernels of a batch tell each other about one transform.
+struct TileRecord {
+  int exponents[2];      ///< of the Level of each tile
+  unsigned has_outlier;  ///< something other than a NaN was left out
+  unsigned has_direct;
 };
 
 /// The one parameter of every FFT kernel.
@@ -28,6 +47,9 @@ struct Arguments {
   Operands operands;
   Tiles tiles;
   void* spectra = nullptr;  ///< `tiles.spectrum` points for each filter
+  FilterTraits* traits = nullptr;
+  Footprint footprint = {};
+  Divisor rows = {};  ///< along the lead axis, from one of a thread's points to the next
 
   // For the block kernels.
   Radices radices = {};
@@ -37,13 +59,15 @@ struct Arguments {
   // For the kernels around a vendor's transforms.
   void* batch = nullptr;
   unsigned first_transform = 0;
-  Divisor items = {};  ///< the transforms or filters of a launch
-};
+  Divisor items = {};    ///< the transforms or filters of a launch
+  Divisor threads = {};  ///< those that share a transform
+  TileRecord* records = nullptr;
+  void* marks = nullptr;  ///< 8 bytes for each thread
+  void* spare_marks = nullptr;
+  unsigned survey_stride = 1;
 
-/// The threads of a block, and the points of a thread, in the kernels that do not transform.
-inline constexpr int plain_threads = 256;
-inline constexpr int plain_points = 8;
-/// The threads of a block that share a frequency of a planar tile.
-inline constexpr int plane_threads = 8;
+  /// The blocks' worth of each transform that its levels are chosen by.
+  FALTUNG_INLINE constexpr unsigned surveyed() const { return ceil_div(threads.value, survey_stride * plain_threads); }
+};
 
 }  // namespace faltung::detail::fft

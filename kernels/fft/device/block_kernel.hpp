@@ -1,7 +1,8 @@
 // Overlap-save in one kernel: a block loads a tile, transforms it, multiplies, transforms back and stores.
 #pragma once
 
-#include <faltung/kernels/fft/device/strand.hpp>
+#include <faltung/kernels/fft/device/block_guard.hpp>
+#include <faltung/kernels/fft/device/tile_sums.hpp>
 
 namespace faltung::detail::fft {
 
@@ -25,31 +26,68 @@ class BlockKernel {
     const Index filter = arguments_.makes_spectra ? block : arguments_.tiles.filter_of(block);
     Point<Real>* const spectrum = static_cast<Point<Real>*>(arguments_.spectra) + filter * first * threads + thread_;
 
+    Tally tally(guard_memory());
+    const Places places = strand.places();
+    BlockGuard<Sum, first, threads> guard(arguments_, arguments_.traits[filter], places.outputs, tally,
+                                          reinterpret_cast<Marks*>(guard_memory() + Tally::shared_bytes));
+    const auto write_plain = [&](const Marks& outputs, const Sum& sum) {
+      strand.store_each(places, outputs, [&](int, int) { return sum; });
+    };
+
     Complex<Real> values[first];
-    if (arguments_.makes_spectra) {
-      read<first>(values, spectrum, threads);
-    } else {
-      strand.load(values);
+    FALTUNG_NO_UNROLL
+    while (guard.has_open() || guard.has_direct() || arguments_.makes_spectra) {
+      if (arguments_.makes_spectra) {
+        read<first>(values, spectrum, threads);
+      } else {
+        strand.load(values);
+        if (!guard.has_open()) return sum_the_rest(values, guard.direct(), tally);
+        if (!guard.next(values, write_plain)) continue;
+      }
+      forward(values);
+      if (arguments_.makes_spectra) return write<first>(spectrum, threads, values);
+      FALTUNG_UNROLL
+      for (int j = 0; j < first; ++j) {
+        const Point<Real> factor = spectrum[j * threads];
+        values[j] = times<true>(values[j], factor.value);
+      }
+      backward(values);
+      strand.store(values, places, guard.finish(values));
     }
-    forward(values);
-    if (arguments_.makes_spectra) return write<first>(spectrum, threads, values);
-    FALTUNG_UNROLL
-    for (int j = 0; j < first; ++j) {
-      const Point<Real> factor = spectrum[j * threads];
-      values[j] = times<true>(values[j], factor.value);
-    }
-    backward(values);
-    strand.store(values);
   }
 
  private:
-  using Real = RealOf<typename T::Sum>;
+  using Sum = typename T::Sum;
+  using Real = RealOf<Sum>;
   static constexpr int threads = Radices{first, second, third}.threads();
   static constexpr int lanes = Radices{first, second, third}.lanes();
   static constexpr int pitch = Radices{first, second, third}.pitch();
   static_assert(first >= second && second >= third && lanes <= 32 && threads % 64 == 0);
 
   FALTUNG_DEVICE static Point<Real>* shared() { return reinterpret_cast<Point<Real>*>(gpu::shared_memory()); }
+
+  FALTUNG_DEVICE static unsigned char* guard_memory() {
+    return reinterpret_cast<unsigned char*>(shared() + first * pitch);
+  }
+
+  /// The samples lie in shared memory a tile after the other, and the marks in the room that is left.
+  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], const Marks& due, Tally& tally) const {
+    static_assert(pitch * first >= threads * (first + 1));
+    Sum* const samples = reinterpret_cast<Sum*>(shared());
+    auto* const marks = reinterpret_cast<Marks*>(shared() + first * threads);
+    gpu::sync_block();
+    for_each_sample<Sum>(values, [&](Sum& x, int part, int j) { samples[(part * first + j) * threads + thread_] = x; });
+    marks[thread_] = due;
+    gpu::sync_block();
+    FALTUNG_NO_UNROLL
+    for (int part = 0; part < tiles_per_transform<Sum>; ++part) {
+      const auto is_due = [&](unsigned point) {
+        return (marks[point % threads].word(part) >> point / threads & 1) != 0;
+      };
+      sum_directly<T, threads>(arguments_, {gpu::block_index(), part, samples + part * first * threads}, tally,
+                               guard_memory() + Tally::shared_bytes, 0U, 1U, is_due);
+    }
+  }
 
   template <int n>
   FALTUNG_DEVICE static void read(Complex<Real>* values, const Point<Real>* from, int stride) {

@@ -1,4 +1,4 @@
-// The kernels that transform nothing: they spread the filters, and feed a vendor's transforms.
+// The kernels that transform nothing: they lay out the filters, and multiply the spectra of a vendor's transforms.
 #pragma once
 
 #include <faltung/kernels/fft/device/strand.hpp>
@@ -18,14 +18,16 @@ struct Assignment {
   }
 };
 
-/// Lays out each filter like a tile, with a thread for each point, and fills a block kernel's table of twiddles.
+/// Lays out each filter like a tile, with a thread for each point, notes its traits, and fills a block kernel's table
+/// of twiddles.
 template <class Real>
 FALTUNG_DEVICE void spread_kernel(const Arguments& arguments) {
   const Tiles& tiles = arguments.tiles;
   const Assignment mine = Assignment::of(arguments);
   if (mine.thread >= tiles.spectrum) return;
-  static_cast<Point<Real>*>(arguments.spectra)[Index{mine.item} * tiles.spectrum + mine.thread] = {
-      spread_weight<Real>(arguments.problem, tiles, arguments.operands.weights, mine.item, mine.thread)};
+  const auto weight = spread_weight<Real>(arguments.problem, tiles, arguments.operands.weights, mine.item, mine.thread);
+  static_cast<Point<Real>*>(arguments.spectra)[Index{mine.item} * tiles.spectrum + mine.thread] = {weight};
+  arguments.traits[mine.item].note(weight);
   if (arguments.twiddles == nullptr || mine.item > 0) return;
 
   auto* table = static_cast<Point<Real>*>(arguments.twiddles);
@@ -36,46 +38,26 @@ FALTUNG_DEVICE void spread_kernel(const Arguments& arguments) {
   if (n < threads) table[tiles.points + n] = {convert<Complex<Real>>(root_of_unity(n / third * (n % third), threads))};
 }
 
-enum class Stage { gather, multiply, scatter };
-
-/// One pass over a batch of transforms in workspace, with `plain_points` points for each thread.
-template <class Sum, Stage stage>
-FALTUNG_DEVICE void batch_kernel(const Arguments& arguments) {
-  using Real = RealOf<Sum>;
+/// Multiplies a batch of spectra in workspace by their filters', with `plain_points` points for each thread.
+template <class Real>
+FALTUNG_DEVICE void multiply_kernel(const Arguments& arguments) {
   const Tiles& tiles = arguments.tiles;
   const Assignment mine = Assignment::of(arguments);
-  const unsigned pitch = tiles.points / plain_points;
+  const unsigned pitch = arguments.threads.value;
   if (mine.thread >= pitch) return;
-  const unsigned transform = arguments.first_transform + mine.item;
-  Point<Real>* const slots = static_cast<Point<Real>*>(arguments.batch) + Index{mine.item} * tiles.points + mine.thread;
-  [[maybe_unused]] const Strand<Types<Sum, Sum, Sum, true>, plain_points> strand(arguments, transform, mine.thread,
-                                                                                 slots, pitch);
-
-  Complex<Real> values[plain_points];
-  if constexpr (stage == Stage::gather) {
-    strand.load(values);
-  } else {
-    FALTUNG_UNROLL
-    for (unsigned j = 0; j < plain_points; ++j) {
-      const Point<Real> point = slots[j * pitch];
-      values[j] = point.value;
-    }
+  const Index filter = tiles.filter_of(arguments.first_transform + mine.item);
+  Point<Real>* const points =
+      static_cast<Point<Real>*>(arguments.batch) + Index{mine.item} * tiles.points + mine.thread;
+  const auto* const factors = static_cast<const Point<Real>*>(arguments.spectra) + filter * tiles.points + mine.thread;
+  Point<Real> products[plain_points];
+  FALTUNG_UNROLL
+  for (unsigned j = 0; j < plain_points; ++j) {
+    const Point<Real> point = points[j * pitch];
+    const Point<Real> factor = factors[j * pitch];
+    products[j] = {times<true>(point.value, factor.value)};
   }
-  if constexpr (stage == Stage::multiply) {
-    const auto* spectrum =
-        static_cast<const Point<Real>*>(arguments.spectra) + Index{tiles.filter_of(transform)} * tiles.points;
-    FALTUNG_UNROLL
-    for (unsigned j = 0; j < plain_points; ++j) {
-      const Point<Real> factor = spectrum[mine.thread + j * pitch];
-      values[j] = times<true>(values[j], factor.value);
-    }
-  }
-  if constexpr (stage == Stage::scatter) {
-    strand.store(values);
-  } else {
-    FALTUNG_UNROLL
-    for (unsigned j = 0; j < plain_points; ++j) slots[j * pitch] = {values[j]};
-  }
+  FALTUNG_UNROLL
+  for (unsigned j = 0; j < plain_points; ++j) points[j * pitch] = products[j];
 }
 
 /// One frequency of a planar tile's planes, or of its filter's.

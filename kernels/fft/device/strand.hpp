@@ -2,8 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/fft/device/arguments.hpp>
-#include <faltung/kernels/fft/device/butterflies.hpp>
-#include <faltung/kernels/fft/device/direct_sum.hpp>
+#include <faltung/kernels/fft/device/marks.hpp>
 
 namespace faltung::detail::fft {
 
@@ -14,6 +13,25 @@ struct Types {
   using Input = InputType;
   using Output = OutputType;
   static constexpr bool is_open = open;
+};
+
+/// Writes the output at `offset`.
+template <class T>
+FALTUNG_DEVICE void store_sum(const Arguments& arguments, Index offset, const typename T::Sum& sum) {
+  const Problem& problem = arguments.problem;
+  const auto scaling = Scaling<typename T::Sum>::of(problem.alpha, problem.beta);
+  if constexpr (T::is_open) {
+    scaling.store_as(arguments.operands.output, problem.output_type, offset, sum);
+  } else {
+    scaling.store(static_cast<typename T::Output*>(arguments.operands.output)[offset], sum);
+  }
+}
+
+/// Which of a thread's points are outputs, and where they go.
+struct Places {
+  Marks outputs;
+  Index offsets[2] = {};  ///< in each tile, of the first output along the lead axis
+  int row = 0;            ///< of the thread's first point
 };
 
 /// Thread t of the T that share a transform has its points t, t + T, t + 2T and so on. These differ only along the
@@ -28,7 +46,8 @@ class Strand {
 
   FALTUNG_DEVICE Strand(const Arguments& arguments, unsigned transform, unsigned thread, Point<Real>* slots,
                         unsigned pitch)
-      : problem_(arguments.problem),
+      : arguments_(arguments),
+        problem_(arguments.problem),
         operands_(arguments.operands),
         tiles_(arguments.tiles),
         transform_(transform),
@@ -36,32 +55,49 @@ class Strand {
         slots_(slots),
         pitch_(pitch) {}
 
-  /// A sample that is too large becomes a NaN, which like any other reaches every output of its line.
   FALTUNG_DEVICE void load(Values& values) const {
     load_part<0>(values);
     if constexpr (parts == 2) load_part<1>(values);
-    constexpr Real to_overflow = static_cast<Real>(is_same<Real, float> ? 0x1p38 : 0x1p124);
-    static_assert(to_overflow / 2 * largest_sample<Real>() == (is_same<Real, float> ? 0x1p127 : 0x1p1023));
-    FALTUNG_UNROLL
-    for (Complex<Real>& value : values) {
-      value = multiply_add(Real{0}, Complex<Real>{to_overflow * value.real, to_overflow * value.imag}, value);
-    }
   }
 
-  /// Sums that are not finite are done again, directly.
-  FALTUNG_DEVICE void store(const Values& values) const {
-    Complex<Real> probe{};
+  FALTUNG_DEVICE Places places() const {
+    Places places;
     FALTUNG_UNROLL
-    for (int j = 0; j < points; ++j) probe = multiply_add(Real{0}, values[j], probe);
-    if (!is_nan(probe) && lead().step == 1 && is_of_type<Output>(problem_.output_type)) {
-      store_part<0>(values);
-      if constexpr (parts == 2) store_part<1>(values);
+    for (int part = 0; part < parts; ++part) {
+      const Start start = output_start(part);
+      if (part == 0) places.row = start.row;
+      places.offsets[part] = start.offset + start.piece.first * lead().output_stride;
+      places.outputs.words[part] = outputs_from(start);
+    }
+    return places;
+  }
+
+  /// Writes the `chosen` ones of the outputs.
+  FALTUNG_DEVICE void store(const Values& values, const Places& places, const Marks& chosen) const {
+    if (lead().step == 1 && is_of_type<Output>(problem_.output_type)) {
+      store_part<0>(values, places, chosen.words[0]);
+      if constexpr (parts == 2) store_part<1>(values, places, chosen.words[1]);
       return;
     }
     FALTUNG_UNROLL
     for (int j = 0; j < points; ++j) slots_[Index{pitch_} * j] = {values[j]};
+    store_each(places, chosen, [&](int j, int part) { return slot(j, part); });
+  }
+
+  /// The same with the sums `sum_at(j, part)`, in a rolled loop.
+  template <class SumAt>
+  FALTUNG_DEVICE void store_each(const Places& places, const Marks& chosen, const SumAt& sum_at) const {
     FALTUNG_NO_UNROLL
-    for (int part = 0; part < parts; ++part) store_slowly(part, is_nan(probe));
+    for (int part = 0; part < parts; ++part) {
+      const Index first = part == 0 ? places.offsets[0] : places.offsets[1];
+      FALTUNG_NO_UNROLL
+      for (unsigned left = chosen.word(part); left != 0; left &= left - 1) {
+        const int j = gpu::lowest_bit(left);
+        const int row = places.row + j * rows();
+        store_sum<T>(arguments_, first + (lead().step == 1 ? row : row / lead_step()) * lead().output_stride,
+                     sum_at(j, part));
+      }
+    }
   }
 
  private:
@@ -83,18 +119,10 @@ class Strand {
     return !T::is_open || type == element_type<Element>();
   }
 
-  template <class Value>
-  FALTUNG_DEVICE static auto& part_of(Value& value, [[maybe_unused]] int part) {
-    if constexpr (parts == 1) {
-      return value;
-    } else {
-      return part == 0 ? value.real : value.imag;
-    }
-  }
-
   FALTUNG_DEVICE const Axis& lead() const { return problem_.axes[tiles_.lead]; }
-  FALTUNG_DEVICE int rows() const { return static_cast<int>(tiles_.extents[tiles_.lead].value / points); }
-  FALTUNG_DEVICE Sum& slot(int j, int part) const { return part_of(slots_[Index{pitch_} * j].value, part); }
+  FALTUNG_DEVICE int lead_step() const { return static_cast<int>(lesser<Index>(lead().step, 1 << 30)); }
+  FALTUNG_DEVICE int rows() const { return static_cast<int>(arguments_.rows.value); }
+  FALTUNG_DEVICE Sum& slot(int j, int part) const { return part_of<Sum>(slots_[Index{pitch_} * j].value, part); }
 
   FALTUNG_DEVICE Sum read(Index offset) const {
     if constexpr (T::is_open) {
@@ -134,18 +162,33 @@ class Strand {
     return start;
   }
 
-  /// It also tells `note(axis, output)` where the points are.
-  template <class Note>
-  FALTUNG_DEVICE Start output_start(int part, const Note& note) const {
+  FALTUNG_DEVICE Start output_start(int part) const {
     Start start;
     locate(start, part, [&](int a, const Piece& piece, int place) {
       const Axis& axis = problem_.axes[a];
       const int n = axis.step == 1 ? place : place / static_cast<int>(lesser<Index>(axis.step, 1 << 30));
       start.offset += (piece.first + n) * axis.output_stride;
-      note(a, piece.first + n);
       return n < piece.outputs && n * axis.step == place;
     });
     return start;
+  }
+
+  /// A bit for each point that is an output.
+  FALTUNG_DEVICE unsigned outputs_from(const Start& start) const {
+    if (start.piece.outputs <= 0) return 0;
+    if (lead().step == 1) {
+      // The rows that are left, over `rows()` and rounded up.
+      auto count = static_cast<unsigned>(greater(start.piece.outputs - start.row + rows() - 1, 0));
+      arguments_.rows.take_from(count);
+      return static_cast<unsigned>((UInt64{1} << count) - 1);
+    }
+    unsigned outputs = 0;
+    FALTUNG_NO_UNROLL
+    for (int j = 0; j < points; ++j) {
+      const int row = start.row + j * rows();
+      outputs |= row % lead_step() == 0 && row / lead_step() < start.piece.outputs ? 1U << j : 0;
+    }
+    return outputs;
   }
 
   template <int part>
@@ -160,7 +203,7 @@ class Strand {
       FALTUNG_UNROLL
       for (int j = 0; j < points; ++j, offset += rows() * axis.input_stride) {
         const Input sample = j * rows() < left ? static_cast<const Input*>(operands_.input)[offset] : Input{};
-        part_of(values[j], part) = gpu::convert_fast<Sum>(sample);
+        part_of<Sum>(values[j], part) = gpu::convert_fast<Sum>(sample);
       }
       return;
     }
@@ -178,30 +221,29 @@ class Strand {
       }
       FALTUNG_UNROLL
       for (int j = 0; j < chunk; ++j) {
-        Sum& to = points == chunk ? part_of(values[j], part) : slot(base + j, part);
+        Sum& to = points == chunk ? part_of<Sum>(values[j], part) : slot(base + j, part);
         to = signs[j] < 0 ? negate(samples[j]) : samples[j];
       }
     }
     if constexpr (points > chunk) {
       FALTUNG_UNROLL
-      for (int j = 0; j < points; ++j) part_of(values[j], part) = slot(j, part);
+      for (int j = 0; j < points; ++j) part_of<Sum>(values[j], part) = slot(j, part);
     }
   }
 
   template <int part>
-  FALTUNG_DEVICE void store_part(const Values& values) const {
-    const Start start = output_start(part, [](int, Index) {});
-    const int left = start.piece.outputs - start.row;
-    if (left <= 0) return;
+  FALTUNG_DEVICE void store_part(const Values& values, const Places& places, unsigned chosen) const {
+    if (chosen == 0) return;
+    const auto is_chosen = [&](int j) { return (chosen >> j & 1) != 0; };
     const auto scaling = Scaling<Sum>::of(problem_.alpha, problem_.beta);
     const Index stride = rows() * lead().output_stride;
     Output* const output =
-        static_cast<Output*>(operands_.output) + start.offset + (start.piece.first + start.row) * lead().output_stride;
+        static_cast<Output*>(operands_.output) + places.offsets[part] + places.row * lead().output_stride;
     if (!scaling.accumulates) {
       FALTUNG_UNROLL
       for (int j = 0; j < points; ++j) {
-        const Output value = gpu::convert_fast<Output>(multiply(scaling.alpha, part_of(values[j], part)));
-        if (j * rows() < left) output[j * stride] = value;
+        const Output value = gpu::convert_fast<Output>(multiply(scaling.alpha, part_of<Sum>(values[j], part)));
+        if (is_chosen(j)) output[j * stride] = value;
       }
       return;
     }
@@ -209,35 +251,15 @@ class Strand {
     for (int base = 0; base < points; base += chunk) {
       Output old[chunk];
       FALTUNG_UNROLL
-      for (int j = base; j < base + chunk; ++j) old[j - base] = j * rows() < left ? output[j * stride] : Output{};
+      for (int j = base; j < base + chunk; ++j) old[j - base] = is_chosen(j) ? output[j * stride] : Output{};
       FALTUNG_UNROLL
       for (int j = base; j < base + chunk; ++j) {
-        if (j * rows() < left) output[j * stride] = scaling.accumulated(part_of(values[j], part), old[j - base]);
+        if (is_chosen(j)) output[j * stride] = scaling.accumulated(part_of<Sum>(values[j], part), old[j - base]);
       }
     }
   }
 
-  FALTUNG_DEVICE void store_slowly(int part, bool spoilt) const {
-    Position position;
-    const Start start = output_start(part, [&](int a, Index output) { position[a] = output; });
-    const auto scaling = Scaling<Sum>::of(problem_.alpha, problem_.beta);
-    FALTUNG_NO_UNROLL
-    for (int j = 0; j < points; ++j) {
-      const int row = start.row + j * rows();
-      const int n = row / static_cast<int>(lesser<Index>(lead().step, 1 << 30));
-      if (n >= start.piece.outputs || n * lead().step != row) continue;
-      position[tiles_.lead] = start.piece.first + n;
-      const Sum sum = spoilt ? direct_sum<Sum>(problem_, operands_.weights, position, [&](Index i) { return read(i); })
-                             : slot(j, part);
-      const Index offset = start.offset + (start.piece.first + n) * lead().output_stride;
-      if constexpr (T::is_open) {
-        scaling.store_as(operands_.output, problem_.output_type, offset, sum);
-      } else {
-        scaling.store(static_cast<Output*>(operands_.output)[offset], sum);
-      }
-    }
-  }
-
+  const Arguments& arguments_;
   const Problem& problem_;
   const Operands& operands_;
   const Tiles& tiles_;

@@ -60,6 +60,8 @@ struct Constant {
   FALTUNG_INLINE Sum as() const {
     if constexpr (is_integer<Sum>) {
       return integer;
+    } else if constexpr (is_long<Sum>) {
+      return Sum::of(static_cast<UInt64>(integer), doubles.real < 0);
     } else if constexpr (has_double_precision<Sum>) {
       return convert<Sum>(doubles);
     } else {

@@ -87,9 +87,10 @@ using Cube3Kernel = BoxKernel<T, 3, 3>;
 #define FALTUNG_GENERAL_KERNELS_OF(apply, Kind, T)                                                                   \
   apply(faltung_general_##Kind##_##T, Kind<T>) apply(faltung_general_##Kind##_complex_real_##T, Kind<Complex<T>, T>) \
       apply(faltung_general_##Kind##_complex_##T, Kind<Complex<T>>)
-#define FALTUNG_GENERAL_KERNELS(apply)                    \
-  FALTUNG_GENERAL_KERNELS_OF(apply, Plain, float)         \
-  FALTUNG_GENERAL_KERNELS_OF(apply, Plain, double)        \
-  FALTUNG_GENERAL_KERNELS_OF(apply, Renormalized, float)  \
-  FALTUNG_GENERAL_KERNELS_OF(apply, Renormalized, double) \
-  apply(faltung_general_Plain_int64, Plain<Int64>)
+#define FALTUNG_GENERAL_KERNELS(apply)                                                                \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Plain, float)                                                     \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Plain, double)                                                    \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Renormalized, float)                                              \
+  FALTUNG_GENERAL_KERNELS_OF(apply, Renormalized, double)                                             \
+  apply(faltung_general_Plain_int64, Plain<Int64>) apply(faltung_general_Plain_int128, Plain<Int128>) \
+      apply(faltung_general_Plain_int1024, Plain<Int1024, Int128>)

@@ -41,14 +41,14 @@ void convert_row(void* __restrict to, const void* __restrict from, Index count) 
   }
 }
 
-/// Whether sums in Sum can have samples in T.
+/// Whether sums in Sum can have samples in T. The total of a chain's parts comes back in double.
 template <class Sum, class T>
-constexpr bool holds = is_same<SumOf<Sum, T>, Sum>;
+constexpr bool holds = is_same<CommonOf<Sum, T>, Sum> || (!is_exact<Sum> && is_same<CommonOf<Sum, double>, T>);
 
 /// Null if `type` is Sum, or too wide for it.
 template <class Sum>
 Converter to_sum(ElementType type) {
-  return with_type(type, [](auto tag) -> Converter {
+  return with_stored_type(type, [](auto tag) -> Converter {
     using T = typename decltype(tag)::Type;
     if constexpr (is_same<T, Sum> || !holds<Sum, T>) {
       return nullptr;
@@ -70,7 +70,7 @@ Converter to_sum(ElementType type) {
 /// Null if `type` is Sum, or real while Sum is complex.
 template <class Sum>
 Converter from_sum(ElementType type) {
-  return with_type(type, [](auto tag) -> Converter {
+  return with_stored_type(type, [](auto tag) -> Converter {
     using T = typename decltype(tag)::Type;
     if constexpr (is_same<T, Sum> || (is_complex<Sum> && !is_complex<T>)) {
       return nullptr;

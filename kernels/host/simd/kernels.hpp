@@ -11,7 +11,7 @@
 namespace faltung::detail::host {
 namespace {
 
-/// The lanes of complex sums hold their parts in turn. Integers wrap, and are bound by their multiplication, so they
+/// The lanes of complex sums hold their parts in turn. Integers are bound by their multiplication, so they
 /// gain nothing from blocks of several rows.
 template <class Set, class Sum>
 constexpr SumKernels make_kernels() {

@@ -18,6 +18,18 @@ using emulation::sync_warp;
 using emulation::thread_index;
 
 inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+inline unsigned count_bits(unsigned bits) { return __builtin_popcount(bits); }
+/// `bits` one place up, with the highest bit of `from` below them.
+inline unsigned shift_in(unsigned bits, unsigned from) { return bits << 1 | from >> 31; }
+
+inline float absolute(float x) { return __builtin_fabsf(x); }
+inline double absolute(double x) { return __builtin_fabs(x); }
+inline float at_least_zero(float x) { return __builtin_fmaxf(x, 0); }
+inline double at_least_zero(double x) { return __builtin_fmax(x, 0); }
+
+// A fibre gives way only at a barrier.
+inline unsigned atomic_add(unsigned* to, unsigned value) { return (*to += value) - value; }
+inline void atomic_max(unsigned* to, unsigned value) { *to = greater(*to, value); }
 
 /// UndefinedBehaviorSanitizer checks the alignment that a GPU would fault on.
 template <int bytes>

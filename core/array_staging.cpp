@@ -1,28 +1,9 @@
-#include <faltung/core/fft_staging.hpp>
+#include <faltung/core/array_staging.hpp>
 
-#include <faltung/core/options.hpp>
+#include <faltung/core/overlap.hpp>
 
 namespace faltung::detail {
 namespace {
-
-/// The least stretch of an axis that holds every sample that its outputs read. It reaches any side that they read
-/// beyond, so it has the same boundaries.
-Range samples_read(const Axis& axis) {
-  const Index end = axis.origin + axis.span(axis.output_extent);
-  Range range{lesser(greater<Index>(axis.origin, 0), axis.input_extent - 1), 0};
-  range.end = greater(lesser(end, axis.input_extent), range.begin + 1);
-  const auto include = [&](Boundary side, Index from, Index to) {
-    if (side != Boundary::wrap && !turns_back(side)) return;
-    for (Index i = from; i < to && range.end - range.begin < axis.input_extent; ++i) {
-      const Folded<Index> at = axis.fold(i);
-      if (at.sign != 0) range = {lesser(range.begin, at.index), greater(range.end, at.index + 1)};
-    }
-  };
-  // One length of the axis beyond a side reaches all that any more could.
-  include(axis.low, greater(axis.origin, -axis.input_extent - 1), 0);
-  include(axis.high, axis.input_extent, lesser(end, 2 * axis.input_extent + 1));
-  return range;
-}
 
 /// Makes `sums` read a compact array at `offset` in the workspace, and returns the Step that fills it.
 Step stage_input(Step& sums, Index offset, const Sizes& sizes) {
@@ -31,7 +12,7 @@ Step stage_input(Step& sums, Index offset, const Sizes& sizes) {
   copy.problem.renormalize = false;
   for (int a = 0; a < sums.problem.rank; ++a) {
     Axis& axis = sums.problem.axes[a];
-    const Range range = samples_read(axis);
+    const Stretch range = axis.samples_read();
     copy.input_offset += range.begin * axis.input_stride * sizes.input;
     axis.input_extent = range.end - range.begin;
     axis.origin -= range.begin;
@@ -66,8 +47,8 @@ int axis_to_split(const Problem& problem) {
   return best;
 }
 
-}  // namespace
-
+/// With `input`, the samples that the outputs read are first copied to workspace. With `output`, the sums go there, and
+/// are then copied out. Either way it serves any overlap.
 Stages as_one_block(const Step& whole, const Sizes& sizes, bool input, bool output) {
   Stages stages;
   Step sums = whole;
@@ -82,6 +63,8 @@ Stages as_one_block(const Step& whole, const Sizes& sizes, bool input, bool outp
   return stages;
 }
 
+/// The same for one block of outputs after the other, each within `limit` bytes. It serves no overlap. Gives nothing if
+/// the blocks would have to be much smaller than the filter.
 std::optional<Stages> in_blocks(const Step& whole, const Sizes& sizes, bool input, bool output, Index limit) {
   Stages stages;
   std::vector<Step> waiting{whole};
@@ -104,6 +87,46 @@ std::optional<Stages> in_blocks(const Step& whole, const Sizes& sizes, bool inpu
     waiting.insert(waiting.end(), {high, low});
   }
   return stages;
+}
+
+}  // namespace
+
+bool stage_on_arrays(const Request& request, const Step& whole, const Sizes& sizes, Index wanted, Schedule& schedule) {
+  const Arrays& arrays = request.arrays;
+  const bool overlaps = may_overlap(whole, arrays);
+  // A plan that was made with one functor may be run with the other.
+  const bool either = request.fused && request.for_plan;
+  const bool input = either || arrays.has_source();
+  const bool output = either || arrays.has_sink() || whole.problem.output_type == ElementType::other;
+  if (!overlaps && !input && !output) {
+    schedule.steps.push_back(whole);
+    return true;
+  }
+
+  const Index limit = request.workspace_limit();
+  for (const Index bytes : {wanted / 3 * 2, limit / 3 * 2, limit}) {
+    std::optional<Stages> stages;
+    if (!overlaps) {
+      stages = in_blocks(whole, sizes, input, output, bytes);
+    } else if (stages = as_one_block(whole, sizes, input, output || !input); stages->workspace_bytes > bytes) {
+      const Index distance = distance_between(arrays);
+      stages = input || bytes < limit / 3 * 2 ? std::nullopt : in_slabs(whole, sizes, distance, bytes);
+      if (stages) schedule.overlap_distance = distance;
+    }
+    if (!stages) continue;
+    static_cast<Stages&>(schedule) = std::move(*stages);
+    for (Step& step : schedule.steps) step.on_arrays = step.problem.form != Form::copy;
+    schedule.serves_overlap = overlaps;
+    schedule.workspace_use = input || output ? "the values of functors" : "the sums, since input and output overlap";
+    return true;
+  }
+  return false;
+}
+
+Index default_workspace(const Request& request, const Problem& problem, const Sizes& sizes) {
+  double bytes = 3 * static_cast<double>(sizes.input);
+  for (int a = 0; a < problem.rank; ++a) bytes *= static_cast<double>(problem.axes[a].input_extent);
+  return lesser(request.workspace_limit(), static_cast<Index>(lesser(bytes, 0x1p62)));
 }
 
 }  // namespace faltung::detail

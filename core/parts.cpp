@@ -1,0 +1,77 @@
+#include <faltung/core/parts.hpp>
+
+#include <algorithm>
+
+#include <faltung/kernels/common/chains.hpp>
+
+namespace faltung::detail {
+namespace {
+
+constexpr Index fewest_outputs = 16;
+
+Index part_count(const Problem& problem, const Cut& cut) {
+  Index count = ceil_div(problem.axes[cut.axis].taps, cut.taps);
+  for (int a = 0; a < cut.axis; ++a) count *= problem.axes[a].taps;
+  return count;
+}
+
+/// The first part writes the outputs of `whole`, and the others add to them.
+void add_parts(std::vector<Step>& steps, const Step& whole, const Cut& cut, const Sizes& sizes) {
+  Index weight_offset = whole.weight_offset;
+  for (Index n = 0; n < part_count(whole.problem, cut); ++n) {
+    Step& part = steps.emplace_back(whole);
+    for (Index a = cut.axis, rest = n; a >= 0; --a) {
+      Axis& axis = part.problem.axes[a];
+      const Index length = a == cut.axis ? cut.taps : 1;
+      const Index count = ceil_div(axis.taps, length);
+      const Index first = rest % count * length;
+      rest /= count;
+      axis.origin += first * axis.dilation;
+      axis.taps = lesser(length, axis.taps - first);
+      axis.centre = 0;
+    }
+    if (n > 0) part.problem.beta = {1, 0, 1};
+    part.weight_offset = weight_offset;
+    weight_offset += part.problem.weight_count() * sizes.weight;
+  }
+}
+
+}  // namespace
+
+std::optional<Stages> in_parts(const Step& whole, const Sizes& sizes, Index offset, Index limit) {
+  const Problem& problem = whole.problem;
+  if (problem.has_factors() || problem.renormalize || problem.output_count() < fewest_outputs) return std::nullopt;
+  const Cut cut = Cut::of(problem);
+  const Index parts = part_count(problem, cut);
+  if (parts > most_steps) return std::nullopt;
+
+  Stages stages;
+  const ElementType total = common_type(problem.sum_type, ElementType::float64);
+  const bool is_raw = problem.output_type == problem.sum_type && problem.alpha.is(1) && problem.beta.is(0);
+  // Two real floats round to the same sum with or without a step in double.
+  if (is_raw && (problem.sum_type == total || (parts == 2 && !holds_complex(total)))) {
+    add_parts(stages.steps, whole, cut, sizes);
+    return stages;
+  }
+
+  Sizes wide = sizes;
+  wide.sum = size_of(total);
+  const auto* longest = std::max_element(problem.axes, problem.axes + problem.rank, [](const Axis& a, const Axis& b) {
+    return a.output_extent < b.output_extent;
+  });
+  const Index extent = longest->output_extent;
+  const Index thickness = lesser(extent, (limit - offset) / (staged_bytes(problem, wide) / extent));
+  if (thickness < 1 || ceil_div(extent, thickness) * (parts + 1) > most_steps) return std::nullopt;
+  for (Index first = 0; first < extent; first += thickness) {
+    Step slab = whole;
+    slab.narrow(static_cast<int>(longest - problem.axes), first, lesser(extent, first + thickness), sizes);
+    Step sums = slab;
+    stages.workspace_bytes = greater(stages.workspace_bytes, offset + stage_output(sums, offset, wide));
+    sums.problem.output_type = total;
+    add_parts(stages.steps, sums, cut, sizes);
+    stages.steps.push_back(write_back(sums, slab));
+  }
+  return stages;
+}
+
+}  // namespace faltung::detail

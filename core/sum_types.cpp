@@ -1,0 +1,74 @@
+#include <faltung/core/sum_types.hpp>
+
+#include <faltung/kernels/common/chains.hpp>
+#include <faltung/kernels/common/ranges.hpp>
+
+namespace faltung::detail {
+namespace {
+
+/// What `gain_of` can be at most.
+double gain_of_types(const FilterView& filter, const Problem& problem) {
+  double largest = 1;
+  double product = 1;
+  for (const TensorView& part : filter.parts) {
+    largest = greater(largest, largest_of(part.type));
+    product *= largest_of(part.type) * static_cast<double>(part.extents[0]);
+  }
+  return problem.form == Form::separable ? product : largest * static_cast<double>(problem.weight_count());
+}
+
+/// One over the smallest weight that is not 0, in the outer product of a separable filter.
+double smallness_of(const Problem& problem, const void* weights, Index filters) {
+  return greatest_measure(problem, filters, [&](Index first, Index count) {
+    double smallest = 1;
+    for (Index n = first; n < first + count; ++n) {
+      const double size = size_of_number(load_as<Complex<double>>(weights, problem.weight_type, n));
+      if (size > 0) smallest = lesser(smallest, size);
+    }
+    return 1 / smallest;
+  });
+}
+
+bool sums_in_float(const Problem& problem) {
+  return problem.sum_type == ElementType::float32 || problem.sum_type == ElementType::complex64;
+}
+
+ElementType in_double(const Problem& problem) { return common_type(problem.sum_type, ElementType::float64); }
+
+}  // namespace
+
+void widen_sums(Canonical& canonical, const Call& call) {
+  const Problem& problem = canonical.whole.problem;
+  if (holds_integers(problem.sum_type)) {
+    const double bound = bound_of(problem, gain_of_types(call.filter, problem), largest_of(problem.input_type));
+    return set_sum_type(canonical, integers_for(bound));
+  }
+  // The parts of these cannot be launches of their own, and the tiles are far faster in double than the general kernel.
+  const bool whole = problem.renormalize || problem.form == Form::star || problem.form == Form::sparse;
+  if (whole && sums_in_float(problem) && cuts_chains(problem) && call.options.method != Method::fft) {
+    set_sum_type(canonical, in_double(problem));
+  }
+}
+
+ElementType sums_for_values(const Canonical& canonical, const void* weights) {
+  const Problem& problem = canonical.whole.problem;
+  const Index filters = canonical.packing.filters;
+  if (holds_long_integers(problem.sum_type)) {
+    return integers_for(bound_of(problem, gain_of(problem, weights, filters), largest_of(problem.input_type)));
+  }
+  const bool underflows =
+      problem.renormalize && sums_in_float(problem) && smallness_of(problem, weights, filters) > 0x1p64;
+  return underflows ? in_double(problem) : problem.sum_type;
+}
+
+void set_sum_type(Canonical& canonical, ElementType type) {
+  Problem& problem = canonical.whole.problem;
+  problem.widened = holds_doubles(type);
+  problem.sum_type = type;
+  canonical.packing.weight_type = problem.weight_type = weight_type(type, problem.weight_type);
+  canonical.whole.weight_offset = canonical.whole.weight_offset / canonical.sizes.weight * size_of(problem.weight_type);
+  canonical.sizes.sum = size_of(type);
+  canonical.sizes.weight = size_of(problem.weight_type);
+}
+
+}  // namespace faltung::detail

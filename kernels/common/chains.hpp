@@ -1,0 +1,74 @@
+// Where a long chain of floating multiply-adds is cut, so that its rounding errors do not pile up.
+//
+// The parts are chains of their own. They are added in order in double, and the total is rounded to the sums' type.
+#pragma once
+
+#include <faltung/kernels/common/problem.hpp>
+
+namespace faltung::detail {
+
+/// The most taps of a chain: as many as keep its error below 1e-4 of the terms' sum in float, and 1e-11 in double.
+FALTUNG_INLINE constexpr Index longest_chain(const Problem& problem) {
+  const bool rounds = !holds_integers(problem.sum_type) && problem.sum_type != ElementType::other && !problem.widened;
+  return !rounds ? Index{1} << 62 : holds_doubles(problem.sum_type) ? 65536 : 1024;
+}
+
+/// Whether any chain of the Problem is cut. Only the general kernels do that themselves.
+FALTUNG_INLINE constexpr bool cuts_chains(const Problem& problem) {
+  if (problem.form != Form::separable) return problem.weight_count() > longest_chain(problem);
+  bool cuts = false;
+  FALTUNG_NO_UNROLL
+  for (int a = 0; a < problem.rank; ++a) cuts = cuts || problem.axes[a].taps > longest_chain(problem);
+  return cuts;
+}
+
+/// Whether a Problem's sums are for the general kernels alone.
+FALTUNG_INLINE constexpr bool defies_tiles(const Problem& problem) {
+  return cuts_chains(problem) || problem.sum_type == ElementType::int1024;
+}
+
+/// The length of nearly equal parts of `taps`, with at most `most` in each. Long ones start at whole cache lines.
+FALTUNG_INLINE constexpr Index part_length(Index taps, Index most) {
+  const Index length = taps <= most ? taps : ceil_div(taps, ceil_div(taps, most));
+  return length < taps && most % 1024 == 0 ? round_up<Index>(length, 32) : length;
+}
+
+/// The parts of a dense or sparse filter. Each has one tap of the axes before `axis`, up to `taps` along it, and all
+/// those of the later axes.
+struct Cut {
+  int axis;
+  Index taps;
+
+  FALTUNG_INLINE static constexpr Cut of(const Problem& problem) {
+    Index most = longest_chain(problem);
+    int axis = problem.rank - 1;
+    FALTUNG_NO_UNROLL
+    for (; axis > 0 && problem.axes[axis].taps <= most; --axis) most /= problem.axes[axis].taps;
+    return {axis, part_length(problem.axes[axis].taps, most)};
+  }
+};
+
+/// A sum that may be cut into parts.
+template <class Arithmetic, bool = Arithmetic::rounds>
+struct Chain {
+  typename Arithmetic::Term part{};
+
+  FALTUNG_INLINE void cut() {}
+  FALTUNG_INLINE typename Arithmetic::Term end(bool /*was_cut*/) { return part; }
+};
+
+template <class Arithmetic>
+struct Chain<Arithmetic, true> {
+  typename Arithmetic::Term part{};
+  typename Arithmetic::Total total{};
+
+  FALTUNG_INLINE void cut() {
+    total = Arithmetic::gathered(total, part);
+    part = {};
+  }
+  FALTUNG_INLINE typename Arithmetic::Term end(bool was_cut) {
+    return was_cut ? Arithmetic::rounded(Arithmetic::gathered(total, part)) : part;
+  }
+};
+
+}  // namespace faltung::detail

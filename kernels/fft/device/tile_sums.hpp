@@ -1,0 +1,239 @@
+// The outputs of a tile that no transform gives, summed directly by one block.
+//
+// A thread takes a *strip* of outputs along the axis with the most taps, and slides a window of samples along it in
+// registers, so a tap costs two loads for the whole strip. Only strips with an output to do are taken, and where they
+// are few, several threads share the taps of each.
+#pragma once
+
+#include <faltung/kernels/fft/device/strand.hpp>
+#include <faltung/kernels/fft/device/tally.hpp>
+
+namespace faltung::detail::fft {
+
+/// One tile, with its samples in the order of its points.
+template <class Sum>
+struct TileSamples {
+  unsigned transform;
+  int part;
+  const Sum* samples;
+};
+
+template <class T, class Arithmetic, int threads>
+class TileSums {
+ public:
+  using Sum = typename T::Sum;
+
+  /// `shared` is what the Tally leaves of the `guard_bytes`.
+  FALTUNG_DEVICE TileSums(const Arguments& arguments, const TileSamples<Sum>& tile, Tally& tally, void* shared)
+      : arguments_(arguments),
+        footprint_(arguments.footprint),
+        tile_(tile),
+        tally_(tally),
+        shares_(static_cast<Total*>(shared)),
+        list_(reinterpret_cast<unsigned*>(static_cast<Complex<double>*>(shared) + threads)) {}
+
+  /// Does the outputs whose points `is_due` names. The tile is one of `blocks` blocks' work, and this is number
+  /// `block`.
+  template <class IsDue>
+  FALTUNG_DEVICE void operator()(unsigned block, unsigned blocks, const IsDue& is_due) const {
+    const unsigned thread = gpu::thread_index();
+    const unsigned strips = locate(0).strips;
+    FALTUNG_NO_UNROLL
+    for (unsigned first = block * threads; first < strips; first += blocks * threads) {
+      const bool is_taken = first + thread < strips && due_in(locate(first + thread), is_due) != 0;
+      const unsigned taken = tally_.collect(is_taken, first + thread, list_);
+      if (taken == 0) continue;
+      const unsigned shares = Arithmetic::renormalizes ? 1 : lesser(threads / taken, footprint_.most_shares);
+      const Strip strip = locate(list_[thread % taken]);
+      Total totals[length] = {};
+      if (thread < taken * shares) add_share(strip, thread / taken, shares, totals);
+      if constexpr (!Arithmetic::renormalizes) {
+        if (shares > 1) join_shares(taken, shares, totals);
+      }
+      if (thread < taken) store(strip, due_in(strip, is_due), totals);
+      gpu::sync_block();
+    }
+  }
+
+ private:
+  using Weight = typename Arithmetic::Weight;
+  using Term = typename Arithmetic::Term;
+  using Total = typename Arithmetic::Total;
+
+  /// Odd, so that strips which follow each other in a row start in different banks.
+  static constexpr int length = sizeof(Term) == 4 ? 15 : sizeof(Term) == 8 ? 7 : 3;
+  static constexpr int window = length + 1;
+  static constexpr unsigned longest_run = 512;
+
+  struct Strip {
+    unsigned point = 0;  ///< of its first output
+    Index offset = 0;    ///< in the output
+    int outputs = 0;
+    unsigned strips = 0;  ///< of the tile
+  };
+
+  FALTUNG_DEVICE Strip locate(unsigned number) const {
+    Strip strip;
+    strip.strips = 1;
+    const Problem& problem = arguments_.problem;
+    const bool exists = arguments_.tiles.visit(
+        problem, tile_.transform, tile_.part, tiles_per_transform<Sum>, [&](int a, const Piece& piece) {
+          const auto outputs = static_cast<unsigned>(piece.outputs);
+          const unsigned phases = lesser(footprint_.phases, outputs);
+          const unsigned count = a == footprint_.axis ? phases * ceil_div(outputs, phases * length) : outputs;
+          unsigned n = number % count;
+          number /= count;
+          strip.strips *= count;
+          if (a == footprint_.axis) {
+            n = n / phases * phases * length + n % phases;
+            strip.outputs = n < outputs ? static_cast<int>(lesser<unsigned>(ceil_div(outputs - n, phases), length)) : 0;
+          }
+          strip.point += n * static_cast<unsigned>(problem.axes[a].step) * footprint_.pitches[a];
+          strip.offset += (piece.first + n) * problem.axes[a].output_stride;
+        });
+    return exists ? strip : Strip{};
+  }
+
+  template <class IsDue>
+  FALTUNG_DEVICE unsigned due_in(const Strip& strip, const IsDue& is_due) const {
+    unsigned due = 0;
+    FALTUNG_NO_UNROLL
+    for (int j = 0; j < strip.outputs; ++j) due |= is_due(strip.point + j * footprint_.spacing) ? 1U << j : 0;
+    return due;
+  }
+
+  FALTUNG_DEVICE const Weight* weights() const {
+    const Tiles& tiles = arguments_.tiles;
+    const Index pitch = tiles.bank_axis < 0 ? 0 : arguments_.problem.axes[tiles.bank_axis].bank_stride;
+    return static_cast<const Weight*>(arguments_.operands.weights) + tiles.filter_of(tile_.transform) * pitch;
+  }
+
+  /// A *run* is the taps of one line of the filter that are `spacing` points apart, or a piece of them.
+  FALTUNG_DEVICE void add_share(const Strip& strip, unsigned share, unsigned shares, Total (&totals)[length]) const {
+    const Problem& problem = arguments_.problem;
+    const int along = footprint_.axis;
+    const unsigned classes = footprint_.classes.value;
+    const unsigned taps = footprint_.taps[along].value;
+    const unsigned longest = ceil_div(taps, classes);
+    const unsigned pieces = greater(ceil_div(shares, footprint_.runs), ceil_div(longest, longest_run));
+    const unsigned piece_taps = ceil_div(longest, pieces);
+    const Weight* const filter = weights();
+    Term sums[length] = {};
+    unsigned chain = 0;
+    FALTUNG_NO_UNROLL
+    for (unsigned unit = share; unit < footprint_.runs * pieces; unit += shares) {
+      unsigned line = pieces == 1 ? unit : unit / pieces;
+      const unsigned piece = unit - line * pieces;
+      const unsigned first = footprint_.classes.take_from(line) + piece * piece_taps * classes;
+      unsigned point = strip.point + first * footprint_.tap_pitches[along];
+      unsigned weight =
+          static_cast<unsigned>(problem.axes[along].first_weight) + first * footprint_.weight_pitches[along];
+      auto factor = convert<Weight>(1.0F);
+      FALTUNG_NO_UNROLL
+      for (int a = problem.rank - 1; a >= 0; --a) {
+        if (a == along || !problem.axes[a].filtered) continue;
+        const unsigned tap = footprint_.taps[a].take_from(line);
+        point += tap * footprint_.tap_pitches[a];
+        if (problem.has_factors()) {
+          factor = multiply(filter[problem.axes[a].first_weight + tap], factor);
+        } else {
+          weight += tap * footprint_.weight_pitches[a];
+        }
+      }
+      if (first < taps) {
+        unsigned count = taps - first + classes - 1;
+        footprint_.classes.take_from(count);
+        slide(point, filter + weight, classes * footprint_.weight_pitches[along], lesser(count, piece_taps), sums);
+      }
+      chain += piece_taps;
+      if (chain < longest_run && !problem.has_factors() && unit + shares < footprint_.runs * pieces) continue;
+      FALTUNG_UNROLL
+      for (int j = 0; j < length; ++j) {
+        totals[j] = Arithmetic::gathered(
+            totals[j], problem.has_factors() && first < taps ? Arithmetic::add(factor, sums[j], {}) : sums[j]);
+        sums[j] = {};
+      }
+      chain = 0;
+    }
+  }
+
+  /// Each tap loads the sample and the weight of the next. Samples beyond the tile are for outputs that do not exist.
+  FALTUNG_DEVICE void slide(unsigned point, const Weight* weights, unsigned weight_pitch, unsigned taps,
+                            Term (&sums)[length]) const {
+    const unsigned last = arguments_.tiles.points - 1;
+    const unsigned spacing = footprint_.spacing;
+    const auto next_sample = [&] {
+      const Term term = Arithmetic::term(tile_.samples[lesser(point, last)]);
+      point += spacing;
+      return term;
+    };
+    Term samples[window];
+    FALTUNG_UNROLL
+    for (int j = 0; j < length; ++j) samples[j] = next_sample();
+    Weight next = *weights;
+    FALTUNG_NO_UNROLL
+    for (;;) {
+      FALTUNG_UNROLL
+      for (int k = 0; k < window; ++k) {
+        const Weight weight = next;
+        if (--taps > 0) next = *(weights += weight_pitch);
+        samples[(k + length) % window] = next_sample();
+        FALTUNG_UNROLL
+        for (int j = 0; j < length; ++j) sums[j] = Arithmetic::add(weight, samples[(k + j) % window], sums[j]);
+        if (taps == 0) return;
+      }
+    }
+  }
+
+  /// In the order of the shares, so that the bits are the same each time.
+  FALTUNG_DEVICE void join_shares(unsigned taken, unsigned shares, Total (&totals)[length]) const {
+    const unsigned thread = gpu::thread_index();
+    FALTUNG_UNROLL
+    for (Total& total : totals) {
+      shares_[thread] = total;
+      gpu::sync_block();
+      FALTUNG_NO_UNROLL
+      for (unsigned share = 1; share < shares && thread < taken; ++share)
+        total = plus(total, shares_[share * taken + thread]);
+      gpu::sync_block();
+    }
+  }
+
+  FALTUNG_DEVICE void store(const Strip& strip, unsigned due, Total (&totals)[length]) const {
+    const Problem& problem = arguments_.problem;
+    const Weight total = weights()[Arithmetic::renormalizes ? problem.weight_count() : 0];
+    const Index stride = footprint_.phases * problem.axes[footprint_.axis].output_stride;
+    FALTUNG_NO_UNROLL
+    for (Index offset = strip.offset; due != 0; due >>= 1, offset += stride) {
+      if ((due & 1) != 0) store_sum<T>(arguments_, offset, Arithmetic::finish(Arithmetic::rounded(totals[0]), total));
+      FALTUNG_UNROLL
+      for (int j = 0; j + 1 < length; ++j) totals[j] = totals[j + 1];
+    }
+  }
+
+  const Arguments& arguments_;
+  const Footprint& footprint_;
+  TileSamples<Sum> tile_;
+  Tally& tally_;
+  Total* shares_;
+  unsigned* list_;
+};
+
+/// Runs the TileSums of the Problem's arithmetic.
+template <class T, int threads, class... Rest>
+FALTUNG_DEVICE void sum_directly(const Arguments& arguments, const TileSamples<typename T::Sum>& tile, Tally& tally,
+                                 void* shared, const Rest&... rest) {
+  using Sum = typename T::Sum;
+  const auto with_weights = [&](auto weight) {
+    using Weight = decltype(weight);
+    if (arguments.problem.renormalize)
+      return TileSums<T, Renormalized<Sum, Weight>, threads>(arguments, tile, tally, shared)(rest...);
+    TileSums<T, Plain<Sum, Weight>, threads>(arguments, tile, tally, shared)(rest...);
+  };
+  if constexpr (is_complex<Sum>) {
+    if (holds_complex(arguments.problem.weight_type)) return with_weights(Sum{});
+  }
+  with_weights(RealOf<Sum>{});
+}
+
+}  // namespace faltung::detail::fft

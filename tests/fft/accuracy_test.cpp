@@ -1,0 +1,147 @@
+// An output depends on its own footprint alone, whichever method a call takes.
+#include "available.hpp"
+#include "hostile.hpp"
+#include "support/fixture.hpp"
+#include "support/geometry.hpp"
+
+namespace faltung::test {
+namespace {
+
+bool has_doubles(Type type) { return type == Type::float64 || type == Type::complex128; }
+
+/// The direct sums in double, whose error is far below the bound of any type.
+Array exact_sums(Case c) {
+  c.output_type = is_complex(c.input.type()) ? Type::complex128 : Type::float64;
+  c.input = c.input.as(*c.output_type);
+  c.options.method = Method::direct;
+  return result_of(*all_targets().front().open(), c);
+}
+
+/// The sum of the weights' magnitudes, of a bank's heaviest filter, and whether all are at least 0.
+std::pair<long double, bool> weight_of(const Case& c) {
+  long double product = 1;
+  bool is_positive = true;
+  for (const Array& part : c.weights) {
+    const Index taps = part.size() / (c.form == Form::bank ? part.extents()[0] : 1);
+    std::vector<long double> sums(part.size() / taps);
+    for (Index i = 0; i < part.size(); ++i) {
+      sums[i / taps] += std::abs(part[i]);
+      is_positive = is_positive && part[i].real() >= 0;
+    }
+    product *= *std::max_element(sums.begin(), sums.end());
+  }
+  return {product, is_positive && !is_complex(c.input.type())};
+}
+
+class Accuracy : public OnTarget {
+ protected:
+  void SetUp() override {
+    OnTarget::SetUp();
+    if (IsSkipped()) return;
+    if (kind().engine == Engine::portable) GTEST_SKIP() << "the portable engine has no FFT";
+    if (!has_full_fft(kind().on_gpu)) GTEST_SKIP() << "this build has no FFT library for the device";
+    target().chooses_methods = true;
+  }
+
+  testing::AssertionResult is_local(const Case& c) {
+    const Array actual = result_of(target(), c);
+    const Array exact = exact_sums(c);
+    const Array largest = footprint_maxima(c, [](Value x) { return std::isnan(std::abs(x)) ? infinity : std::abs(x); });
+    const Array below_zero = footprint_maxima(c, [](Value x) { return x.real() < 0 ? 1.0L : 0.0L; });
+    const auto [weight, is_positive] = weight_of(c);
+    const long double tolerance = (has_doubles(c.input.type()) ? 1e-11L : 1e-4L) * weight;
+    for (Index i = 0; i < actual.size(); ++i) {
+      const bool has_wrong_sign = is_positive && below_zero[i] == Value(0) && actual[i].real() < 0;
+      if (keeps_bound(actual[i], exact[i], tolerance * largest[i].real()) && !has_wrong_sign) continue;
+      return testing::AssertionFailure() << "output " << i << " is " << actual[i] << " and not " << exact[i]
+                                         << ", with samples up to " << largest[i].real() << " in " << to_string(c);
+    }
+    return testing::AssertionSuccess();
+  }
+
+  /// Each seed has other samples, weights and options.
+  void check(Type type, const Indices& extents, const Indices& taps, Index count, const Options& options = {},
+             Form form = Form::dense) {
+    for (std::uint64_t seed = first_seed(); seed < first_seed() + count * rounds(); ++seed) {
+      Random dice(seed);
+      Case c{.input = Array(type, extents), .options = options, .form = form};
+      const Index width = extents[extents.size() - 1];
+      HostileSamples samples(seed, c.input.size() / width, width, has_doubles(type));
+      for (Index i = 0; i < c.input.size(); ++i)
+        c.input.set(i,
+                    static_cast<long double>(samples.next()) * Value(1, is_complex(type) ? dice.fraction() + 0.1 : 0));
+      const bool is_bell = dice.chance(0.6);
+      if (form == Form::separable) {
+        for (const Index length : taps) c.weights.push_back(weights(dice, type, length, is_bell));
+      } else {
+        c.weights = {weights(dice, type, taps, is_bell)};
+      }
+      c.options.boundary = dice.one_of(
+          {Boundary::constant, Boundary::constant, Boundary::nearest, Boundary::wrap, Boundary::odd_reflect});
+      c.options.fill = dice.one_of({0.0, 0.0, 1e20, -1e-20});
+      c.options.extent = dice.one_of({Extent::same, Extent::full});
+      c.planned = dice.chance(0.5);
+      EXPECT_TRUE(is_local(c)) << "seed " << seed;
+    }
+  }
+
+  /// Random ones, or real ones that fall from 1 to next to nothing.
+  static Array weights(Random& dice, Type type, const Indices& taps, bool is_bell) {
+    if (!is_bell) return dice.reals(type, taps);
+    Array bell(has_doubles(type) ? Type::float64 : Type::float32, taps);
+    for (Index i = 0; i < bell.size(); ++i) bell.set(i, std::exp(-30 * std::pow(2.0L * i / bell.size() - 1, 2)));
+    return bell;
+  }
+};
+
+TEST_P(Accuracy, OfImages) { check(Type::float32, {200, 260}, {21, 23}, 16); }
+TEST_P(Accuracy, OfImagesInDouble) { check(Type::float64, {120, 150}, {21, 21}, 8); }
+TEST_P(Accuracy, OfComplexImages) { check(Type::complex64, {100, 130}, {19, 21}, 6); }
+TEST_P(Accuracy, OfWideFilters) { check(Type::float32, {190, 210}, {45, 63}, 6); }
+TEST_P(Accuracy, OfSignals) { check(Type::float32, {40'000}, {1500}, 10); }
+TEST_P(Accuracy, OfSmallBatches) { check(Type::float32, {24, 32, 32}, {21, 21}, 6, {.axes = {1, 2}}); }
+TEST_P(Accuracy, OfChannels) { check(Type::float32, {3000, 8}, {701}, 6, {.axes = 0}); }
+TEST_P(Accuracy, OfBanks) { check(Type::float32, {3, 70, 90}, {3, 21, 21}, 4, {.axes = {1, 2}}, Form::bank); }
+TEST_P(Accuracy, OfStridesAndDilations) {
+  check(Type::float32, {150, 160}, {13, 11}, 8, {.stride = {2, 3}, .dilation = {3, 2}, .method = Method::fft});
+}
+TEST_P(Accuracy, OfSeparableFilters) { check(Type::float32, {40, 1500}, {9, 2501}, 4, {}, Form::separable); }
+
+// No block of a GPU holds these.
+TEST_P(Accuracy, OfVolumes) { check(Type::float32, {36, 40, 44}, {17, 17, 17}, 6); }
+TEST_P(Accuracy, OfVeryLongFilters) {
+  check(Type::float64, {50'000}, {17'000}, 6, {.stride = 5, .method = Method::fft});
+}
+
+TEST_P(Accuracy, ANoDataValueStaysInItsFootprint) {
+  Case c{.input = Array(Type::float32, {300, 300}, 15),
+         .weights = {Array(Type::float32, {21, 21}, 1.0L / 441)},
+         .options = {.boundary = Boundary::nearest}};
+  c.input.set(100 * 300 + 100, 1e20L);
+  EXPECT_NE(Staged(target(), c).plan()->describe().find("method: fft"), std::string::npos);
+  const Array result = result_of(target(), c);
+  Index others = 0;
+  for (Index i = 0; i < result.size(); ++i) others += std::abs(result[i].real() - 15) > 1e-3 ? 1 : 0;
+  EXPECT_EQ(others, 441);
+}
+
+TEST_P(Accuracy, TheEndsOfTheRangeAreNoDifferent) {
+  for (const auto& [sample, weight] : {std::pair{3e38L, 1e-3L}, {1e-37L, 1.0L}, {1e-30L, 1e35L}, {1e30L, 1e-38L}}) {
+    EXPECT_TRUE(is_local(
+        {.input = Array(Type::float32, {90, 90}, sample), .weights = {Array(Type::float32, {21, 21}, weight)}}));
+  }
+}
+
+TEST_P(Accuracy, EachOutputIsAddedToOnce) {
+  Case c{.input = Array(Type::float32, {200, 200}),
+         .weights = {Array(Type::float32, {21, 21}, 1)},
+         .options = {.alpha = 0, .beta = 2}};
+  for (Index i = 0; i < c.input.size(); ++i) c.input.set(i, i % 200 < 60 ? 0 : std::pow(10.0L, -(i / 200 / 8)));
+  c.before = Array(Type::float32, {200, 200}, 3);
+  EXPECT_TRUE(gives(c, Array(Type::float32, {200, 200}, 6)));
+}
+
+FALTUNG_TEST_ON(streams, Accuracy);
+
+}  // namespace
+}  // namespace faltung::test
