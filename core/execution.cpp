@@ -19,16 +19,25 @@ struct Pointers {
 
 void* advanced(void* data, Index bytes) { return data == nullptr ? nullptr : static_cast<std::byte*>(data) + bytes; }
 
+void* gate_of(const Step& step, void* workspace) {
+  return step.gate_offset ? advanced(workspace, *step.gate_offset) : nullptr;
+}
+
 Operands operands_of(const Step& step, const Pointers& pointers, const Weights& weights, bool on_host) {
   return {advanced(step.problem.staged_input ? pointers.workspace : pointers.input, step.input_offset),
           advanced(step.problem.staged_output ? pointers.workspace : pointers.output, step.output_offset),
           advanced((on_host ? weights.on_host() : weights.on_device()).data, step.weight_offset),
-          advanced(weights.on_host().data, step.weight_offset)};
+          advanced(weights.on_host().data, step.weight_offset),
+          static_cast<const unsigned*>(gate_of(step, pointers.workspace))};
 }
 
 fft::Context context_of(const Executor& executor, const Fourier& fourier, const Step& step, void* workspace) {
-  return {*executor.stream, executor.threads(), fourier.spectra.data, advanced(workspace, fourier.workspace_offset),
-          (step.weight_offset - fourier.whole.weight_offset) / fourier.filter_bytes};
+  return {*executor.stream,
+          executor.threads(),
+          fourier.spectra.data,
+          advanced(workspace, fourier.workspace_offset),
+          (step.weight_offset - fourier.whole.weight_offset) / fourier.filter_bytes,
+          gate_of(step, workspace)};
 }
 
 void fill_spectra(const Executor& executor, const Program& program, const Fourier& fourier, void* workspace) {

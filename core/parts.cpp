@@ -9,28 +9,12 @@ namespace {
 
 constexpr Index fewest_outputs = 16;
 
-Index part_count(const Problem& problem, const Cut& cut) {
-  Index count = ceil_div(problem.axes[cut.axis].taps, cut.taps);
-  for (int a = 0; a < cut.axis; ++a) count *= problem.axes[a].taps;
-  return count;
-}
-
 /// The first part writes the outputs of `whole`, and the others add to them.
 void add_parts(std::vector<Step>& steps, const Step& whole, const Cut& cut, const Sizes& sizes) {
   Index weight_offset = whole.weight_offset;
-  for (Index n = 0; n < part_count(whole.problem, cut); ++n) {
+  for (Index n = 0; n < cut.count(whole.problem); ++n) {
     Step& part = steps.emplace_back(whole);
-    for (Index a = cut.axis, rest = n; a >= 0; --a) {
-      Axis& axis = part.problem.axes[a];
-      const Index length = a == cut.axis ? cut.taps : 1;
-      const Index count = ceil_div(axis.taps, length);
-      const Index first = rest % count * length;
-      rest /= count;
-      axis.origin += first * axis.dilation;
-      axis.taps = lesser(length, axis.taps - first);
-      axis.centre = 0;
-    }
-    if (n > 0) part.problem.beta = {1, 0, 1};
+    part.problem = cut.part(whole.problem, n);
     part.weight_offset = weight_offset;
     weight_offset += part.problem.weight_count() * sizes.weight;
   }
@@ -42,14 +26,13 @@ std::optional<Stages> in_parts(const Step& whole, const Sizes& sizes, Index offs
   const Problem& problem = whole.problem;
   if (problem.has_factors() || problem.renormalize || problem.output_count() < fewest_outputs) return std::nullopt;
   const Cut cut = Cut::of(problem);
-  const Index parts = part_count(problem, cut);
+  const Index parts = cut.count(problem);
   if (parts > most_steps) return std::nullopt;
 
   Stages stages;
-  const ElementType total = common_type(problem.sum_type, ElementType::float64);
-  const bool is_raw = problem.output_type == problem.sum_type && problem.alpha.is(1) && problem.beta.is(0);
-  // Two real floats round to the same sum with or without a step in double.
-  if (is_raw && (problem.sum_type == total || (parts == 2 && !holds_complex(total)))) {
+  const bool in_double = totals_in_double(problem.weight_count());
+  const ElementType total = in_double ? common_type(problem.sum_type, ElementType::float64) : problem.sum_type;
+  if (problem.sum_type == total && problem.output_type == total && problem.alpha.is(1) && problem.beta.is(0)) {
     add_parts(stages.steps, whole, cut, sizes);
     return stages;
   }

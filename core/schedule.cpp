@@ -93,9 +93,39 @@ class Scheduler {
     for (Step& step : schedule_.steps) {
       if (!step.fourier && !step.launcher) prepare(step);
     }
+    if (!schedule_.fouriers.empty() && request_.options.method == Method::automatic) add_gates();
   }
 
  private:
+  /// Follows each Step of FFT with the direct launches that it may give way to, if they are few and need no workspace.
+  void add_gates() const {
+    const Index offset = round_up(schedule_.workspace_bytes, workspace_alignment);
+    for (Step& step : std::exchange(schedule_.steps, {})) {
+      const bool may = step.fourier && step.problem.beta.is(0) && offset + fft::gate_bytes <= limit_ &&
+                       step.fourier->convolver->may_give_way(step.problem);
+      std::vector<Step> direct = may ? tiled_launches(step) : std::vector<Step>();
+      direct.insert(direct.begin(), std::move(step));
+      if (direct.size() > 1) {
+        for (Step& each : direct) each.gate_offset = offset;
+        if (schedule_.workspace_bytes == 0) schedule_.workspace_use = "the gate between fft and direct sums";
+        schedule_.workspace_bytes = offset + fft::gate_bytes;
+      }
+      schedule_.steps.insert(schedule_.steps.end(), direct.begin(), direct.end());
+    }
+  }
+
+  std::vector<Step> tiled_launches(Step step) const {
+    step.fourier = nullptr;
+    std::vector<Step> steps =
+        cuts_chains(step.problem) ? in_parts(step, sizes_, 0, 0).value_or(Stages()).steps : std::vector{step};
+    if (steps.size() > 4 || schedule_.engine == Engine::portable) return {};
+    for (Step& part : steps) {
+      prepare(part);
+      if (part.launcher->is_general()) return {};
+    }
+    return steps;
+  }
+
   void append(const std::optional<Stages>& parts, const Step& step) const {
     if (!parts) return schedule_.steps.push_back(step);
     schedule_.steps.insert(schedule_.steps.end(), parts->steps.begin(), parts->steps.end());

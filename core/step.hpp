@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include <faltung/kernels/common/problem.hpp>
 
@@ -28,7 +29,9 @@ struct Step {
   Index weight_offset = 0;
   std::shared_ptr<const gpu::Launcher> launcher;  ///< for the native engine on a GPU
   std::shared_ptr<const Fourier> fourier;         ///< if it is done by FFT
-  bool on_arrays = false;                         ///< other Steps see to the call's functors
+  /// In the workspace. A Step of FFT may give way to the direct Steps after it, which do nothing otherwise.
+  std::optional<Index> gate_offset;
+  bool on_arrays = false;  ///< other Steps see to the call's functors
 
   /// Keeps only the outputs [begin, end) of one axis.
   void narrow(int axis, Index begin, Index end, const Sizes& sizes);

@@ -185,7 +185,7 @@ struct Scaling {
       constexpr bool mixed = is_exact<Out> != is_exact<Sum>;
       using Wide = CommonOf<Sum, Conditional<mixed && sizeof(Out) >= 4 && !is_complex<Out>, double, Out>>;
       using Factor = WeightOf<Wide, Sum>;
-      if constexpr (is_complex<Factor> && !is_same<Wide, Sum>) {
+      if constexpr (is_complex<Factor>) {
         // The parts of a chain are added so. A complex 1 would turn the other part of an infinity into NaN.
         if (!scales && beta.real == 1 && beta.imag == 0)
           return convert<Out>(plus(convert<Wide>(sum), convert<Wide>(old)));

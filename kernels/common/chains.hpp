@@ -1,6 +1,6 @@
 // Where a long chain of floating multiply-adds is cut, so that its rounding errors do not pile up.
 //
-// The parts are chains of their own. They are added in order in double, and the total is rounded to the sums' type.
+// The parts are chains of their own, which are added in order.
 #pragma once
 
 #include <faltung/kernels/common/problem.hpp>
@@ -12,6 +12,10 @@ FALTUNG_INLINE constexpr Index longest_chain(const Problem& problem) {
   const bool rounds = !holds_integers(problem.sum_type) && problem.sum_type != ElementType::other && !problem.widened;
   return !rounds ? Index{1} << 62 : holds_doubles(problem.sum_type) ? 65536 : 1024;
 }
+
+/// Whether the parts of a chain of so many taps are added in double. A few hundred can be added in float, and so in the
+/// output itself.
+FALTUNG_INLINE constexpr bool totals_in_double(Index taps) { return taps > 131072; }
 
 /// Whether any chain of the Problem is cut. Only the general kernels do that themselves.
 FALTUNG_INLINE constexpr bool cuts_chains(const Problem& problem) {
@@ -46,6 +50,28 @@ struct Cut {
     for (; axis > 0 && problem.axes[axis].taps <= most; --axis) most /= problem.axes[axis].taps;
     return {axis, part_length(problem.axes[axis].taps, most)};
   }
+
+  FALTUNG_INLINE constexpr Index count(const Problem& problem) const {
+    Index parts = ceil_div(problem.axes[axis].taps, taps);
+    for (int a = 0; a < axis; ++a) parts *= problem.axes[a].taps;
+    return parts;
+  }
+
+  /// Part n as a Problem, whose weights follow those of the part before. All but the first add to the output.
+  FALTUNG_INLINE constexpr Problem part(Problem problem, Index n) const {
+    if (n > 0) problem.beta = {1, 0, 1};
+    for (int a = axis; a >= 0; --a) {
+      Axis& along = problem.axes[a];
+      const Index length = a == axis ? taps : 1;
+      const Index parts = ceil_div(along.taps, length);
+      const Index first = n % parts * length;
+      n /= parts;
+      along.origin += first * along.dilation;
+      along.taps = lesser(length, along.taps - first);
+      along.centre = 0;
+    }
+    return problem;
+  }
 };
 
 /// A sum that may be cut into parts.
@@ -53,7 +79,7 @@ template <class Arithmetic, bool = Arithmetic::rounds>
 struct Chain {
   typename Arithmetic::Term part{};
 
-  FALTUNG_INLINE void cut() {}
+  FALTUNG_INLINE void cut(Index /*taps*/) {}
   FALTUNG_INLINE typename Arithmetic::Term end(bool /*was_cut*/) { return part; }
 };
 
@@ -62,8 +88,10 @@ struct Chain<Arithmetic, true> {
   typename Arithmetic::Term part{};
   typename Arithmetic::Total total{};
 
-  FALTUNG_INLINE void cut() {
+  /// For a chain of `taps` in all.
+  FALTUNG_INLINE void cut(Index taps) {
     total = Arithmetic::gathered(total, part);
+    if (!totals_in_double(taps)) total = Arithmetic::gathered({}, Arithmetic::rounded(total));
     part = {};
   }
   FALTUNG_INLINE typename Arithmetic::Term end(bool was_cut) {

@@ -144,7 +144,7 @@ class GeneralSum {
     const Index length = part_of(end - begin);
     FALTUNG_NO_UNROLL
     for (Index k = begin; k < end;) {
-      if (k > begin) chain.cut();
+      if (k > begin) chain.cut(problem_.form == Form::separable ? end : problem_.weight_count());
       FALTUNG_NO_UNROLL
       for (const Index stop = lesser(k + length, end); k < stop; ++k, i += along.dilation) {
         if (sparse && Arithmetic::skips(weights[k])) continue;
@@ -175,7 +175,7 @@ class GeneralSum {
       FALTUNG_NO_UNROLL
       for (; f >= 0; --f) {
         if (separable) {
-          if (cuts_ && taps[f] % part_of(axis(f).taps) == 0) passes[f].cut();
+          if (cuts_ && taps[f] % part_of(axis(f).taps) == 0) passes[f].cut(axis(f).taps);
           passes[f].part = Arithmetic::add(weights_[axis(f).first_weight + taps[f]], chain.end(cuts_), passes[f].part);
           chain = {};
         }
@@ -187,7 +187,8 @@ class GeneralSum {
         }
       }
       if (f < 0) return chain.end(cuts_);
-      if (filtered_[f] < cut.axis || (filtered_[f] == cut.axis && taps[f] % cut.taps == 0)) chain.cut();
+      if (filtered_[f] < cut.axis || (filtered_[f] == cut.axis && taps[f] % cut.taps == 0))
+        chain.cut(problem_.weight_count());
     }
   }
 
@@ -201,7 +202,7 @@ class GeneralSum {
     FALTUNG_NO_UNROLL
     for (int arm = 0; arm <= 2 * last; ++arm) {
       const int f = arm <= last ? arm : 2 * last - arm;
-      if (cuts_) chain.cut();
+      if (cuts_) chain.cut(problem_.weight_count());
       add_line(chain, centre, f, arm <= last ? 0 : centre[f] + 1, arm < last ? centre[f] : axis(f).taps,
                weights_ + axis(f).first_weight);
     }

@@ -148,6 +148,7 @@ struct Operands {
   void* output = nullptr;
   const void* weights = nullptr;       ///< packed, in memory that the engine's kernels can read
   const void* host_weights = nullptr;  ///< the same on the host, or null if they exist only on the device
+  const unsigned* gate = nullptr;      ///< on a GPU: if it is there and 0 when a tiled kernel starts, that does nothing
 };
 
 /// Returns `function(Tag<Arithmetic>{})` for the arithmetic of `problem`, whose types must not be `other`.

@@ -36,7 +36,7 @@ set(headers
   common/arithmetic common/basics common/boundary common/convert common/divisor common/element common/general
   common/chains common/long_integer common/narrow_float common/problem
   fft/footprint fft/guard fft/tiles fft/device/arguments fft/device/block_guard fft/device/block_kernel
-  fft/device/butterflies fft/device/marks fft/device/strand fft/device/tally fft/device/tile_sums)
+  fft/device/butterflies fft/device/gate fft/device/marks fft/device/outliers fft/device/strand fft/device/tally fft/device/tile_sums)
 list(TRANSFORM headers REPLACE "(.+)" "faltung/kernels/\\1.hpp=../\\1.hpp")
 if(FALTUNG_GPU_PLATFORM)
   list(APPEND headers primitives.hpp=../${FALTUNG_GPU_PLATFORM}/primitives.hpp)

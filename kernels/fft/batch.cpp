@@ -34,9 +34,15 @@ Batch batch_of(const Problem& problem, const Shape& shape, Index lines) {
   return batch;
 }
 
+/// With its outliers.
+Index record_bytes(const Problem& problem) {
+  return Index{sizeof(TileRecord)} + Index{most_outliers(problem)} * outlier_bytes;
+}
+
 /// The workspace of one transform, if the vendor's work area is as large again as its points. Each has a byte of marks.
 double bytes_each(const Problem& problem, const Shape& shape) {
-  return shape.points() * static_cast<double>(2 * point_bytes(problem) + 1) + sizeof(TileRecord);
+  return shape.points() * static_cast<double>(2 * point_bytes(problem) + 1) +
+         static_cast<double>(record_bytes(problem));
 }
 
 /// How many transforms a batch holds. The batches are of equal size.
@@ -107,6 +113,7 @@ class BatchConvolver final : public Convolver {
     load(Stage::survey, "survey", problem.sum_type);
     load(Stage::choose, "choose", real_type(problem));
     load(Stage::gather, "gather", problem.sum_type);
+    load(Stage::verify, "verify", problem.sum_type);
     load(Stage::widen, "widen", real_type(problem));
     load(Stage::multiply, shape.planar ? "sum_planes" : "multiply", real_type(problem));
     load(Stage::scatter, "scatter", problem.sum_type);
@@ -159,7 +166,7 @@ class BatchConvolver final : public Convolver {
   // The workspace has the batch, its marks and its records, and then the vendor's work area.
   Index marks_bytes() const { return count_ * tiles_.points; }
   Index work_offset() const {
-    return round_up(bytes_of(count_) + marks_bytes() + count_ * Index{sizeof(TileRecord)}, alignment);
+    return round_up(bytes_of(count_) + marks_bytes() + count_ * record_bytes(problem_), alignment);
   }
 
   Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
@@ -174,6 +181,8 @@ class BatchConvolver final : public Convolver {
             .footprint = footprint_,
             .batch = batch,
             .records = reinterpret_cast<TileRecord*>(batch + bytes_of(count_) + marks_bytes()),
+            .outliers = batch + bytes_of(count_) + marks_bytes() + count_ * Index{sizeof(TileRecord)},
+            .most_outliers = most_outliers(problem),
             .marks = batch + bytes_of(count_),
             .spare_marks = batch + work_offset()};
   }

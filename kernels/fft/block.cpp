@@ -23,6 +23,9 @@ constexpr double too_large = std::numeric_limits<double>::infinity();
 constexpr std::array sizes{Size{{16, 16, 8}, 7.8, 14, false}, Size{{16, 16, 16}, 8.5, 14, true},
                            Size{{32, 16, 16}, 8.2, 16, false}, Size{{32, 32, 16}, 8.4, too_large, true}};
 
+/// How much longer a direct sum takes in a block's tile than in the direct kernels.
+constexpr double tile_sums_slowness = 2.5;
+
 /// What a point costs on top where the last axis is a batch, and the tile takes only a part of each sector of memory.
 double scatter_cost(const Problem& problem, const Shape& shape) {
   const Axis& last = problem.axes[problem.rank - 1];
@@ -100,7 +103,7 @@ class BlockConvolver final : public Convolver {
         filters_(cut(problem, choice.shape).filters),
         footprint_(footprint_of(problem, cut(problem, choice.shape), 8,
                                 choice.cost / (transform_count(problem, choice.shape) + filter_count(problem)) /
-                                    tap_cost(device, problem))),
+                                    (tile_sums_slowness * tap_cost(device, problem)))),
         kernel_(kernel_for(device, problem, choice)),
         spread_(prebuilt_kernel(device, "spread", real_type(problem))) {}
 
@@ -117,7 +120,19 @@ class BlockConvolver final : public Convolver {
 
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
+    if (context.gate != nullptr) {
+      static_assert(sizeof(GateState) == gate_bytes);
+      context.stream.fill_bytes(context.gate, 0, gate_bytes);
+      arguments.gate = static_cast<GateState*>(context.gate);
+      const double outputs = static_cast<double>(problem.output_count()) / arguments.tiles.total();
+      arguments.gate_limit = static_cast<unsigned>(gate_scouts * 1.15 * outputs / tile_sums_slowness);
+    }
     launch_blocks(context.stream, arguments, arguments.tiles.total());
+  }
+
+  /// With fewer blocks, the launches for a gate would be felt.
+  bool may_give_way(const Problem& problem) const override {
+    return cut(problem, choice_.shape).total() >= 2 * gate_scouts;
   }
 
   std::string describe() const override {

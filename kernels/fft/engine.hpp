@@ -16,7 +16,10 @@ struct Context {
   void* spectra = nullptr;  ///< aligned for any type
   void* workspace = nullptr;
   Index first_filter = 0;  ///< of the bank, where the Problem is a block of the whole
+  void* gate = nullptr;    ///< `gate_bytes` of workspace, if gated direct launches follow
 };
+
+inline constexpr Index gate_bytes = 8;
 
 /// The tile and the kernels for one Problem. They also serve any block of its outputs.
 class Convolver {
@@ -34,6 +37,10 @@ class Convolver {
 
   /// Reads only the samples that the outputs span.
   virtual void run(const Problem& problem, const Operands& operands, const Context& context) const = 0;
+
+  /// Whether `run` can find that direct sums would be faster for the samples. It then leaves the outputs undefined, and
+  /// opens the gate of the Context.
+  virtual bool may_give_way(const Problem& /*problem*/) const { return false; }
 
   /// The `kernel` and `tile` lines of a plan's description.
   virtual std::string describe() const = 0;

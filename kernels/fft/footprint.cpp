@@ -18,6 +18,7 @@ void set_pitches(Footprint& footprint, const Problem& problem, const Tiles& tile
     footprint.pitches[a] += is_slowest ? static_cast<unsigned>(gap) : 0;
     footprint.taps[a] = Divisor::of(axis.taps);
     footprint.tap_pitches[a] = axis.taps == 1 ? 0 : static_cast<unsigned>(axis.dilation) * footprint.pitches[a];
+    footprint.dilations[a] = Divisor::of(axis.taps == 1 ? 1 : axis.dilation);
     footprint.weight_pitches[a] = problem.has_factors() ? 1 : weight_pitch;
     weight_pitch *= static_cast<unsigned>(axis.taps);
   }
@@ -34,6 +35,18 @@ void add_widenings(Footprint& footprint, Index taps, Index pitch, int radix) {
     footprint.widenings[footprint.steps++] = {static_cast<unsigned>(covered * pitch),
                                               static_cast<unsigned>((next - covered) * pitch)};
     covered = next;
+  }
+}
+
+/// Steps of irrational parts of the axes cover the taps evenly.
+void set_witnesses(Footprint& footprint, const Problem& problem) {
+  constexpr double primes[max_rank] = {5, 2, 3, 7, 11, 13, 17, 19};
+  for (int n = 0; n < most_witnesses; ++n) {
+    for (int a = 0; a < problem.rank; ++a) {
+      const Axis& axis = problem.axes[a];
+      const auto step = static_cast<Index>(std::fmod(n * std::sqrt(primes[a]), 1) * static_cast<double>(axis.taps));
+      footprint.witnesses[n] += static_cast<unsigned>((axis.centre + step) % axis.taps) * footprint.tap_pitches[a];
+    }
   }
 }
 
@@ -62,6 +75,7 @@ Footprint footprint_of(const Problem& problem, const Tiles& tiles, int radix, do
     add_widenings(footprint, problem.axes[a].taps, footprint.tap_pitches[a], radix);
     taps *= static_cast<double>(problem.axes[a].taps);
   }
+  set_witnesses(footprint, problem);
   set_strips(footprint, problem, taps);
   footprint.transform_cost = static_cast<float>(multiply_adds / taps);
   return footprint;

@@ -4,7 +4,8 @@
 // sample in its own footprint. So a tile is done by *levels* of magnitude, from the top down. A sample within a few
 // octaves of the largest is *loud*, and a transform is trusted for the outputs that have a loud sample in their
 // footprint. The loud samples then reach no output that is still open, so they are set to 0, and the next level begins.
-// A footprint of zeros gives 0, and one with a NaN gives NaN. What no transform pays for is summed directly.
+// A footprint of zeros gives 0, and one with a NaN gives NaN. A few samples far above the rest, the *outliers*, are
+// no level: they are left out, and added to their footprints afterwards. What no transform pays for is summed directly.
 #pragma once
 
 #include <faltung/kernels/common/problem.hpp>
@@ -36,6 +37,12 @@ struct Level {
 
   FALTUNG_INLINE static Level of(unsigned leading) {
     return {static_cast<int>((leading & 0x7fffffffU) >> fraction_bits)};
+  }
+
+  /// The level of a tile whose outliers are gone, if most of its parts have their largest sample at `bulk` or below.
+  FALTUNG_INLINE static Level around(int bulk) { return {bulk == 0 ? 0 : lesser(bulk + 1, not_finite - 1)}; }
+  FALTUNG_INLINE bool has_outliers_above(int bulk) const {
+    return exponent > around(bulk).exponent + (is_finite() ? 1 : 0);
   }
 
   FALTUNG_INLINE static Real infinity() { return power(not_finite); }
@@ -77,14 +84,21 @@ struct alignas(16) FilterTraits {
 
   template <class Real>
   FALTUNG_INLINE void note(const Complex<Real>& weight) {
-    constexpr auto huge = static_cast<Real>(is_same<Real, float> ? 0x1p80 : 0x1p900);
+    constexpr auto huge = static_cast<Real>(is_same<Real, float> ? 0x1p50 : 0x1p900);
+    constexpr auto tiny = static_cast<Real>(is_same<Real, float> ? 0x1p-80 : 0x1p-900);
     if (weight.real < 0) has_negative = 1;
     if (!(magnitude(weight.real) + magnitude(weight.imag) < huge)) has_huge = 1;
-    if (size_of_number(weight) > 1 / huge) has_sizeable = 1;
+    if (size_of_number(weight) > tiny) has_sizeable = 1;
   }
 
   /// Whether its spectrum neither overflows nor underflows.
   FALTUNG_INLINE bool suits_transforms() const { return has_huge == 0 && has_sizeable != 0; }
+};
+
+template <class Sum>
+struct Outlier {
+  Sum sample;
+  unsigned point;  ///< those of a second tile follow those of the first
 };
 
 /// One step in spreading marks from samples to the outputs whose footprints hold them: each point of a tile takes on
@@ -95,31 +109,34 @@ struct Widening {
 };
 
 /// Decides which levels of a tile get a transform, such that the tile costs little more than its direct sums would.
-/// It counts in outputs that are summed directly.
+/// It counts in outputs that are summed directly, of which a transform costs `transform`.
 class Ledger {
  public:
-  Ledger() = default;
-  FALTUNG_INLINE Ledger(float transform_cost, unsigned outputs)
-      : transform_(transform_cost), credit_(0.15F * static_cast<float>(outputs) + 2 * look * transform_cost) {}
+  FALTUNG_INLINE void open(unsigned outputs) { credit_ = 0.15F * static_cast<float>(outputs); }
 
-  /// Books the look at a level, and its transform if that is worth the outputs that it would settle.
-  FALTUNG_INLINE bool affords(unsigned settled) {
-    const float gain = static_cast<float>(settled) - (1 + look) * transform_;
-    const bool transforms = settled > 0 && credit_ + gain >= 0;
-    credit_ += transforms ? lesser(gain, 0.0F) : -look * transform_;
+  FALTUNG_INLINE void book(float cost) { spent_ += cost; }
+  FALTUNG_INLINE float spent() const { return spent_; }
+
+  /// Books the look at a level, and its transform if that is worth the outputs that it would settle, or `is_all` there
+  /// is.
+  FALTUNG_INLINE bool affords(float transform, unsigned settled, bool is_all) {
+    const float gain = static_cast<float>(settled) - (1 + look) * transform;
+    const bool transforms = settled > 0 && (is_all || credit_ + gain >= 0);
+    credit_ += transforms ? lesser(gain, 0.0F) : -look * transform;
+    book((transforms ? 1 + look : look) * transform);
     return transforms;
   }
 
-  /// Whether all open outputs should now be summed directly.
-  FALTUNG_INLINE bool is_spent(unsigned open) const {
-    return credit_ < 0 || static_cast<float>(open) < look * transform_;
+  /// Whether the `open` outputs should now be summed directly.
+  FALTUNG_INLINE bool is_spent(float transform, unsigned open) const {
+    return credit_ < 0 || static_cast<float>(open) < look * transform;
   }
 
  private:
-  static constexpr float look = 0.15F;  ///< of a transform
+  static constexpr float look = 0.25F;  ///< of a transform
 
-  float transform_ = 0;
   float credit_ = 0;
+  float spent_ = 0;
 };
 
 }  // namespace faltung::detail::fft

@@ -4,11 +4,19 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace faltung::detail::fft {
 namespace {
 
-enum Mark : unsigned char { not_zero = 1, loud = 2, negative = 4, not_finite = 8, nan = 16 };
+enum Mark : unsigned char {
+  not_zero = 1,
+  loud = 2,
+  negative = 4,
+};
+
+/// The numbers of a tile are looked at in groups, which have every few of a run of this many.
+constexpr Index run_length = 256;
 
 template <class Real>
 int leading_size(Real x) {
@@ -23,6 +31,30 @@ int loudness(const Sum& x) {
   } else {
     return leading_size(x);
   }
+}
+
+/// Writes the top of each group of `count` numbers, of which only the exponent is right, and returns how many there
+/// are. An exponent is within the upper 16 bits, and every vector unit has a maximum of those.
+template <class Real>
+Index find_tops(const Real* __restrict numbers, Index count, Real* __restrict tops) {
+  constexpr Index lanes = 32 / sizeof(Real);
+  Index groups = 0;
+  for (Index first = 0; first + lanes <= count; first += run_length, groups += lanes) {
+    short most[16] = {};
+    for (Index n = first, end = std::min(first + run_length, count); n + lanes <= end; n += lanes) {
+      short bits[16];
+      std::memcpy(bits, numbers + n, sizeof(bits));
+#pragma GCC unroll 1
+      for (int k = 0; k < 16; ++k) most[k] = std::max<short>(most[k], static_cast<short>(bits[k] & 0x7fff));
+    }
+    std::memcpy(tops + groups, most, sizeof(most));
+  }
+  return std::copy(numbers + count / lanes * lanes, numbers + count, tops + groups) - tops;
+}
+
+template <class Real>
+int exponent_of(Real x) {
+  return Level<Real>::of(leading_bits(x)).exponent;
 }
 
 /// In place, since a point takes only from those after it.
@@ -50,28 +82,154 @@ HostGuard<Sum>::HostGuard(const Problem& problem, const Footprint& footprint, co
       marks_(static_cast<unsigned char*>(memory) + parts * pitch_),
       suits_(traits.suits_transforms()),
       keeps_signs_(!is_complex<Sum> && traits.has_negative == 0),
-      nan_settles_(nan_settles(problem)) {
+      renormalizes_(problem.renormalize) {
   std::fill_n(ceilings_, parts, Level<Real>::infinity());
   std::fill_n(verdicts_, parts * pitch_, Verdict::none);
-  for (int part = 0; part < parts; ++part) std::fill(marks_ + part * pitch_ + points, marks_ + (part + 1) * pitch_, 0);
 }
 
 template <class Sum>
-bool HostGuard<Sum>::next(Sum* samples) {
-  using enum Verdict;
+bool HostGuard<Sum>::next(Sum* samples, Sum* __restrict points) {
   if (!suits_) {
-    revise([](Verdict verdict, unsigned char) { return verdict == open ? direct : verdict; });
+    revise([](Verdict verdict, unsigned char) { return verdict == Verdict::open ? Verdict::direct : verdict; });
     return has_open_ = false;
   }
-  if (!is_first_) {
-    revise([](Verdict verdict, unsigned char) { return verdict > direct ? none : verdict; });
-    silence(samples);
+  if (is_first_) {
+    begin(samples);
+  } else {
+    revise([](Verdict verdict, unsigned char) { return verdict > Verdict::direct ? Verdict::none : verdict; });
   }
+  do {
+    if (!is_first_) {
+      silence(samples);
+      find_levels(samples);
+    }
+    mark(samples);
+    spread();
+    if (!decide()) continue;
+    const Real scales[2] = {levels_[0].per_unit(), levels_[parts - 1].per_unit()};
+    for (Index n = 0, end = points_; n < end; ++n) {
+      for (int part = 0; part < parts; ++part)
+        points[n * parts + part] = multiply<false>(scales[part], samples[part * end + n]);
+    }
+    return true;
+  } while (has_open_);
+  return false;
+}
+
+/// Sees to the NaNs, the outliers and the infinities, and finds the first levels.
+template <class Sum>
+void HostGuard<Sum>::begin(Sum* samples) {
+  const auto is_finite = [&] { return levels_[0].is_finite() && levels_[parts - 1].is_finite(); };
+  bool is_even = find_levels(samples);
+  if (!is_finite() && (!is_complex<Sum> || renormalizes_)) {
+    settle_not_finite(samples, false);
+    is_even = find_levels(samples);
+  }
+  if (is_even && is_finite()) return;
+  bool has_peeled = false;
+  for (int part = 0; part < parts; ++part) has_peeled = peel(samples + part * points_, part) || has_peeled;
+  if (has_peeled) find_levels(samples);
+  if (is_finite()) return;
+  settle_not_finite(samples, true);
   find_levels(samples);
-  const bool is_finite = levels_[0].is_finite() && levels_[parts - 1].is_finite();
-  if (!is_finite) settle_not_finite(samples);
-  mark_and_scale(samples);
+}
+
+template <class Sum>
+void HostGuard<Sum>::silence(Sum* samples) const {
+  for (int part = 0; part < parts; ++part) {
+    const Real ceiling = ceilings_[part];
+    std::transform(samples + part * points_, samples + (part + 1) * points_, samples + part * points_,
+                   [=](const Sum& x) { return loudness(x) < leading_size(ceiling) ? x : Sum{}; });
+  }
+}
+
+/// Returns whether many groups of each tile have a loud sample. The marks are lost.
+template <class Sum>
+bool HostGuard<Sum>::find_levels(const Sum* samples) {
+  bool is_even = true;
+  auto* const tops = reinterpret_cast<Real*>(marks_);
+  for (int part = 0; part < parts; ++part) {
+    const Index groups = find_tops(reinterpret_cast<const Real*>(samples + part * points_), 2 * points_ / parts, tops);
+    int top = 0;
+    for (Index n = 0; n < groups; ++n) top = std::max(top, exponent_of(tops[n]));
+    levels_[part] = {top};
+    const auto is_loud = [&](Real x) { return exponent_of(x) > top - Level<Real>::octaves + 1; };
+    is_even = is_even && std::count_if(tops, tops + groups, is_loud) > groups / 8;
+  }
+  return is_even;
+}
+
+/// Sets the NaNs to 0, and the `infinities` too, and gives a Verdict to the outputs that they reach.
+template <class Sum>
+void HostGuard<Sum>::settle_not_finite(Sum* samples, bool infinities) {
+  const int infinity = leading_size(Level<Real>::infinity());
+  bool has_any = false;
+  for (int part = 0; part < parts; ++part) {
+    Sum* __restrict const tile = samples + part * points_;
+    unsigned char* __restrict const marks = marks_ + part * pitch_;
+    for (Index n = 0, end = points_; n < end; ++n) {
+      const bool is_found = (infinities & (loudness(tile[n]) >= infinity)) | is_nan(tile[n]);
+      marks[n] = is_found ? 1 : 0;
+      tile[n] = is_found ? Sum{} : tile[n];
+    }
+    has_any = has_any || std::memchr(marks, 1, static_cast<unsigned>(points_)) != nullptr;
+  }
+  if (!has_any) return;
   spread();
+  const Verdict spoilt = infinities || renormalizes_ ? Verdict::direct : Verdict::not_a_number;
+  revise([=](Verdict verdict, unsigned char found) {
+    return (verdict == Verdict::open) & (found != 0) ? spoilt : verdict;
+  });
+}
+
+/// Takes out the samples that only a few groups of a tile have the like of, if they are few. Returns whether it did.
+template <class Sum>
+bool HostGuard<Sum>::peel(Sum* samples, int part) {
+  auto* const tops = reinterpret_cast<Real*>(marks_);
+  const Index groups = find_tops(reinterpret_cast<const Real*>(samples), 2 * points_ / parts, tops);
+  std::nth_element(tops, tops + groups / 8, tops + groups,
+                   [](Real a, Real b) { return exponent_of(a) > exponent_of(b); });
+  const int bulk = exponent_of(tops[groups / 8]);
+  if (!levels_[part].has_outliers_above(bulk)) return false;
+
+  const Real ceiling = Level<Real>::around(bulk).ceiling();
+  unsigned char* __restrict const marks = marks_;
+  Index count = 0;
+  for (Index n = 0, end = points_; n < end; ++n)
+    marks[n] = (loudness(samples[n]) >= leading_size(ceiling)) & !is_zero(samples[n]) ? 1 : 0;
+  const auto next_after = [&](Index n) {
+    const void* found =
+        n + 1 < points_ ? std::memchr(marks + n + 1, 1, static_cast<unsigned>(points_ - n - 1)) : nullptr;
+    return found == nullptr ? points_ : static_cast<const unsigned char*>(found) - marks;
+  };
+  const Index most = std::min<Index>(points_ / 256, 1024);
+  for (Index n = next_after(-1); n < points_ && count <= most; n = next_after(n)) ++count;
+  if (count > most) return false;
+  for (Index n = next_after(-1); n < points_; n = next_after(n)) {
+    outliers_.push_back({std::exchange(samples[n], Sum{}), static_cast<unsigned>(part * points_ + n)});
+  }
+  ceilings_[part] = ceiling;
+  return true;
+}
+
+template <class Sum>
+void HostGuard<Sum>::mark(const Sum* samples) const {
+  for (int part = 0; part < parts; ++part) {
+    const int floor = leading_size(levels_[part].floor());
+    const Sum* __restrict const tile = samples + part * points_;
+    unsigned char* __restrict const marks = marks_ + part * pitch_;
+    for (Index n = 0, end = points_; n < end; ++n) {
+      const Sum x = tile[n];
+      marks[n] = static_cast<unsigned char>((is_zero(x) ? 0 : not_zero) | (loudness(x) >= floor ? loud : 0) |
+                                            (convert<Real>(x) < 0 ? negative : 0));
+    }
+  }
+}
+
+/// Settles what the marks allow, and returns whether that is worth a transform. If not, it is summed directly.
+template <class Sum>
+bool HostGuard<Sum>::decide() {
+  using enum Verdict;
   const Verdict unsigned_sum = keeps_signs_ ? transform_at_least_zero : transform;
   revise([=](Verdict verdict, unsigned char marks) {
     const Verdict taken = (marks & negative) != 0 ? transform : unsigned_sum;
@@ -79,91 +237,27 @@ bool HostGuard<Sum>::next(Sum* samples) {
     const Verdict settled = (marks & loud) != 0 ? taken : left;
     return verdict == open ? settled : verdict;
   });
+  const auto has = [&](Verdict verdict) {
+    return std::memchr(verdicts_, static_cast<int>(verdict),
+                       static_cast<std::size_t>(parts) * static_cast<unsigned>(pitch_)) != nullptr;
+  };
+  if (is_first_ && !has(open) && !has(direct)) {
+    has_open_ = false;
+    return has(unsigned_sum) || has(transform);
+  }
 
   const unsigned taken = count(transform, transform_at_least_zero);
   const unsigned left = count(open, open);
-  if (is_first_) ledger_ = Ledger(footprint_.transform_cost, taken + left);
-  const bool transforms = is_first_ && left == 0 && is_finite ? taken > 0 : ledger_.affords(taken);
-  is_first_ = false;
-  has_open_ = left > 0 && (levels_[0].exponent > 0 || levels_[parts - 1].exponent > 0) && !ledger_.is_spent(left);
+  if (std::exchange(is_first_, false)) ledger_.open(taken + left);
+  const bool transforms = ledger_.affords(footprint_.transform_cost, taken, false);
+  has_open_ = left > 0 && (levels_[0].exponent > 0 || levels_[parts - 1].exponent > 0) &&
+              !ledger_.is_spent(footprint_.transform_cost, left);
   for (int part = 0; part < parts; ++part) ceilings_[part] = std::min(ceilings_[part], levels_[part].floor());
-  if (!transforms)
-    revise([](Verdict verdict, unsigned char) {
-      return verdict == transform || verdict == transform_at_least_zero ? direct : verdict;
-    });
-  if (!has_open_ && left > 0) revise([](Verdict verdict, unsigned char) { return verdict == open ? direct : verdict; });
-  return transforms;
-}
-
-template <class Sum>
-void HostGuard<Sum>::silence(Sum* samples) const {
-  const int ceilings[2] = {leading_size(ceilings_[0]), leading_size(ceilings_[parts - 1])};
-  for (Index n = 0, end = points_; n < end; ++n) {
-    for (int part = 0; part < parts; ++part) {
-      Sum& x = samples[n * parts + part];
-      x = loudness(x) < ceilings[part] ? x : Sum{};
-    }
-  }
-}
-
-/// An exponent is within the upper 16 bits, and every vector unit has a maximum of those.
-template <class Sum>
-void HostGuard<Sum>::find_levels(const Sum* samples) {
-  using Shorts [[gnu::vector_size(16)]] = short;
-  constexpr Index lanes = sizeof(Shorts) / sizeof(Real);
-  const auto* const numbers = reinterpret_cast<const Real*>(samples);
-  const Index count = 2 * points_;
-  Shorts tops{};
-  for (Index n = 0; n + lanes <= count; n += lanes) {
-    Shorts bits;
-    std::memcpy(&bits, numbers + n, sizeof(bits));
-    bits &= 0x7fff;
-    tops = bits > tops ? bits : tops;
-  }
-  Real candidates[lanes + 2];
-  std::memcpy(candidates, &tops, sizeof(tops));
-  std::copy_n(numbers + count - 2, 2, candidates + lanes);
-  std::fill_n(levels_, parts, Level<Real>{});
-  for (Index n = 0; n < lanes + 2; ++n) {
-    int& exponent = levels_[n % parts].exponent;
-    exponent = std::max(exponent, Level<Real>::of(leading_bits(candidates[n])).exponent);
-  }
-}
-
-template <class Sum>
-void HostGuard<Sum>::settle_not_finite(Sum* samples) {
-  const int infinity = leading_size(Level<Real>::infinity());
-  const unsigned char for_nan = nan_settles_ ? nan : not_finite;
-  unsigned char* __restrict const marks = marks_;
-  for (Index n = 0, end = points_, pitch = pitch_; n < end; ++n) {
-    for (int part = 0; part < parts; ++part) {
-      const Sum x = samples[n * parts + part];
-      marks[part * pitch + n] = (is_nan(x) ? for_nan : 0) | (loudness(x) >= infinity ? not_finite : 0);
-    }
-  }
-  spread();
-  revise([](Verdict verdict, unsigned char found) {
-    const Verdict spoilt = (found & nan) != 0 ? Verdict::not_a_number : Verdict::direct;
-    return verdict == Verdict::open && found != 0 ? spoilt : verdict;
+  revise([refused = !transforms, closed = !has_open_](Verdict verdict, unsigned char) {
+    const bool is_taken = (verdict == transform) | (verdict == transform_at_least_zero);
+    return (refused & is_taken) | (closed & (verdict == open)) ? direct : verdict;
   });
-  silence(samples);
-  find_levels(samples);
-}
-
-template <class Sum>
-void HostGuard<Sum>::mark_and_scale(Sum* __restrict samples) const {
-  const int floors[2] = {leading_size(levels_[0].floor()), leading_size(levels_[parts - 1].floor())};
-  const Real scales[2] = {levels_[0].per_unit(), levels_[parts - 1].per_unit()};
-  unsigned char* __restrict const marks = marks_;
-  for (Index n = 0, end = points_, pitch = pitch_; n < end; ++n) {
-    for (int part = 0; part < parts; ++part) {
-      const Sum x = samples[n * parts + part];
-      const int mark = (is_zero(x) ? 0 : not_zero) | (loudness(x) >= floors[part] ? loud : 0) |
-                       (std::isless(convert<Real>(x), Real{0}) ? negative : 0);
-      marks[part * pitch + n] = static_cast<unsigned char>(mark);
-      samples[n * parts + part] = multiply<false>(scales[part], x);
-    }
-  }
+  return transforms;
 }
 
 template <class Sum>

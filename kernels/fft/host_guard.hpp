@@ -1,6 +1,8 @@
 // The levels of the tiles that one thread of the host transforms.
 #pragma once
 
+#include <vector>
+
 #include <faltung/kernels/fft/footprint.hpp>
 
 namespace faltung::detail::fft {
@@ -31,16 +33,22 @@ class HostGuard {
 
   bool has_open() const { return has_open_; }
 
-  /// Looks at the next level of the `samples` as they were loaded, and gives Verdicts to the outputs that it settles.
-  /// Returns whether any is `transform`. The samples are then ready for that.
-  bool next(Sum* samples);
+  /// Those that must be added to all sums but the direct ones.
+  const std::vector<Outlier<Sum>>& outliers() const { return outliers_; }
+
+  /// Takes the `samples` as they were loaded, a tile after the other, and gives Verdicts up to the next level that is
+  /// worth a transform. Returns false if there is none, and otherwise fills the `points` for it.
+  bool next(Sum* samples, Sum* points);
 
  private:
+  void begin(Sum* samples);
   void silence(Sum* samples) const;
-  void find_levels(const Sum* samples);
-  void settle_not_finite(Sum* samples);
-  void mark_and_scale(Sum* samples) const;
+  bool find_levels(const Sum* samples);
+  void settle_not_finite(Sum* samples, bool infinities);
+  bool peel(Sum* samples, int part);
+  void mark(const Sum* samples) const;
   void spread() const;
+  bool decide();
 
   template <class Function>
   void revise(const Function& function) const;
@@ -53,10 +61,11 @@ class HostGuard {
   unsigned char* marks_;
   Level<Real> levels_[parts];
   Real ceilings_[parts];
+  std::vector<Outlier<Sum>> outliers_;
   Ledger ledger_;
   bool suits_;
   bool keeps_signs_;
-  bool nan_settles_;
+  bool renormalizes_;
   bool has_open_ = true;
   bool is_first_ = true;
 };

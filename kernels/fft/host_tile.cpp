@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include <faltung/kernels/common/chains.hpp>
 #include <faltung/kernels/fft/host_guard.hpp>
 #include <faltung/kernels/host/engine.hpp>
 
@@ -23,7 +25,6 @@ struct Row {
   Index step;
 
   Verdict& operator[](Index n) const { return first[n * step]; }
-  bool is_uniform() const { return step == 1 && std::equal(first + 1, first + count, first); }
 };
 
 /// One of a transform's tiles, moved a row at a time. Rows run along the last axis that the tile extends along.
@@ -37,6 +38,7 @@ class Tile {
         operands_(bench.operands),
         pitches_(bench.footprint.pitches),
         points_(static_cast<Sum*>(bench.samples) + part),
+        samples_(static_cast<Sum*>(bench.spare) + part * bench.fftw.planes().size()),
         verdicts_(verdicts) {
     exists_ = bench.tiles.visit(problem_, transform, part, parts, [&](int a, const Piece& piece) {
       if (bench.tiles.extents[a].value > 1) along_ = std::max(along_, a);
@@ -45,9 +47,9 @@ class Tile {
     });
   }
 
-  /// The points must be 0.
+  /// The samples must be 0.
   void load() const {
-    if (exists_) load_rows(0, points_, 0, 1);
+    if (exists_) load_rows(0, samples_, 0, 1);
   }
 
   void open() const {
@@ -64,10 +66,27 @@ class Tile {
     });
   }
 
+  /// Turns the points of the settled outputs into their sums, which may then be added to.
+  void resolve(Real unit) const {
+    for_each_row(outputs_, [&](const Row& row, Index point, Index, const Position&) {
+      Sum* const sums = points_ + point * parts;
+      const bool is_done = with_uniform_verdict(row, [&](Verdict verdict) {
+        for (Index n = 0; n < row.count; ++n) sums[n * parts] = sum_of(verdict, sums[n * parts], unit);
+        std::fill_n(row.first, row.count, Verdict::transform);
+      });
+      for (Index n = 0; n < row.count && !is_done; ++n) {
+        if (row[n] <= Verdict::direct) continue;
+        sums[n * row.step * parts] =
+            sum_of(std::exchange(row[n], Verdict::transform), sums[n * row.step * parts], unit);
+      }
+    });
+  }
+
   /// Sums and writes the outputs that are left to direct sums. It overwrites the tile's points.
   void sum_the_rest(Index points) const {
     if (std::memchr(verdicts_, static_cast<int>(Verdict::direct), points) == nullptr) return;
     sum_within(outputs_);
+    if (may_overwrite()) return;
     std::transform(verdicts_, verdicts_ + points, verdicts_,
                    [](Verdict verdict) { return verdict == Verdict::direct ? Verdict::transform : Verdict::none; });
     store(1);
@@ -77,6 +96,25 @@ class Tile {
   static constexpr int parts = tiles_per_transform<Sum>;
   /// The multiply-adds that take as long as starting the direct engine.
   static constexpr double starting_cost = 5e5;
+
+  /// Whether direct sums can go straight to the output, over any that a transform gave.
+  bool may_overwrite() const {
+    return problem_.beta.is(0) && (problem_.output_type == problem_.sum_type || !cuts_chains(problem_));
+  }
+
+  /// Calls `function(verdict)` with a constant, if all of a row has a Verdict of the commonest kinds.
+  template <class Function>
+  static bool with_uniform_verdict(const Row& row, const Function& function) {
+    if (row.step != 1 || std::memcmp(row.first, row.first + 1, row.count - 1) != 0) return false;
+    if (row[0] == Verdict::transform) {
+      function(Verdict::transform);
+    } else if (row[0] == Verdict::transform_at_least_zero) {
+      function(Verdict::transform_at_least_zero);
+    } else {
+      return row[0] <= Verdict::direct;
+    }
+    return true;
+  }
 
   /// From one output to the next, in points.
   Index output_pitch(int a) const { return pieces_[a].outputs > 1 ? problem_.axes[a].step * pitches_[a] : 1; }
@@ -112,12 +150,11 @@ class Tile {
     Index count = 0;
     for_each_row(box, [&](const Row& row, Index, Index, const Position& at) {
       if (row.step == 1 && std::memchr(row.first, static_cast<int>(Verdict::direct), row.count) == nullptr) return;
-      Stretch found{row.count, 0};
-      for (Index n = 0; n < row.count; ++n) {
-        if (row[n] != Verdict::direct) continue;
-        found = {std::min(found.begin, n), n + 1};
-        ++count;
-      }
+      Stretch found{0, row.count};
+      while (found.begin < found.end && row[found.end - 1] != Verdict::direct) --found.end;
+      while (found.begin < found.end && row[found.begin] != Verdict::direct) ++found.begin;
+      if (row.step == 1) count += std::count(row.first + found.begin, row.first + found.end, Verdict::direct);
+      for (Index n = found.begin; n < found.end && row.step != 1; ++n) count += row[n] == Verdict::direct ? 1 : 0;
       for (int a = 0; a < problem_.rank && found.end > 0; ++a) {
         const Stretch here = a == along_ ? found : Stretch{0, 1};
         least.axes[a] = {std::min(least.axes[a].begin, at[a] + here.begin),
@@ -140,27 +177,29 @@ class Tile {
       longest = box.size(a) > box.size(longest) ? a : longest;
     }
     const double waste = static_cast<double>(volume - count) * static_cast<double>(problem_.weight_count());
-    if (2 * count > volume || waste < starting_cost) return sum_into_points(box);
+    if (2 * count > volume || waste < starting_cost) return sum_box(box);
     Box upper = box;
     upper.axes[longest].begin = box.axes[longest].end = box.axes[longest].begin + box.size(longest) / 2;
     sum_within(box);
     sum_within(upper);
   }
 
-  void sum_into_points(const Box& box) const {
+  void sum_box(const Box& box) const {
     Problem block = problem_;
-    block.output_type = block.sum_type;
-    block.alpha = {1, 0, 1};
-    block.beta = {};
+    if (!may_overwrite()) {
+      block.output_type = block.sum_type;
+      block.alpha = {1, 0, 1};
+      block.beta = {};
+    }
     const auto* input = static_cast<const std::byte*>(operands_.input);
     const auto* weights = static_cast<const std::byte*>(operands_.weights);
-    Sum* output = points_;
+    auto* output = static_cast<std::byte*>(may_overwrite() ? operands_.output : points_);
     for (int a = 0; a < block.rank; ++a) {
       Axis& axis = block.axes[a];
       const Index first = pieces_[a].first + box.axes[a].begin;
       axis.output_extent = box.size(a);
-      axis.output_stride = output_pitch(a) * parts;
-      output += box.axes[a].begin * axis.output_stride;
+      if (!may_overwrite()) axis.output_stride = output_pitch(a) * parts;
+      output += (may_overwrite() ? first : box.axes[a].begin) * axis.output_stride * size_of(block.output_type);
       if (axis.filtered) {
         axis.origin += first * axis.step;
       } else {
@@ -179,7 +218,7 @@ class Tile {
     const Axis& axis = problem_.axes[a];
     for (Index n = 0; n < pieces_[a].samples; ++n) {
       const Folded<Index> at = fold_compactly(axis, axis.origin + pieces_[a].first * axis.step + n);
-      load_rows(a + 1, to + n * pitches_[a] * parts, offset + at.index * axis.input_stride, sign * at.sign);
+      load_rows(a + 1, to + n * pitches_[a], offset + at.index * axis.input_stride, sign * at.sign);
     }
   }
 
@@ -194,14 +233,16 @@ class Tile {
     const auto load_folded = [&](Index n) {
       const Folded<Index> at = fold_compactly(axis, first + n);
       const Sum sample = sign * at.sign == 0 ? problem_.fill.as<Sum>() : line(at.index);
-      to[n * parts] = sign * at.sign < 0 ? negate(sample) : sample;
+      to[n] = sign * at.sign < 0 ? negate(sample) : sample;
     };
     for (Index n = 0; n < begin; ++n) load_folded(n);
     if (problem_.input_type == element_type<Sum>()) {
       const auto* from = static_cast<const Sum*>(operands_.input);
-      for (Index n = begin; n < end; ++n) to[n * parts] = from[offset + (first + n) * stride];
+      if (stride == 1 && begin < end)
+        std::memcpy(static_cast<void*>(to + begin), from + offset + first + begin, (end - begin) * sizeof(Sum));
+      for (Index n = begin; n < end && stride != 1; ++n) to[n] = from[offset + (first + n) * stride];
     } else {
-      for (Index n = begin; n < end; ++n) to[n * parts] = line(first + n);
+      for (Index n = begin; n < end; ++n) to[n] = line(first + n);
     }
     for (Index n = end; n < count; ++n) load_folded(n);
   }
@@ -211,7 +252,7 @@ class Tile {
     const Sum sum = multiply<false>(unit, point);
     if constexpr (!is_complex<Sum>) {
       if (verdict == Verdict::not_a_number) return Level<Real>::not_a_number();
-      if (verdict == Verdict::transform_at_least_zero) return std::max(sum, Sum{});
+      if (verdict == Verdict::transform_at_least_zero) return sum > 0 ? sum : 0;
     }
     return sum;
   }
@@ -221,13 +262,14 @@ class Tile {
     const auto scaling = Scaling<Sum, false>::of(problem_.alpha, problem_.beta);
     const bool is_plain = problem_.output_type == element_type<Sum>() && !scaling.accumulates;
     Sum* const to = static_cast<Sum*>(operands_.output) + (is_plain ? offset : 0);
-    const auto store_all = [&](Verdict verdict) {
-      for (Index n = 0; n < row.count; ++n) to[n * stride] = scaling.scaled(sum_of(verdict, from[n * parts], unit));
+    const auto store_all = [&, count = row.count](Verdict verdict) {
+      if (stride == 1 && !scaling.scales) {
+        for (Index n = 0; n < count; ++n) to[n] = sum_of(verdict, from[n * parts], unit);
+      } else {
+        for (Index n = 0; n < count; ++n) to[n * stride] = scaling.scaled(sum_of(verdict, from[n * parts], unit));
+      }
     };
-    if (is_plain && row.is_uniform()) {
-      if (row[0] == Verdict::transform) return store_all(Verdict::transform);
-      if (row[0] == Verdict::transform_at_least_zero) return store_all(Verdict::transform_at_least_zero);
-    }
+    if (is_plain && with_uniform_verdict(row, store_all)) return;
     for (Index n = 0; n < row.count; ++n) {
       if (row[n] <= Verdict::direct) continue;
       const Sum sum = sum_of(row[n], from[n * row.step * parts], unit);
@@ -239,6 +281,7 @@ class Tile {
   const Operands& operands_;
   const unsigned* pitches_;
   Sum* points_;
+  Sum* samples_;
   Verdict* verdicts_;
   Piece pieces_[max_rank] = {};
   Box outputs_ = {};
@@ -263,6 +306,40 @@ void correlate_points(const Bench& bench, const Complex<Real>* spectrum) {
   bench.fftw.run(data, spare, true);  // an even number of passes in all ends where it began
 }
 
+/// Adds each Outlier, times each weight, to the point that is that tap's distance before it.
+template <class Sum>
+void add_outliers(const Bench& bench, unsigned transform, const std::vector<Outlier<Sum>>& outliers) {
+  constexpr int parts = tiles_per_transform<Sum>;
+  const Problem& problem = bench.problem;
+  const Footprint& footprint = bench.footprint;
+  const Index points = bench.fftw.planes().size();
+  int last = problem.rank - 1;
+  while (!problem.axes[last].filtered) --last;
+  for (unsigned line = 0;; ++line) {
+    TapWeight<RealOf<Sum>> first{problem, footprint, bench.operands.weights,
+                                 bench.tiles.first_weight(problem, transform)};
+    Index distance = 0;
+    unsigned rest = line;
+    for (int a = last - 1; a >= 0; --a) {
+      const unsigned tap = footprint.taps[a].take_from(rest);
+      first.move(a, tap);
+      distance += tap * footprint.tap_pitches[a];
+    }
+    if (rest > 0) return;
+    for (unsigned tap = 0; tap < footprint.taps[last].value; ++tap, distance += footprint.tap_pitches[last]) {
+      auto weight = first;
+      weight.move(last, tap);
+      for (const Outlier<Sum>& outlier : outliers) {
+        const int part = outlier.point >= points ? 1 : 0;
+        const Index point = outlier.point - part * points - distance;
+        if (point < 0) continue;
+        Sum& sum = static_cast<Sum*>(bench.samples)[point * parts + part];
+        sum = weight.times_plus(outlier.sample, sum);
+      }
+    }
+  }
+}
+
 template <class Sum>
 void convolve_as(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
   using Point = Complex<RealOf<Sum>>;
@@ -273,10 +350,14 @@ void convolve_as(const Bench& bench, unsigned transform, const void* spectrum, c
                               {bench, transform, parts - 1, guard.verdicts(parts - 1)}};
   for (int part = 0; part < parts; ++part) tiles[part].open();
   while (guard.has_open()) {
-    std::fill_n(static_cast<Point*>(bench.samples), points, Point{});
+    std::fill_n(static_cast<Point*>(bench.spare), points, Point{});
     for (int part = 0; part < parts; ++part) tiles[part].load();
-    if (guard.next(static_cast<Sum*>(bench.samples))) correlate_points(bench, static_cast<const Point*>(spectrum));
-    for (int part = 0; part < parts; ++part) tiles[part].store(guard.unit(part));
+    if (guard.next(static_cast<Sum*>(bench.spare), static_cast<Sum*>(bench.samples)))
+      correlate_points(bench, static_cast<const Point*>(spectrum));
+    const bool has_outliers = !guard.outliers().empty();
+    for (int part = 0; part < parts && has_outliers; ++part) tiles[part].resolve(guard.unit(part));
+    if (has_outliers) add_outliers(bench, transform, guard.outliers());
+    for (int part = 0; part < parts; ++part) tiles[part].store(has_outliers ? 1 : guard.unit(part));
   }
   for (int part = 0; part < parts; ++part) tiles[part].sum_the_rest(points);
 }

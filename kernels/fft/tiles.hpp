@@ -40,6 +40,11 @@ struct Tiles {
     return transform;
   }
 
+  /// Where the packed weights of a transform's filter begin.
+  FALTUNG_INLINE constexpr Index first_weight(const Problem& problem, unsigned transform) const {
+    return bank_axis < 0 ? 0 : filter_of(transform) * problem.axes[bank_axis].bank_stride;
+  }
+
   /// Calls `visit(axis, piece)` from the last axis to the first, for one of the `parts` tiles of a transform. Returns
   /// false instead if there is no such tile.
   template <class Visit>

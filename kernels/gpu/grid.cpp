@@ -80,6 +80,7 @@ StreamArguments Grid::arguments(const Problem& problem, const Operands& operands
   arguments.input = operands.input;
   arguments.output = operands.output;
   arguments.weights = spec_.weights_in_memory ? operands.weights : nullptr;
+  arguments.gate = operands.gate;
   arguments.fill = Constant::of(problem.fill);
   arguments.alpha = Constant::of(problem.alpha);
   arguments.beta = Constant::of(problem.beta);

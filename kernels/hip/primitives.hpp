@@ -33,10 +33,16 @@ FALTUNG_DEVICE unsigned thread_index() { return threadIdx.x; }
 FALTUNG_DEVICE unsigned block_index() { return blockIdx.x; }
 FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }
 FALTUNG_DEVICE void sync_block() { __syncthreads(); }
+/// A barrier that tells whether the condition holds in any thread.
+FALTUNG_DEVICE bool any_in_block(bool condition) { return __syncthreads_or(condition) != 0; }
 FALTUNG_DEVICE int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
 FALTUNG_DEVICE unsigned count_bits(unsigned bits) { return __builtin_popcount(bits); }
 /// `bits` one place up, with the highest bit of `from` below them.
 FALTUNG_DEVICE unsigned shift_in(unsigned bits, unsigned from) { return bits << 1 | from >> 31; }
+/// `bits` moved down by up to 32 places.
+FALTUNG_DEVICE unsigned shift_out(unsigned bits, unsigned places) {
+  return static_cast<unsigned>(UInt64{bits} >> places);
+}
 
 FALTUNG_DEVICE float absolute(float x) { return __builtin_fabsf(x); }
 FALTUNG_DEVICE double absolute(double x) { return __builtin_fabs(x); }

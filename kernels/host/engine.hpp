@@ -20,7 +20,7 @@ void run(const Problem& problem, const Operands& operands, const Threads& thread
 /// not the defined ones.
 Problem uncut(Problem problem);
 
-/// Runs `uncut(problem)` with the weights of `problem`, on the calling thread.
+/// Sums on the calling thread, as accurately as `run` but on the tiles: in parts, or else as `uncut(problem)`.
 void run_uncut(const Problem& problem, const Operands& operands);
 
 /// The name of the kernel that `run` takes. It throws what `run` would throw before it writes anything.

@@ -51,8 +51,8 @@ TEST_P(Rounding, ThePartsOfAChainHaveTheSameBitsEveryWay) {
   separable.form = Form::separable;
   for (Case c : {random_long(Type::float32, {300}, {1024}), random_long(Type::float32, {300}, {1025}),
                  random_long(Type::float32, {4, 90}, {2, 2500}), random_long(Type::float32, {40, 50}, {33, 33}),
-                 random_long(Type::float32, {6, 7, 8}, {3, 37, 41}), random_long(Type::float64, {40}, {70'000}), bank,
-                 separable}) {
+                 random_long(Type::float32, {6, 7, 8}, {3, 37, 41}), random_long(Type::float64, {40}, {70'000}),
+                 random_long(Type::float32, {20}, {140'000}), bank, separable}) {
     c.options.boundary = Boundary::reflect;
     c.tolerance = kind().has_reproducible_bits() ? 0 : 1e-4;
     const Array expected = reference(c);

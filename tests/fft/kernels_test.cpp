@@ -106,6 +106,7 @@ bool in_batches(const Problem& problem, const Operands& operands, bool reversed)
   std::vector<FilterTraits> traits(tiles.filters);
   std::vector<TileRecord> records(tiles.total());
   std::vector<Marks> marks(batch.size() / plain_points);
+  std::vector<Outlier<Sum>> outliers(Index{tiles.total()} * most_outliers(problem));
   std::vector<Marks> spare_marks(marks.size());
   const Arguments arguments{.problem = problem,
                             .operands = operands,
@@ -115,6 +116,8 @@ bool in_batches(const Problem& problem, const Operands& operands, bool reversed)
                             .footprint = footprint_of(problem, tiles, 16, 0),
                             .batch = batch.data(),
                             .records = records.data(),
+                            .outliers = outliers.data(),
+                            .most_outliers = most_outliers(problem),
                             .marks = marks.data(),
                             .spare_marks = spare_marks.data()};
   using Real = RealOf<Sum>;
@@ -124,6 +127,7 @@ bool in_batches(const Problem& problem, const Operands& operands, bool reversed)
       {Stage::survey, survey_kernel<Sum>},
       {Stage::choose, choose_kernel<Real>},
       {Stage::gather, gather_kernel<Sum>},
+      {Stage::verify, verify_kernel<Sum>},
       {Stage::widen, widen_kernel},
       {Stage::scatter, scatter_kernel<Sum>},
       {Stage::multiply, planar ? sum_planes_kernel<Real> : multiply_kernel<Real>},

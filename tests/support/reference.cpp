@@ -275,7 +275,10 @@ class Reference {
       T sum{};
       Total total{};
       for (std::size_t n = 0; n < chain.size(); ++n) {
-        if (n % period % part == 0) total += static_cast<Total>(std::exchange(sum, T{}));
+        if (n % period % part == 0) {
+          total += static_cast<Total>(std::exchange(sum, T{}));
+          if (chain.size() <= 131072) total = static_cast<Total>(static_cast<T>(total));
+        }
         sum = multiply_add(chain[n].second, first[chain[n].first], sum);
       }
       output = static_cast<T>(total + static_cast<Total>(sum));

@@ -11,8 +11,9 @@ inline constexpr int plain_points = 8;
 /// The threads of a block that share a frequency of a planar tile.
 inline constexpr int plane_threads = 8;
 
-/// The shared memory in which a block of `threads` keeps a Tally, and then what its direct sums need.
-FALTUNG_INLINE constexpr int guard_bytes(int threads) { return 48 + 20 * threads; }
+/// The shared memory in which a block of `threads` keeps a Tally, and then either its marks and outliers, or
+/// what its direct sums need.
+FALTUNG_INLINE constexpr int guard_bytes(int threads) { return 48 + 28 * threads; }
 
 /// The transform that one block does: three passes, with these radices. A thread holds `first` points.
 struct Radices {
@@ -36,10 +37,23 @@ struct Radices {
 
 /// What the kernels of a batch tell each other about one transform.
 struct TileRecord {
-  int exponents[2];      ///< of the Level of each tile
-  unsigned has_outlier;  ///< something other than a NaN was left out
+  int exponents[2];   ///< of the Level of each tile
+  unsigned outliers;  ///< they are listed if they are at most `Arguments::most_outliers`
+  unsigned has_negative;
+  unsigned needs_marks;  ///< or else the transform gives every output
   unsigned has_direct;
 };
+
+/// Room for an Outlier of any type, and for how many a transform of a batch has it.
+inline constexpr int outlier_bytes = 24;
+inline constexpr int most_batch_outliers = 4 * plain_threads;
+
+/// See gate.hpp. It starts as zeros.
+struct GateState {
+  unsigned is_open;
+  unsigned cost;
+};
+inline constexpr unsigned gate_scouts = 128;
 
 /// The one parameter of every FFT kernel.
 struct Arguments {
@@ -55,6 +69,8 @@ struct Arguments {
   Radices radices = {};
   void* twiddles = nullptr;
   bool makes_spectra = false;  ///< block n transforms the spread filter n in place, and does nothing else
+  GateState* gate = nullptr;   ///< only for a launch of at least two blocks for each scout
+  unsigned gate_limit = 0;
 
   // For the kernels around a vendor's transforms.
   void* batch = nullptr;
@@ -62,6 +78,8 @@ struct Arguments {
   Divisor items = {};    ///< the transforms or filters of a launch
   Divisor threads = {};  ///< those that share a transform
   TileRecord* records = nullptr;
+  void* outliers = nullptr;  ///< room for `most_outliers` of each transform
+  unsigned most_outliers = 0;
   void* marks = nullptr;  ///< 8 bytes for each thread
   void* spare_marks = nullptr;
   unsigned survey_stride = 1;

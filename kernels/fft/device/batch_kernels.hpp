@@ -1,8 +1,8 @@
 // The kernels that move a batch of tiles to and from a vendor's transforms, and guard its outputs.
 //
 // The host cannot know how many levels a tile has, so each gets one: that which suits a sample of its points best.
-// Samples above it are left out of the transform. Outputs that these reach, or that no loud sample does, are summed
-// directly, by kernels whose blocks end at once where a tile has none.
+// Samples above it are outliers. If they are too many to list, the outputs that they reach are summed directly, as are
+// those that no loud sample does. The kernels for all that end at once where ordinary samples have no need of them.
 #pragma once
 
 #include <faltung/kernels/fft/device/plain_kernels.hpp>
@@ -13,6 +13,12 @@ namespace faltung::detail::fft {
 /// The four bits of a point's Marks.
 enum Mark : unsigned { not_zero = 1, loud = 2, negative = 4, left_out = 8 };
 inline constexpr int mark_bits = 4;
+inline constexpr unsigned for_each_point = 0x11111111;
+
+/// Many threads may raise a flag, so each looks first.
+FALTUNG_DEVICE void raise(unsigned& flag) {
+  if (flag == 0) flag = 1;
+}
 
 /// One thread's points of one transform of the batch.
 template <class Sum>
@@ -51,49 +57,76 @@ class BatchThread {
   FALTUNG_DEVICE void gather() const {
     Values values;
     strand_.load(values);
-    const bool suits = traits().suits_transforms();
     const Level<Real> levels[2] = {{record_.exponents[0]}, {record_.exponents[1]}};
+    // Each mark is the sign of a difference.
     Marks marks;
-    bool has_outlier = !suits;
-    for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
-      const Real size = loudness(x);
-      const bool stays = suits && (size < levels[part].ceiling() || size == 0);
-      const unsigned kept = (size == 0 ? 0U : not_zero) | (size < levels[part].floor() ? 0U : loud) |
-                            (convert<Real>(x) < 0 ? negative : 0U);
-      marks.words[part] |= (stays ? kept : left_out) << mark_bits * j;
-      has_outlier = has_outlier || (!stays && !is_nan(size));
-      x = stays ? multiply(levels[part].per_unit(), x) : Sum{};
+    for_each_sample<Sum>(values, [&](Sum& x, int part, int) {
+      const unsigned size =
+          (leading_bits(loudness(x)) & 0x7fffffffU) | (has_double_precision<Sum> && !is_zero(x) ? 1 : 0);
+      unsigned& word = marks.words[part];
+      word = gpu::shift_in(word, greater(leading_bits(levels[part].ceiling()), 1U) - 1 - size);
+      word = gpu::shift_in(word, leading_bits(convert<Real>(x) + 0));
+      word = gpu::shift_in(word, leading_bits(levels[part].floor()) - 1 - size);
+      word = gpu::shift_in(word, 0 - size);
     });
-    if (has_outlier) record_.has_outlier = 1;
+    if (((marks.words[0] | marks.words[1]) & left_out * for_each_point) != 0) leave_out(values, marks);
+    if (((marks.words[0] | marks.words[1]) & negative * for_each_point) != 0) raise(record_.has_negative);
+    for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = multiply(levels[part].per_unit(), x); });
     marks_[mine_.thread] = marks;
     FALTUNG_UNROLL
     for (unsigned j = 0; j < plain_points; ++j) points_[mine_.thread + j * threads_] = {values[j]};
   }
 
+  /// For a whole block: sorts the list, and takes the marks of its samples back.
+  FALTUNG_DEVICE void settle_outliers() const {
+    if (!lists_outliers()) return raise(record_.needs_marks);
+    const Outliers<Sum> listed = outliers();
+    for (unsigned n = mine_.thread; n < listed.count; n += plain_threads) {
+      unsigned j = listed.list[n].point;
+      const unsigned thread = arguments_.threads.take_from(j);
+      gpu::atomic_add(&marks_[thread].words[j / plain_points], 0 - (left_out << mark_bits * (j % plain_points)));
+    }
+    sort<plain_threads, most_batch_outliers / plain_threads>(listed);
+  }
+
+  /// Looks for a loud witness of each output, and for a negative one if the tile has any.
+  FALTUNG_DEVICE void verify() const {
+    const bool has_negative = !is_complex<Sum> && record_.has_negative != 0 && traits().has_negative == 0;
+    const unsigned wanted = (loud | (has_negative ? negative : 0U)) * for_each_point;
+    const Marks lacking = without_witness<mark_bits>({{wanted, parts == 2 ? wanted : 0}}, marks_, mine_.thread,
+                                                     arguments_.threads, arguments_.footprint);
+    if (!lacking.any()) return;
+    const Marks outputs = strand_.places().outputs;
+    FALTUNG_UNROLL
+    for (int n = 0; n < parts * plain_points; ++n) {
+      const int j = n % plain_points;
+      if (outputs.has(n / plain_points, j) && (lacking.words[n / plain_points] >> mark_bits * j & 15) != 0)
+        raise(record_.needs_marks);
+    }
+  }
+
   FALTUNG_DEVICE void scatter() const {
-    const Places places = strand_.places();
-    if (!places.outputs.any()) return;
-    const Marks marks = marks_[mine_.thread];
-    const bool keeps_signs = traits().has_negative == 0;
-    const bool settles = nan_is_all_that_is_left_out();
-    const Real units[2] = {Level<Real>{record_.exponents[0]}.unit(), Level<Real>{record_.exponents[1]}.unit()};
     Values values;
     FALTUNG_UNROLL
     for (unsigned j = 0; j < plain_points; ++j) {
       const Point<Real> point = points_[mine_.thread + j * threads_];
       values[j] = point.value;
     }
+    const TileRecord record = record_;
+    const bool keeps_signs = traits().has_negative == 0;
+    const Places places = strand_.places();
+    if (!places.outputs.any()) return;
+    for_each_sample<Sum>(values,
+                         [&](Sum& x, int part, int) { x = multiply(Level<Real>{record.exponents[part]}.unit(), x); });
     Marks direct;
-    for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
-      const unsigned mark = marks.words[part] >> mark_bits * j;
-      x = (mark & loud) != 0 ? multiply(units[part], x) : Sum{};
-      if constexpr (!is_complex<Sum>) {
-        x = keeps_signs && (mark & negative) == 0 ? gpu::at_least_zero(x) : x;
-        x = (mark & left_out) != 0 ? Level<Real>::not_a_number() : x;
-      }
-      direct.words[part] |= is_direct(mark, settles) ? 1U << j : 0;
-    });
-    if ((places.outputs & direct).any()) record_.has_direct = 1;
+    if (record.needs_marks != 0) {
+      direct = judge(values);
+      if ((places.outputs & direct).any()) raise(record_.has_direct);
+    } else if constexpr (!is_complex<Sum>) {
+      if (keeps_signs && record.has_negative == 0)
+        for_each_sample<Sum>(values, [](Sum& x, int, int) { x = gpu::at_least_zero(x); });
+    }
+    if (record.outliers > 0) strand_.add(values, outliers());
     strand_.store(values, places, places.outputs & ~direct);
   }
 
@@ -106,12 +139,13 @@ class BatchThread {
 
   FALTUNG_DEVICE void sum_the_rest() const {
     Tally tally(gpu::shared_memory());
+    gpu::sync_block();
     const bool settles = nan_is_all_that_is_left_out();
     FALTUNG_NO_UNROLL
     for (int part = 0; part < parts; ++part) {
       const auto is_due = [&](unsigned point) {
         const unsigned word = marks_[arguments_.threads.take_from(point)].word(part);
-        return is_direct(word >> mark_bits * point, settles);
+        return !traits().suits_transforms() || is_direct(word >> mark_bits * point, settles);
       };
       sum_directly<Given, plain_threads>(arguments_, {transform_, part, samples(part)}, tally,
                                          gpu::shared_memory() + Tally::shared_bytes, mine_.thread / plain_threads,
@@ -127,8 +161,53 @@ class BatchThread {
     return reinterpret_cast<Sum*>(points_) + Index{part} * arguments_.tiles.points;
   }
 
+  FALTUNG_DEVICE bool lists_outliers() const {
+    return record_.outliers <= arguments_.most_outliers && traits().suits_transforms();
+  }
+
+  FALTUNG_DEVICE Outliers<Sum> outliers() const {
+    auto* const list = static_cast<Outlier<Sum>*>(arguments_.outliers) + Index{mine_.item} * arguments_.most_outliers;
+    return {list, lists_outliers() ? record_.outliers : 0};
+  }
+
+  /// Sets the samples above the level to 0, and lists those of them that their marks do not see to.
+  FALTUNG_DEVICE void leave_out(Values& values, Marks& marks) const {
+    const bool marks_nans = !is_complex<Sum> || arguments_.problem.renormalize;
+    for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
+      if ((marks.words[part] >> mark_bits * j & left_out) == 0) return;
+      marks.words[part] &= ~((not_zero | loud | negative) << mark_bits * j);
+      if (marks_nans && is_nan(x)) {
+        raise(record_.needs_marks);
+      } else if (record_.outliers <= arguments_.most_outliers) {
+        const unsigned place = gpu::atomic_add(&record_.outliers, 1);
+        if (place < arguments_.most_outliers)
+          outliers().list[place] = {x, part * arguments_.tiles.points + j * threads_ + mine_.thread};
+      }
+      x = {};
+    });
+  }
+
+  /// Makes what the transform gave into sums, by the marks. Returns the outputs that are left to direct sums.
+  FALTUNG_DEVICE Marks judge(Values& values) const {
+    const Marks marks = marks_[mine_.thread];
+    const bool keeps_signs = traits().has_negative == 0;
+    const bool settles = nan_is_all_that_is_left_out();
+    const bool suits = traits().suits_transforms();
+    Marks direct;
+    for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
+      const unsigned mark = marks.words[part] >> mark_bits * j;
+      x = (mark & loud) != 0 ? x : Sum{};
+      if constexpr (!is_complex<Sum>) {
+        x = keeps_signs && (mark & negative) == 0 ? gpu::at_least_zero(x) : x;
+        x = (mark & left_out) != 0 ? Level<Real>::not_a_number() : x;
+      }
+      direct.words[part] |= !suits || is_direct(mark, settles) ? 1U << j : 0;
+    });
+    return direct;
+  }
+
   FALTUNG_DEVICE bool nan_is_all_that_is_left_out() const {
-    return record_.has_outlier == 0 && nan_settles(arguments_.problem);
+    return lists_outliers() && nan_settles(arguments_.problem);
   }
 
   FALTUNG_DEVICE static bool is_direct(unsigned mark, bool nan_settles) {
@@ -152,6 +231,7 @@ FALTUNG_DEVICE void survey_kernel(const Arguments& arguments) {
   const unsigned block = mine.thread / plain_threads;
   mine.thread += block * (arguments.survey_stride - 1) * plain_threads;
   Tally tally(gpu::shared_memory());
+  gpu::sync_block();
   const Tally::Numbers tops = tally.maxima(BatchThread<Sum>(arguments, mine).survey());
   if (gpu::thread_index() != 0) return;
   Marks& noted = static_cast<Marks*>(arguments.marks)[Index{mine.item} * arguments.threads.value + block];
@@ -167,6 +247,7 @@ FALTUNG_DEVICE void choose_kernel(const Arguments& arguments) {
   const Marks* const tops = static_cast<const Marks*>(arguments.marks) + Index{mine.item} * arguments.threads.value;
   const unsigned count = arguments.surveyed();
   Tally tally(gpu::shared_memory());
+  gpu::sync_block();
   Tally::Numbers best{};  // a score, above the 11 bits of its exponent
   FALTUNG_NO_UNROLL
   for (unsigned candidate = mine.thread; candidate < count * octaves; candidate += plain_threads) {
@@ -185,18 +266,35 @@ FALTUNG_DEVICE void choose_kernel(const Arguments& arguments) {
   }
   best = tally.maxima(best);
   if (mine.thread == 0)
-    arguments.records[mine.item] = {{static_cast<int>(best.at[0] & 2047), static_cast<int>(best.at[1] & 2047)}, 0, 0};
+    arguments.records[mine.item] = {
+        {static_cast<int>(best.at[0] & 2047), static_cast<int>(best.at[1] & 2047)}, 0, 0, 0, 0};
+}
+
+/// For the kernels that take any number of blocks for each transform: calls `work(assignment)` for each of its threads.
+template <class Work>
+FALTUNG_DEVICE void for_each_thread(const Arguments& arguments, Assignment mine, const Work& work) {
+  const unsigned stride = gpu::block_count() / arguments.items.value * plain_threads;
+  FALTUNG_NO_UNROLL
+  for (; mine.thread < arguments.threads.value; mine.thread += stride) work(mine);
+}
+
+template <class Sum>
+FALTUNG_DEVICE void verify_kernel(const Arguments& arguments) {
+  const Assignment first = Assignment::of(arguments);
+  if (first.thread < plain_threads) BatchThread<Sum>(arguments, first).settle_outliers();
+  for_each_thread(arguments, first, [&](const Assignment& mine) { BatchThread<Sum>(arguments, mine).verify(); });
 }
 
 /// One Widening of every mark, from `marks` to `spare_marks`.
 FALTUNG_DEVICE void widen_kernel(const Arguments& arguments) {
-  const unsigned blocks = gpu::block_count() / arguments.items.value;
-  const unsigned thread = gpu::block_index() % blocks * plain_threads + gpu::thread_index();
-  if (thread >= arguments.threads.value) return;
-  const Index first = Index{gpu::block_index() / blocks} * arguments.threads.value;
-  const Marks* const from = static_cast<const Marks*>(arguments.marks) + first;
-  static_cast<Marks*>(arguments.spare_marks)[first + thread] =
-      widened<mark_bits>(from[thread], from, thread, arguments.threads, arguments.footprint.widenings[0]);
+  const Assignment first = Assignment::of(arguments);
+  if (arguments.records[first.item].needs_marks == 0) return;
+  const Marks* const from = static_cast<const Marks*>(arguments.marks) + Index{first.item} * arguments.threads.value;
+  Marks* const to = static_cast<Marks*>(arguments.spare_marks) + Index{first.item} * arguments.threads.value;
+  for_each_thread(arguments, first, [&](const Assignment& mine) {
+    to[mine.thread] =
+        widened<mark_bits>(from[mine.thread], from, mine.thread, arguments.threads, arguments.footprint.widenings[0]);
+  });
 }
 
 template <class Sum>
@@ -211,16 +309,12 @@ FALTUNG_DEVICE void scatter_kernel(const Arguments& arguments) {
   if (thread.exists()) thread.scatter();
 }
 
-/// This and the next take any number of blocks for each transform.
 template <class Sum>
 FALTUNG_DEVICE void regather_kernel(const Arguments& arguments) {
-  Assignment mine = Assignment::of(arguments);
-  if (arguments.records[mine.item].has_direct == 0) return;
-  FALTUNG_NO_UNROLL
-  for (; mine.thread < arguments.threads.value;
-       mine.thread += gpu::block_count() / arguments.items.value * plain_threads) {
-    BatchThread<Sum>(arguments, mine).gather_for_sums();
-  }
+  const Assignment first = Assignment::of(arguments);
+  if (arguments.records[first.item].has_direct == 0) return;
+  for_each_thread(arguments, first,
+                  [&](const Assignment& mine) { BatchThread<Sum>(arguments, mine).gather_for_sums(); });
 }
 
 template <class Sum>

@@ -1,77 +1,114 @@
 // The levels of the tiles that one block transforms.
 #pragma once
 
-#include <faltung/kernels/fft/device/arguments.hpp>
-#include <faltung/kernels/fft/device/marks.hpp>
-#include <faltung/kernels/fft/device/tally.hpp>
+#include <faltung/kernels/fft/device/outliers.hpp>
 
 namespace faltung::detail::fft {
 
 /// Keeps a bit for each of a thread's outputs, and goes through the levels of guard.hpp with all threads in step.
-/// Ordinary samples have one level, and cost a few operations each and a few barriers in all.
+/// Ordinary samples have one level, and cost a few operations each and three barriers in all.
 template <class Sum, int points, int threads>
 class BlockGuard {
  public:
   using Real = RealOf<Sum>;
   using Values = Complex<Real>[points];
 
-  /// `exchange` is shared memory for two Marks a thread. It is used only within `next`, which ends in a barrier.
-  FALTUNG_DEVICE BlockGuard(const Arguments& arguments, const FilterTraits& traits, const Marks& outputs, Tally& tally,
-                            Marks* exchange)
-      : arguments_(arguments),
-        tally_(tally),
-        exchange_(exchange),
-        open_(traits.suits_transforms() ? outputs : Marks{}),
-        direct_(traits.suits_transforms() ? Marks{} : outputs),
-        keeps_signs_(!is_complex<Sum> && traits.has_negative == 0),
-        has_open_(traits.suits_transforms()),
-        has_direct_(!traits.suits_transforms()) {}
+  /// `shared` is what the Tally leaves of the `guard_bytes`.
+  FALTUNG_DEVICE BlockGuard(const Arguments& arguments, Tally& tally, unsigned char* shared)
+      : arguments_(arguments), tally_(tally), exchange_(reinterpret_cast<Marks*>(shared)) {}
+
+  FALTUNG_DEVICE bool has_begun() const { return stage_ != Stage::idle; }
+
+  FALTUNG_DEVICE void begin(const FilterTraits& traits, const Marks& outputs) {
+    stage_ = Stage::fresh;
+    keeps_signs_ = !is_complex<Sum> && traits.has_negative == 0;
+    has_open_ = traits.suits_transforms();
+    has_direct_ = !has_open_;
+    open_ = outputs;
+    direct_ = has_open_ ? Marks{} : outputs;
+  }
 
   FALTUNG_DEVICE bool has_open() const { return has_open_; }
   FALTUNG_DEVICE bool has_direct() const { return has_direct_; }
   FALTUNG_DEVICE const Marks& direct() const { return direct_; }
+  FALTUNG_DEVICE float spent() const { return ledger_.spent(); }
 
-  /// Takes the samples as they were loaded, and finds the next level that is worth a transform. Returns false if there
-  /// is none. On the way it calls `write(marks, sum)` for outputs whose sum is plain to see.
-  template <class Write>
-  FALTUNG_DEVICE bool next(Values& values, const Write& write) {
-    while (has_open_) {
-      if (!is_first_) silence(values);
-      const bool has_negative = find_levels(values);
-      if (!levels_[0].is_finite() || !levels_[parts - 1].is_finite()) {
-        settle_not_finite(values, write);
-        continue;
-      }
-      taken_ = open_ & spread(~marks_where(
-                           values, [&](const Sum& x, int part) { return loudness(x) - levels_[part].floor(); }));
-      open_ = open_ & ~taken_;
-      signed_ = keeps_signs_ && has_negative ? spread(negatives(values)) : Marks{};
-      if (decide(values, write)) {
-        for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = multiply(levels_[part].per_unit(), x); });
-        return true;
-      }
-    }
-    return false;
+  /// Those that must be added to all sums but the direct ones.
+  FALTUNG_DEVICE Outliers<Sum> outliers() const {
+    return {reinterpret_cast<Outlier<Sum>*>(exchange_ + 2 * threads), outliers_};
   }
 
-  /// Turns what the transform gave into sums, and returns those of them that are right.
+  /// Takes the samples as they were loaded, and finds the next level that settles any output. Returns whether that
+  /// needs a transform, for which the samples are then ready. It calls `write_nan(marks)` for the outputs that are NaN.
+  template <class WriteNan>
+  FALTUNG_DEVICE bool next(Values& values, const WriteNan& write_nan) {
+    silent_ = {};
+    for (;;) {
+      if (stage_ >= Stage::finite) silence(values);
+      Tops tops;
+      const bool has_negative = find_levels(values, tops) && keeps_signs_;
+      const bool is_finite = levels_[0].is_finite() && levels_[parts - 1].is_finite();
+      if (!is_finite && stage_ == Stage::fresh) {
+        settle_nans(values, write_nan);
+        continue;
+      }
+      const Marks loud =
+          ~marks_where(values, [&](const Sum& x, int part) { return loudness(x) - levels_[part].floor(); });
+      const Marks negative =
+          has_negative ? marks_where(values, [](const Sum& x, int) { return convert<Real>(x) + 0; }) : Marks{};
+      if (is_finite && has_witnesses(loud, negative, has_negative)) {
+        taken_ = open_;
+        signed_ = has_negative ? open_ : Marks{};
+        has_open_ = false;
+        ledger_.book(arguments_.footprint.transform_cost);
+        break;
+      }
+      if (stage_ < Stage::peeled && peel(values, tops)) continue;
+      if (!is_finite) {
+        leave_to_direct(marks_if(values, [](const Sum& x, int) { return !(loudness(x) < Level<Real>::infinity()); }));
+        stage_ = Stage::finite;
+        continue;
+      }
+      taken_ = open_ & spread(loud);
+      open_ = open_ & ~taken_;
+      signed_ = has_negative ? spread(negative) : Marks{};
+      if (decide(values)) break;
+      taken_ = {};
+      if (!has_open_) return false;
+    }
+    if (is_scaled())
+      for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = multiply(levels_[part].per_unit(), x); });
+    return true;
+  }
+
+  /// Turns the values into sums, and returns those of them that the level has settled.
   FALTUNG_DEVICE Marks finish(Values& values) const {
-    for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = multiply(levels_[part].unit(), x); });
+    if (is_scaled())
+      for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = multiply(levels_[part].unit(), x); });
     if constexpr (!is_complex<Sum>) {
       if (keeps_signs_ && !signed_.any()) {
         for_each_sample<Sum>(values, [&](Sum& x, int, int) { x = gpu::at_least_zero(x); });
       } else if (keeps_signs_ && (taken_ & ~signed_).any()) {
-        for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
-          x = (signed_.words[part] >> j & 1) != 0 ? x : gpu::at_least_zero(x);
-        });
+        for_each_sample<Sum>(values,
+                             [&](Sum& x, int part, int j) { x = signed_.has(part, j) ? x : gpu::at_least_zero(x); });
       }
     }
-    return taken_;
+    if (silent_.any())
+      for_each_sample<Sum>(values, [&](Sum& x, int part, int j) { x = silent_.has(part, j) ? Sum{} : x; });
+    return taken_ | silent_;
   }
 
  private:
   static constexpr int parts = tiles_per_transform<Sum>;
   static constexpr unsigned all_points = ~0U >> (32 - points);
+
+  /// What has been seen to: the NaNs, the outliers, the infinities, and at last the footprints of zeros.
+  enum class Stage : unsigned char { idle, fresh, numbers, peeled, finite, levels };
+
+  /// The exponent of a thread's largest sample in each tile.
+  struct Tops {
+    int of[2];
+  };
 
   struct Threads {
     FALTUNG_DEVICE static unsigned take_from(unsigned& n) {
@@ -93,34 +130,49 @@ class BlockGuard {
 
   template <class Predicate>
   FALTUNG_DEVICE static Marks marks_if(Values& values, const Predicate& holds) {
-    return marks_where(values, [&](const Sum& x, int) { return holds(x) ? -1.0F : 1.0F; });
+    return marks_where(values, [&](const Sum& x, int part) { return holds(x, part) ? -1.0F : 1.0F; });
   }
 
-  FALTUNG_DEVICE static Marks negatives(Values& values) {
-    return marks_where(values, [](const Sum& x, int) { return convert<Real>(x) + 0; });  // which -0 is not
+  /// Tiles of the same ordinary level can be transformed as they are.
+  FALTUNG_DEVICE bool is_scaled() const {
+    return levels_[0].exponent != levels_[parts - 1].exponent ||
+           magnitude(levels_[0].exponent - Level<Real>::not_finite / 2) > 24;
+  }
+
+  /// Whether a few taps of every open output find a loud sample, and a negative one if the tile has any.
+  FALTUNG_DEVICE bool has_witnesses(const Marks& loud, const Marks& negative, bool has_negative) {
+    const unsigned thread = gpu::thread_index();
+    exchange_[thread] = loud & Marks{{all_points, all_points}};
+    exchange_[threads + thread] = negative;
+    gpu::sync_block();
+    bool lacks = without_witness<1>(open_, exchange_, thread, Threads{}, arguments_.footprint).any();
+    if (has_negative && !lacks)
+      lacks = without_witness<1>(open_, exchange_ + threads, thread, Threads{}, arguments_.footprint).any();
+    return !gpu::any_in_block(lacks);
   }
 
   /// The points whose footprints hold a marked one.
-  FALTUNG_DEVICE Marks spread(Marks marks) {
+  FALTUNG_DEVICE Marks spread(Marks marks) const {
     marks = marks & Marks{{all_points, all_points}};
     const unsigned thread = gpu::thread_index();
     FALTUNG_NO_UNROLL
     for (int n = 0; n < arguments_.footprint.steps; ++n) {
-      turn_ = threads - turn_;
-      exchange_[turn_ + thread] = marks;
+      Marks* const all = exchange_ + n % 2 * threads;
+      all[thread] = marks;
       gpu::sync_block();
-      marks = widened<1>(marks, exchange_ + turn_, thread, Threads{}, arguments_.footprint.widenings[n]);
+      marks = widened<1>(marks, all, thread, Threads{}, arguments_.footprint.widenings[n]);
     }
+    gpu::sync_block();
     return marks;
   }
 
-  /// Sets the samples of earlier levels to 0, and those that are not finite.
+  /// Keeps only the samples below those of earlier levels.
   FALTUNG_DEVICE void silence(Values& values) const {
     for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = loudness(x) < ceilings_[part] ? x : Sum{}; });
   }
 
   /// Returns whether any sample is negative. As unsigned, the greatest bits are those of the lowest sample, if so.
-  FALTUNG_DEVICE bool find_levels(Values& values) {
+  FALTUNG_DEVICE bool find_levels(Values& values, Tops& tops) {
     int highest[2] = {};
     unsigned lowest[2] = {};
     FALTUNG_UNROLL
@@ -133,43 +185,87 @@ class BlockGuard {
       return greater(static_cast<unsigned>(highest[part]), lowest[part] & 0x7fffffffU);
     };
     const Tally::Numbers all = tally_.maxima({{top(0), top(1), greater(lowest[0], lowest[1])}});
+    tops = {{Level<Real>::of(top(0)).exponent, Level<Real>::of(top(1)).exponent}};
     FALTUNG_UNROLL
     for (int part = 0; part < parts; ++part) levels_[part] = Level<Real>::of(all.at[part]);
     return all.at[2] >> 31 != 0;
   }
 
-  template <class Write>
-  FALTUNG_DEVICE void settle_not_finite(Values& values, const Write& write) {
-    if (nan_settles(arguments_.problem)) {
-      const Marks spoilt = open_ & spread(marks_if(values, [](const Sum& x) { return is_nan(x); }));
-      write(spoilt, convert<Sum>(Level<Real>::not_a_number()));
-      open_ = open_ & ~spoilt;
-    }
-    direct_ = open_ & spread(marks_if(values, [](const Sum& x) { return !(loudness(x) < Level<Real>::infinity()); }));
+  template <class WriteNan>
+  FALTUNG_DEVICE void settle_nans(Values& values, const WriteNan& write_nan) {
+    stage_ = Stage::numbers;
+    if (is_complex<Sum> && !arguments_.problem.renormalize) return;
+    const Marks nans = marks_if(values, [](const Sum& x, int) { return is_nan(x); });
+    for_each_sample<Sum>(values, [&](Sum& x, int, int) { x = is_nan(x) ? Sum{} : x; });
+    if (arguments_.problem.renormalize) return leave_to_direct(nans);
+    const Marks spoilt = open_ & spread(nans);
+    write_nan(spoilt);
+    open_ = open_ & ~spoilt;
+  }
+
+  FALTUNG_DEVICE void leave_to_direct(const Marks& samples) {
+    direct_ = direct_ | (open_ & spread(samples));
     open_ = open_ & ~direct_;
-    has_direct_ = tally_.sums({{direct_.count(), 0, 0}}).at[0] > 0;
-    silence(values);
+    has_direct_ = gpu::any_in_block(direct_.any());
+  }
+
+  /// Takes out the samples that only a few threads have the like of, and lists them. Returns whether there are any.
+  FALTUNG_DEVICE bool peel(Values& values, const Tops& tops) {
+    stage_ = Stage::peeled;
+    // By bisection, the lowest exponent that all but a few threads keep to.
+    int bulk[2] = {};
+    FALTUNG_NO_UNROLL
+    for (int bit = (Level<Real>::not_finite + 1) / 2; bit > 0; bit /= 2) {
+      const Tally::Numbers above = tally_.sums({{tops.of[0] >= bulk[0] + bit, tops.of[1] >= bulk[1] + bit, 0}});
+      bulk[0] += above.at[0] > threads / 8 ? bit : 0;
+      bulk[1] += above.at[1] > threads / 8 ? bit : 0;
+    }
+    Real ceilings[2];
+    bool peels[2];
+    FALTUNG_UNROLL
+    for (int part = 0; part < 2; ++part) {
+      peels[part] = part < parts && levels_[part % parts].has_outliers_above(bulk[part]);
+      ceilings[part] = Level<Real>::around(bulk[part]).ceiling();
+    }
+    if (!peels[0] && !peels[1]) return false;
+    const Marks marks = marks_if(
+        values, [&](const Sum& x, int part) { return peels[part] && !(loudness(x) < ceilings[part]) && !is_zero(x); });
+    unsigned place = 0;
+    const unsigned count = tally_.reserve(marks.count(), place);
+    if (count > threads / 2) return false;
+    outliers_ = count;
+    Outlier<Sum>* const list = outliers().list;
+    for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
+      if (!marks.has(part, j)) return;
+      list[place++] = {x, (part * points + j) * threads + gpu::thread_index()};
+      x = {};
+    });
+    FALTUNG_UNROLL
+    for (int part = 0; part < parts; ++part) ceilings_[part] = peels[part] ? ceilings[part] : ceilings_[part];
+    gpu::sync_block();
+    sort<threads, 1>(outliers());
+    ledger_.book(arguments_.footprint.transform_cost * (0.2F + 0.01F * static_cast<float>(count)));
+    return true;
   }
 
   /// Settles the footprints of zeros, and returns whether `taken_` is worth a transform. If not, it is summed directly.
-  template <class Write>
-  FALTUNG_DEVICE bool decide(Values& values, const Write& write) {
-    Tally::Numbers counts = tally_.sums({{taken_.count(), open_.count(), 0}});
-    if (is_first_ && counts.at[1] > 0) {
-      const Marks silent = open_ & ~spread(marks_if(values, [](const Sum& x) { return !is_zero(x); }));
-      write(silent, Sum{});
-      open_ = open_ & ~silent;
-      counts = tally_.sums({{taken_.count(), open_.count(), 0}});
+  FALTUNG_DEVICE bool decide(Values& values) {
+    const bool is_first = stage_ < Stage::levels;
+    if (is_first && gpu::any_in_block(open_.any())) {
+      silent_ = open_ & ~spread(marks_if(values, [](const Sum& x, int) { return !is_zero(x); }));
+      open_ = open_ & ~silent_;
     }
+    const Tally::Numbers counts = tally_.sums({{taken_.count(), open_.count(), 0}});
     const unsigned taken = counts.at[0];
     const unsigned open = counts.at[1];
-    if (is_first_) ledger_ = Ledger(arguments_.footprint.transform_cost, taken + open);
-    const bool transforms = is_first_ && open == 0 && !has_direct_ ? taken > 0 : ledger_.affords(taken);
-    const bool is_last = levels_[0].exponent == 0 && levels_[parts - 1].exponent == 0;
-    is_first_ = false;
+    const float cost = arguments_.footprint.transform_cost;
+    if (is_first) ledger_.open(taken + open);
+    const bool transforms = ledger_.affords(cost, taken, is_first && open == 0 && !has_direct_);
+    stage_ = Stage::levels;
     FALTUNG_UNROLL
     for (int part = 0; part < parts; ++part) ceilings_[part] = lesser(ceilings_[part], levels_[part].floor());
-    has_open_ = open > 0 && !is_last && !ledger_.is_spent(open);
+    has_open_ =
+        open > 0 && (levels_[0].exponent > 0 || levels_[parts - 1].exponent > 0) && !ledger_.is_spent(cost, open);
     direct_ = direct_ | (transforms ? Marks{} : taken_) | (has_open_ ? Marks{} : open_);
     has_direct_ = has_direct_ || (!transforms && taken > 0) || (!has_open_ && open > 0);
     return transforms;
@@ -177,19 +273,20 @@ class BlockGuard {
 
   const Arguments& arguments_;
   Tally& tally_;
-  Marks* exchange_;
-  int turn_ = 0;
-  Marks open_;    ///< the outputs that no level has settled
-  Marks direct_;  ///< those that are left to direct sums
-  Marks taken_;   ///< those of this level
-  Marks signed_;  ///< those that may be negative
+  Marks* exchange_;  ///< two for each thread, and then the list of outliers
+  Marks open_;       ///< the outputs that no level has settled
+  Marks direct_;     ///< those that are left to direct sums
+  Marks taken_;      ///< those that this level's transform gives
+  Marks signed_;     ///< those of them that may be negative
+  Marks silent_;     ///< those that this level found to be 0
   Level<Real> levels_[parts];
   Real ceilings_[2] = {Level<Real>::infinity(), Level<Real>::infinity()};
+  unsigned outliers_ = 0;
   Ledger ledger_;
-  bool keeps_signs_;
-  bool has_open_;
-  bool has_direct_;
-  bool is_first_ = true;
+  Stage stage_ = Stage::idle;
+  bool keeps_signs_ = false;
+  bool has_open_ = true;
+  bool has_direct_ = false;
 };
 
 }  // namespace faltung::detail::fft

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/fft/device/block_guard.hpp>
+#include <faltung/kernels/fft/device/gate.hpp>
 #include <faltung/kernels/fft/device/tile_sums.hpp>
 
 namespace faltung::detail::fft {
@@ -21,39 +22,50 @@ class BlockKernel {
         row_(shared() + thread_ / lanes * pitch) {}
 
   FALTUNG_DEVICE void operator()() const {
-    const unsigned block = gpu::block_index();
-    const Strand<T, first> strand(arguments_, block, thread_, column_, pitch);
-    const Index filter = arguments_.makes_spectra ? block : arguments_.tiles.filter_of(block);
-    Point<Real>* const spectrum = static_cast<Point<Real>*>(arguments_.spectra) + filter * first * threads + thread_;
-
+    const Gate gate{arguments_};
     Tally tally(guard_memory());
-    const Places places = strand.places();
-    BlockGuard<Sum, first, threads> guard(arguments_, arguments_.traits[filter], places.outputs, tally,
-                                          reinterpret_cast<Marks*>(guard_memory() + Tally::shared_bytes));
-    const auto write_plain = [&](const Marks& outputs, const Sum& sum) {
-      strand.store_each(places, outputs, [&](int, int) { return sum; });
+    if (gpu::any_in_block(thread_ == 0 && gate.is_open())) return;
+    const unsigned transform = gate.transform();
+    const Strand<T, first> strand(arguments_, transform, thread_, column_, pitch);
+    const Index filter = arguments_.makes_spectra ? transform : arguments_.tiles.filter_of(transform);
+    Point<Real>* const spectrum = static_cast<Point<Real>*>(arguments_.spectra) + filter * first * threads + thread_;
+    BlockGuard<Sum, first, threads> guard(arguments_, tally, guard_memory() + Tally::shared_bytes);
+    Places places;
+    const auto write_nan = [&](const Marks& outputs) {
+      strand.store_each(places, outputs, [](int, int) { return convert<Sum>(Level<Real>::not_a_number()); });
     };
 
     Complex<Real> values[first];
     FALTUNG_NO_UNROLL
-    while (guard.has_open() || guard.has_direct() || arguments_.makes_spectra) {
+    while (guard.has_open() || guard.has_direct()) {
+      bool transforms = true;
       if (arguments_.makes_spectra) {
         read<first>(values, spectrum, threads);
       } else {
         strand.load(values);
-        if (!guard.has_open()) return sum_the_rest(values, guard.direct(), tally);
-        if (!guard.next(values, write_plain)) continue;
+        if (!guard.has_begun()) {  // while the samples are on their way
+          const FilterTraits traits = arguments_.traits[filter];
+          places = strand.places();
+          guard.begin(traits, places.outputs);
+        }
+        if (!guard.has_open()) return sum_the_rest(values, transform, guard, tally);
+        transforms = guard.next(values, write_nan);
       }
-      forward(values);
-      if (arguments_.makes_spectra) return write<first>(spectrum, threads, values);
-      FALTUNG_UNROLL
-      for (int j = 0; j < first; ++j) {
-        const Point<Real> factor = spectrum[j * threads];
-        values[j] = times<true>(values[j], factor.value);
+      if (transforms) {
+        forward(values);
+        if (arguments_.makes_spectra) return write<first>(spectrum, threads, values);
+        FALTUNG_UNROLL
+        for (int j = 0; j < first; ++j) {
+          const Point<Real> factor = spectrum[j * threads];
+          values[j] = times<true>(values[j], factor.value);
+        }
+        backward(values);
       }
-      backward(values);
-      strand.store(values, places, guard.finish(values));
+      const Marks settled = guard.finish(values);
+      strand.add(values, guard.outliers());
+      strand.store(values, places, settled);
     }
+    if (gate.is_scout() && thread_ == 0) gate.book(static_cast<unsigned>(guard.spent()));
   }
 
  private:
@@ -71,20 +83,22 @@ class BlockKernel {
   }
 
   /// The samples lie in shared memory a tile after the other, and the marks in the room that is left.
-  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], const Marks& due, Tally& tally) const {
+  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], unsigned transform,
+                                   const BlockGuard<Sum, first, threads>& guard, Tally& tally) const {
     static_assert(pitch * first >= threads * (first + 1));
+    const Gate gate{arguments_};
+    const unsigned count = tally.sums({{guard.direct().count(), 0, 0}}).at[0];
+    if (gate.is_scout() && thread_ == 0) gate.book(static_cast<unsigned>(guard.spent()) + count);
     Sum* const samples = reinterpret_cast<Sum*>(shared());
     auto* const marks = reinterpret_cast<Marks*>(shared() + first * threads);
-    gpu::sync_block();
     for_each_sample<Sum>(values, [&](Sum& x, int part, int j) { samples[(part * first + j) * threads + thread_] = x; });
-    marks[thread_] = due;
-    gpu::sync_block();
+    marks[thread_] = guard.direct();
     FALTUNG_NO_UNROLL
-    for (int part = 0; part < tiles_per_transform<Sum>; ++part) {
+    for (int part = 0; part < tiles_per_transform<Sum> && !gpu::any_in_block(gate.is_open()); ++part) {
       const auto is_due = [&](unsigned point) {
         return (marks[point % threads].word(part) >> point / threads & 1) != 0;
       };
-      sum_directly<T, threads>(arguments_, {gpu::block_index(), part, samples + part * first * threads}, tally,
+      sum_directly<T, threads>(arguments_, {transform, part, samples + part * first * threads}, tally,
                                guard_memory() + Tally::shared_bytes, 0U, 1U, is_due);
     }
   }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/fft/device/butterflies.hpp>
-#include <faltung/kernels/fft/guard.hpp>
-#include <faltung/kernels/fft/tiles.hpp>
+#include <faltung/kernels/fft/footprint.hpp>
 
 namespace faltung::detail::fft {
 
@@ -13,6 +12,7 @@ struct alignas(8) Marks {
 
   FALTUNG_DEVICE bool any() const { return (words[0] | words[1]) != 0; }
   FALTUNG_DEVICE unsigned word(int part) const { return part == 0 ? words[0] : words[1]; }
+  FALTUNG_DEVICE bool has(int part, int bit) const { return (words[part] >> bit & 1) != 0; }
   FALTUNG_DEVICE unsigned count() const { return gpu::count_bits(words[0]) + gpu::count_bits(words[1]); }
 
   FALTUNG_DEVICE Marks operator|(const Marks& b) const { return {{words[0] | b.words[0], words[1] | b.words[1]}}; }
@@ -50,21 +50,38 @@ FALTUNG_DEVICE RealOf<Sum> loudness(const Sum& sample) {
   }
 }
 
-/// The marks of `thread` after one Widening. Point p of a tile is number p / T of thread p % T, where `threads` divides
-/// by T, and `all` has every thread's marks with `bits` for a point.
+/// The marks of the points `distance` after those of `thread`. Point p of a tile is number p / T of thread p % T, where
+/// `threads` divides by T, and `all` has every thread's marks with `bits` for a point.
+template <int bits, class Threads>
+FALTUNG_DEVICE Marks marks_ahead(const Marks* all, unsigned thread, const Threads& threads, unsigned distance) {
+  unsigned ahead = thread + distance;
+  const Marks other = all[threads.take_from(ahead)];
+  return {{gpu::shift_out(other.words[0], bits * ahead), gpu::shift_out(other.words[1], bits * ahead)}};
+}
+
+/// The marks of `thread` after one Widening.
 template <int bits, class Threads>
 FALTUNG_DEVICE Marks widened(Marks marks, const Marks* all, unsigned thread, const Threads& threads,
                              const Widening& step) {
-  unsigned distance = 0;
   FALTUNG_NO_UNROLL
-  do {
-    distance = lesser(distance + step.stride, step.last);
-    unsigned ahead = thread + distance;
-    const Marks other = all[threads.take_from(ahead)];
-    marks.words[0] |= static_cast<unsigned>(UInt64{other.words[0]} >> bits * ahead);
-    marks.words[1] |= static_cast<unsigned>(UInt64{other.words[1]} >> bits * ahead);
-  } while (distance < step.last);
+  for (unsigned distance = 0; distance < step.last; distance += 2 * step.stride) {
+    marks = marks | marks_ahead<bits>(all, thread, threads, lesser(distance + step.stride, step.last)) |
+            marks_ahead<bits>(all, thread, threads, lesser(distance + 2 * step.stride, step.last));
+  }
   return marks;
+}
+
+/// Those of the `wanted` marks that no witness has.
+template <int bits, class Threads>
+FALTUNG_DEVICE Marks without_witness(Marks wanted, const Marks* all, unsigned thread, const Threads& threads,
+                                     const Footprint& footprint) {
+  FALTUNG_NO_UNROLL
+  for (int first = 0; first < most_witnesses && wanted.any(); first += 4) {
+    FALTUNG_UNROLL
+    for (int n = first; n < first + 4; ++n)
+      wanted = wanted & ~marks_ahead<bits>(all, thread, threads, footprint.witnesses[n]);
+  }
+  return wanted;
 }
 
 }  // namespace faltung::detail::fft

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <faltung/kernels/fft/device/arguments.hpp>
-#include <faltung/kernels/fft/device/marks.hpp>
+#include <faltung/kernels/fft/device/outliers.hpp>
 
 namespace faltung::detail::fft {
 
@@ -70,6 +70,16 @@ class Strand {
       places.outputs.words[part] = outputs_from(start);
     }
     return places;
+  }
+
+  FALTUNG_DEVICE void add(Values& sums, const Outliers<Sum>& outliers) const {
+    if (outliers.count == 0) return;
+    FALTUNG_UNROLL
+    for (int j = 0; j < points; ++j) slots_[Index{pitch_} * j] = {sums[j]};
+    add_outliers<points>(arguments_, transform_, thread_, outliers,
+                         [&](int j, int part) -> Sum& { return slot(j, part); });
+    FALTUNG_UNROLL
+    for (int j = 0; j < points; ++j) sums[j] = Point<Real>(slots_[Index{pitch_} * j]).value;
   }
 
   /// Writes the `chosen` ones of the outputs.

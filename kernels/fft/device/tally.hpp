@@ -16,10 +16,9 @@ class Tally {
   static constexpr int shared_bytes = guard_bytes(0);
   static_assert(3 * sizeof(Numbers) <= shared_bytes);
 
-  /// A barrier.
+  /// A barrier must come before its first use.
   FALTUNG_DEVICE explicit Tally(void* shared) : sets_(static_cast<Numbers*>(shared)) {
     if (gpu::thread_index() == 0) sets_[0] = {};
-    gpu::sync_block();
   }
 
   FALTUNG_DEVICE Numbers maxima(const Numbers& mine) {
@@ -32,6 +31,12 @@ class Tally {
     FALTUNG_UNROLL
     for (int n = 0; n < 3; ++n) gpu::atomic_add(&sets_[turn_].at[n], mine.at[n]);
     return close();
+  }
+
+  /// Gives each thread the `place` of `count` entries in a list, in any order, and returns the length of the list.
+  FALTUNG_DEVICE unsigned reserve(unsigned count, unsigned& place) {
+    if (count > 0) place = gpu::atomic_add(&sets_[turn_].at[0], count);
+    return close().at[0];
   }
 
   /// Lists the `item` of each thread that `has` one, in any order, and returns their number.

@@ -62,7 +62,6 @@ class TileSums {
 
   /// Odd, so that strips which follow each other in a row start in different banks.
   static constexpr int length = sizeof(Term) == 4 ? 15 : sizeof(Term) == 8 ? 7 : 3;
-  static constexpr int window = length + 1;
   static constexpr unsigned longest_run = 512;
 
   struct Strip {
@@ -103,9 +102,8 @@ class TileSums {
   }
 
   FALTUNG_DEVICE const Weight* weights() const {
-    const Tiles& tiles = arguments_.tiles;
-    const Index pitch = tiles.bank_axis < 0 ? 0 : arguments_.problem.axes[tiles.bank_axis].bank_stride;
-    return static_cast<const Weight*>(arguments_.operands.weights) + tiles.filter_of(tile_.transform) * pitch;
+    return static_cast<const Weight*>(arguments_.operands.weights) +
+           arguments_.tiles.first_weight(arguments_.problem, tile_.transform);
   }
 
   /// A *run* is the taps of one line of the filter that are `spacing` points apart, or a piece of them.
@@ -157,32 +155,49 @@ class TileSums {
     }
   }
 
-  /// Each tap loads the sample and the weight of the next. Samples beyond the tile are for outputs that do not exist.
+  /// Where a run has got to.
+  struct Window {
+    unsigned point;  ///< of the next sample
+    const Weight* weights;
+    unsigned weight_pitch;
+    Term samples[length - 1];
+  };
+
+  /// Samples beyond the tile are for outputs that do not exist.
+  FALTUNG_DEVICE Term next_sample(Window& window) const {
+    const Term term = Arithmetic::term(tile_.samples[window.point]);
+    window.point = lesser(window.point + footprint_.spacing, arguments_.tiles.points - 1);
+    return term;
+  }
+
   FALTUNG_DEVICE void slide(unsigned point, const Weight* weights, unsigned weight_pitch, unsigned taps,
                             Term (&sums)[length]) const {
-    const unsigned last = arguments_.tiles.points - 1;
-    const unsigned spacing = footprint_.spacing;
-    const auto next_sample = [&] {
-      const Term term = Arithmetic::term(tile_.samples[lesser(point, last)]);
-      point += spacing;
-      return term;
-    };
-    Term samples[window];
+    Window window{point, weights, weight_pitch, {}};
     FALTUNG_UNROLL
-    for (int j = 0; j < length; ++j) samples[j] = next_sample();
-    Weight next = *weights;
+    for (Term& sample : window.samples) sample = next_sample(window);
+    add_groups<length + 1>(window, taps, sums);
+  }
+
+  /// Groups of `count` taps, and then smaller ones. A group has no branch, so all of its loads can start early.
+  template <int count>
+  FALTUNG_DEVICE void add_groups(Window& window, unsigned taps, Term (&sums)[length]) const {
     FALTUNG_NO_UNROLL
-    for (;;) {
+    for (; taps >= count; taps -= count) {
+      Term samples[length - 1 + count];
       FALTUNG_UNROLL
-      for (int k = 0; k < window; ++k) {
-        const Weight weight = next;
-        if (--taps > 0) next = *(weights += weight_pitch);
-        samples[(k + length) % window] = next_sample();
+      for (int j = 0; j < length - 1 + count; ++j)
+        samples[j] = j < length - 1 ? window.samples[j] : next_sample(window);
+      FALTUNG_UNROLL
+      for (int k = 0; k < count; ++k) {
+        const Weight weight = window.weights[k * window.weight_pitch];
         FALTUNG_UNROLL
-        for (int j = 0; j < length; ++j) sums[j] = Arithmetic::add(weight, samples[(k + j) % window], sums[j]);
-        if (taps == 0) return;
+        for (int j = 0; j < length; ++j) sums[j] = Arithmetic::add(weight, samples[k + j], sums[j]);
       }
+      window.weights += count * window.weight_pitch;
+      FALTUNG_UNROLL
+      for (int j = 0; j < length - 1; ++j) window.samples[j] = samples[count + j];
     }
+    if constexpr (count > 1) add_groups<count / 2>(window, taps, sums);
   }
 
   /// In the order of the shares, so that the bits are the same each time.

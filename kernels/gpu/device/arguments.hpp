@@ -87,6 +87,7 @@ struct StreamArguments {
   const void* input = nullptr;
   void* output = nullptr;
   const void* weights = nullptr;  ///< null if they are a parameter
+  const unsigned* gate = nullptr;
   Constant fill;
   Constant alpha;
   Constant beta;

@@ -162,6 +162,7 @@ class StreamBlock {
 template <class S>
 FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const WeightsFor<S>& given) {
   constexpr Spec spec = S::spec();
+  if (arguments.gate != nullptr && *arguments.gate == 0) return;
   Block& block = *shared_at<Block>(frame_for<S>(arguments).block_at);
   if (thread_index() == 0) block = locate_block<S>(arguments);
   sync_block();

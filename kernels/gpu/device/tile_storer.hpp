@@ -141,7 +141,7 @@ class TileStorer {
     Pack<Output, count> outputs;
     if (accumulates()) {
       if (x >= limit) return;
-      const Scaling<Sum> scaling{arguments_.alpha.as<Sum>(), arguments_.beta.as<Sum>(), true, true};
+      const Scaling<Sum> scaling{arguments_.alpha.as<Sum>(), arguments_.beta.as<Sum>(), arguments_.scales, true};
       outputs = bit_cast<Pack<Output, count>>(Stored<count>(*to));
       FALTUNG_UNROLL
       for (int c = 0; c < count; ++c) outputs.values[c] = scaling.accumulated(sums.values[c], outputs.values[c]);

@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 // AddressSanitizer has to be told of each change of stack. Without it these are null.
@@ -46,6 +47,8 @@ struct Machine {
   std::vector<unsigned char> shared = {};
   unsigned block = 0;
   int thread = 0;
+  bool votes = false;  ///< since the last barrier of the block
+  bool outcome = false;
   const char* fault = nullptr;
   ucontext_t scheduler{};
   const void* scheduler_stack = nullptr;
@@ -116,6 +119,7 @@ void run_block() {
           resume(first + (launch.reversed ? launch.warp - 1 - lane : lane));
       } while (common_state(first, launch.warp) == State::at_warp_barrier);
     }
+    machine->outcome = std::exchange(machine->votes, false);
   } while (common_state(0, launch.threads) == State::at_block_barrier);
   if (machine->fault != nullptr) throw std::logic_error(machine->fault);
 }
@@ -133,6 +137,13 @@ unsigned thread_index() { return machine->thread; }
 unsigned block_index() { return machine->block; }
 unsigned block_count() { return machine->launch.blocks; }
 void sync_block() { suspend(State::at_block_barrier); }
+
+bool any_in_block(bool condition) {
+  machine->votes = machine->votes || condition;
+  sync_block();
+  return machine->outcome;
+}
+
 void sync_warp() { suspend(State::at_warp_barrier); }
 unsigned char* shared_memory() { return machine->shared.data(); }
 

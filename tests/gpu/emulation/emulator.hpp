@@ -27,6 +27,7 @@ unsigned thread_index();
 unsigned block_index();
 unsigned block_count();
 void sync_block();
+bool any_in_block(bool condition);
 void sync_warp();
 unsigned char* shared_memory();
 void start_copy(void* to, const void* from, std::size_t bytes);

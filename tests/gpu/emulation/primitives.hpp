@@ -9,6 +9,7 @@
 
 namespace faltung::detail::gpu {
 
+using emulation::any_in_block;
 using emulation::block_count;
 using emulation::block_index;
 using emulation::commit_copies;
@@ -21,6 +22,8 @@ inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
 inline unsigned count_bits(unsigned bits) { return __builtin_popcount(bits); }
 /// `bits` one place up, with the highest bit of `from` below them.
 inline unsigned shift_in(unsigned bits, unsigned from) { return bits << 1 | from >> 31; }
+/// `bits` moved down by up to 32 places.
+inline unsigned shift_out(unsigned bits, unsigned places) { return static_cast<unsigned>(UInt64{bits} >> places); }
 
 inline float absolute(float x) { return __builtin_fabsf(x); }
 inline double absolute(double x) { return __builtin_fabs(x); }
