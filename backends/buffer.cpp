@@ -20,9 +20,11 @@ struct SharedHostStorage final : HeldStorage {
   vendor::IpcBytes name = {};
 };
 
+/// `device` gave the memory. Pinned memory then counts as the host's.
 Bytes held(Handle memory, std::size_t size, Device device, MemorySpace space) {
   void* const data = memory.get();
-  return {std::make_shared<HeldStorage>(std::make_shared<Handle>(std::move(memory))), data, size, device, space};
+  const Device place = space == MemorySpace::pinned ? Device::host() : device;
+  return {std::make_shared<HeldStorage>(device, std::make_shared<Handle>(std::move(memory))), data, size, place, space};
 }
 
 Bytes host_bytes(std::size_t size) {
@@ -50,8 +52,8 @@ std::size_t checked_bytes(std::size_t count, std::size_t element_bytes) {
 Bytes pinned_bytes(Device device, std::size_t size) {
   if (device.is_host()) return host_bytes(size);
   const DeviceScope scope(device);
-  return held({device, size > 0 ? vendor::allocate_pinned(size) : nullptr, vendor::deallocate_pinned}, size,
-              Device::host(), MemorySpace::pinned);
+  return held({device, size > 0 ? vendor::allocate_pinned(size) : nullptr, vendor::deallocate_pinned}, size, device,
+              MemorySpace::pinned);
 }
 
 Bytes managed_bytes(Device device, std::size_t size) {
@@ -66,10 +68,10 @@ Bytes managed_bytes(Device device, std::size_t size) {
 Bytes registered_bytes(Device device, void* data, std::size_t size) {
   require_memory("Buffer::registered", data, size);
   if (device.is_host() || size == 0)
-    return {std::make_shared<HeldStorage>(nullptr), data, size, Device::host(), MemorySpace::host};
+    return {std::make_shared<HeldStorage>(Device::host(), nullptr), data, size, Device::host(), MemorySpace::host};
   const DeviceScope scope(device);
   vendor::register_host(data, size);
-  return held({device, data, vendor::unregister_host}, size, Device::host(), MemorySpace::pinned);
+  return held({device, data, vendor::unregister_host}, size, device, MemorySpace::pinned);
 }
 
 Bytes borrowed_bytes(const void* data, std::size_t size) {
@@ -90,7 +92,7 @@ Bytes shareable_bytes(Device device, std::size_t size) {
   }
   vendor::IpcBytes name = {};
   const auto memory = std::make_shared<Handle>(host::allocate_shared(size, name));
-  const auto storage = std::make_shared<SharedHostStorage>(memory);
+  const auto storage = std::make_shared<SharedHostStorage>(device, memory);
   storage->base = memory->get();
   storage->name = name;
   return {storage, memory->get(), size, device, MemorySpace::host};

@@ -11,6 +11,21 @@
 
 namespace faltung {
 namespace detail {
+
+/// What stands behind a GPU's Device. It is never destroyed.
+struct DeviceIdentity {
+  DeviceIdentity(int gpu_index, void* own_context) : index(gpu_index), adopted_context(own_context) {}
+
+  const int index;
+  void* const adopted_context;      ///< null for the primary one
+  void* primary_context = nullptr;  ///< its handle, once the driver has named it; under the mutex of Devices
+  Lazy<DeviceProperties> properties;
+
+  std::mutex mutex;
+  std::deque<DeviceState> lives;
+  std::atomic<DeviceState*> state = nullptr;  ///< the last of them
+};
+
 namespace {
 
 std::atomic<bool> exiting = false;
@@ -38,42 +53,69 @@ const Census& census() { return immortal<Lazy<Census>>().get(start_driver); }
 
 class Devices {
  public:
-  /// With `adopt` false, a context that was never adopted counts as the primary one.
-  Device find(int index, void* context, bool adopt) {
+  Device find(int index, void* context) {
     const std::lock_guard lock(mutex_);
-    if (DeviceState* state = existing(index, context)) return Insider::make<Device>(state);
-    if (adopt) return Insider::make<Device>(&states_.emplace_back(index, context));
-    if (DeviceState* state = existing(index, nullptr)) return Insider::make<Device>(state);
-    return Insider::make<Device>(&states_.emplace_back(index, nullptr));
+    DeviceIdentity& primary = identity(index, nullptr);
+    if (context && context != primary.primary_context && !existing(index, context)) {
+      if (vendor::inspect_context(context).primary) primary.primary_context = context;
+    }
+    return Insider::make<Device>(context == primary.primary_context ? &primary : &identity(index, context));
   }
 
  private:
-  DeviceState* existing(int index, void* context) {
-    for (DeviceState& state : states_)
-      if (state.index == index && state.adopted_context == context) return &state;
+  DeviceIdentity* existing(int index, void* context) {
+    for (DeviceIdentity& known : identities_)
+      if (known.index == index && known.adopted_context == context) return &known;
     return nullptr;
   }
 
+  DeviceIdentity& identity(int index, void* context) {
+    DeviceIdentity* const known = existing(index, context);
+    return known ? *known : identities_.emplace_back(index, context);
+  }
+
   std::mutex mutex_;
-  std::deque<DeviceState> states_;
+  std::deque<DeviceIdentity> identities_;
 };
+
+/// The Device of a context that the driver names, which starts nothing. Null stands for the primary one.
+Device device_of(int index, void* context) {
+  census();  // The caller holds a handle of this GPU, so the driver runs already.
+  return immortal<Devices>().find(index, context);
+}
 
 }  // namespace
 
 bool vendor_is_gone() noexcept { return exiting; }
 
-Device device_of(int index, void* context) {
-  census();  // The caller holds memory of this GPU, so the driver runs already.
-  return immortal<Devices>().find(index, context, false);
+DeviceState* last_state_of(Device device) noexcept {
+  return device.is_host() ? nullptr : Insider::state(device)->state.load();
 }
 
-void* DeviceState::context() {
-  if (adopted_context) return adopted_context;
-  return primary_context.get([&] { return vendor::retain_primary_context(index); });
+DeviceState* state_of(Device device) {
+  if (device.is_host()) return nullptr;
+  DeviceIdentity& gpu = *Insider::state(device);
+  DeviceState* const last = gpu.state;
+  if (last && last->lives()) return last;
+  const std::lock_guard lock(gpu.mutex);
+  if (gpu.state == last)
+    gpu.state = &gpu.lives.emplace_back(gpu.index, vendor::open_context(gpu.index, gpu.adopted_context));
+  return gpu.state;
+}
+
+bool DeviceState::lives() noexcept {
+  if (!lost_ && !vendor::context_lives(context)) lost_ = true;
+  return !lost_;
+}
+
+void DeviceState::require_not_lost() const {
+  if (!lost_) return;
+  throw Error(ErrorCode::invalid_argument, "the context of GPU " + std::to_string(index) +
+                                               " was reset or destroyed; what was made in it can only be destroyed");
 }
 
 void* DeviceState::service_stream() {
-  return service.get([] { return vendor::create_stream(0); });
+  return service_.get([] { return vendor::create_stream(0); });
 }
 
 }  // namespace detail
@@ -99,8 +141,7 @@ std::string Device::no_gpu_reason() { return detail::census().reason; }
 Device Device::adopt(void* context) {
   if (!context) throw Error(ErrorCode::invalid_argument, "Device::adopt: the context is null");
   if (detail::census().count == 0) throw Error(ErrorCode::no_device, "Device::adopt: " + no_gpu_reason());
-  const vendor::ContextInfo info = vendor::inspect_context(context);
-  return detail::immortal<detail::Devices>().find(info.index, info.primary ? nullptr : context, true);
+  return detail::device_of(vendor::inspect_context(context).index, context);
 }
 
 int Device::index() const noexcept { return is_host() ? -1 : state_->index; }
@@ -128,9 +169,10 @@ int Device::attribute(int vendor_attribute) const {
 void Device::synchronize() const {
   if (is_host()) return detail::host::synchronize_all_queues();
   const DeviceScope scope(*this);
-  const std::uint64_t ticket = state_->clock;
+  detail::DeviceState& state = *detail::last_state_of(*this);
+  const std::uint64_t ticket = state.clock;
   vendor::synchronize_device();
-  detail::raise_to(state_->finished, ticket);
+  detail::raise_to(state.finished, ticket);
 }
 
 bool Device::can_access(Device peer) const {
@@ -143,19 +185,19 @@ void Device::enable_access(Device peer) const {
   if (!can_access(peer))
     throw Error(ErrorCode::unsupported, to_string(*this) + " cannot reach the memory of " + to_string(peer));
   const DeviceScope scope(*this);
-  vendor::enable_access(peer.index(), detail::state_of(peer)->context());
+  vendor::enable_access(peer.index(), detail::state_of(peer)->context.handle);
 }
 
 std::string to_string(Device device) {
   if (device.is_host()) return "host";
   return "GPU " + std::to_string(device.index()) +
-         (detail::state_of(device)->adopted_context ? " (adopted context)" : "");
+         (detail::Insider::state(device)->adopted_context ? " (adopted context)" : "");
 }
 
 std::string_view gpu_backend() noexcept { return vendor::name(); }
 
 DeviceScope::DeviceScope(Device device) : active_(!device.is_host()) {
-  if (active_) previous_ = vendor::enter(device.index(), detail::state_of(device)->context());
+  if (active_) previous_ = vendor::enter(device.index(), detail::state_of(device)->context.handle).previous;
 }
 
 DeviceScope::~DeviceScope() {

@@ -11,8 +11,9 @@
 namespace faltung {
 
 namespace detail {
-struct DeviceState;
-}
+struct DeviceIdentity;
+class DeviceState;
+}  // namespace detail
 
 /// The facts of a device that never change. On the host a multiprocessor is a hardware thread, and the limits that
 /// only a GPU has are 0.
@@ -54,7 +55,8 @@ struct PriorityRange {
   int most_urgent = 0;
 };
 
-/// The host, or one GPU in one context. A value as cheap as a pointer; the default one is the host.
+/// The host, or one GPU in one context. A value as cheap as a pointer; the default one is the host. It stays good when
+/// the context is reset, after which the objects that were made on it may only be destroyed.
 class FALTUNG_API Device {
  public:
   constexpr Device() = default;
@@ -71,8 +73,7 @@ class FALTUNG_API Device {
   /// Why `gpu_count` is 0; empty if it is not.
   static std::string no_gpu_reason();
 
-  /// The GPU of an application's own `CUcontext`, which must live for as long as the library is in use. It equals
-  /// `gpu(i)` only if the context is the primary one.
+  /// The GPU of an application's own `CUcontext`. It equals `gpu(i)` only if the context is the primary one.
   static Device adopt(void* context);
 
   bool is_host() const noexcept { return state_ == nullptr; }
@@ -102,9 +103,9 @@ class FALTUNG_API Device {
 
  private:
   friend struct detail::Insider;
-  explicit constexpr Device(detail::DeviceState* state) : state_(state) {}
+  explicit constexpr Device(detail::DeviceIdentity* state) : state_(state) {}
 
-  detail::DeviceState* state_ = nullptr;
+  detail::DeviceIdentity* state_ = nullptr;
 };
 
 /// "host" or "GPU 0".
@@ -126,5 +127,13 @@ class FALTUNG_API DeviceScope {
   bool active_ = false;
   std::intptr_t previous_ = 0;
 };
+
+namespace detail {
+
+/// The present life of a GPU's context, which is started if need be; null for the host. A reset gives it a new address,
+/// so this, and not the Device, is the key under which to cache anything of the vendor's.
+FALTUNG_API DeviceState* state_of(Device device);
+
+}  // namespace detail
 
 }  // namespace faltung

@@ -73,7 +73,7 @@ class Arena {
 };
 
 struct GrowingStorage final : HeldStorage {
-  explicit GrowingStorage(const std::shared_ptr<Arena>& owned) : HeldStorage(owned), arena(*owned) {}
+  GrowingStorage(Device device, const std::shared_ptr<Arena>& owned) : HeldStorage(device, owned), arena(*owned) {}
   Arena& arena;
 };
 
@@ -89,7 +89,7 @@ Bytes reserved_bytes(Device device, std::size_t capacity) {
     throw Error(ErrorCode::unsupported, to_string(device) + " has no virtual memory management in this back end");
   const DeviceScope scope(device);
   const auto arena = std::make_shared<Arena>(device, capacity);
-  return {std::make_shared<GrowingStorage>(arena), arena->data(), capacity, device,
+  return {std::make_shared<GrowingStorage>(device, arena), arena->data(), capacity, device,
           device.is_host() ? MemorySpace::host : MemorySpace::device};
 }
 

@@ -16,8 +16,8 @@ struct KernelCache::State {
   struct Entry {
     std::mutex mutex;
     std::vector<std::byte> binary;
-    std::vector<Module> modules;  // one for each device
-    std::uint64_t last_use = 0;   // under the cache's mutex
+    std::map<const detail::DeviceState*, Module> modules;
+    std::uint64_t last_use = 0;  // under the cache's mutex
   };
   using Entries = std::map<detail::Digest, std::shared_ptr<Entry>>;
 
@@ -105,15 +105,16 @@ Module KernelCache::get(Device device, const Source& source) {
   const auto entry = state_->entry(key);
   const std::lock_guard lock(entry->mutex);
   const bool from_disk = state_->fill(*entry, key, source, architecture);
-  for (const Module& module : entry->modules)
-    if (module.device() == device) return module;
+  const auto module = [&] {
+    return entry->modules.try_emplace(detail::state_of(device), device, entry->binary).first->second;
+  };
   try {
-    return entry->modules.emplace_back(device, entry->binary);
+    return module();
   } catch (const Error& error) {
     if (!from_disk || error.code() != ErrorCode::compilation) throw;
   }
   state_->rebuild(*entry, key, source, architecture);
-  return entry->modules.emplace_back(device, entry->binary);
+  return module();
 }
 
 std::vector<std::byte> KernelCache::binary(const Source& source, std::string_view architecture) {

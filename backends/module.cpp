@@ -27,6 +27,7 @@ struct ModuleState {
   };
 
   Device device;
+  DeviceState* context = nullptr;
   std::vector<Page> image;  // loaders may read it for as long as the module lives
   Handle native;
   std::mutex mutex;
@@ -76,7 +77,7 @@ RawKernel::RawKernel(const Module& module, std::string_view name) {
   const std::lock_guard lock(owner.mutex);
   auto found = owner.kernels.find(name);
   if (found == owner.kernels.end()) {
-    const DeviceScope scope(owner.device);
+    const ContextScope scope(*owner.context);
     auto kernel = std::make_unique<KernelState>();
     kernel->module = &owner;
     kernel->limits = &owner.device.properties();
@@ -101,7 +102,7 @@ void RawKernel::set_max_shared_bytes(std::size_t bytes) const {
   const std::size_t limit = state_->limits->shared_bytes_per_block - state_->attributes.static_shared_bytes;
   if (bytes > limit)
     refuse(*state_, std::to_string(bytes) + " bytes of dynamic shared memory; the limit is " + std::to_string(limit));
-  const DeviceScope scope(device());
+  const ContextScope scope(*state_->module->context);
   const std::lock_guard lock(state_->module->mutex);
   if (bytes <= state_->allowed_shared_bytes) return;
   vendor::set_max_shared_bytes(state_->native, bytes);
@@ -109,13 +110,13 @@ void RawKernel::set_max_shared_bytes(std::size_t bytes) const {
 }
 
 void RawKernel::set_cache_preference(CachePreference preference) const {
-  const DeviceScope scope(device());
+  const ContextScope scope(*state_->module->context);
   vendor::set_cache_preference(state_->native, preference);
 }
 
 void RawKernel::set_shared_carveout(int percent) const {
   if (percent < 0 || percent > 100) refuse(*state_, "the carve-out is " + std::to_string(percent) + "%, not 0 to 100");
-  const DeviceScope scope(device());
+  const ContextScope scope(*state_->module->context);
   vendor::set_shared_carveout(state_->native, percent);
 }
 
@@ -124,18 +125,18 @@ int RawKernel::blocks_per_multiprocessor(int threads, std::size_t shared_bytes) 
   const std::size_t shared_limit = state_->limits->shared_bytes_per_block - state_->attributes.static_shared_bytes;
   if (threads > state_->attributes.max_threads_per_block || shared_bytes > shared_limit) return 0;
   set_max_shared_bytes(shared_bytes);
-  const DeviceScope scope(device());
+  const ContextScope scope(*state_->module->context);
   return vendor::blocks_per_multiprocessor(state_->native, threads, shared_bytes);
 }
 
 int RawKernel::best_block_size(std::size_t shared_bytes) const {
   set_max_shared_bytes(shared_bytes);
-  const DeviceScope scope(device());
+  const ContextScope scope(*state_->module->context);
   return vendor::best_block_size(state_->native, shared_bytes);
 }
 
 void RawKernel::require_parameters(std::span<const std::size_t> sizes) const {
-  const DeviceScope scope(device());
+  const ContextScope scope(*state_->module->context);
   const auto actual = vendor::parameter_sizes(state_->native);
   if (!actual || std::equal(sizes.begin(), sizes.end(), actual->begin(), actual->end())) return;
   const auto list = [](std::span<const std::size_t> numbers) {
@@ -150,7 +151,7 @@ void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& confi
   validate(*state_of(kernel), stream, config);
   kernel.set_max_shared_bytes(config.shared_bytes);
   if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return;
-  const DeviceScope scope(stream.device());
+  const ContextScope scope(*state_of(kernel)->module->context);
   vendor::launch(stream.native_handle(), state_of(kernel)->native, config, arguments);
 }
 
@@ -170,7 +171,8 @@ Module::Module(Device device, std::span<const std::byte> image) : state_(std::ma
   state_->device = device;
   state_->image.resize(image.size() / sizeof(detail::ModuleState::Page) + 1);  // with a zero after PTX
   std::memcpy(state_->image.data(), image.data(), image.size());
-  const DeviceScope scope(device);
+  state_->context = detail::state_of(device);
+  const detail::ContextScope scope(*state_->context);
   state_->native = {device, vendor::load_module(state_->image.data()), vendor::unload_module};
 }
 
@@ -182,7 +184,7 @@ void* Module::native_handle() const noexcept { return state_->native.get(); }
 
 detail::Bytes Module::global_bytes(std::string_view name, std::size_t element_bytes) const {
   const std::string key(name);
-  const DeviceScope scope(device());
+  const detail::ContextScope scope(*state_->context);
   const std::span<std::byte> memory = vendor::find_global(native_handle(), key.c_str());
   if (!memory.data()) throw Error(ErrorCode::invalid_argument, "the module has no global variable " + key);
   if (memory.size() % element_bytes != 0) {
@@ -191,7 +193,7 @@ detail::Bytes Module::global_bytes(std::string_view name, std::size_t element_by
   }
   const std::lock_guard lock(state_->mutex);
   std::shared_ptr<detail::Storage> storage = state_->globals[key].lock();
-  if (!storage) state_->globals[key] = storage = std::make_shared<detail::HeldStorage>(state_);
+  if (!storage) state_->globals[key] = storage = std::make_shared<detail::HeldStorage>(device(), state_);
   return {storage, memory.data(), memory.size(), device(), MemorySpace::device};
 }
 

@@ -44,7 +44,7 @@ struct CheckedPools {
 
 class PoolState {
  public:
-  explicit PoolState(Device pool_device) : device(pool_device) {}
+  explicit PoolState(Device pool_device) : device(pool_device), context(state_of(pool_device)) {}
 
   ~PoolState() {
     set_checks(false);
@@ -125,6 +125,7 @@ class PoolState {
   }
 
   const Device device;
+  const DeviceState* const context;  ///< null for the host
   std::atomic<std::size_t> cap = std::numeric_limits<std::size_t>::max();
 
  private:
@@ -196,7 +197,7 @@ namespace {
 class PooledStorage final : public Storage {
  public:
   PooledStorage(std::shared_ptr<PoolState> pool, StreamRef stream, std::size_t bytes)
-      : pool_(std::move(pool)), home_(StreamState::of(stream)) {
+      : Storage(pool->device), pool_(std::move(pool)), home_(StreamState::of(stream)) {
     PoolBlock block = pool_->allocate(stream, home_, bytes);
     data = pointer_to(block);
     inherit(std::move(block.fences));
@@ -225,6 +226,7 @@ void require_can_allocate(const Pool& pool, StreamRef stream, std::size_t bytes)
                 "cannot allocate while the stream is capturing a graph, which could outlive the memory; allocate, or "
                 "make a plan, before the capture begins");
   }
+  if (const DeviceState* context = state_of(pool)->context) context->require_not_lost();
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ bool is_pageable(const void* pointer) { return pointer_info(pointer).space == Me
 template <class Enqueue>
 void run_blocking(Device gpu, Enqueue enqueue) {
   const DeviceScope scope(gpu);
-  void* const service = detail::state_of(gpu)->service_stream();
+  void* const service = last_state_of(gpu)->service_stream();
   enqueue(service);
   vendor::synchronize_stream(service);
 }
@@ -78,7 +78,7 @@ int StreamRef::priority() const {
 
 bool StreamRef::capturing() const {
   if (device_.is_host()) return false;
-  const DeviceScope scope(device_);
+  const detail::ContextScope scope(*detail::state_of(device_));
   return vendor::capture_id(native_).has_value();
 }
 

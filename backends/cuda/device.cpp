@@ -10,6 +10,12 @@ CUdevice device_at(int index) {
   return device;
 }
 
+CUcontext retain_primary_context(int index) {
+  CUcontext context = nullptr;
+  FALTUNG_CU(cuDevicePrimaryCtxRetain, &context, device_at(index));
+  return context;
+}
+
 }  // namespace
 
 std::string_view name() noexcept { return "CUDA"; }
@@ -67,17 +73,26 @@ DeviceProperties properties(int index) {
   return p;
 }
 
-void* retain_primary_context(int index) {
-  CUcontext context = nullptr;
-  FALTUNG_CU(cuDevicePrimaryCtxRetain, &context, device_at(index));
-  return context;
+Context open_context(int index, void* adopted) {
+  CUcontext context = adopted ? static_cast<CUcontext>(adopted) : retain_primary_context(index);
+  unsigned long long number = 0;
+  FALTUNG_CU(cuCtxGetId, context, &number);
+  return {context, number};
+}
+
+bool context_lives(const Context& context) noexcept {
+  unsigned long long number = 0;
+  const CUresult result = cuda::driver().cuCtxGetId(static_cast<CUcontext>(context.handle), &number);
+  if (result == CUDA_SUCCESS) return number == context.number;
+  // Any other failure, such as a kernel's fault, is for the next call to report.
+  return result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT;
 }
 
 ContextInfo inspect_context(void* context) {
   struct Entered {
     ~Entered() { leave(previous); }
     std::intptr_t previous;
-  } const entered{enter(0, context)};
+  } const entered{enter(0, context).previous};
 
   CUdevice device = 0;
   FALTUNG_CU(cuCtxGetDevice, &device);
@@ -95,11 +110,11 @@ ContextInfo inspect_context(void* context) {
   return info;
 }
 
-std::intptr_t enter(int /*index*/, void* context) {
+Entry enter(int /*index*/, void* context) {
   CUcontext previous = nullptr;
   FALTUNG_CU(cuCtxGetCurrent, &previous);
   if (previous != context) FALTUNG_CU(cuCtxSetCurrent, static_cast<CUcontext>(context));
-  return reinterpret_cast<std::intptr_t>(previous);
+  return {reinterpret_cast<std::intptr_t>(previous), previous != context};
 }
 
 void leave(std::intptr_t previous) noexcept {

@@ -14,7 +14,7 @@
   F(cuDeviceTotalMem) F(cuDeviceCanAccessPeer)                                                                       \
   F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease) F(cuDevicePrimaryCtxGetState)                             \
   F(cuCtxGetCurrent) F(cuCtxSetCurrent) F(cuCtxGetDevice) F(cuCtxSynchronize) F(cuCtxEnablePeerAccess)               \
-  F(cuCtxGetStreamPriorityRange)                                                                                     \
+  F(cuCtxGetStreamPriorityRange) F(cuCtxGetId)                                                                       \
   F(cuStreamCreateWithPriority) F(cuStreamDestroy) F(cuStreamGetPriority) F(cuStreamGetId) F(cuStreamIsCapturing)    \
   F(cuStreamQuery) F(cuStreamSynchronize) F(cuStreamWaitEvent) F(cuLaunchHostFunc)                                   \
   F(cuThreadExchangeStreamCaptureMode)                                                                               \

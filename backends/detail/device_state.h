@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include <faltung/backends/detail/vendor.h>
 #include <faltung/backends/device.hpp>
 #include <faltung/backends/pool.hpp>
 
@@ -36,29 +37,51 @@ inline void raise_to(std::atomic<std::uint64_t>& value, std::uint64_t floor) noe
   }
 }
 
-/// What stands behind a GPU's Device. It is never destroyed.
-struct DeviceState {
-  DeviceState(int gpu_index, void* own_context) : index(gpu_index), adopted_context(own_context) {}
+/// One life of a GPU's context, from its start to a reset. Whatever the vendor hands out belongs to one. It is never
+/// destroyed, so its address is never that of another.
+class DeviceState {
+ public:
+  DeviceState(int gpu_index, vendor::Context started) : index(gpu_index), context(started) {}
 
-  void* context();
+  /// Asks the vendor whether this life goes on.
+  bool lives() noexcept;
+
+  /// Throws if it has been seen to end. It makes no vendor call.
+  void require_not_lost() const;
 
   /// A stream of the library's own for blocking copies, which waits for no other. The device must be current.
   void* service_stream();
 
   const int index;
-  void* const adopted_context;  ///< null for the primary one
+  const vendor::Context context;
 
   /// The last ticket that any stream of this device gave out, and the last that a device-wide wait has covered.
   std::atomic<std::uint64_t> clock = 0;
   std::atomic<std::uint64_t> finished = 0;
 
-  Lazy<DeviceProperties> properties;
   Lazy<Pool> pool;
-  Lazy<void*> primary_context;
-  Lazy<void*> service;
+
+ private:
+  std::atomic<bool> lost_ = false;
+  Lazy<void*> service_;
 };
 
-/// The Device of a context that the driver names, without starting anything.
-Device device_of(int index, void* context);
+/// The last result of `state_of`, with no vendor call. Null for the host.
+DeviceState* last_state_of(Device device) noexcept;
+
+/// A DeviceScope for the runtime's own calls, which leave the context as it is: one vendor call where that takes three.
+class ContextScope {
+ public:
+  [[nodiscard]] explicit ContextScope(const DeviceState& state)
+      : entry_((state.require_not_lost(), vendor::enter(state.index, state.context.handle))) {}
+  ~ContextScope() {
+    if (entry_.switched) vendor::leave(entry_.previous);
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+
+ private:
+  vendor::Entry entry_;
+};
 
 }  // namespace faltung::detail

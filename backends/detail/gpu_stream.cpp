@@ -23,9 +23,9 @@ struct Registry {
     std::optional<std::uint64_t> id;
   };
 
-  Entry& at(Device device, void* native) {
+  Entry& at(const DeviceState& context, void* native) {
     static thread_local char this_thread;
-    return entries[{state_of(device), vendor::is_per_thread(native) ? &this_thread : native}];
+    return entries[{&context, vendor::is_per_thread(native) ? &this_thread : native}];
   }
 
   std::mutex mutex;
@@ -35,15 +35,15 @@ struct Registry {
 /// The scratchpads of streams that are gone. Freeing one would make the whole device wait, so they are used again.
 struct SpareScratchpads {
   struct Spare {
-    Device device;
+    const DeviceState* context;
     Point last_use;
     Handle memory;
   };
 
-  Handle take(Device device) {
+  Handle take(const DeviceState& context) {
     const std::lock_guard lock(mutex);
     const auto found = std::find_if(spares.begin(), spares.end(), [&](const Spare& spare) {
-      return spare.device == device && spare.last_use.stream->reached(spare.last_use.ticket);
+      return spare.context == &context && spare.last_use.stream->reached(spare.last_use.ticket);
     });
     if (found == spares.end()) return {};
     Handle memory = std::move(found->memory);
@@ -104,17 +104,18 @@ std::shared_ptr<GpuStream> GpuStream::create(Device device, int priority) {
 
   auto& registry = immortal<Registry>();
   const std::lock_guard lock(registry.mutex);
-  Registry::Entry& entry = registry.at(device, state->native_);
+  Registry::Entry& entry = registry.at(state->context_, state->native_);
   if (entry.state) entry.state->close();
   entry = {state, true, {}};
   return state;
 }
 
 std::shared_ptr<GpuStream> GpuStream::find(Device device, void* native) {
-  const DeviceScope scope(device);
+  const DeviceState& context = *state_of(device);
+  const ContextScope scope(context);
   auto& registry = immortal<Registry>();
   const std::lock_guard lock(registry.mutex);
-  Registry::Entry& entry = registry.at(device, native);
+  Registry::Entry& entry = registry.at(context, native);
   if (entry.owned) return entry.state;
   if (!vendor::capture_id(native)) {
     const std::uint64_t id = vendor::stream_id(native);
@@ -129,14 +130,14 @@ void GpuStream::close() noexcept {
   if (!borrowed_) {
     auto& registry = immortal<Registry>();
     const std::lock_guard lock(registry.mutex);
-    registry.entries.erase({state_of(device_), native_});
+    registry.entries.erase({&context_, native_});
     --owned_streams;
   }
 
   std::unique_lock lock(mutex_);
   const Ticket end = now();
   if (owned_) {
-    quietly(device_, [&] { add_mark(); });
+    quietly(&context_, [&] { add_mark(); });
     // No work can follow, so the last mark also serves the tickets that are given out from now on.
     if (!marks_.empty() && marks_.back().ticket >= end) marks_.back().ticket = ~Ticket{0};
     owned_ = {};
@@ -147,19 +148,22 @@ void GpuStream::close() noexcept {
   if (scratch) {
     auto& pads = immortal<SpareScratchpads>();
     const std::lock_guard pads_lock(pads.mutex);
-    pads.spares.push_back({device_, {shared_from_this(), end}, std::move(scratch)});
+    pads.spares.push_back({&context_, {shared_from_this(), end}, std::move(scratch)});
   }
   if (!borrowed_) destroy_spent_callbacks();
 }
 
 Ticket GpuStream::now() noexcept {
-  const Ticket ticket = ++state_of(device_)->clock;
+  const Ticket ticket = ++context_.clock;
   raise_to(last_ticket_, ticket);
   return ticket;
 }
 
-bool GpuStream::known_done(Ticket ticket) const noexcept {
-  return ticket <= finished_ || ticket <= state_of(device_)->finished;
+bool GpuStream::known_done(Ticket ticket) const noexcept { return ticket <= finished_ || ticket <= context_.finished; }
+
+/// Whether there is nothing to wait for: the work is done, or has gone with its context.
+bool GpuStream::is_over(Ticket ticket) const noexcept {
+  return known_done(ticket) || vendor_is_gone() || !context_.lives();
 }
 
 /// Marks the present place, unless the stream is capturing. The mutex is held, and the device current.
@@ -188,12 +192,12 @@ GpuStream::Mark GpuStream::mark_for(Ticket ticket) {
 void GpuStream::pin() noexcept {
   if (!eager_ && owned_streams < 2) return;
   const std::lock_guard lock(mutex_);
-  quietly(device_, [&] { add_mark(); });
+  quietly(&context_, [&] { add_mark(); });
 }
 
 bool GpuStream::reached(Ticket ticket) {
-  if (known_done(ticket)) return true;
-  const DeviceScope scope(device_);
+  if (is_over(ticket)) return true;
+  const ContextScope scope(context_);
   const Mark mark = mark_for(ticket);
   if (mark.event && vendor::event_ready(mark.event->get())) raise_to(finished_, mark.ticket);
   return known_done(ticket);
@@ -211,8 +215,8 @@ void GpuStream::wait_without_mark(bool may_synchronize) {
 }
 
 void GpuStream::block_until(Ticket ticket) {
-  if (known_done(ticket) || vendor_is_gone()) return;
-  const DeviceScope scope(device_);
+  if (is_over(ticket)) return;
+  const ContextScope scope(context_);
   const Mark mark = mark_for(ticket);
   if (mark.event) {
     vendor::synchronize_event(mark.event->get());
@@ -224,8 +228,8 @@ void GpuStream::block_until(Ticket ticket) {
 
 void GpuStream::hold_back(StreamRef waiter, Ticket ticket) {
   if (waiter != calling_thread()) eager_ = true;
-  if (known_done(ticket)) return;
-  const DeviceScope scope(device_);
+  if (is_over(ticket)) return;
+  const ContextScope scope(context_);
   const Mark mark = mark_for(ticket);
   if (known_done(ticket)) return;
   const bool capturing = waiter.capturing();
@@ -240,7 +244,7 @@ void GpuStream::hold_back(StreamRef waiter, Ticket ticket) {
 
 void GpuStream::then(std::function<void()> callback) {
   destroy_spent_callbacks();
-  const DeviceScope scope(device_);
+  const ContextScope scope(context_);
   if (vendor::capture_id(native_)) throw Error(ErrorCode::unsupported, "a callback cannot be captured in a graph");
   auto pending = std::make_unique<PendingCallback>();
   pending->run = run_callback;
@@ -251,7 +255,7 @@ void GpuStream::then(std::function<void()> callback) {
 }
 
 void GpuStream::synchronize() {
-  const DeviceScope scope(device_);
+  const ContextScope scope(context_);
   if (vendor::capture_id(native_))
     throw Error(ErrorCode::unsupported, "a stream cannot be synchronised while it is capturing a graph");
   const Ticket ticket = last_ticket_;
@@ -261,7 +265,7 @@ void GpuStream::synchronize() {
 }
 
 bool GpuStream::idle() {
-  const DeviceScope scope(device_);
+  const ContextScope scope(context_);
   const Ticket ticket = last_ticket_;
   if (vendor::capture_id(native_) || !vendor::stream_idle(native_)) return false;
   raise_to(finished_, ticket);
@@ -269,7 +273,7 @@ bool GpuStream::idle() {
 }
 
 int GpuStream::priority() {
-  const DeviceScope scope(device_);
+  const ContextScope scope(context_);
   return vendor::stream_priority(native_);
 }
 
@@ -277,12 +281,12 @@ Scratchpad GpuStream::scratchpad() {
   std::unique_lock lock(mutex_);
   if (!scratch_) {
     lock.unlock();
-    const DeviceScope scope(device_);
+    const ContextScope scope(context_);
     constexpr std::size_t bytes = Scratchpad::bytes + sizeof(unsigned);
-    Handle memory = immortal<SpareScratchpads>().take(device_);
+    Handle memory = immortal<SpareScratchpads>().take(context_);
     if (!memory) memory = Handle(device_, vendor::allocate(bytes), vendor::deallocate);
     // Cleared on another stream, so that a first use can be captured.
-    void* const service = state_of(device_)->service_stream();
+    void* const service = context_.service_stream();
     vendor::fill(service, memory.get(), 0, 1, bytes);
     vendor::synchronize_stream(service);
     lock.lock();

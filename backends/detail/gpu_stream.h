@@ -21,7 +21,7 @@ class GpuStream final : public StreamState {
   /// The state of a handle, whether a Stream owns it or the application does.
   static std::shared_ptr<GpuStream> find(Device device, void* native);
 
-  GpuStream(Device device, void* native) : device_(device), native_(native) {}
+  GpuStream(Device device, void* native) : device_(device), context_(*last_state_of(device)), native_(native) {}
 
   void* native_handle() const noexcept { return native_; }
 
@@ -44,11 +44,13 @@ class GpuStream final : public StreamState {
   };
 
   bool known_done(Ticket ticket) const noexcept;
+  bool is_over(Ticket ticket) const noexcept;
   void add_mark();
   Mark mark_for(Ticket ticket);
   void wait_without_mark(bool may_synchronize);
 
   const Device device_;
+  DeviceState& context_;
   void* const native_;
   std::atomic<Ticket> last_ticket_ = 0;
   std::atomic<Ticket> finished_ = 0;

@@ -1,34 +1,37 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <utility>
 
+#include <faltung/backends/detail/device_state.h>
 #include <faltung/backends/detail/faults.h>
-#include <faltung/backends/device.hpp>
 
 namespace faltung::detail {
 
 /// Whether the process is so far into its exit that the vendor's library may have been torn down.
 bool vendor_is_gone() noexcept;
 
-/// Runs clean-up work with `device` current. Its errors have nowhere to go, and at exit it is left to the system.
+/// Runs clean-up work in `context`, which is null for the host. Its errors have nowhere to go, and at exit it is left
+/// to the system. After a reset it is not run: the vendor may have given its handles to others.
 template <class Work>
-void quietly(Device device, Work&& work) noexcept {
-  if (!device.is_host() && vendor_is_gone()) return;
+void quietly(DeviceState* context, Work&& work) noexcept {
+  if (context && (vendor_is_gone() || !context->lives())) return;
   const FaultPause pause;
   try {
-    const DeviceScope scope(device);
+    std::optional<ContextScope> scope;
+    if (context) scope.emplace(*context);
     work();
   } catch (...) {  // NOLINT(bugprone-empty-catch): a device's fault surfaces at the next synchronisation
   }
 }
 
-/// Owns one handle or address that a vendor or the system gave.
+/// Owns one handle or address that a vendor or the system has just given.
 class Handle {
  public:
   Handle() = default;
   Handle(Device device, void* value, std::function<void(void*)> release) noexcept
-      : device_(device), value_(value), release_(std::move(release)) {
+      : context_(last_state_of(device)), value_(value), release_(std::move(release)) {
     if (value_) count_handles(+1);
   }
 
@@ -40,7 +43,7 @@ class Handle {
 
   ~Handle() {
     if (!value_) return;
-    quietly(device_, [&] { release_(value_); });
+    quietly(context_, [&] { release_(value_); });
     count_handles(-1);
   }
 
@@ -49,12 +52,12 @@ class Handle {
 
  private:
   void swap(Handle& other) noexcept {
-    std::swap(device_, other.device_);
+    std::swap(context_, other.context_);
     std::swap(value_, other.value_);
     release_.swap(other.release_);
   }
 
-  Device device_;
+  DeviceState* context_ = nullptr;
   void* value_ = nullptr;
   std::function<void(void*)> release_;
 };

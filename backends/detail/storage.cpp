@@ -12,11 +12,13 @@ namespace {
 
 std::optional<std::uint64_t> capture_of(StreamRef stream) {
   if (stream.device().is_host()) return std::nullopt;
-  const DeviceScope scope(stream.device());
+  const ContextScope scope(*last_state_of(stream.device()));
   return vendor::capture_id(stream.native_handle());
 }
 
 void begin_uses(StreamRef stream, const std::shared_ptr<StreamState>& state, std::span<const Touch> touches) {
+  for (const Touch& touch : touches)
+    if (touch.storage) touch.storage->require_not_lost();
   const auto capture = capture_of(stream);
   for (const Touch& touch : touches) {
     if (!touch.storage) continue;
@@ -103,7 +105,7 @@ bool Storage::end_captured(StreamRef stream, const StreamState& state) {
   const auto own = std::find_if(captured_.begin(), captured_.end(), [&](auto& use) { return use.stream == &state; });
   if (own == captured_.end()) return false;
   bool captured = false;
-  quietly(stream.device(), [&] {
+  quietly(last_state_of(stream.device()), [&] {
     captured = vendor::capture_id(stream.native_handle()) == capture_;
     if (!captured) return;
     auto event = make_event(stream.device(), false);
@@ -126,7 +128,7 @@ HeldStorage::~HeldStorage() { release_after(fences(), std::move(owner_)); }
 
 void release_after(Fences fences, std::shared_ptr<void> owner) noexcept {
   std::function<void()> wait = [fences = std::move(fences), owner = std::move(owner)] {
-    for (const Point& fence : fences) quietly(Device::host(), [&] { fence.stream->block_until(fence.ticket); });
+    for (const Point& fence : fences) quietly(nullptr, [&] { fence.stream->block_until(fence.ticket); });
   };
   // A worker cannot wait here for its own later tasks, but it can behind them.
   if (host::Queue* const queue = host::Queue::current()) {
@@ -143,7 +145,7 @@ void note_use(StreamRef stream, Storage& storage, Access access) {
 
 void note_done(StreamRef stream, Storage& storage) noexcept {
   const Touch touches[] = {{nullptr, &storage}};
-  quietly(Device::host(), [&] {
+  quietly(nullptr, [&] {
     if (const auto state = StreamState::of(stream)) end_uses(stream, *state, touches);
   });
 }

@@ -14,10 +14,16 @@ namespace faltung::detail {
 /// The hazards of a Buffer. A subclass owns the memory; this class alone serves memory that is borrowed.
 class Storage {
  public:
-  Storage() = default;
+  /// `device` is the one whose context has just given the memory.
+  explicit Storage(Device device = {}) : context_(last_state_of(device)) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
+
+  /// Throws if the memory is known to have gone in a reset.
+  void require_not_lost() const {
+    if (context_) context_->require_not_lost();
+  }
 
   /// Orders the coming work of `stream`, whose state is `state`, after the uses that conflict with it.
   void begin(StreamRef stream, const std::shared_ptr<StreamState>& state, Access access);
@@ -57,6 +63,7 @@ class Storage {
   bool end_captured(StreamRef stream, const StreamState& state);
   StreamUse* find(const StreamState* state);
 
+  const DeviceState* const context_;
   std::mutex mutex_;
   std::vector<StreamUse> uses_;
   std::uint64_t capture_ = 0;
@@ -66,7 +73,7 @@ class Storage {
 /// Memory that `owner` keeps, and that goes straight back to where it came from once the last work on it is done.
 class HeldStorage : public Storage {
  public:
-  explicit HeldStorage(std::shared_ptr<void> owner) : owner_(std::move(owner)) {}
+  HeldStorage(Device device, std::shared_ptr<void> owner) : Storage(device), owner_(std::move(owner)) {}
   ~HeldStorage() override;
 
  private:

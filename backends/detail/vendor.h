@@ -26,8 +26,16 @@ std::string_view name() noexcept;
 int initialize();
 DeviceProperties properties(int index);
 int attribute(int index, int attribute);
-/// Null where the vendor has no contexts.
-void* retain_primary_context(int index);
+
+/// One life of a context. After a reset the handle may be the same, but the number is not.
+struct Context {
+  void* handle = nullptr;
+  std::uint64_t number = 0;
+};
+/// Starts the GPU's primary context if `adopted` is null.
+Context open_context(int index, void* adopted);
+/// Needs no current device.
+bool context_lives(const Context& context) noexcept;
 
 struct ContextInfo {
   int index = 0;
@@ -35,8 +43,12 @@ struct ContextInfo {
 };
 ContextInfo inspect_context(void* context);
 
-/// Makes a device current, and returns what `leave` needs to undo that.
-std::intptr_t enter(int index, void* context);
+struct Entry {
+  std::intptr_t previous = 0;  ///< for `leave`
+  bool switched = false;       ///< whether that is another device
+};
+/// Makes a device current.
+Entry enter(int index, void* context);
 void leave(std::intptr_t previous) noexcept;
 
 MemoryInfo memory_info();

@@ -22,6 +22,20 @@ ErrorCode code_of(hipError_t result) {
   }
 }
 
+/// The number of the allocation at `pointer`, which no other gets. A value beyond all numbers if there is none.
+std::uint64_t allocation_number(void* pointer) noexcept {
+  std::uint64_t number = 0;  // AMD's runtime writes its lower half.
+#if FALTUNG_HIP_ON_NVIDIA
+  const bool found =
+      cuPointerGetAttribute(&number, CU_POINTER_ATTRIBUTE_BUFFER_ID, hip::address(pointer)) == CUDA_SUCCESS;
+#else
+  const hipError_t result = hipPointerGetAttribute(&number, HIP_POINTER_ATTRIBUTE_BUFFER_ID, pointer);
+  hip::forget(result);
+  const bool found = result == hipSuccess;
+#endif
+  return found ? number : ~std::uint64_t{0};
+}
+
 #if FALTUNG_HIP_ON_NVIDIA
 
 void add_platform_properties(int index, const hipDeviceProp_t& /*all*/, DeviceProperties& p) {
@@ -104,18 +118,30 @@ DeviceProperties properties(int index) {
   return p;
 }
 
-void* retain_primary_context(int /*index*/) { return nullptr; }
+// HIP does not number the lives of a device. But a reset frees all allocations, and those have numbers: so one that is
+// never freed otherwise stands for the context.
+Context open_context(int index, void* /*adopted*/) {
+  struct Entered {
+    ~Entered() { leave(previous); }
+    std::intptr_t previous;
+  } const entered{enter(index, nullptr).previous};
+
+  void* const witness = allocate(1);
+  return {witness, allocation_number(witness)};
+}
+
+bool context_lives(const Context& context) noexcept { return allocation_number(context.handle) == context.number; }
 
 ContextInfo inspect_context(void* /*context*/) {
   throw Error(ErrorCode::unsupported, "HIP has one context for each GPU, so there is none to adopt: use Device::gpu");
 }
 
-std::intptr_t enter(int index, void* /*context*/) {
+Entry enter(int index, void* /*context*/) {
   int previous = 0;
   FALTUNG_HIP(hipGetDevice, &previous);
   // On NVIDIA's platform this also gives a new thread the context that the module calls need.
   if (previous != index || FALTUNG_HIP_ON_NVIDIA) FALTUNG_HIP(hipSetDevice, index);
-  return previous;
+  return {previous, previous != index};
 }
 
 void leave(std::intptr_t previous) noexcept {

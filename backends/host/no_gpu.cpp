@@ -19,9 +19,10 @@ Compiled compile(const Source&, std::string_view) { absent(ErrorCode::unsupporte
 int initialize() { absent(); }
 DeviceProperties properties(int) { absent(); }
 int attribute(int, int) { absent(); }
-void* retain_primary_context(int) { absent(); }
+Context open_context(int, void*) { absent(); }
+bool context_lives(const Context&) noexcept { return false; }
 ContextInfo inspect_context(void*) { absent(); }
-std::intptr_t enter(int, void*) { absent(); }
+Entry enter(int, void*) { absent(); }
 void leave(std::intptr_t) noexcept {}
 MemoryInfo memory_info() { absent(); }
 PriorityRange priority_range() { absent(); }

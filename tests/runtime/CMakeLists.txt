@@ -30,7 +30,8 @@ faltung_add_test(faltung-runtime-tests LABELS runtime gpu SOURCES cache_test.cpp
 
 # A shared runtime is bound to its own vendor layer.
 if(NOT FALTUNG_GPU_PLATFORM AND NOT BUILD_SHARED_LIBS)
-  faltung_add_test(faltung-simulated-gpu-tests LABELS runtime SOURCES simulated/device.cpp simulated/streams.cpp
+  faltung_add_test(faltung-simulated-gpu-tests LABELS runtime
+                   SOURCES simulated/device.cpp simulated/streams.cpp simulated/reset_test.cpp
                    LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels)
 endif()
 

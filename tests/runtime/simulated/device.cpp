@@ -3,6 +3,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "../application.h"
 #include "gpu.h"
@@ -13,12 +14,14 @@ namespace {
 constexpr int warp_attribute = 10;
 constexpr std::size_t memory_bytes = std::size_t{1} << 30;
 
-Context primary_contexts[] = {{0}, {1}};
-Context own_context{0};
+SimulatedContext primary_contexts[] = {{0}, {1}};
+SimulatedContext own_context{0};
 
 struct Allocations {
   std::mutex mutex;
   std::map<const void*, detail::vendor::Location, std::greater<>> by_base;
+  std::set<void*> modules;
+  std::vector<const void*> lost;
 };
 
 Allocations& allocations() { return detail::immortal<Allocations>(); }
@@ -41,11 +44,26 @@ void* allocate_in(MemorySpace space, std::size_t bytes) {
   return remember(std::aligned_alloc(256, (bytes + 255) / 256 * 256), bytes, space);
 }
 
+bool is_loaded(void* module) {
+  const std::lock_guard lock(allocations().mutex);
+  return allocations().modules.contains(module);
+}
+
 [[noreturn]] void not_simulated() { throw Error(ErrorCode::unsupported, "not simulated"); }
 
 }  // namespace
 
-thread_local Context* current = nullptr;
+thread_local SimulatedContext* current = nullptr;
+
+/// The memory itself stays, so that a stale address is told by its broken rule and not by a crash.
+void reset() {
+  reset_streams_and_events();
+  const std::lock_guard lock(allocations().mutex);
+  for (const auto& [base, where] : allocations().by_base) allocations().lost.push_back(base);
+  allocations().by_base.clear();
+  allocations().modules.clear();
+  for (SimulatedContext* context : {&primary_contexts[0], &primary_contexts[1], &own_context}) ++context->life;
+}
 
 }  // namespace faltung::test::simulated
 
@@ -79,19 +97,27 @@ int attribute(int index, int attribute) {
   return properties(index).warp_width;
 }
 
-void* retain_primary_context(int index) {
-  fault_point("retain_primary_context");
-  return &primary_contexts[index];
+Context open_context(int index, void* adopted) {
+  fault_point("open_context");
+  SimulatedContext* const context = adopted ? static_cast<SimulatedContext*>(adopted) : &primary_contexts[index];
+  return {context, context->life};
 }
 
-ContextInfo inspect_context(void* context) { return {static_cast<Context*>(context)->index, context != &own_context}; }
+bool context_lives(const Context& context) noexcept {
+  return static_cast<SimulatedContext*>(context.handle)->life == context.number;
+}
 
-std::intptr_t enter(int, void* context) {
+ContextInfo inspect_context(void* context) {
+  return {static_cast<SimulatedContext*>(context)->index, context != &own_context};
+}
+
+Entry enter(int, void* context) {
   fault_point("enter");
-  return reinterpret_cast<std::intptr_t>(std::exchange(current, static_cast<Context*>(context)));
+  SimulatedContext* const previous = std::exchange(current, static_cast<SimulatedContext*>(context));
+  return {reinterpret_cast<std::intptr_t>(previous), previous != context};
 }
 
-void leave(std::intptr_t previous) noexcept { current = reinterpret_cast<Context*>(previous); }
+void leave(std::intptr_t previous) noexcept { current = reinterpret_cast<SimulatedContext*>(previous); }
 MemoryInfo memory_info() { return {memory_bytes, memory_bytes}; }
 PriorityRange priority_range() { return {0, -3}; }
 bool can_access(int, int) { return true; }
@@ -158,10 +184,16 @@ Compiled compile(const Source&, std::string_view) {
 void* load_module(const void* image) {
   call("load_module");
   if (std::strcmp(static_cast<const char*>(image), "add") != 0) throw Error(ErrorCode::compilation, "LoadData failed");
-  return const_cast<void*>(image);
+  const std::lock_guard lock(allocations().mutex);
+  return *allocations().modules.insert(const_cast<void*>(image)).first;
 }
 
-void unload_module(void*) noexcept { call("unload_module"); }
+void unload_module(void* module) noexcept {
+  call("unload_module");
+  const std::lock_guard lock(allocations().mutex);
+  require(allocations().modules.erase(module) == 1, "a module is unloaded once");
+}
+
 void* find_kernel(void* module, const char* name) { return std::strcmp(name, "add") == 0 ? module : nullptr; }
 std::span<std::byte> find_global(void*, const char*) { return {}; }
 KernelAttributes kernel_attributes(void*) { return {.max_threads_per_block = 1024}; }
@@ -172,8 +204,9 @@ void set_shared_carveout(void*, int) { not_simulated(); }
 int blocks_per_multiprocessor(void*, int, std::size_t) { not_simulated(); }
 int best_block_size(void*, std::size_t) { not_simulated(); }
 
-void launch(void* stream, void*, const LaunchConfig&, void** arguments) {
+void launch(void* stream, void* kernel, const LaunchConfig&, void** arguments) {
   call("launch");
+  require(is_loaded(kernel), "a kernel's module is loaded");
   enqueue(stream, [y = *static_cast<int**>(arguments[0]), x = *static_cast<const int**>(arguments[1]),
                    term = *static_cast<int*>(arguments[2]), n = *static_cast<int*>(arguments[3])] {
     for (int i = 0; i < n; ++i) y[i] = x[i] + term;

@@ -6,16 +6,18 @@
 #include <faltung/backends/detail/faults.h>
 #include <faltung/backends/detail/vendor.h>
 
+#include <atomic>
 #include <functional>
 
 namespace faltung::test::simulated {
 
-struct Context {
+struct SimulatedContext {
   int index = 0;
+  std::atomic<std::uint64_t> life = 1;
 };
 
 /// The calling thread's.
-extern thread_local Context* current;
+extern thread_local SimulatedContext* current;
 
 /// Fails the test if `condition` does not hold.
 void require(bool condition, const char* rule);
@@ -25,5 +27,9 @@ void call(const char* name);
 
 void enqueue(void* stream, std::function<void()> work);
 void drain_all_streams();
+
+/// Ends the life of every context, with all streams, events, memory and modules. The contexts keep their handles.
+void reset();
+void reset_streams_and_events();
 
 }  // namespace faltung::test::simulated

@@ -101,7 +101,15 @@ Events& events() {
   return *all;
 }
 
-Moment moment_of(void* event) { return static_cast<SimulatedEvent*>(event)->get(); }
+SimulatedEvent& event_of(void* handle) {
+  const std::lock_guard lock(events().mutex);
+  std::unique_ptr<SimulatedEvent>& event = events().by_handle[handle];
+  require(event != nullptr, "no use of a destroyed event");
+  if (!event) event = std::make_unique<SimulatedEvent>();
+  return *event;
+}
+
+Moment moment_of(void* event) { return event_of(event).get(); }
 
 }  // namespace
 
@@ -124,6 +132,13 @@ void drain_all_streams() {
     for (Queue& queue : streams().queues) all.push_back(&queue);
   }
   for (Queue* queue : all) queue->drain();
+}
+
+void reset_streams_and_events() {
+  drain_all_streams();
+  const std::scoped_lock lock(streams().mutex, events().mutex);
+  streams().by_handle.clear();
+  events().by_handle.clear();
 }
 
 }  // namespace faltung::test::simulated
@@ -206,7 +221,7 @@ void destroy_event(void* event) noexcept {
 
 void record_event(void* event, void* stream) {
   call("record_event");
-  auto& state = *static_cast<SimulatedEvent*>(event);
+  auto& state = event_of(event);
   const std::lock_guard lock(state.mutex);
   state.captured = queue_of(stream).capturing;
   if (state.captured) return;
