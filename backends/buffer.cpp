@@ -20,6 +20,12 @@ struct SharedHostStorage final : HeldStorage {
   vendor::IpcBytes name = {};
 };
 
+/// The caller may free its memory as soon as the Buffer has gone, so no graph may keep it page-locked for longer.
+struct RegisteredStorage final : HeldStorage {
+  using HeldStorage::HeldStorage;
+  bool owns_memory() const override { return false; }
+};
+
 /// `device` gave the memory. Pinned memory then counts as the host's.
 Bytes held(Handle memory, std::size_t size, Device device, MemorySpace space) {
   void* const data = memory.get();
@@ -67,11 +73,14 @@ Bytes managed_bytes(Device device, std::size_t size) {
 
 Bytes registered_bytes(Device device, void* data, std::size_t size) {
   require_memory("Buffer::registered", data, size);
-  if (device.is_host() || size == 0)
-    return {std::make_shared<HeldStorage>(Device::host(), nullptr), data, size, Device::host(), MemorySpace::host};
-  const DeviceScope scope(device);
-  vendor::register_host(data, size);
-  return held({device, data, vendor::unregister_host}, size, device, MemorySpace::pinned);
+  std::shared_ptr<Handle> lock;
+  if (!device.is_host() && size > 0) {
+    const DeviceScope scope(device);
+    vendor::register_host(data, size);
+    lock = std::make_shared<Handle>(device, data, vendor::unregister_host);
+  }
+  return {std::make_shared<RegisteredStorage>(lock ? device : Device::host(), lock), data, size, Device::host(),
+          lock ? MemorySpace::pinned : MemorySpace::host};
 }
 
 Bytes borrowed_bytes(const void* data, std::size_t size) {

@@ -93,7 +93,8 @@ class FALTUNG_API Uses {
 }  // namespace detail
 
 /// An array in some memory space, with shared ownership: copies and slices are the same memory, which goes when the
-/// last of them does. That is safe while work on it is in flight, after its stream is gone, and after `main`.
+/// last of them does. That is safe while work on it is in flight, after its stream is gone, and after `main`. A
+/// graph that has captured work on it is one more owner.
 ///
 /// A Buffer remembers its last write and the reads since. A copy, fill, launch or convolution on another stream waits
 /// for those that conflict with it, so no events are needed. For work that the library does not see, there is `Use`.

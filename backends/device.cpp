@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <deque>
 
+#include <faltung/backends/detail/deferred.h>
 #include <faltung/backends/detail/device_state.h>
 #include <faltung/backends/detail/handle.h>
 #include <faltung/backends/detail/vendor.h>
@@ -114,6 +115,17 @@ void DeviceState::require_not_lost() const {
                                                " was reset or destroyed; what was made in it can only be destroyed");
 }
 
+void DeviceState::drain() {
+  const std::uint64_t ticket = clock;
+  try {
+    vendor::drain_device();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    vendor::synchronize_device();  // A full device has no other way to get its memory back.
+  }
+  raise_to(finished, ticket);
+}
+
 void* DeviceState::service_stream() {
   return service_.get([] { return vendor::create_stream(0); });
 }
@@ -173,6 +185,7 @@ void Device::synchronize() const {
   const std::uint64_t ticket = state.clock;
   vendor::synchronize_device();
   detail::raise_to(state.finished, ticket);
+  detail::destroy_retired();
 }
 
 bool Device::can_access(Device peer) const {

@@ -5,6 +5,7 @@
 #include <map>
 #include <new>
 
+#include <faltung/backends/detail/graph.h>
 #include <faltung/backends/detail/storage.h>
 #include <faltung/backends/detail/vendor.h>
 
@@ -152,6 +153,8 @@ void launch(StreamRef stream, const RawKernel& kernel, const LaunchConfig& confi
   kernel.set_max_shared_bytes(config.shared_bytes);
   if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return;
   const ContextScope scope(*state_of(kernel)->module->context);
+  if (const auto capture = vendor::capture_id(stream.native_handle()))
+    keep_for_graph(stream, *capture, state_of(kernel));
   vendor::launch(stream.native_handle(), state_of(kernel)->native, config, arguments);
 }
 

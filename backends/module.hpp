@@ -45,7 +45,8 @@ struct KernelAttributes {
 /// How a kernel would like on-chip memory split between shared memory and the L1 cache.
 enum class CachePreference { none, shared, l1, equal };
 
-/// Device code loaded on one GPU. Copies are the same module, and its kernels and globals keep it loaded.
+/// Device code loaded on one GPU. Copies are the same module, and its kernels and globals keep it loaded, as do
+/// the graphs that have captured a launch.
 class FALTUNG_API Module {
  public:
   /// Loads PTX, a cubin or a fatbin under CUDA, and an HSACO or an offload bundle under HIP. The image is copied. A

@@ -4,8 +4,10 @@
 #include <limits>
 #include <unordered_map>
 
+#include <faltung/backends/detail/deferred.h>
 #include <faltung/backends/detail/device_state.h>
 #include <faltung/backends/detail/free_list.h>
+#include <faltung/backends/detail/graph.h>
 #include <faltung/backends/detail/storage.h>
 #include <faltung/backends/detail/vendor.h>
 #include <faltung/backends/host/queue.h>
@@ -56,6 +58,7 @@ class PoolState {
 
   /// A block for `stream`, which has been made to wait for the block's fences.
   PoolBlock allocate(StreamRef stream, const std::shared_ptr<StreamState>& state, std::size_t bytes) {
+    destroy_retired();
     PoolBlock block = acquire(state.get(), round_up(checked_bytes(bytes, 1), Pool::alignment));
     try {
       for (const Point& fence : block.fences)
@@ -125,7 +128,7 @@ class PoolState {
   }
 
   const Device device;
-  const DeviceState* const context;  ///< null for the host
+  DeviceState* const context;  ///< null for the host
   std::atomic<std::size_t> cap = std::numeric_limits<std::size_t>::max();
 
  private:
@@ -209,6 +212,8 @@ class PooledStorage final : public Storage {
     pool_->release(data, std::move(last_work));
   }
 
+  bool owns_memory() const override { return true; }
+
   void* data = nullptr;
 
  private:
@@ -216,26 +221,27 @@ class PooledStorage final : public Storage {
   std::shared_ptr<StreamState> home_;
 };
 
-void require_can_allocate(const Pool& pool, StreamRef stream, std::size_t bytes) {
+void require_can_allocate(const Pool& pool, StreamRef stream) {
   if (stream.device() != pool.device()) {
     throw Error(ErrorCode::invalid_argument,
                 "the pool is of " + to_string(pool.device()) + " and the stream of " + to_string(stream.device()));
   }
-  if (bytes > 0 && stream.capturing()) {
-    throw Error(ErrorCode::unsupported,
-                "cannot allocate while the stream is capturing a graph, which could outlive the memory; allocate, or "
-                "make a plan, before the capture begins");
-  }
-  if (const DeviceState* context = state_of(pool)->context) context->require_not_lost();
+  if (pool.device().is_host()) return;
+  DeviceState& context = *state_of(pool)->context;
+  if (!context.lives()) context.require_not_lost();
 }
 
 }  // namespace
 
 Bytes pooled_bytes(StreamRef stream, std::size_t size, const Pool& pool) {
-  require_can_allocate(pool, stream, size);
+  require_can_allocate(pool, stream);
   const MemorySpace space = pool.device().is_host() ? MemorySpace::host : MemorySpace::device;
   if (size == 0) return {std::make_shared<Storage>(), nullptr, 0, pool.device(), space};
-  auto storage = std::make_shared<PooledStorage>(detail::state_of(pool), stream, size);
+  // A graph may be launched on any stream, so its memory must be free of all earlier work. It keeps the memory from
+  // here on, since work that the library does not see may use it.
+  const auto capture = capture_of(stream);
+  auto storage = std::make_shared<PooledStorage>(state_of(pool), capture ? calling_thread() : stream, size);
+  if (capture) keep_for_graph(stream, *capture, storage);
   void* const data = storage->data;
   return {std::move(storage), data, size, pool.device(), space};
 }
@@ -265,7 +271,11 @@ const Pool& Pool::of(Device device) {
 }
 
 void* Pool::allocate(StreamRef stream, std::size_t bytes) const {
-  detail::require_can_allocate(*this, stream, bytes);
+  detail::require_can_allocate(*this, stream);
+  if (bytes > 0 && stream.capturing()) {
+    throw Error(ErrorCode::unsupported,
+                "cannot allocate while the stream is capturing a graph, which could outlive the memory; use a Buffer");
+  }
   return bytes == 0 ? nullptr : detail::pointer_to(state_->allocate(stream, detail::StreamState::of(stream), bytes));
 }
 
@@ -281,13 +291,17 @@ void Pool::release(StreamRef stream, void* pointer) const {
     throw Error(ErrorCode::invalid_argument, "release: the pointer was released before, or is not from this pool");
 }
 
+void Pool::trim(std::size_t keep_bytes) const {
+  detail::destroy_retired();
+  state_->trim(keep_bytes);
+}
+
 void Pool::set_cap(std::size_t bytes) const {
   state_->cap = bytes;
   trim(bytes);
 }
 
 Device Pool::device() const noexcept { return state_->device; }
-void Pool::trim(std::size_t keep_bytes) const { state_->trim(keep_bytes); }
 std::size_t Pool::cap() const { return state_->cap; }
 void Pool::set_checks(bool on) const { state_->set_checks(on); }
 PoolStatistics Pool::statistics() const { return state_->statistics(); }

@@ -109,7 +109,7 @@ class FALTUNG_API StreamRef {
   /// Throws the error that sticks to the stream, if any, without waiting.
   const StreamRef& check() const;
 
-  /// The stream's scratchpad, made on first use.
+  /// The stream's scratchpad, made on first use. During a capture it is one of the graph's own.
   Scratchpad scratchpad() const;
 
   friend bool operator==(const StreamRef& a, const StreamRef& b) noexcept {

@@ -27,8 +27,10 @@ Block Executor::allocate(std::size_t bytes) const {
 
 void Executor::upload(const Block& to, const void* from, std::size_t bytes) const {
   if (!stream) return space->upload(to.data, from, bytes);
-  const StorageUse use(*stream, to.storage, Access::write);
-  stream->copy_bytes(to.data, from, bytes);
+  // A graph would read the source again in each launch. The memory that it keeps is filled now instead.
+  const StreamRef mover = stream->capturing() ? calling_thread() : *stream;
+  const StorageUse use(mover, to.storage, Access::write);
+  mover.copy_bytes(to.data, from, bytes);
 }
 
 void Executor::download(void* to, const Block& from, std::size_t bytes) const {

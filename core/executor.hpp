@@ -70,7 +70,7 @@ struct FALTUNG_API Executor {
 
   Block allocate(std::size_t bytes) const;
 
-  /// Copies from the host in order. The source has been read when this returns.
+  /// Copies from the host into a new Block, before the work that follows. The source has been read when this returns.
   void upload(const Block& to, const void* from, std::size_t bytes) const;
 
   /// Copies to the host in order, and waits.

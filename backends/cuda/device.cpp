@@ -141,6 +141,13 @@ void synchronize_device() {
   cuda::check("cuCtxSynchronize", cuda::driver().cuCtxSynchronize());
 }
 
+// cuCtxSynchronize would invalidate every capture in the context. Freeing memory waits for the same work, since the
+// driver cannot know which kernels use it. A smaller allocation would share its pages with others.
+void drain_device() {
+  const OutsideCapture outside;
+  cuda::check("cuMemFree", cuda::driver().cuMemFree(cuda::address(allocate(std::size_t{2} << 20))));
+}
+
 bool can_access(int index, int peer) {
   int can = 0;
   FALTUNG_CU(cuDeviceCanAccessPeer, &can, device_at(index), device_at(peer));

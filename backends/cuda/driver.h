@@ -17,7 +17,7 @@
   F(cuCtxGetStreamPriorityRange) F(cuCtxGetId)                                                                       \
   F(cuStreamCreateWithPriority) F(cuStreamDestroy) F(cuStreamGetPriority) F(cuStreamGetId) F(cuStreamIsCapturing)    \
   F(cuStreamQuery) F(cuStreamSynchronize) F(cuStreamWaitEvent) F(cuLaunchHostFunc)                                   \
-  F(cuThreadExchangeStreamCaptureMode)                                                                               \
+  F(cuThreadExchangeStreamCaptureMode) F(cuUserObjectCreate) F(cuGraphRetainUserObject)                              \
   F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuEventQuery) F(cuEventSynchronize)                          \
   F(cuMemGetInfo) F(cuMemAlloc) F(cuMemAllocManaged) F(cuMemFree) F(cuMemHostAlloc) F(cuMemFreeHost)                 \
   F(cuMemHostRegister) F(cuMemHostUnregister) F(cuMemcpyAsync) F(cuMemsetD8Async) F(cuMemsetD32Async)                \
@@ -59,19 +59,6 @@ inline bool check(const char* call, CUresult result, CUresult tolerated = CUDA_S
   if (result != CUDA_SUCCESS && result != tolerated) fail(call, result);
   return result == CUDA_SUCCESS;
 }
-
-/// While this lives, the thread may allocate, free and wait although it or another thread is capturing a graph. By
-/// default CUDA answers such calls by invalidating the capture, even if they have nothing to do with it.
-class OutsideCapture {
- public:
-  OutsideCapture() noexcept { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  ~OutsideCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  OutsideCapture(const OutsideCapture&) = delete;
-  OutsideCapture& operator=(const OutsideCapture&) = delete;
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
 
 inline CUdeviceptr address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 inline void* pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }  // NOLINT(*-int-to-ptr)

@@ -23,48 +23,48 @@ CUmemAllocationProp physical_memory_on(int index) {
 }  // namespace
 
 void* allocate(std::size_t bytes) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   CUdeviceptr address = 0;
   FALTUNG_CU(cuMemAlloc, &address, bytes);
   return cuda::pointer(address);
 }
 
 void* allocate_managed(std::size_t bytes) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   CUdeviceptr address = 0;
   FALTUNG_CU(cuMemAllocManaged, &address, bytes, CU_MEM_ATTACH_GLOBAL);
   return cuda::pointer(address);
 }
 
 void deallocate(void* pointer) noexcept {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   cuda::driver().cuMemFree(cuda::address(pointer));
 }
 
 void* allocate_pinned(std::size_t bytes) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   void* pointer = nullptr;
   FALTUNG_CU(cuMemHostAlloc, &pointer, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
   return pointer;
 }
 
 void deallocate_pinned(void* pointer) noexcept {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   cuda::driver().cuMemFreeHost(pointer);
 }
 
 void register_host(void* pointer, std::size_t bytes) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_CU(cuMemHostRegister, pointer, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
 void unregister_host(void* pointer) noexcept {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   cuda::driver().cuMemHostUnregister(pointer);
 }
 
 void copy(void* stream, void* to, const void* from, std::size_t bytes) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_CU(cuMemcpyAsync, cuda::address(to), cuda::address(from), bytes, static_cast<CUstream>(stream));
 }
 
@@ -113,7 +113,7 @@ void* open_memory(const IpcBytes& handle) {
 }
 
 void close_memory(void* base) noexcept {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   cuda::driver().cuIpcCloseMemHandle(cuda::address(base));
 }
 

@@ -10,7 +10,7 @@ CUfunction as_kernel(void* kernel) { return static_cast<CUfunction>(kernel); }
 }  // namespace
 
 void* load_module(const void* image) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   char log[8192] = {};
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log, cuda::pointer(sizeof(log) - 1)};
@@ -22,12 +22,12 @@ void* load_module(const void* image) {
 }
 
 void unload_module(void* module) noexcept {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   cuda::driver().cuModuleUnload(as_module(module));
 }
 
 void* find_kernel(void* module, const char* name) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   CUfunction kernel = nullptr;
   if (!FALTUNG_CU_UNLESS(CUDA_ERROR_NOT_FOUND, cuModuleGetFunction, &kernel, as_module(module), name)) return nullptr;
   if (const auto load = cuda::driver().load_function) cuda::check("cuFuncLoad", load(kernel));

@@ -12,6 +12,11 @@ void CUDA_CB run_callback(void* data) {
   callback->run(callback);
 }
 
+int exchange_capture_mode(CUstreamCaptureMode mode) noexcept {
+  cuda::driver().cuThreadExchangeStreamCaptureMode(&mode);
+  return mode;
+}
+
 }  // namespace
 
 void* create_stream(int priority) {
@@ -29,7 +34,7 @@ int stream_priority(void* stream) {
 }
 
 std::uint64_t stream_id(void* stream) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   unsigned long long id = 0;
   FALTUNG_CU(cuStreamGetId, as_stream(stream), &id);
   return id;
@@ -48,12 +53,12 @@ std::optional<std::uint64_t> capture_id(void* stream) {
 }
 
 bool stream_idle(void* stream) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   return FALTUNG_CU_UNLESS(CUDA_ERROR_NOT_READY, cuStreamQuery, as_stream(stream));
 }
 
 void synchronize_stream(void* stream) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_CU(cuStreamSynchronize, as_stream(stream));
 }
 
@@ -61,6 +66,26 @@ void wait_event(void* stream, void* event) { FALTUNG_CU(cuStreamWaitEvent, as_st
 
 void enqueue_callback(void* stream, Callback* callback) {
   FALTUNG_CU(cuLaunchHostFunc, as_stream(stream), run_callback, callback);
+}
+
+void call_after_graph(void* stream, Callback* callback) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUgraph graph = nullptr;
+  cuda::check("cuStreamGetCaptureInfo",
+              cuda::driver().capture_info(as_stream(stream), &status, nullptr, &graph, nullptr, nullptr));
+  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) cuda::fail("capture", CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  CUuserObject object = nullptr;
+  FALTUNG_CU(cuUserObjectCreate, &object, callback, run_callback, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  // If this fails the object is left, since releasing it would run the callback.
+  FALTUNG_CU(cuGraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+}
+
+int relax_capture_mode() noexcept { return exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED); }
+void restore_capture_mode(int mode) noexcept { exchange_capture_mode(static_cast<CUstreamCaptureMode>(mode)); }
+
+bool default_stream_is_barred() {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return !FALTUNG_CU_UNLESS(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, cuStreamIsCapturing, CU_STREAM_LEGACY, &status);
 }
 
 void* create_event(bool timing) {
@@ -74,12 +99,12 @@ void destroy_event(void* event) noexcept { cuda::driver().cuEventDestroy(as_even
 void record_event(void* event, void* stream) { FALTUNG_CU(cuEventRecord, as_event(event), as_stream(stream)); }
 
 bool event_ready(void* event) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   return FALTUNG_CU_UNLESS(CUDA_ERROR_NOT_READY, cuEventQuery, as_event(event));
 }
 
 void synchronize_event(void* event) {
-  const cuda::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_CU(cuEventSynchronize, as_event(event));
 }
 

@@ -49,6 +49,9 @@ class DeviceState {
   /// Throws if it has been seen to end. It makes no vendor call.
   void require_not_lost() const;
 
+  /// Blocks until the work of all tickets so far is done, and breaks no capture. The device must be current.
+  void drain();
+
   /// A stream of the library's own for blocking copies, which waits for no other. The device must be current.
   void* service_stream();
 

@@ -1,11 +1,12 @@
 #include <faltung/backends/detail/gpu_stream.h>
 
 #include <algorithm>
-#include <list>
 #include <map>
 #include <optional>
 
+#include <faltung/backends/detail/deferred.h>
 #include <faltung/backends/detail/device_state.h>
+#include <faltung/backends/detail/graph.h>
 #include <faltung/backends/detail/vendor.h>
 
 namespace faltung::detail {
@@ -32,50 +33,18 @@ struct Registry {
   std::map<std::pair<const void*, const void*>, Entry> entries;
 };
 
-/// The scratchpads of streams that are gone. Freeing one would make the whole device wait, so they are used again.
-struct SpareScratchpads {
-  struct Spare {
-    const DeviceState* context;
-    Point last_use;
-    Handle memory;
-  };
-
-  Handle take(const DeviceState& context) {
-    const std::lock_guard lock(mutex);
-    const auto found = std::find_if(spares.begin(), spares.end(), [&](const Spare& spare) {
-      return spare.context == &context && spare.last_use.stream->reached(spare.last_use.ticket);
-    });
-    if (found == spares.end()) return {};
-    Handle memory = std::move(found->memory);
-    spares.erase(found);
-    return memory;
-  }
-
-  std::mutex mutex;
-  std::list<Spare> spares;
-};
-
-struct PendingCallback : vendor::Callback {
+struct PendingCallback final : Deferred {
   std::function<void()> work;
   std::shared_ptr<StreamState> stream;
-  PendingCallback* next = nullptr;
 };
-
-std::atomic<PendingCallback*> spent_callbacks = nullptr;
 
 void run_callback(vendor::Callback* callback) {
   auto* pending = static_cast<PendingCallback*>(callback);
   pending->stream->run(pending->work);
-  pending->next = spent_callbacks;
-  while (!spent_callbacks.compare_exchange_weak(pending->next, pending)) {
-  }
+  pending->retire();
 }
 
 }  // namespace
-
-void destroy_spent_callbacks() noexcept {
-  for (PendingCallback* spent = spent_callbacks.exchange(nullptr); spent;) delete std::exchange(spent, spent->next);
-}
 
 std::shared_ptr<Handle> make_event(Device device, bool timing) {
   return std::make_shared<Handle>(device, vendor::create_event(timing), vendor::destroy_event);
@@ -142,15 +111,11 @@ void GpuStream::close() noexcept {
     if (!marks_.empty() && marks_.back().ticket >= end) marks_.back().ticket = ~Ticket{0};
     owned_ = {};
   }
-  Handle scratch = std::move(scratch_);
+  const std::shared_ptr<ScratchMemory> scratch = std::move(scratch_);
   lock.unlock();
 
-  if (scratch) {
-    auto& pads = immortal<SpareScratchpads>();
-    const std::lock_guard pads_lock(pads.mutex);
-    pads.spares.push_back({&context_, {shared_from_this(), end}, std::move(scratch)});
-  }
-  if (!borrowed_) destroy_spent_callbacks();
+  if (scratch) scratch->last_use = {shared_from_this(), end};
+  if (!borrowed_) destroy_retired();
 }
 
 Ticket GpuStream::now() noexcept {
@@ -203,17 +168,6 @@ bool GpuStream::reached(Ticket ticket) {
   return known_done(ticket);
 }
 
-void GpuStream::wait_without_mark(bool may_synchronize) {
-  std::unique_lock lock(mutex_);
-  if (owned_ || !may_synchronize) {
-    throw Error(ErrorCode::unsupported,
-                "cannot wait for another stream's earlier use of this memory during a graph capture; synchronise that "
-                "stream before the capture begins");
-  }
-  lock.unlock();
-  device_.synchronize();
-}
-
 void GpuStream::block_until(Ticket ticket) {
   if (is_over(ticket)) return;
   const ContextScope scope(context_);
@@ -222,7 +176,7 @@ void GpuStream::block_until(Ticket ticket) {
     vendor::synchronize_event(mark.event->get());
     raise_to(finished_, mark.ticket);
   } else if (!known_done(ticket)) {
-    wait_without_mark(true);
+    context_.drain();
   }
 }
 
@@ -232,18 +186,13 @@ void GpuStream::hold_back(StreamRef waiter, Ticket ticket) {
   const ContextScope scope(context_);
   const Mark mark = mark_for(ticket);
   if (known_done(ticket)) return;
-  const bool capturing = waiter.capturing();
-  if (!mark.event) {
-    wait_without_mark(!capturing);
-  } else if (capturing) {
-    block_until(ticket);  // A graph cannot depend on work outside it.
-  } else {
-    wait_for_event(waiter, device_, mark.event);
-  }
+  // A graph cannot depend on work outside it.
+  if (!mark.event || waiter.capturing()) return block_until(ticket);
+  wait_for_event(waiter, device_, mark.event);
 }
 
 void GpuStream::then(std::function<void()> callback) {
-  destroy_spent_callbacks();
+  destroy_retired();
   const ContextScope scope(context_);
   if (vendor::capture_id(native_)) throw Error(ErrorCode::unsupported, "a callback cannot be captured in a graph");
   auto pending = std::make_unique<PendingCallback>();
@@ -261,7 +210,7 @@ void GpuStream::synchronize() {
   const Ticket ticket = last_ticket_;
   vendor::synchronize_stream(native_);
   raise_to(finished_, ticket);
-  destroy_spent_callbacks();
+  destroy_retired();
 }
 
 bool GpuStream::idle() {
@@ -277,23 +226,26 @@ int GpuStream::priority() {
   return vendor::stream_priority(native_);
 }
 
+// A graph may be launched on any stream, and may outlive this one, so it has a scratchpad of its own.
 Scratchpad GpuStream::scratchpad() {
+  const ContextScope scope(context_);
+  const auto capture = vendor::capture_id(native_);
   std::unique_lock lock(mutex_);
-  if (!scratch_) {
-    lock.unlock();
-    const ContextScope scope(context_);
-    constexpr std::size_t bytes = Scratchpad::bytes + sizeof(unsigned);
-    Handle memory = immortal<SpareScratchpads>().take(context_);
-    if (!memory) memory = Handle(device_, vendor::allocate(bytes), vendor::deallocate);
-    // Cleared on another stream, so that a first use can be captured.
-    void* const service = context_.service_stream();
-    vendor::fill(service, memory.get(), 0, 1, bytes);
-    vendor::synchronize_stream(service);
-    lock.lock();
-    if (!scratch_) scratch_ = std::move(memory);
+  std::shared_ptr<ScratchMemory> memory = scratch_;
+  if (capture) memory = capture == scratch_capture_ ? captured_scratch_.lock() : nullptr;
+  if (memory) return memory->get();
+
+  lock.unlock();
+  memory = std::make_shared<ScratchMemory>(device_);
+  if (capture) keep_for_graph({device_, native_}, *capture, memory);
+  lock.lock();
+  if (capture) {
+    scratch_capture_ = *capture;
+    captured_scratch_ = memory;
+    return memory->get();
   }
-  auto* const data = static_cast<std::byte*>(scratch_.get());
-  return {data, reinterpret_cast<unsigned*>(data + Scratchpad::bytes)};
+  if (!scratch_) scratch_ = memory;
+  return scratch_->get();
 }
 
 }  // namespace faltung::detail

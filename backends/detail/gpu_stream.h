@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include <faltung/backends/detail/handle.h>
+#include <faltung/backends/detail/scratch_memory.h>
 #include <faltung/backends/detail/stream_state.h>
 
 namespace faltung::detail {
@@ -13,7 +14,8 @@ namespace faltung::detail {
 /// A GPU's stream. A ticket is only a number until somebody needs to wait for it; then it takes a mark, which is an
 /// event recorded at or after its place. A lone stream therefore records nothing. Marks are made as the work is
 /// enqueued, which makes waits exact, once there is a second stream; and always on a borrowed stream, since that may be
-/// destroyed without notice and cannot be marked afterwards.
+/// destroyed without notice and cannot be marked afterwards. A ticket that can have no mark is waited for by draining
+/// the device.
 class GpuStream final : public StreamState {
  public:
   static std::shared_ptr<GpuStream> create(Device device, int priority);
@@ -47,7 +49,6 @@ class GpuStream final : public StreamState {
   bool is_over(Ticket ticket) const noexcept;
   void add_mark();
   Mark mark_for(Ticket ticket);
-  void wait_without_mark(bool may_synchronize);
 
   const Device device_;
   DeviceState& context_;
@@ -60,7 +61,9 @@ class GpuStream final : public StreamState {
   Handle owned_;  // empty if borrowed, or closed
   bool borrowed_ = true;
   std::deque<Mark> marks_;  // ascending
-  Handle scratch_;
+  std::shared_ptr<ScratchMemory> scratch_;
+  std::uint64_t scratch_capture_ = 0;
+  std::weak_ptr<ScratchMemory> captured_scratch_;  // of that capture
 };
 
 /// A new event of `device`, which must be current.
@@ -68,8 +71,5 @@ std::shared_ptr<Handle> make_event(Device device, bool timing);
 
 /// Makes the later work of a stream of any device wait for an event of `device`.
 void wait_for_event(StreamRef waiter, Device device, const std::shared_ptr<Handle>& event);
-
-/// Destroys the GPU callbacks that have run. The driver's thread cannot, since their captures may call the driver.
-void destroy_spent_callbacks() noexcept;
 
 }  // namespace faltung::detail

@@ -1,20 +1,14 @@
 #include <faltung/backends/detail/storage.h>
 
 #include <algorithm>
-#include <optional>
 
 #include <faltung/backends/detail/gpu_stream.h>
+#include <faltung/backends/detail/graph.h>
 #include <faltung/backends/detail/vendor.h>
 #include <faltung/backends/host/queue.h>
 
 namespace faltung::detail {
 namespace {
-
-std::optional<std::uint64_t> capture_of(StreamRef stream) {
-  if (stream.device().is_host()) return std::nullopt;
-  const ContextScope scope(*last_state_of(stream.device()));
-  return vendor::capture_id(stream.native_handle());
-}
 
 void begin_uses(StreamRef stream, const std::shared_ptr<StreamState>& state, std::span<const Touch> touches) {
   for (const Touch& touch : touches)
@@ -23,6 +17,7 @@ void begin_uses(StreamRef stream, const std::shared_ptr<StreamState>& state, std
   for (const Touch& touch : touches) {
     if (!touch.storage) continue;
     if (capture) {
+      if (touch.storage->owns_memory()) keep_for_graph(stream, *capture, touch.storage->shared_from_this());
       touch.storage->begin_captured(stream, *state, *capture, touch.access);
     } else {
       touch.storage->begin(stream, state, touch.access);

@@ -12,13 +12,16 @@
 namespace faltung::detail {
 
 /// The hazards of a Buffer. A subclass owns the memory; this class alone serves memory that is borrowed.
-class Storage {
+class Storage : public std::enable_shared_from_this<Storage> {
  public:
   /// `device` is the one whose context has just given the memory.
   explicit Storage(Device device = {}) : context_(last_state_of(device)) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
+
+  /// Whether the memory goes with this object, which a graph that uses it must then keep.
+  virtual bool owns_memory() const { return false; }
 
   /// Throws if the memory is known to have gone in a reset.
   void require_not_lost() const {
@@ -75,6 +78,8 @@ class HeldStorage : public Storage {
  public:
   HeldStorage(Device device, std::shared_ptr<void> owner) : Storage(device), owner_(std::move(owner)) {}
   ~HeldStorage() override;
+
+  bool owns_memory() const override { return true; }
 
  private:
   std::shared_ptr<void> owner_;

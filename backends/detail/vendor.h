@@ -54,6 +54,8 @@ void leave(std::intptr_t previous) noexcept;
 MemoryInfo memory_info();
 PriorityRange priority_range();
 void synchronize_device();
+/// Waits for the same work, and leaves captures intact. It needs a little of the device's memory.
+void drain_device();
 bool can_access(int index, int peer);
 void enable_access(int peer, void* peer_context);
 
@@ -76,6 +78,29 @@ struct Callback {
   void (*run)(Callback*) = nullptr;
 };
 void enqueue_callback(void* stream, Callback* callback);
+/// Runs `callback`, on any thread, once the graph that the stream is recording has gone, with its copies and their
+/// launches. If this throws, it never does.
+void call_after_graph(void* stream, Callback* callback);
+
+/// Lets the thread allocate, free and wait beside a capture, and returns the mode to restore.
+int relax_capture_mode() noexcept;
+void restore_capture_mode(int mode) noexcept;
+
+/// While this lives, the thread may do so. By default the vendor answers such calls by invalidating the captures of all
+/// threads, even if they have nothing to do with them.
+class OutsideCapture {
+ public:
+  OutsideCapture() noexcept : mode_(relax_capture_mode()) {}
+  ~OutsideCapture() { restore_capture_mode(mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+
+ private:
+  int mode_;
+};
+
+/// Whether a stream that synchronises with the default one is capturing.
+bool default_stream_is_barred();
 
 void* create_event(bool timing);
 void destroy_event(void* event) noexcept;

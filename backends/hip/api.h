@@ -37,24 +37,6 @@ inline bool check(const char* call, cudaError_t result) { return check(call, hip
 inline bool check(const char* call, CUresult result) { return check(call, hipCUResultTohipError(result)); }
 #endif
 
-/// While this lives, the thread may allocate, free and wait although it or another thread is capturing a graph.
-class OutsideCapture {
- public:
-  OutsideCapture() noexcept { exchange(); }
-  ~OutsideCapture() { exchange(); }
-  OutsideCapture(const OutsideCapture&) = delete;
-  OutsideCapture& operator=(const OutsideCapture&) = delete;
-
- private:
-#if FALTUNG_HIP_ON_NVIDIA
-  void exchange() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
-#else
-  void exchange() noexcept { forget(hipThreadExchangeStreamCaptureMode(&mode_)); }
-#endif
-
-  hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
-};
-
 /// `hipDeviceptr_t` is a pointer on AMD's platform and an integer on NVIDIA's.
 inline hipDeviceptr_t address(const void* pointer) {
   return reinterpret_cast<hipDeviceptr_t>(const_cast<void*>(pointer));

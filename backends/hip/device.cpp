@@ -164,6 +164,12 @@ PriorityRange priority_range() {
 
 void synchronize_device() { FALTUNG_HIP(hipDeviceSynchronize); }
 
+// hipDeviceSynchronize would invalidate every capture. hipFree waits for the same work.
+void drain_device() {
+  const OutsideCapture outside;
+  hip::check("hipFree", hipFree(allocate(std::size_t{2} << 20)));
+}
+
 bool can_access(int index, int peer) {
   int can = 0;
   FALTUNG_HIP(hipDeviceCanAccessPeer, &can, index, peer);

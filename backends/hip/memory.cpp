@@ -55,48 +55,48 @@ Location classify(const void* pointer) {
 }  // namespace
 
 void* allocate(std::size_t bytes) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   void* pointer = nullptr;
   FALTUNG_HIP(hipMalloc, &pointer, bytes);
   return pointer;
 }
 
 void* allocate_managed(std::size_t bytes) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   void* pointer = nullptr;
   FALTUNG_HIP(hipMallocManaged, &pointer, bytes, hipMemAttachGlobal);
   return pointer;
 }
 
 void deallocate(void* pointer) noexcept {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   hip::forget(hipFree(pointer));
 }
 
 void* allocate_pinned(std::size_t bytes) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   void* pointer = nullptr;
   FALTUNG_HIP(hipHostMalloc, &pointer, bytes, hipHostMallocPortable | hipHostMallocMapped);
   return pointer;
 }
 
 void deallocate_pinned(void* pointer) noexcept {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   hip::forget(hipHostFree(pointer));
 }
 
 void register_host(void* pointer, std::size_t bytes) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_HIP(hipHostRegister, pointer, bytes, hipHostRegisterPortable | hipHostRegisterMapped);
 }
 
 void unregister_host(void* pointer) noexcept {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   hip::forget(hipHostUnregister(pointer));
 }
 
 void copy(void* stream, void* to, const void* from, std::size_t bytes) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_HIP(hipMemcpyAsync, to, from, bytes, hipMemcpyDefault, static_cast<hipStream_t>(stream));
 }
 
@@ -133,7 +133,7 @@ void* open_memory(const IpcBytes& handle) {
 }
 
 void close_memory(void* base) noexcept {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   hip::forget(hipIpcCloseMemHandle(base));
 }
 

@@ -10,7 +10,7 @@ hipFunction_t as_kernel(void* kernel) { return static_cast<hipFunction_t>(kernel
 }  // namespace
 
 void* load_module(const void* image) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   hipModule_t module = nullptr;
   char log[8192] = {};
   fault_point("hipModuleLoadData");
@@ -27,14 +27,18 @@ void* load_module(const void* image) {
 }
 
 void unload_module(void* module) noexcept {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   // Unlike NVIDIA's driver, AMD's runtime does not promise to wait for the module's kernels.
-  if (!FALTUNG_HIP_ON_NVIDIA) hip::forget(hipDeviceSynchronize());
+  try {
+    if (!FALTUNG_HIP_ON_NVIDIA) drain_device();
+  } catch (const Error&) {
+    return;  // They may still run, so the module stays.
+  }
   hip::forget(hipModuleUnload(as_module(module)));
 }
 
 void* find_kernel(void* module, const char* name) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   hipFunction_t kernel = nullptr;
   return FALTUNG_HIP_UNLESS(hipErrorNotFound, hipModuleGetFunction, &kernel, as_module(module), name) ? kernel
                                                                                                       : nullptr;

@@ -12,6 +12,15 @@ void run_callback(void* data) {
   callback->run(callback);
 }
 
+int exchange_capture_mode(hipStreamCaptureMode mode) noexcept {
+#if FALTUNG_HIP_ON_NVIDIA
+  cudaThreadExchangeStreamCaptureMode(&mode);
+#else
+  hip::forget(hipThreadExchangeStreamCaptureMode(&mode));
+#endif
+  return mode;
+}
+
 }  // namespace
 
 void* create_stream(int priority) {
@@ -31,7 +40,7 @@ int stream_priority(void* stream) {
 std::uint64_t stream_id([[maybe_unused]] void* stream) {
   unsigned long long id = 0;
 #if FALTUNG_HIP_ON_NVIDIA
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_HIP(cudaStreamGetId, as_stream(stream), &id);
 #endif
   // AMD's runtime drains a stream as it destroys it, so a handle that comes back has no work left to tell apart.
@@ -55,12 +64,12 @@ std::optional<std::uint64_t> capture_id(void* stream) {
 }
 
 bool stream_idle(void* stream) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   return FALTUNG_HIP_UNLESS(hipErrorNotReady, hipStreamQuery, as_stream(stream));
 }
 
 void synchronize_stream(void* stream) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_HIP(hipStreamSynchronize, as_stream(stream));
 }
 
@@ -78,6 +87,39 @@ void enqueue_callback(void* stream, Callback* callback) {
 #endif
 }
 
+// If the graph does not take the object, that is left, since releasing it would run the callback.
+void call_after_graph([[maybe_unused]] void* stream, [[maybe_unused]] Callback* callback) {
+  [[maybe_unused]] hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+#if FALTUNG_HIP_ON_NVIDIA
+  cudaGraph_t graph = nullptr;
+  FALTUNG_HIP(cudaStreamGetCaptureInfo, as_stream(stream), &status, nullptr, &graph);
+  cudaUserObject_t object = nullptr;
+  FALTUNG_HIP(cudaUserObjectCreate, &object, callback, run_callback, 1, cudaUserObjectNoDestructorSync);
+  FALTUNG_HIP(cudaGraphRetainUserObject, graph, object, 1, cudaGraphUserObjectMove);
+#elif HIP_VERSION >= 60300000
+  hipGraph_t graph = nullptr;
+  FALTUNG_HIP(hipStreamGetCaptureInfo_v2, as_stream(stream), &status, nullptr, &graph, nullptr, nullptr);
+  hipUserObject_t object = nullptr;
+  FALTUNG_HIP(hipUserObjectCreate, &object, callback, run_callback, 1, hipUserObjectNoDestructorSync);
+  FALTUNG_HIP(hipGraphRetainUserObject, graph, object, 1, hipGraphUserObjectMove);
+#endif
+  // Before ROCm 6.3 an executable graph does not hold its user objects, so nothing tells that it has gone.
+}
+
+int relax_capture_mode() noexcept { return exchange_capture_mode(hipStreamCaptureModeRelaxed); }
+void restore_capture_mode(int mode) noexcept { exchange_capture_mode(static_cast<hipStreamCaptureMode>(mode)); }
+
+bool default_stream_is_barred() {
+  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+#if FALTUNG_HIP_ON_NVIDIA
+  const hipError_t result = hipCUDAErrorTohipError(cudaStreamIsCapturing(cudaStreamLegacy, &status));
+#else
+  const hipError_t result = hipStreamIsCapturing(nullptr, &status);
+#endif
+  hip::forget(result);
+  return result != hipSuccess;
+}
+
 void* create_event(bool timing) {
   hipEvent_t event = nullptr;
   FALTUNG_HIP(hipEventCreateWithFlags, &event, timing ? hipEventDefault : hipEventDisableTiming);
@@ -89,12 +131,12 @@ void destroy_event(void* event) noexcept { hip::forget(hipEventDestroy(as_event(
 void record_event(void* event, void* stream) { FALTUNG_HIP(hipEventRecord, as_event(event), as_stream(stream)); }
 
 bool event_ready(void* event) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   return FALTUNG_HIP_UNLESS(hipErrorNotReady, hipEventQuery, as_event(event));
 }
 
 void synchronize_event(void* event) {
-  const hip::OutsideCapture outside;
+  const OutsideCapture outside;
   FALTUNG_HIP(hipEventSynchronize, as_event(event));
 }
 

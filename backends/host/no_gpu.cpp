@@ -27,6 +27,7 @@ void leave(std::intptr_t) noexcept {}
 MemoryInfo memory_info() { absent(); }
 PriorityRange priority_range() { absent(); }
 void synchronize_device() { absent(); }
+void drain_device() { absent(); }
 bool can_access(int, int) { absent(); }
 void enable_access(int, void*) { absent(); }
 
@@ -39,6 +40,10 @@ bool stream_idle(void*) { absent(); }
 void synchronize_stream(void*) { absent(); }
 void wait_event(void*, void*) { absent(); }
 void enqueue_callback(void*, Callback*) { absent(); }
+void call_after_graph(void*, Callback*) { absent(); }
+int relax_capture_mode() noexcept { return 0; }
+void restore_capture_mode(int) noexcept {}
+bool default_stream_is_barred() { absent(); }
 void* create_event(bool) { absent(); }
 void destroy_event(void*) noexcept {}
 void record_event(void*, void*) { absent(); }

@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include <faltung/backends/detail/foreign.h>
 #include <faltung/backends/detail/shared_library.h>
 #include <faltung/kernels/fft/vendor.hpp>
 
@@ -49,38 +50,31 @@ void check(cufftResult result, const std::string& call) {
 
 class Plan final : public VendorTransforms {
  public:
-  Plan(Device device, const Batch& batch) : device_(device), batch_(batch) {
-    const DeviceScope scope(device);
+  Plan(Device device, const Batch& batch) : device_(device), context_(state_of(device)), batch_(batch) {
+    if (default_stream_is_barred(device)) {
+      throw Error(ErrorCode::unsupported,
+                  "method: cuFFT plans on the default stream, which would break the capture of a blocking stream; make "
+                  "a Plan first, or capture a non-blocking stream");
+    }
+    const ForeignScope scope(device);
     check(cufft().create(&handle_), "cufftCreate");
+    tables_ = own_foreign(device, [handle = handle_] { cufft().destroy(handle); });
     std::array<long long, 3> extents{batch.extents[0], batch.extents[1], batch.extents[2]};
     const int rank = extents[0] > 1 ? 3 : extents[1] > 1 ? 2 : 1;
-    try {
-      check(cufft().set_auto_allocation(handle_, 0), "cufftSetAutoAllocation");
-      check(cufft().make_plan(handle_, rank, &extents.at(3 - rank), nullptr, 1, 0, nullptr, 1, 0,
-                              batch.doubles ? CUFFT_Z2Z : CUFFT_C2C, batch.count, &work_bytes_),
-            "cufftMakePlanMany64");
-    } catch (const Error&) {
-      cufft().destroy(handle_);
-      throw;
-    }
+    check(cufft().set_auto_allocation(handle_, 0), "cufftSetAutoAllocation");
+    check(cufft().make_plan(handle_, rank, &extents.at(3 - rank), nullptr, 1, 0, nullptr, 1, 0,
+                            batch.doubles ? CUFFT_Z2Z : CUFFT_C2C, batch.count, &work_bytes_),
+          "cufftMakePlanMany64");
   }
 
-  ~Plan() override {
-    try {
-      const DeviceScope scope(device_);
-      device_.synchronize();  // work in flight reads the plan's tables
-      cufft().destroy(handle_);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device has failed, and took the plan with it
-    }
-  }
-
-  bool serves(Device device, const Batch& batch) const { return device == device_ && batch == batch_; }
+  bool serves(const DeviceState* context, const Batch& batch) const { return context == context_ && batch == batch_; }
 
   Index work_bytes() const override { return static_cast<Index>(work_bytes_); }
 
   void run(const StreamRef& stream, void* data, void* work, bool inverse) const override {
     const int direction = inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
-    const DeviceScope scope(device_);
+    const StorageUse use(stream, tables_.get(), Access::read);
+    const ForeignScope scope(device_);
     const std::scoped_lock lock(mutex_);
     check(cufft().set_stream(handle_, static_cast<cudaStream_t>(stream.native_handle())), "cufftSetStream");
     if (work_bytes_ > 0) check(cufft().set_work_area(handle_, work), "cufftSetWorkArea");
@@ -95,8 +89,10 @@ class Plan final : public VendorTransforms {
 
  private:
   Device device_;
+  const DeviceState* context_;
   Batch batch_;
   cufftHandle handle_ = 0;
+  std::shared_ptr<Storage> tables_;  ///< owns the handle
   std::size_t work_bytes_ = 0;
   mutable std::mutex mutex_;
 };
@@ -114,19 +110,20 @@ std::string why_no_vendor_transforms() { return cufft().problem; }
 
 std::shared_ptr<const VendorTransforms> vendor_transforms(const StreamRef& stream, const Batch& batch) {
   static auto* const cache = new Cache;  // never destroyed: the driver may be gone by then
+  const DeviceState* const context = state_of(stream.device());
+  std::shared_ptr<const Plan> evicted;  // released after the lock, since that waits for its work
   const std::scoped_lock lock(cache->mutex);
   auto& plans = cache->plans;
   const auto found =
-      std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->serves(stream.device(), batch); });
+      std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->serves(context, batch); });
   if (found != plans.end()) {
     plans.splice(plans.begin(), plans, found);
-  } else if (stream.capturing()) {
-    throw Error(ErrorCode::unsupported, "method: cuFFT cannot plan while the stream is captured; make a Plan first");
   } else {
     plans.push_front(std::make_shared<const Plan>(stream.device(), batch));
-    const auto unused =
-        std::find_if(plans.rbegin(), plans.rend(), [](const auto& plan) { return plan.use_count() == 1; });
-    if (plans.size() > Cache::capacity && *unused != plans.front()) plans.erase(std::next(unused).base());
+  }
+  if (plans.size() > Cache::capacity) {
+    evicted = std::move(plans.back());
+    plans.pop_back();
   }
   return plans.front();
 }

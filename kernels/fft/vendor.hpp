@@ -19,7 +19,8 @@ struct Batch {
   friend bool operator==(const Batch&, const Batch&) = default;
 };
 
-/// Unscaled transforms in place. Any number of threads and streams may share them.
+/// Unscaled transforms in place. Any number of threads and streams may share them. A graph keeps what it needs of
+/// them, and they may be destroyed with work in flight.
 class VendorTransforms {
  public:
   VendorTransforms() = default;
@@ -34,7 +35,8 @@ class VendorTransforms {
 /// Empty if the library is there.
 std::string why_no_vendor_transforms();
 
-/// The library must be there. Throws `unsupported` if they would have to be planned while the stream is captured.
+/// The library must be there. Throws `unsupported` if planning them would break a capture, which is so only if the
+/// captured stream synchronises with the default one.
 std::shared_ptr<const VendorTransforms> vendor_transforms(const StreamRef& stream, const Batch& batch);
 
 }  // namespace faltung::detail::fft

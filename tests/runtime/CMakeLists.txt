@@ -6,7 +6,7 @@ target_link_libraries(faltung_runtime_test_support PUBLIC faltung::runtime GTest
 # The runtime's contract is compiled once and linked twice: against the host and the build's GPU, and against a simulated
 # GPU, whose functions take the place of the vendor layer's.
 add_library(faltung_runtime_contract OBJECT
-  main.cpp borrowed_test.cpp device_test.cpp hazard_test.cpp lifetime_test.cpp memory_test.cpp
+  main.cpp borrowed_test.cpp capture_test.cpp device_test.cpp hazard_test.cpp lifetime_test.cpp memory_test.cpp
   module_test.cpp pool_test.cpp stream_test.cpp)
 faltung_set_options(faltung_runtime_contract)
 target_compile_options(faltung_runtime_contract PRIVATE -O0)
@@ -36,7 +36,8 @@ if(NOT FALTUNG_GPU_PLATFORM AND NOT BUILD_SHARED_LIBS)
 endif()
 
 # What the library builds on the runtime.
-faltung_add_test(faltung-runtime-core-tests LABELS core gpu SOURCES kokkos_main.cpp engines_test.cpp reduce_test.cpp
+faltung_add_test(faltung-runtime-core-tests LABELS core gpu
+                 SOURCES kokkos_main.cpp engines_test.cpp graphs_test.cpp reduce_test.cpp
                  LIBRARIES faltung::faltung faltung_runtime_test_support faltung_test_application)
 if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND TARGET CUDA::cublas)
   target_sources(faltung-runtime-core-tests PRIVATE cublas_test.cpp)

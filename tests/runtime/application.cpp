@@ -29,9 +29,9 @@ void check(VENDOR(Error_t) result) {
 
 }  // namespace
 
-void* create_stream() {
+void* create_stream(bool blocking) {
   NativeStream stream = nullptr;
-  check(VENDOR(StreamCreateWithFlags)(&stream, VENDOR(StreamNonBlocking)));
+  check(VENDOR(StreamCreateWithFlags)(&stream, blocking ? VENDOR(StreamDefault) : VENDOR(StreamNonBlocking)));
   return stream;
 }
 
@@ -49,7 +49,7 @@ void set_bytes(void* stream, void* pointer, int value, std::size_t bytes) {
   check(VENDOR(MemsetAsync)(pointer, value, bytes, static_cast<NativeStream>(stream)));
 }
 
-std::function<void()> capture(void* stream, const std::function<void()>& enqueue) {
+std::function<void()> capture(void* stream, const std::function<void()>& enqueue, void* target) {
   auto* const native = static_cast<NativeStream>(stream);
   VENDOR(Graph_t) graph = nullptr;
   check(VENDOR(StreamBeginCapture)(native, VENDOR(StreamCaptureModeGlobal)));
@@ -64,7 +64,17 @@ std::function<void()> capture(void* stream, const std::function<void()>& enqueue
   check(VENDOR(GraphInstantiateWithFlags)(&executable, graph, 0));
   check(VENDOR(GraphDestroy)(graph));
   const std::shared_ptr<std::remove_pointer_t<VENDOR(GraphExec_t)>> owner(executable, VENDOR(GraphExecDestroy));
-  return [owner, native] { check(VENDOR(GraphLaunch)(owner.get(), native)); };
+  return [owner, on = target ? static_cast<NativeStream>(target) : native] {
+    check(VENDOR(GraphLaunch)(owner.get(), on));
+  };
+}
+
+bool reports_the_end_of_graphs() {
+#if defined(__HIP_PLATFORM_AMD__)
+  return HIP_VERSION >= 60300000;
+#else
+  return true;
+#endif
 }
 
 #if defined(FALTUNG_BACKEND_CUDA)

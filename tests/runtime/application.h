@@ -8,7 +8,8 @@
 
 namespace faltung::test::application {
 
-void* create_stream();
+/// A blocking stream synchronises with the default one.
+void* create_stream(bool blocking = false);
 void destroy_stream(void* stream);
 
 /// The handles that need no creation.
@@ -18,8 +19,12 @@ void* allocate(std::size_t bytes);
 void deallocate(void* pointer);
 void set_bytes(void* stream, void* pointer, int value, std::size_t bytes);
 
-/// Captures what `enqueue` puts on the stream, in the strictest mode, and returns a function that launches it there.
-std::function<void()> capture(void* stream, const std::function<void()>& enqueue);
+/// Captures what `enqueue` puts on the stream, in the strictest mode, and returns a function that launches it there,
+/// or on `target`. The graph goes with the last copy of that function.
+std::function<void()> capture(void* stream, const std::function<void()>& enqueue, void* target = nullptr);
+
+/// Whether the vendor tells when a graph has gone.
+bool reports_the_end_of_graphs();
 
 /// The calling thread's context, or its device where the vendor has no contexts.
 std::intptr_t current();

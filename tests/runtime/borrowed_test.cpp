@@ -1,21 +1,12 @@
 // The runtime beside an application that uses the vendor's interface itself.
 #include "application.h"
 #include "contract.h"
+#include "foreign_stream.h"
 
 namespace faltung::test {
 namespace {
 
 FALTUNG_ON_GPU(Borrowed);
-FALTUNG_ON_GPU(Captures);
-
-struct ForeignStream : StreamRef {
-  explicit ForeignStream(Device gpu) : StreamRef(gpu, application::create_stream()) {}
-  ~ForeignStream() { application::destroy_stream(native_handle()); }
-  ForeignStream(const ForeignStream&) = delete;
-  ForeignStream& operator=(const ForeignStream&) = delete;
-};
-
-void dawdle() { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }
 
 TEST_P(Borrowed, StreamsAndMemoryOfTheApplicationWork) {
   void* const memory = application::allocate(64);
@@ -90,58 +81,6 @@ TEST_P(Borrowed, APageableSourceHasBeenReadOnReturn) {
     values.assign(n, 2);
     EXPECT_EQ(download(x), std::vector(n, 1));
   }
-}
-
-TEST_P(Captures, ReplayWorkOnBuffersThatAnotherStreamWrote) {
-  const Stream upload(device), owned(device);
-  const ForeignStream foreign(device);
-  for (const StreamRef& stream : {StreamRef(owned), StreamRef(foreign)}) {
-    const Buffer<int> x(upload, 64), y = Buffer<int>::zeroed(upload, 64);
-    upload.then(dawdle).fill(x, 5);
-    const auto replay = application::capture(stream.native_handle(), [&] {
-      EXPECT_TRUE(stream.capturing());
-      EXPECT_NE(stream.scratchpad().data, nullptr);
-      stream.copy(y, x);
-      const Buffer<int> unrelated(upload, 3 << 20, Pool(device));
-    });
-    EXPECT_FALSE(stream.capturing());
-    EXPECT_EQ(download(y), std::vector(64, 0));
-    replay();
-    stream.synchronize();
-    EXPECT_EQ(download(y), std::vector(64, 5));
-  }
-}
-
-TEST_P(Captures, HazardsBetweenTheirStreamsBecomeEdges) {
-  if (simulated()) GTEST_SKIP() << "the simulated GPU captures one stream";
-  const Stream trunk(device), branch(device);
-  constexpr std::size_t n = 8 << 20;
-  const Buffer<int> x = Buffer<int>::zeroed(trunk, n), y(trunk, 1);
-  Event fork(device), join(device);
-  const auto replay = application::capture(trunk.native_handle(), [&] {
-    trunk.record(fork).fill(x, 1).fill(x, 2).fill(x, 3);
-    branch.wait(fork).copy(y, x.slice(n - 1, 1)).record(join);
-    trunk.wait(join);
-  });
-  replay();
-  trunk.synchronize();
-  EXPECT_EQ(download(y), std::vector{3});
-}
-
-TEST_P(Captures, RefuseWhatAGraphCannotHoldAndGoOn) {
-  const Stream stream(device);
-  const Buffer<int> x(stream, 4);
-  const std::vector<int> pageable(4);
-  const auto replay = application::capture(stream.native_handle(), [&] {
-    EXPECT_TRUE(fails(ErrorCode::unsupported, "cannot allocate", [&] { Buffer<int>(stream, 4); }));
-    EXPECT_TRUE(fails(ErrorCode::unsupported, "pageable", [&] { stream.copy(x, pageable); }));
-    EXPECT_TRUE(fails(ErrorCode::unsupported, "callback", [&] { stream.then(dawdle); }));
-    EXPECT_TRUE(fails(ErrorCode::unsupported, "capturing", [&] { stream.synchronize(); }));
-    stream.fill(x, 8);
-  });
-  replay();
-  stream.synchronize();
-  EXPECT_EQ(download(x), std::vector(4, 8));
 }
 
 }  // namespace

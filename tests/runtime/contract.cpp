@@ -59,6 +59,14 @@ bool is_held_back(StreamRef stream) {
   return !stream.idle();
 }
 
+void dawdle() { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }
+
+bool eventually(const std::function<bool()>& condition) {
+  for (int attempt = 0; attempt < 500; ++attempt, dawdle())
+    if (condition()) return true;
+  return false;
+}
+
 void in_threads(int count, const std::function<void(int)>& work) {
   std::vector<std::future<void>> threads;
   for (int i = 0; i < count; ++i) threads.push_back(std::async(std::launch::async, work, i));

@@ -53,6 +53,12 @@ class Gate {
 /// Whether the stream is still busy after a pause in which it would have finished if nothing held it back.
 bool is_held_back(StreamRef stream);
 
+/// A pause, for a stream to be busy with.
+void dawdle();
+
+/// Whether `condition` comes true, given the time that a thread of the vendor's may need.
+bool eventually(const std::function<bool()>& condition);
+
 /// Calls `work(i)` for i below `count`, each on a thread of its own.
 void in_threads(int count, const std::function<void(int)>& work);
 

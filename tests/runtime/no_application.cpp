@@ -10,13 +10,14 @@ namespace {
 
 }  // namespace
 
-void* create_stream() { absent(); }
+void* create_stream(bool) { absent(); }
 void destroy_stream(void*) { absent(); }
 std::vector<void*> default_streams() { absent(); }
 void* allocate(std::size_t) { absent(); }
 void deallocate(void*) { absent(); }
 void set_bytes(void*, void*, int, std::size_t) { absent(); }
-std::function<void()> capture(void*, const std::function<void()>&) { absent(); }
+std::function<void()> capture(void*, const std::function<void()>&, void*) { absent(); }
+bool reports_the_end_of_graphs() { absent(); }
 std::intptr_t current() { absent(); }
 void* create_context() { absent(); }
 int warp_width_attribute() { absent(); }

@@ -125,6 +125,12 @@ void enable_access(int, void*) { call("enable_access"); }
 
 void synchronize_device() {
   call("synchronize_device");
+  require(!is_any_stream_capturing(), "the device is not synchronised during a capture");
+  drain_all_streams();
+}
+
+void drain_device() {
+  call("drain_device");
   drain_all_streams();
 }
 
@@ -219,7 +225,7 @@ namespace faltung::test::application {
 
 namespace vendor = detail::vendor;
 
-void* create_stream() {
+void* create_stream(bool) {
   const DeviceScope scope(Device::gpu(0));
   return vendor::create_stream(0);
 }
@@ -240,6 +246,7 @@ void set_bytes(void* stream, void* pointer, int value, std::size_t bytes) {
   simulated::enqueue(stream, [=] { std::memset(pointer, value, bytes); });
 }
 
+bool reports_the_end_of_graphs() { return true; }
 std::vector<void*> default_streams() { return {nullptr}; }
 std::intptr_t current() { return reinterpret_cast<std::intptr_t>(simulated::current); }
 void* create_context() { return &simulated::own_context; }

@@ -27,6 +27,7 @@ void call(const char* name);
 
 void enqueue(void* stream, std::function<void()> work);
 void drain_all_streams();
+bool is_any_stream_capturing();
 
 /// Ends the life of every context, with all streams, events, memory and modules. The contexts keep their handles.
 void reset();

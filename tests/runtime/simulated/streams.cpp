@@ -17,11 +17,27 @@ using Moment = std::shared_future<Clock::time_point>;
 
 thread_local bool in_callback = false;
 
+/// The application's handle and each launch share it, and the last of them to go runs the callbacks.
+struct Graph {
+  ~Graph() {
+    const bool was_in_callback = std::exchange(in_callback, true);
+    for (detail::vendor::Callback* callback : callbacks) callback->run(callback);
+    in_callback = was_in_callback;
+  }
+
+  std::vector<std::function<void()>> nodes;
+  std::vector<detail::vendor::Callback*> callbacks;
+};
+
+std::atomic<int> running_captures = 0;
+std::atomic<std::uint64_t> last_capture = 0;
+thread_local int capture_mode = 0;
+
 /// One for each stream that ever was. Its thread ends whenever there is no work.
 struct Queue {
   void push(std::function<void()> work) {
     const std::lock_guard lock(mutex);
-    if (capturing) return graph.push_back(std::move(work));
+    if (capturing) return graph->nodes.push_back(std::move(work));
     tasks.push_back(std::move(work));
     if (!std::exchange(running, true)) std::thread([this] { run(); }).detach();
   }
@@ -39,7 +55,6 @@ struct Queue {
 
   void drain() {
     std::unique_lock lock(mutex);
-    require(!capturing, "no wait for a stream that is capturing");
     progress.wait(lock, [this, end = done + tasks.size()] { return done >= end; });
   }
 
@@ -47,7 +62,8 @@ struct Queue {
   std::mutex mutex;
   std::condition_variable progress;
   std::deque<std::function<void()>> tasks;
-  std::vector<std::function<void()>> graph;
+  std::shared_ptr<Graph> graph;
+  std::atomic<std::uint64_t> capture = 0;
   std::size_t done = 0;
   bool running = false;
   std::atomic<bool> capturing = false;
@@ -134,6 +150,8 @@ void drain_all_streams() {
   for (Queue* queue : all) queue->drain();
 }
 
+bool is_any_stream_capturing() { return running_captures > 0; }
+
 void reset_streams_and_events() {
   drain_all_streams();
   const std::scoped_lock lock(streams().mutex, events().mutex);
@@ -174,7 +192,7 @@ std::uint64_t stream_id(void* stream) {
 std::optional<std::uint64_t> capture_id(void* stream) {
   call("capture_id");
   const Queue& queue = queue_of(stream);
-  return queue.capturing ? std::optional(queue.id) : std::nullopt;
+  return queue.capturing ? std::optional(queue.capture.load()) : std::nullopt;
 }
 
 bool stream_idle(void* stream) {
@@ -186,6 +204,7 @@ bool stream_idle(void* stream) {
 
 void synchronize_stream(void* stream) {
   call("synchronize_stream");
+  require(!queue_of(stream).capturing, "no wait for a stream that is capturing");
   queue_of(stream).drain();
 }
 
@@ -203,6 +222,15 @@ void enqueue_callback(void* stream, Callback* callback) {
     in_callback = false;
   });
 }
+
+void call_after_graph(void* stream, Callback* callback) {
+  call("call_after_graph");
+  queue_of(stream).graph->callbacks.push_back(callback);
+}
+
+int relax_capture_mode() noexcept { return std::exchange(capture_mode, 1); }
+void restore_capture_mode(int mode) noexcept { capture_mode = mode; }
+bool default_stream_is_barred() { return false; }
 
 void* create_event(bool) {
   call("create_event");
@@ -247,12 +275,22 @@ double elapsed_seconds(void* start, void* stop) {
 
 }  // namespace faltung::detail::vendor
 
-std::function<void()> faltung::test::application::capture(void* stream, const std::function<void()>& enqueue) {
+namespace faltung::test::application {
+
+std::function<void()> capture(void* stream, const std::function<void()>& enqueue, void* target) {
   auto& queue = simulated::queue_of(stream);
+  queue.graph = std::make_shared<simulated::Graph>();
+  queue.capture = ++simulated::last_capture;
   queue.capturing = true;
+  ++simulated::running_captures;
   enqueue();
+  --simulated::running_captures;
   queue.capturing = false;
-  return [&queue, graph = std::exchange(queue.graph, {})] {
-    for (const auto& work : graph) queue.push(work);
+  return [stream, target, graph = std::move(queue.graph)] {
+    simulated::enqueue(target ? target : stream, [graph] {
+      for (const auto& node : graph->nodes) node();
+    });
   };
 }
+
+}  // namespace faltung::test::application
