@@ -17,9 +17,16 @@ namespace faltung {
 namespace detail {
 namespace {
 
-/// Chunks are multiples of this. Requests of up to half of it share such chunks, and keep out of larger ones, which
-/// they would pin.
+/// Chunks are multiples of this, and requests of up to half of it share such chunks.
 constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
+
+/// What a pool may cache beside its largest unused chunk.
+constexpr std::size_t slack_bytes = std::size_t{32} << 20;
+
+/// A request keeps out of a much larger chunk, which it would pin.
+bool suits(std::size_t size, std::size_t chunk_size) {
+  return chunk_size <= (size <= chunk_bytes / 2 ? chunk_bytes : 8 * size);
+}
 
 std::size_t round_up(std::size_t n, std::size_t unit) { return (n + unit - 1) / unit * unit; }
 std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
@@ -35,6 +42,33 @@ bool ready_for(const StreamState* stream, PoolBlock& block) {
     std::swap(*other, block.fences.back());
   }
 }
+
+/// The bytes of unused chunks that a pool keeps beside the largest. They rise whenever it has to ask the device for
+/// what it gave back, so that a loop over several arrays soon runs from the cache.
+class Allowance {
+ public:
+  /// No loop needs more than twice its peak, which covers the rounding of chunks.
+  std::size_t bytes(std::size_t peak_used) const { return slack_bytes + std::min(learnt_, 2 * peak_used); }
+
+  void note_given_back(std::size_t chunk_size) {
+    given_back_ += chunk_size;
+    largest_given_back_ = std::max(largest_given_back_, chunk_size);
+  }
+
+  void note_growth(std::size_t chunk_size) {
+    const std::size_t missed = chunk_size <= largest_given_back_ ? std::min(chunk_size, given_back_) : 0;
+    given_back_ -= missed;
+    learnt_ += missed;
+  }
+
+ private:
+  std::size_t learnt_ = 0;
+  std::size_t given_back_ = 0;
+  std::size_t largest_given_back_ = 0;
+};
+
+/// Counts the Buffers that this thread has released.
+thread_local std::uint64_t releases = 0;
 
 struct CheckedPools {
   std::atomic<bool> any = false;
@@ -73,34 +107,24 @@ class PoolState {
   }
 
   bool release(const void* pointer, Fences fences) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     auto node = used_.extract(address_of(pointer));
     if (!node) return false;
     totals_.used_bytes -= node.mapped().size;
     node.mapped().fences = std::move(fences);
     free_.insert(std::move(node.mapped()));
+    // A release must not wait, as freeing a GPU's memory does. There the next request sheds the surplus.
+    if (device.is_host()) quietly(nullptr, [&] { shed(lock, 0); });
     return true;
   }
 
   void trim(std::size_t keep_bytes) {
     std::unique_lock lock(mutex_);
+    allowance_ = {};
     while (totals_.reserved_bytes > keep_bytes) {
       std::optional<PoolBlock> block = free_.take_whole_chunk();
       if (!block) return;
-      lock.unlock();
-      try {
-        for (const Point& fence : block->fences) fence.stream->block_until(fence.ticket);
-      } catch (...) {
-        lock.lock();
-        free_.insert(std::move(*block));
-        throw;
-      }
-      lock.lock();
-      auto chunk = chunks_.extract(block->chunk);
-      lock.unlock();
-      chunk = {};
-      lock.lock();
-      totals_.reserved_bytes -= block->size;
+      give_back(lock, std::move(*block), true);
     }
   }
 
@@ -132,20 +156,53 @@ class PoolState {
   std::atomic<std::size_t> cap = std::numeric_limits<std::size_t>::max();
 
  private:
-  using Chunks = std::map<std::uintptr_t, Handle>;
+  using Chunks = std::map<std::uintptr_t, std::shared_ptr<Handle>>;
+
+  /// Frees a whole chunk once its last work is done. Unless it `waits`, a host stream may be left to do that.
+  void give_back(std::unique_lock<std::mutex>& lock, PoolBlock block, bool waits) {
+    std::shared_ptr<void> memory = chunks_.at(block.chunk);
+    lock.unlock();
+    try {
+      for (const auto& [stream, ticket] : block.fences)
+        waits ? stream->block_until(ticket) : stream->keep_until(ticket, memory);
+    } catch (...) {
+      lock.lock();
+      free_.insert(std::move(block));
+      throw;
+    }
+    lock.lock();
+    chunks_.erase(block.chunk);
+    lock.unlock();
+    memory = nullptr;
+    lock.lock();
+    totals_.reserved_bytes -= block.size;
+  }
+
+  /// Gives back the unused chunks beyond one workspace and the allowance. That workspace is `coming`, if it is larger.
+  void shed(std::unique_lock<std::mutex>& lock, std::size_t coming) {
+    while (auto block = free_.take_surplus(allowance_.bytes(totals_.peak_used_bytes), coming)) {
+      allowance_.note_given_back(block->size);
+      give_back(lock, std::move(*block), false);
+    }
+  }
 
   /// In order of preference: a block that needs no wait; a new chunk, so that independent streams stay independent,
-  /// unless much is cached already; a block that another stream is still using; a new chunk in place of the cache.
+  /// unless several are cached already; a block that another stream is still using; a new chunk in place of the cache.
   PoolBlock acquire(const StreamState* stream, std::size_t size) {
-    const std::size_t much = device.properties().memory_bytes / 8;
-    const auto suits = [&](PoolBlock& block) {
-      return (size > chunk_bytes / 2 || block.chunk_size <= chunk_bytes) && ready_for(stream, block);
-    };
+    const auto suitable = [&](const PoolBlock& block) { return suits(size, block.chunk_size); };
     const auto any = [](const PoolBlock&) { return true; };
+    std::size_t busy_blocks = 0, busy_bytes = 0;  // the bytes of all but the first
+    const auto ready = [&](PoolBlock& block) {
+      if (!suitable(block)) return false;
+      if (ready_for(stream, block)) return true;
+      if (++busy_blocks > 1) busy_bytes += block.size;
+      return false;
+    };
 
     std::unique_lock lock(mutex_);
-    std::optional<PoolBlock> block = free_.take(size, suits);
-    if (!block && totals_.reserved_bytes - totals_.used_bytes <= much) block = grow(size, false);
+    shed(lock, size);
+    std::optional<PoolBlock> block = free_.take(size, ready);
+    if (!block) block = busy_bytes > slack_bytes ? free_.take(size, suitable) : grow(size, false);
     if (!block) block = free_.take(size, any);
     if (!block) {
       lock.unlock();
@@ -181,7 +238,8 @@ class PoolState {
                                     " in use: " + error.what());
     }
     const std::uintptr_t address = address_of(memory.get());
-    chunks_.emplace(address, std::move(memory));
+    chunks_.emplace(address, std::make_shared<Handle>(std::move(memory)));
+    allowance_.note_growth(chunk_size);
     totals_.reserved_bytes += chunk_size;
     ++totals_.device_allocations;
     if (chunk_size > size) free_.insert({address + size, chunk_size - size, address, chunk_size});
@@ -191,6 +249,7 @@ class PoolState {
   std::mutex mutex_;
   Chunks chunks_;
   FreeList free_;
+  Allowance allowance_;
   std::unordered_map<std::uintptr_t, PoolBlock> used_;
   PoolStatistics totals_;
 };
@@ -210,6 +269,7 @@ class PooledStorage final : public Storage {
     Fences last_work = fences();
     if (home_) add_fence(last_work, {home_, home_->now()});
     pool_->release(data, std::move(last_work));
+    ++releases;
   }
 
   bool owns_memory() const override { return true; }
@@ -244,6 +304,13 @@ Bytes pooled_bytes(StreamRef stream, std::size_t size, const Pool& pool) {
   if (capture) keep_for_graph(stream, *capture, storage);
   void* const data = storage->data;
   return {std::move(storage), data, size, pool.device(), space};
+}
+
+MarkedReleases::MarkedReleases(std::optional<StreamRef> stream) noexcept : stream_(stream), before_(releases) {}
+
+MarkedReleases::~MarkedReleases() {
+  if (releases == before_ || !stream_ || stream_->device().is_host()) return;
+  quietly(nullptr, [&] { StreamState::of(*stream_)->pin(); });
 }
 
 void require_not_released(const void* pointer) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include <faltung/backends/stream.hpp>
 
@@ -22,8 +24,9 @@ struct PoolStatistics {
 };
 
 /// A stream-ordered cache over plain device allocations, which GPU-aware MPI and IPC accept. Memory that is released
-/// can be handed out again at once, because whoever gets it is ordered after the work that may still use it. Copies
-/// are the same pool, and it lives for as long as any of its Buffers.
+/// can be handed out again at once, because whoever gets it is ordered after the work that may still use it. It
+/// caches about one large allocation, and more only for requests that keep coming back. Copies are the same pool, and
+/// it lives for as long as any of its Buffers.
 class FALTUNG_API Pool {
  public:
   /// Every block is aligned to this, and its size rounded up to it.
@@ -65,6 +68,20 @@ class FALTUNG_API Pool {
 };
 
 namespace detail {
+
+/// Vouches that `stream` outlives this object. The Buffers of a borrowed stream that the thread releases meanwhile get
+/// an event, so that another stream can have their memory without a wait for the whole device.
+class FALTUNG_API MarkedReleases {
+ public:
+  [[nodiscard]] explicit MarkedReleases(std::optional<StreamRef> stream) noexcept;
+  ~MarkedReleases();
+  MarkedReleases(const MarkedReleases&) = delete;
+  MarkedReleases& operator=(const MarkedReleases&) = delete;
+
+ private:
+  std::optional<StreamRef> stream_;
+  std::uint64_t before_;
+};
 
 /// Throws if `pointer` lies in released memory of a pool whose checks are on. One atomic load if there is none.
 FALTUNG_API void require_not_released(const void* pointer);

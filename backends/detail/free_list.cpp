@@ -21,12 +21,20 @@ void absorb(PoolBlock& block, PoolBlock neighbour) {
 void FreeList::add(PoolBlock block) {
   const std::uintptr_t address = block.address;
   by_size_.emplace(block.size, address);
+  if (block.size == block.chunk_size) {
+    whole_by_size_.emplace(block.size, address);
+    whole_bytes_ += block.size;
+  }
   by_address_.emplace(address, std::move(block));
 }
 
 PoolBlock FreeList::remove(Position position) {
   PoolBlock block = std::move(position->second);
   by_size_.erase({block.size, block.address});
+  if (block.size == block.chunk_size) {
+    whole_by_size_.erase({block.size, block.address});
+    whole_bytes_ -= block.size;
+  }
   by_address_.erase(position);
   return block;
 }
@@ -46,11 +54,18 @@ PoolBlock FreeList::cut(Position position, std::size_t size) {
 }
 
 std::optional<PoolBlock> FreeList::take_whole_chunk() {
-  for (auto entry = by_size_.rbegin(); entry != by_size_.rend(); ++entry) {
-    const auto found = by_address_.find(entry->second);
-    if (found->second.size == found->second.chunk_size) return remove(found);
+  if (whole_by_size_.empty()) return std::nullopt;
+  return remove(by_address_.find(whole_by_size_.rbegin()->second));
+}
+
+std::optional<PoolBlock> FreeList::take_surplus(std::size_t allowance, std::size_t coming) {
+  if (whole_bytes_ <= allowance) return std::nullopt;
+  auto largest = whole_by_size_.rbegin();
+  if (largest->first >= coming) {
+    if (whole_bytes_ - largest->first <= allowance) return std::nullopt;
+    ++largest;
   }
-  return std::nullopt;
+  return remove(by_address_.find(largest->second));
 }
 
 bool FreeList::contains(std::uintptr_t address) const {

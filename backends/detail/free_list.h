@@ -39,6 +39,10 @@ class FreeList {
   /// Removes the largest block that is a whole chunk.
   std::optional<PoolBlock> take_whole_chunk();
 
+  /// Of the blocks that are whole chunks, one of the largest is kept, unless it is smaller than `coming`. If the others
+  /// have more than `allowance` bytes, this removes the largest of them.
+  std::optional<PoolBlock> take_surplus(std::size_t allowance, std::size_t coming);
+
   bool contains(std::uintptr_t address) const;
   std::size_t count() const { return by_address_.size(); }
   std::size_t largest() const { return by_size_.empty() ? 0 : by_size_.rbegin()->first; }
@@ -52,6 +56,8 @@ class FreeList {
 
   std::map<std::uintptr_t, PoolBlock> by_address_;
   std::set<std::pair<std::size_t, std::uintptr_t>> by_size_;
+  std::set<std::pair<std::size_t, std::uintptr_t>> whole_by_size_;
+  std::size_t whole_bytes_ = 0;
 };
 
 }  // namespace faltung::detail

@@ -40,6 +40,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   /// Makes the later work of another stream wait for it.
   virtual void hold_back(StreamRef waiter, Ticket ticket) = 0;
 
+  /// Does not let the work up to `ticket` outlast `owner`: by holding a copy if it can, and else by waiting.
+  virtual void keep_until(Ticket ticket, const std::shared_ptr<void>& /*owner*/) { block_until(ticket); }
+
   // The rest may be called only while the stream is alive.
 
   /// Makes the tickets given out so far cheap and exact to wait for, if another stream is likely to.

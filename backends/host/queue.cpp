@@ -79,11 +79,21 @@ void Queue::close() noexcept {
   open.queues.erase(shared_from_this());
 }
 
-void Queue::then(std::function<void()> task) {
-  const std::lock_guard lock(mutex_);
+/// The mutex is held.
+void Queue::push(std::function<void()> task) {
   tasks_.push_back(std::move(task));
   ++enqueued_;
   has_work_.notify_one();
+}
+
+void Queue::then(std::function<void()> task) {
+  const std::lock_guard lock(mutex_);
+  push(std::move(task));
+}
+
+void Queue::keep_until(Ticket ticket, const std::shared_ptr<void>& owner) {
+  const std::lock_guard lock(mutex_);
+  if (finished_ < ticket) push([owner] {});
 }
 
 Ticket Queue::now() noexcept {

@@ -29,6 +29,7 @@ class Queue final : public StreamState {
   bool reached(Ticket ticket) override;
   void block_until(Ticket ticket) override;
   void hold_back(StreamRef waiter, Ticket ticket) override;
+  void keep_until(Ticket ticket, const std::shared_ptr<void>& owner) override;
   void pin() noexcept override {}
   void then(std::function<void()> task) override;
   void synchronize() override { block_until(now()); }
@@ -39,6 +40,7 @@ class Queue final : public StreamState {
 
  private:
   void work();
+  void push(std::function<void()> task);
 
   std::mutex mutex_;
   std::condition_variable has_work_;

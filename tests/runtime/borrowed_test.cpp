@@ -60,6 +60,19 @@ TEST_P(Borrowed, AReusedHandleIsANewStream) {
   }
 }
 
+TEST_P(Borrowed, AMarkedReleaseServesAnotherStreamWithoutAWaitForTheDevice) {
+  const ForeignStream a(device), b(device), busy(device);
+  const Pool pool(device);
+  pool.set_cap(1024);
+  {
+    const detail::MarkedReleases marked(a);
+    a.fill(Buffer<int>(a, 256, pool), 1);
+  }
+  const Gate gate(busy);
+  b.fill(Buffer<int>(b, 256, pool), 2).synchronize();
+  EXPECT_FALSE(busy.idle());
+}
+
 TEST_P(Borrowed, ABufferOutlivesTheStream) {
   Buffer<int> x, y;
   {

@@ -63,6 +63,23 @@ TEST_P(Convolutions, OverlapUploadsWithNoEventsInTheCallersCode) {
   EXPECT_EQ(download(out), std::vector(side * side, 32));
 }
 
+TEST_P(Convolutions, InPlaceOnGrowingArraysLeaveAboutOneWorkspace) {
+  constexpr std::size_t mib = std::size_t{1} << 20, width = mib / sizeof(int), most_rows = 80;
+  const Stream stream(device);
+  const Buffer<int> x(stream, most_rows * width, Pool(device));
+  const Pool& pool = Pool::of(device);
+  pool.trim();
+  const std::size_t before = pool.statistics().reserved_bytes;
+  stream.zero(x);
+  for (std::size_t rows = 10; rows <= most_rows; rows += 10) {
+    const Tensor<int> image = tensor(x, {rows, width});
+    correlate(stream, image, tensor(taps, {3, 1}), image);
+  }
+  EXPECT_GE(pool.statistics().peak_used_bytes, most_rows * mib);
+  EXPECT_LE(pool.statistics().reserved_bytes, before + (most_rows + 32) * mib);
+  pool.trim();
+}
+
 std::optional<Plan<>> static_plan;
 
 const Role leave_plan("leave-plan", [](const Arguments& arguments) {

@@ -1,5 +1,6 @@
 #include <faltung/backends/detail/faults.h>
 
+#include <algorithm>
 #include <map>
 #include <random>
 
@@ -118,6 +119,87 @@ TEST_P(Pools, TryAgainWhenTheDeviceHasNoRoom) {
     }
   }
   FAIL() << "no allocation got over a failure";
+}
+
+/// The most that the pool held while each of the sizes, in MiB, was allocated and released in turn.
+std::size_t most_reserved(StreamRef stream, const Pool& pool, const std::vector<std::size_t>& sizes) {
+  std::size_t most = 0;
+  for (const std::size_t size : sizes) {
+    const Buffer<char> workspace(stream, size * mib, pool);
+    stream.fill(workspace.slice(0, 4), 1);
+    most = std::max(most, pool.statistics().reserved_bytes);
+  }
+  return most;
+}
+
+TEST_P(Pools, KeepAboutOneWorkspaceAsRequestsGrowShrinkAndJump) {
+  const Stream stream(device);
+  std::vector<std::size_t> sizes;
+  for (std::size_t size = 4; size <= 160; size += 4) sizes.push_back(size);
+  const Pool pool(device);
+  EXPECT_LE(most_reserved(stream, pool, sizes), (160 + 32) * mib);
+  std::reverse(sizes.begin(), sizes.end());
+  EXPECT_LE(most_reserved(stream, pool, sizes), (160 + 64) * mib);
+  std::shuffle(sizes.begin(), sizes.end(), std::mt19937(1));
+  EXPECT_LE(most_reserved(stream, Pool(device), sizes), (160 + 64) * mib);
+}
+
+TEST_P(Pools, DoNotLetASmallBufferPinAWorkspace) {
+  const Stream stream(device);
+  const Pool pool(device);
+  std::vector<Buffer<char>> kept;
+  for (std::size_t size = 64; size <= 160; size += 32) {
+    most_reserved(stream, pool, {size});
+    kept.emplace_back(stream, 100, pool);
+    kept.emplace_back(stream, 4 * mib, pool);
+  }
+  EXPECT_EQ(pool.statistics().reserved_bytes, (160 + 2 + 4 * 4) * mib);
+}
+
+TEST_P(Pools, GiveBackWhatWasHeldAtOnce) {
+  const Stream stream(device);
+  const Pool pool(device);
+  {
+    std::vector<Buffer<char>> workspaces;
+    for (int n = 0; n < 8; ++n) workspaces.emplace_back(stream, 64 * mib, pool);
+  }
+  if (!device.is_host()) most_reserved(stream, pool, {64});
+  EXPECT_EQ(pool.statistics().reserved_bytes, 64 * mib);
+}
+
+TEST_P(Pools, LearnToCacheTheArraysOfALoop) {
+  const Stream stream(device);
+  const Pool pool(device);
+  const auto step = [&] {
+    std::vector<Buffer<char>> arrays;
+    for (const std::size_t size : {64, 40, 64, 100, 3}) arrays.emplace_back(stream, size * mib, pool);
+  };
+  for (int n = 0; n < 3; ++n) step();
+  const std::size_t allocations = pool.statistics().device_allocations;
+  for (int n = 0; n < 3; ++n) step();
+  EXPECT_EQ(pool.statistics().device_allocations, allocations);
+}
+
+TEST_P(Pools, LetManyBusyStreamsShareTwoWorkspaces) {
+  const Pool pool(device);
+  const Stream first(device);
+  Event opened(device);
+  std::vector<Stream> streams;
+  for (int n = 0; n < 6; ++n) streams.emplace_back(device);
+  first.then(dawdle).then(dawdle).record(opened);
+  for (const Stream& stream : streams) EXPECT_LE(most_reserved(stream.wait(opened), pool, {64}), 2 * 64 * mib);
+}
+
+TEST(HostPools, OutgrowAWorkspaceWithoutWaitingForItsWork) {
+  const Stream stream(Device::host());
+  const Pool pool(Device::host());
+  const std::int64_t handles = detail::live_handles();
+  Gate gate(stream);
+  EXPECT_EQ(most_reserved(stream, pool, {64, 96, 128}), 128 * mib);
+  EXPECT_EQ(detail::live_handles(), handles + 3);
+  gate.open();
+  stream.synchronize();
+  EXPECT_EQ(detail::live_handles(), handles + 1);
 }
 
 TEST_P(Pools, CatchADoubleReleaseAndAUseAfterRelease) {
