@@ -106,6 +106,7 @@ void execute(const Executor& executor, const std::shared_ptr<const Program>& pro
 }
 
 void run_once(const Executor& executor, const Call& call) {
+  const MarkedReleases releases(executor.stream);
   Canonical canonical = canonicalize(executor, call);
   check_sink(call.arrays, canonical.whole.problem);
   const auto program = std::make_shared<Program>();
