@@ -28,7 +28,7 @@ faltung_add_library(faltung_runtime AS runtime
   buffer.cpp compiler.cpp device.cpp event.cpp growing_buffer.cpp kernel_cache.cpp module.cpp pool.cpp stream.cpp
   version.cpp detail/disk_cache.cpp detail/embedded.cpp detail/faults.cpp detail/free_list.cpp detail/gpu_stream.cpp
   detail/rtc.cpp detail/shared_library.cpp detail/storage.cpp host/queue.cpp host/system.cpp
-  detail/deferred.cpp detail/foreign.cpp detail/graph.cpp detail/scratch_memory.cpp
+  detail/deferred.cpp detail/foreign.cpp detail/graph.cpp detail/scratch_memory.cpp host/fork.cpp
   $<TARGET_OBJECTS:faltung_runtime_vendor>)
 get_target_property(vendor_libraries faltung_vendor INTERFACE_LINK_LIBRARIES)
 target_link_libraries(faltung_runtime PRIVATE Threads::Threads ${vendor_libraries})

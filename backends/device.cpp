@@ -1,5 +1,7 @@
 #include <faltung/backends/device.hpp>
 
+#include <pthread.h>
+
 #include <cstdlib>
 #include <deque>
 
@@ -29,7 +31,7 @@ struct DeviceIdentity {
 
 namespace {
 
-std::atomic<bool> exiting = false;
+std::atomic<bool> gone = false;
 
 struct Census {
   int count = 0;
@@ -40,8 +42,11 @@ Census start_driver() {
   try {
     const int count = vendor::initialize();
     // Exit handlers run in reverse, so this one runs before any that the vendor has just registered.
-    static const int registered = std::atexit([] { exiting = true; });
+    static const int registered = std::atexit([] { gone = true; });
     static_cast<void>(registered);
+    // The vendor's threads and handles do not reach a forked child.
+    static const int watching = pthread_atfork(nullptr, nullptr, [] { gone = true; });
+    static_cast<void>(watching);
     return {count, count > 0 ? "" : "the driver reports no GPU"};
   } catch (const InjectedFault&) {
     throw;
@@ -87,7 +92,7 @@ Device device_of(int index, void* context) {
 
 }  // namespace
 
-bool vendor_is_gone() noexcept { return exiting; }
+bool vendor_is_gone() noexcept { return gone; }
 
 DeviceState* last_state_of(Device device) noexcept {
   return device.is_host() ? nullptr : Insider::state(device)->state.load();

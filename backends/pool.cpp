@@ -10,6 +10,7 @@
 #include <faltung/backends/detail/graph.h>
 #include <faltung/backends/detail/storage.h>
 #include <faltung/backends/detail/vendor.h>
+#include <faltung/backends/host/fork.h>
 #include <faltung/backends/host/queue.h>
 #include <faltung/backends/host/system.h>
 
@@ -72,7 +73,7 @@ thread_local std::uint64_t releases = 0;
 
 struct CheckedPools {
   std::atomic<bool> any = false;
-  std::mutex mutex;
+  host::ForkSafeMutex mutex;
   std::set<PoolState*> pools;
 };
 
@@ -107,7 +108,7 @@ class PoolState {
   }
 
   bool release(const void* pointer, Fences fences) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_);
     auto node = used_.extract(address_of(pointer));
     if (!node) return false;
     totals_.used_bytes -= node.mapped().size;
@@ -119,7 +120,7 @@ class PoolState {
   }
 
   void trim(std::size_t keep_bytes) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_);
     allowance_ = {};
     while (totals_.reserved_bytes > keep_bytes) {
       std::optional<PoolBlock> block = free_.take_whole_chunk();
@@ -199,7 +200,7 @@ class PoolState {
       return false;
     };
 
-    std::unique_lock lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_);
     shed(lock, size);
     std::optional<PoolBlock> block = free_.take(size, ready);
     if (!block) block = busy_bytes > slack_bytes ? free_.take(size, suitable) : grow(size, false);
@@ -246,7 +247,7 @@ class PoolState {
     return PoolBlock{address, size, address, chunk_size};
   }
 
-  std::mutex mutex_;
+  host::ForkSafeMutex mutex_;
   Chunks chunks_;
   FreeList free_;
   Allowance allowance_;

@@ -77,7 +77,9 @@ host::Threads KokkosSpace<Instance>::threads() const {
   if constexpr (is_host_space<Instance>) {
     const auto run = [](const void* context, int tasks, host::Task task) {
       const auto& instance = *static_cast<const Instance*>(context);
-      Kokkos::parallel_for("faltung::host", Kokkos::RangePolicy<Instance>(instance, 0, tasks), RunTask{task});
+      host::with_live_threads([&] {
+        Kokkos::parallel_for("faltung::host", Kokkos::RangePolicy<Instance>(instance, 0, tasks), RunTask{task});
+      });
       detail::fence(instance);  // the task lives on the caller's stack, and HPX would return early
     };
     return {host::in_parallel_region() ? 1 : static_cast<int>(instance_.concurrency()), run, &instance_};

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <faltung/backends/detail/vendor.h>
+#include <faltung/backends/host/fork.h>
 #include <faltung/backends/device.hpp>
 #include <faltung/backends/pool.hpp>
 
@@ -27,7 +28,7 @@ class Lazy {
 
  private:
   std::atomic<bool> made_ = false;
-  std::mutex mutex_;
+  host::ForkSafeMutex mutex_;
   std::optional<T> value_;
 };
 

@@ -9,7 +9,7 @@
 
 namespace faltung::detail {
 
-/// Whether the process is so far into its exit that the vendor's library may have been torn down.
+/// Whether the vendor's library can no longer clean up or wait: late in the process's exit, or in a forked child.
 bool vendor_is_gone() noexcept;
 
 /// Runs clean-up work in `context`, which is null for the host. Its errors have nowhere to go, and at exit it is left

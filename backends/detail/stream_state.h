@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <faltung/backends/host/fork.h>
 #include <faltung/backends/stream.hpp>
 
 namespace faltung::detail {
@@ -62,9 +63,13 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     try {
       work();
     } catch (...) {
-      const std::lock_guard lock(error_mutex_);
-      if (!error_) error_ = std::current_exception();
+      keep_error(std::current_exception());
     }
+  }
+
+  void keep_error(std::exception_ptr error) noexcept {
+    const std::lock_guard lock(error_mutex_);
+    if (!error_) error_ = std::move(error);
   }
 
   void throw_kept_error() {
@@ -73,7 +78,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   }
 
  private:
-  std::mutex error_mutex_;
+  host::ForkSafeMutex error_mutex_;
   std::exception_ptr error_;
 };
 

@@ -1,5 +1,8 @@
 #include <faltung/backends/host/queue.h>
 
+#include <pthread.h>
+
+#include <memory>
 #include <set>
 #include <system_error>
 
@@ -10,12 +13,19 @@ namespace {
 
 thread_local Queue* current_queue = nullptr;
 
-struct OpenQueues {
-  std::mutex mutex;
-  std::set<std::shared_ptr<StreamState>> queues;
-};
-
 }  // namespace
+
+struct OpenQueues {
+  OpenQueues() {
+    static OpenQueues* const open = this;
+    pthread_atfork(nullptr, nullptr, [] {
+      for (const auto& queue : open->queues) queue->forget_worker();
+    });
+  }
+
+  ForkSafeMutex mutex;
+  std::set<std::shared_ptr<Queue>> queues;
+};
 
 void synchronize_all_queues() {
   Fences ends;
@@ -28,13 +38,8 @@ void synchronize_all_queues() {
 }
 
 std::shared_ptr<Queue> Queue::create() {
-  fault_point("pthread_create");
   auto queue = std::make_shared<Queue>();
-  try {
-    queue->worker_ = std::thread([queue] { queue->work(); });
-  } catch (const std::system_error& error) {
-    throw Error(ErrorCode::device, std::string("pthread_create failed: ") + error.what());
-  }
+  queue->start_worker();
   count_handles(+1);
   auto& open = immortal<OpenQueues>();
   const std::lock_guard lock(open.mutex);
@@ -44,9 +49,32 @@ std::shared_ptr<Queue> Queue::create() {
 
 Queue* Queue::current() noexcept { return current_queue; }
 
+void Queue::start_worker() {
+  fault_point("pthread_create");
+  try {
+    worker_ = std::thread([self = shared_from_this(), this] { work(); });
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::device, std::string("pthread_create failed: ") + error.what());
+  }
+}
+
+/// For a forked child, in which the next task starts another. What names the parent's threads is replaced without being
+/// destroyed, and so are the tasks, which are the parent's to finish.
+void Queue::forget_worker() {
+  if (current() == this) return;
+  std::construct_at(&worker_);
+  std::construct_at(&has_work_);
+  std::construct_at(&has_progressed_);
+  if (finished_ == enqueued_) return;
+  std::construct_at(&tasks_);
+  finished_ = enqueued_;
+  keep_error(std::make_exception_ptr(
+      Error(ErrorCode::device, "the process was forked while this stream had work, which only the parent has done")));
+}
+
 void Queue::work() {
   current_queue = this;
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   while (true) {
     has_work_.wait(lock, [&] { return closed_ || !tasks_.empty(); });
     if (tasks_.empty()) break;
@@ -70,13 +98,13 @@ void Queue::close() noexcept {
   has_work_.notify_one();
   if (current() == this) {
     worker_.detach();  // A task held the last reference to its own stream.
-  } else {
+  } else if (worker_.joinable()) {
     worker_.join();
   }
   count_handles(-1);
   auto& open = immortal<OpenQueues>();
   const std::lock_guard lock(open.mutex);
-  open.queues.erase(shared_from_this());
+  open.queues.erase(std::static_pointer_cast<Queue>(shared_from_this()));
 }
 
 /// The mutex is held.
@@ -88,6 +116,7 @@ void Queue::push(std::function<void()> task) {
 
 void Queue::then(std::function<void()> task) {
   const std::lock_guard lock(mutex_);
+  if (!closed_ && !worker_.joinable()) start_worker();
   push(std::move(task));
 }
 
@@ -107,7 +136,7 @@ bool Queue::reached(Ticket ticket) {
 }
 
 void Queue::block_until(Ticket ticket) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   if (current() == this && finished_ < ticket)
     throw Error(ErrorCode::invalid_argument, "a callback cannot wait for the stream that is running it");
   has_progressed_.wait(lock, [&] { return finished_ >= ticket; });

@@ -39,10 +39,13 @@ class Queue final : public StreamState {
   void close() noexcept override;
 
  private:
+  friend struct OpenQueues;
+  void start_worker();
+  void forget_worker();
   void work();
   void push(std::function<void()> task);
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::condition_variable has_work_;
   std::condition_variable has_progressed_;
   std::deque<std::function<void()>> tasks_;

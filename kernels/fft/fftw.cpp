@@ -11,6 +11,7 @@
 #include <string>
 #include <tuple>
 
+#include <faltung/backends/host/fork.h>
 #include <faltung/backends/error.hpp>
 
 namespace faltung::detail::fft {
@@ -54,7 +55,7 @@ void* make_plan(const Pass& pass, bool doubles, int sign) {
 /// FFTW's planner is not safe from several threads.
 void* plan_for(const Pass& pass, bool doubles, int sign) {
   struct Cache {
-    std::mutex mutex;
+    host::ForkSafeMutex mutex;
     std::map<std::tuple<Index, Index, Index, bool, int>, void*> plans;
   };
   static auto* const cache = new Cache;  // never destroyed: the destructors of static objects may still call

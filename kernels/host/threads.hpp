@@ -1,6 +1,8 @@
 // Where the host kernels get their threads.
 #pragma once
 
+#include <faltung/backends/linkage.hpp>
+
 namespace faltung::detail::host {
 
 /// `function(data, n)` does the nth part of some work. It does not throw.
@@ -32,5 +34,15 @@ bool in_parallel_region();
 
 /// OpenMP's threads, or the calling thread alone inside a parallel region or in a build without OpenMP.
 Threads openmp_threads();
+
+/// `with_live_threads` with its type erased.
+FALTUNG_API void call_with_live_threads(void (*function)(const void*), const void* data);
+
+/// Calls `work()`, which may open OpenMP regions, as a Kokkos kernel does. In a forked child, GCC's runtime would wait
+/// there for the parent's threads; here it starts its own.
+template <class Work>
+void with_live_threads(const Work& work) {
+  call_with_live_threads([](const void* data) { (*static_cast<const Work*>(data))(); }, &work);
+}
 
 }  // namespace faltung::detail::host

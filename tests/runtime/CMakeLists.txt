@@ -46,6 +46,17 @@ if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND TARGET CUDA::cublas)
     COMPILE_DEFINITIONS FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
+if(TARGET OpenMP::OpenMP_CXX)
+  add_library(faltung_late_library MODULE late_library.cpp)
+  faltung_set_library_options(faltung_late_library)
+  target_link_libraries(faltung_late_library PRIVATE faltung_host_kernels)
+  faltung_add_test(faltung-fork-tests LABELS core SOURCES kokkos_main.cpp fork_test.cpp
+                   LIBRARIES faltung::faltung faltung_runtime_test_support OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  add_dependencies(faltung-fork-tests faltung_late_library)
+  set_property(SOURCE fork_test.cpp PROPERTY COMPILE_DEFINITIONS
+               FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}> FALTUNG_LATE_LIBRARY="$<TARGET_FILE:faltung_late_library>")
+endif()
+
 if(FALTUNG_BUILD_TOOLS)
   add_test(NAME Info.PrintsTheBuildTheHostAndTheCache COMMAND faltung-info)
   set_tests_properties(Info.PrintsTheBuildTheHostAndTheCache PROPERTIES

@@ -1,6 +1,5 @@
 // A reset of the device, which no test may do to a real one. Each has a process of its own.
-#include <faltung/backends/detail/embedded.h>
-
+#include <map>
 #include <optional>
 
 #include "../application.h"
@@ -13,6 +12,12 @@ namespace {
 
 constexpr std::byte image[] = {std::byte{'a'}, std::byte{'d'}, std::byte{'d'}};
 
+/// As the engines cache their kernels.
+Module cached_module(Device device) {
+  static std::map<const detail::DeviceState*, Module> modules;
+  return modules.try_emplace(detail::state_of(device), device, image).first->second;
+}
+
 /// Leaves something in each of the runtime's caches.
 void use_the_caches(Device device) {
   const Stream owned(device);
@@ -22,7 +27,7 @@ void use_the_caches(Device device) {
     EXPECT_EQ(pointer_info(stream.scratchpad().data).device, device);
     stream.fill(x, 1)
         .launch(Add(KernelCache::instance().get(device, add_source()), "add"), over(100), y, x, 2, 100)
-        .launch(Add(detail::embedded_module(device, image), "add"), over(100), x, y, 4, 100);
+        .launch(Add(cached_module(device), "add"), over(100), x, y, 4, 100);
     EXPECT_EQ(download(x), std::vector(100, 7));
   }
 }
