@@ -50,12 +50,16 @@ auto allocate_like(const Exec& exec, const Input& /*input*/, const Indices& exte
   };
   const std::string label = "faltung::result";
   const std::make_index_sequence<rank> axes;
-  if constexpr (ExecutionSpace<Exec>) {
-    if (zeroed || !is_standard<Value>) return make(Kokkos::view_alloc(exec, label), axes);
-    return make(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), axes);
-  } else {
-    return make(label, axes);
-  }
+  Result result;
+  host::with_live_threads([&] {
+    if constexpr (ExecutionSpace<Exec>) {
+      result = zeroed || !is_standard<Value> ? make(Kokkos::view_alloc(exec, label), axes)
+                                             : make(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), axes);
+    } else {
+      result = make(label, axes);
+    }
+  });
+  return result;
 }
 
 /// A source's View only gives the shape: its memory may be elsewhere.

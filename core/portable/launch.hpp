@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <faltung/core/kokkos_compat.hpp>
+#include <faltung/kernels/host/threads.hpp>
 
 namespace faltung::detail::portable {
 
@@ -33,7 +34,7 @@ void for_each_index(const Exec& exec, Index count, const Functor& functor) {
   constexpr Index piece = Index{1} << 30;
   for (Index first = 0; first < count; first += piece) {
     const Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> range(exec, first, lesser(first + piece, count));
-    Kokkos::parallel_for(Functor::label, with_plain_arguments(range), functor);
+    host::with_live_threads([&] { Kokkos::parallel_for(Functor::label, with_plain_arguments(range), functor); });
   }
 }
 
@@ -87,7 +88,8 @@ struct KokkosTeams {
     for (Index first = 0; first < count; first += piece) {
       typename Functor::Policy policy(exec, static_cast<int>(lesser(piece, count - first)), kernel.tiling.team_size);
       policy.set_scratch_size(0, Kokkos::PerTeam(kernel.tiling.scratch.bytes + scratch_alignment));
-      Kokkos::parallel_for(Kernel::label, with_plain_arguments(policy), Functor{kernel, static_cast<unsigned>(first)});
+      const Functor functor{kernel, static_cast<unsigned>(first)};
+      host::with_live_threads([&] { Kokkos::parallel_for(Kernel::label, with_plain_arguments(policy), functor); });
     }
   }
 };
