@@ -167,6 +167,7 @@ FALTUNG_TEST_ON(all, BadInput);
 class UnreachableMemory : public BadInput {};
 
 TEST_P(UnreachableMemory, IsRefusedOnBothSides) {
+  if (Device::gpu(0).properties().reads_pageable_memory) GTEST_SKIP() << "this GPU reaches all host memory";
   const Case c = with({});
   const auto host = all_targets().front().open();
   const Staged near(*host, c);
