@@ -1,6 +1,6 @@
 # faltung::mpi. Its *.hpp files are installed; the *.h files are its own.
 faltung_add_library(faltung_mpi AS mpi
-  agreement.cpp copies.cpp exchange.cpp grid.cpp partition.cpp plan.cpp share.cpp split.cpp)
+  agreement.cpp awareness.cpp copies.cpp exchange.cpp grid.cpp partition.cpp plan.cpp share.cpp split.cpp)
 faltung_embed_gpu_binary(faltung_mpi SOURCE copies.cu SYMBOL halo_copies_image)
 target_link_libraries(faltung_mpi PUBLIC faltung MPI::MPI_CXX)
 

@@ -14,7 +14,7 @@ namespace faltung::mpi {
 /// How halos in a GPU's memory reach MPI. It makes no difference on the host.
 enum class Transport {
   through_host,  ///< they are copied through pinned host memory, which works with any MPI
-  gpu_aware,     ///< MPI is given device addresses, which it must be built to take
+  gpu_aware,     ///< MPI is given device addresses, unless it says that it cannot take them
 };
 
 }  // namespace faltung::mpi

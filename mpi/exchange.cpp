@@ -1,5 +1,7 @@
 #include <faltung/mpi/exchange.h>
 
+#include <faltung/mpi/awareness.h>
+
 namespace faltung::detail::distributed {
 
 Exchange::Requests::~Requests() {
@@ -9,9 +11,16 @@ Exchange::Requests::~Requests() {
 
 Exchange::Exchange(const Grid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
                    mpi::Transport transport)
-    : memory_(memory.data()), outgoing_(share.outgoing), incoming_(share.incoming), packed_(device), arrived_(device) {
+    : device_(device),
+      memory_(memory.data()),
+      outgoing_(share.outgoing),
+      incoming_(share.incoming),
+      packed_(device),
+      arrived_(device) {
+  const DeviceScope scope(device_);
   std::byte* base = memory_;
-  if (!device.is_host() && transport == mpi::Transport::through_host) {
+  was_refused_ = !device.is_host() && transport == mpi::Transport::gpu_aware && mpi_refuses_gpu_memory();
+  if (!device.is_host() && (transport == mpi::Transport::through_host || was_refused_)) {
     copy_stream_.emplace(device, device.priorities().most_urgent);
     pinned_ = Buffer<std::byte>::pinned(device, incoming_.end);
     base = pinned_.data();
@@ -26,6 +35,11 @@ Exchange::Exchange(const Grid& grid, const Share& share, const Buffer<std::byte>
   for (const Message& message : share.sends) add("MPI_Send_init", MPI_Send_init, message);
 }
 
+const char* Exchange::route() const {
+  if (was_refused_) return "pinned host memory, since MPI says that it is not GPU-aware";
+  return copy_stream_ ? "pinned host memory" : "direct";
+}
+
 void Exchange::mark(const StreamRef& stream) {
   if (stream != calling_thread()) stream.record(packed_);
 }
@@ -36,15 +50,18 @@ void Exchange::start() {
   } else {
     packed_.synchronize();
   }
+  const DeviceScope scope(device_);
   check("MPI_Startall", MPI_Startall(requests_.count(), requests_.all.data()));
 }
 
 void Exchange::progress() {
+  const DeviceScope scope(device_);
   int done = 0;
   check("MPI_Testall", MPI_Testall(requests_.count(), requests_.all.data(), &done, MPI_STATUSES_IGNORE));
 }
 
 void Exchange::finish(const StreamRef& stream) {
+  const DeviceScope scope(device_);
   check("MPI_Waitall", MPI_Waitall(requests_.count(), requests_.all.data(), MPI_STATUSES_IGNORE));
   if (!copy_stream_) return;
   const Use use(*copy_stream_, pinned_, Access::read);

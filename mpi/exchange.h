@@ -11,7 +11,8 @@
 namespace faltung::detail::distributed {
 
 /// Sends the outgoing part of the plan's memory, and fills the incoming part. Copies between a GPU and the host go on a
-/// stream of their own, beside the sums of the interior.
+/// stream of their own, beside the sums of the interior. MPI is called with the GPU current, without which UCX before
+/// 1.19 refuses its addresses.
 class Exchange {
  public:
   Exchange(const Grid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
@@ -29,7 +30,8 @@ class Exchange {
   /// Waits for all messages. Later work on `stream` finds the incoming ones in the plan's memory.
   void finish(const StreamRef& stream);
 
-  bool goes_through_host() const { return copy_stream_.has_value(); }
+  /// The way that the messages take, in words.
+  const char* route() const;
 
  private:
   struct Requests {
@@ -42,6 +44,8 @@ class Exchange {
     std::vector<MPI_Request> all;
   };
 
+  Device device_;
+  bool was_refused_ = false;  ///< device addresses, by the MPI
   std::byte* memory_;
   Range outgoing_;
   Range incoming_;

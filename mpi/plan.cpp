@@ -132,7 +132,7 @@ class State {
   }
 
   std::string description_of(const Share& share) const {
-    const char* const route = !exchange_ ? "none" : exchange_->goes_through_host() ? "pinned host memory" : "direct";
+    const char* const route = exchange_ ? exchange_->route() : "none";
     return join({"rank: ",      grid_.rank(),
                  " of ",        grid_.size(),
                  "\nblock: ",   input_.extents,

@@ -1,6 +1,7 @@
 # One program, run on several numbers of ranks. Only plans.cpp sees Kokkos.
-faltung_add_program(test_mpi SOURCES main.cpp blocks.cpp plans.cpp bits_test.cpp plan_test.cpp
-                    LIBRARIES faltung_counted_allocations faltung_test_support faltung::mpi GTest::gmock)
+faltung_add_program(test_mpi SOURCES main.cpp blocks.cpp plans.cpp bits_test.cpp plan_test.cpp transport_test.cpp
+                    LIBRARIES faltung_counted_allocations faltung_test_application faltung_test_support faltung::mpi
+                              GTest::gmock)
 target_compile_options(test_mpi PRIVATE -O0)
 
 foreach(ranks 1 2 3 4 8)

@@ -16,12 +16,13 @@ struct AddWithIndex {
 
 }  // namespace
 
-DistributedPlan plan_on(MPI_Comm grid, StreamRef stream, const Staged& staged, const View& output) {
+DistributedPlan plan_on(MPI_Comm grid, StreamRef stream, const Staged& staged, const View& output,
+                        mpi::Transport transport) {
   const Case& c = staged.c;
   const View input = staged.input.view();
   const auto plan = std::make_shared<mpi::Plan<>>(with_filter(staged.filter, [&](const auto& filter) -> mpi::Plan<> {
-    if (c.op == Op::correlate) return mpi::plan_correlate(stream, grid, input, filter, output, c.options);
-    return mpi::plan_convolve(stream, grid, input, filter, output, c.options);
+    if (c.op == Op::correlate) return mpi::plan_correlate(stream, grid, input, filter, output, c.options, transport);
+    return mpi::plan_convolve(stream, grid, input, filter, output, c.options, transport);
   }));
   return {[plan](StreamRef on, const View& from, const View& to) { (*plan)(on, from, to); }, plan->describe(),
           plan->halo()};

@@ -15,7 +15,8 @@ struct DistributedPlan {
   Halo halo;
 };
 
-DistributedPlan plan_on(MPI_Comm grid, StreamRef stream, const Staged& staged, const View& output);
+DistributedPlan plan_on(MPI_Comm grid, StreamRef stream, const Staged& staged, const View& output,
+                        mpi::Transport transport = mpi::Transport::through_host);
 
 Indices block_extents(MPI_Comm grid, const View& input, const Filter& filter, const Options& options);
 
