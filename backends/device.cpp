@@ -62,10 +62,13 @@ class Devices {
   Device find(int index, void* context) {
     const std::lock_guard lock(mutex_);
     DeviceIdentity& primary = identity(index, nullptr);
-    if (context && context != primary.primary_context && !existing(index, context)) {
-      if (vendor::inspect_context(context).primary) primary.primary_context = context;
-    }
-    return Insider::make<Device>(context == primary.primary_context ? &primary : &identity(index, context));
+    if (!context || context == primary.primary_context) return Insider::make<Device>(&primary);
+    if (DeviceIdentity* const adopted = existing(index, context)) return Insider::make<Device>(adopted);
+    const vendor::ContextInfo info = vendor::inspect_context(context);
+    // Memory that was opened from another process names the context that opened it, on whichever GPU.
+    if (info.index != index) return Insider::make<Device>(&primary);
+    if (info.primary) primary.primary_context = context;
+    return Insider::make<Device>(info.primary ? &primary : &identity(index, context));
   }
 
  private:
@@ -88,6 +91,12 @@ class Devices {
 Device device_of(int index, void* context) {
   census();  // The caller holds a handle of this GPU, so the driver runs already.
   return immortal<Devices>().find(index, context);
+}
+
+bool has_gpu_that_reads_pageable_memory() {
+  for (int index = 0; index < Device::gpu_count(); ++index)
+    if (Device::gpu(index).properties().reads_pageable_memory) return true;
+  return false;
 }
 
 }  // namespace
@@ -228,6 +237,24 @@ PointerInfo pointer_info(const void* pointer) {
   const bool of_gpu = found.space == MemorySpace::device || found.space == MemorySpace::managed;
   return {found.space, of_gpu ? detail::device_of(found.index, found.context) : Device::host(), found.base,
           found.bytes};
+}
+
+bool detail::gain_access(Device device, MemorySpace space, Device owner) {
+  if (space == MemorySpace::host) return device.is_host() || device.properties().reads_pageable_memory;
+  if (space != MemorySpace::device || (!device.is_host() && owner.index() == device.index())) return true;
+  if (device.is_host() || owner.is_host() || !device.can_access(owner)) return false;
+  device.enable_access(owner);
+  return true;
+}
+
+Device detail::device_of_stream(void* stream, Device memory) {
+  if (memory.is_host() && (!stream || !has_gpu_that_reads_pageable_memory())) return memory;
+  if (const auto own = vendor::place_of(stream)) return device_of(own->index, own->context);
+  // A default stream is that of the thread's context. Arrays on another GPU show that this was not meant.
+  const auto current = vendor::current_place();
+  if (current && (memory.is_host() || current->index == memory.index()))
+    return device_of(current->index, current->context);
+  return memory.is_host() ? Device::gpu(0) : memory;
 }
 
 }  // namespace faltung

@@ -32,11 +32,6 @@ void validate(const TensorView& input, Reduction operation, const TensorView& re
     reject("reduce: the sum is complex, but the result is ", result.type);
 }
 
-bool can_reach(Device device, const TensorView& view) {
-  if (view.space == MemorySpace::device) return !device.is_host() && view.device == device;
-  return view.space != MemorySpace::host || device.properties().reads_pageable_memory;
-}
-
 void enqueue_on_host(const Executor& executor, const Job& job, bool result_is_near) {
   executor.stream->then([job, result_is_near, executor] {
     AnyValue staged;
@@ -104,7 +99,7 @@ std::optional<reduction::Job> reduce_natively(const Executor& executor, const Te
   if (!executor.stream) return job;
 
   const StreamRef stream = *executor.stream;
-  if (!input.empty() && !can_reach(stream.device(), input))
+  if (!input.empty() && !gain_access(stream.device(), input.space, input.device))
     reject("reduce: ", executor.place(), " cannot reach the input, which is in the memory of ",
            to_string(input.device));
   const Touch touches[] = {{input.empty() ? nullptr : input.data, input.storage.get(), Access::read},
@@ -114,7 +109,9 @@ std::optional<reduction::Job> reduce_natively(const Executor& executor, const Te
   if (executor.on_host()) {
     enqueue_on_host(executor, job, result.space != MemorySpace::device);
   } else {
-    enqueue_on_gpu(stream, job, result.space != MemorySpace::host && can_reach(stream.device(), result));
+    const bool on_this_gpu = result.space == MemorySpace::device && result.device == stream.device();
+    enqueue_on_gpu(stream, job,
+                   on_this_gpu || result.space == MemorySpace::pinned || result.space == MemorySpace::managed);
   }
   return std::nullopt;
 }

@@ -45,16 +45,13 @@ void require_reachable(const Executor& executor, const TensorView& view, const c
   check_pointer(view, name);
   if (!executor.stream) return;
   const Device device = executor.stream->device();
-  if (view.space == MemorySpace::host && !device.is_host()) {
+  if (gain_access(device, view.space, view.device)) return;
+  if (view.space == MemorySpace::host) {
     reject(name, ": it is in pageable host memory, which ", executor.place(),
            " cannot reach; expected device, managed or pinned memory");
   }
-  if (view.space != MemorySpace::device || (!device.is_host() && view.device.index() == device.index())) return;
-  if (device.is_host() || view.device.is_host() || !device.can_access(view.device)) {
-    reject(name, ": it is in the memory of ", view.device.is_host() ? "a device" : to_string(view.device), ", which ",
-           device.is_host() ? "the " : "", executor.place(), " cannot reach");
-  }
-  device.enable_access(view.device);
+  reject(name, ": it is in the memory of ", view.device.is_host() ? "a device" : to_string(view.device), ", which ",
+         device.is_host() ? "the " : "", executor.place(), " cannot reach");
 }
 
 void check_memory(const Executor& executor, const Arrays& arrays) {

@@ -16,6 +16,19 @@ CUcontext retain_primary_context(int index) {
   return context;
 }
 
+int index_of(void* context) {
+  struct Entered {
+    ~Entered() { leave(previous); }
+    std::intptr_t previous;
+  } const entered{enter(0, context).previous};
+
+  CUdevice device = 0;
+  FALTUNG_CU(cuCtxGetDevice, &device);
+  int index = 0;
+  while (device_at(index) != device) ++index;
+  return index;
+}
+
 }  // namespace
 
 std::string_view name() noexcept { return "CUDA"; }
@@ -74,6 +87,7 @@ DeviceProperties properties(int index) {
 }
 
 Context open_context(int index, void* adopted) {
+  const OutsideCapture outside;
   CUcontext context = adopted ? static_cast<CUcontext>(adopted) : retain_primary_context(index);
   unsigned long long number = 0;
   FALTUNG_CU(cuCtxGetId, context, &number);
@@ -89,15 +103,9 @@ bool context_lives(const Context& context) noexcept {
 }
 
 ContextInfo inspect_context(void* context) {
-  struct Entered {
-    ~Entered() { leave(previous); }
-    std::intptr_t previous;
-  } const entered{enter(0, context).previous};
-
-  CUdevice device = 0;
-  FALTUNG_CU(cuCtxGetDevice, &device);
-  ContextInfo info;
-  while (device_at(info.index) != device) ++info.index;
+  const OutsideCapture outside;
+  ContextInfo info{.index = index_of(context)};
+  const CUdevice device = device_at(info.index);
 
   // Retaining a primary context that is not active would make one.
   unsigned flags = 0;
@@ -108,6 +116,27 @@ ContextInfo inspect_context(void* context) {
     cuda::driver().cuDevicePrimaryCtxRelease(device);
   }
   return info;
+}
+
+std::optional<Place> current_place() {
+  CUcontext context = nullptr;
+  FALTUNG_CU(cuCtxGetCurrent, &context);
+  unsigned long long number = 0;
+  // A reset leaves a thread's context current.
+  if (!context || cuda::driver().cuCtxGetId(context, &number) != CUDA_SUCCESS) return std::nullopt;
+  return Place{index_of(context), context};
+}
+
+std::optional<Place> place_of(void* stream) {
+  auto* const native = static_cast<CUstream>(stream);
+  if (!native || native == CU_STREAM_LEGACY || native == CU_STREAM_PER_THREAD) return std::nullopt;
+  // Some questions about a stream invalidate its capture, and the driver does not say which.
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuda::driver().cuStreamIsCapturing(native, &status);
+  if (status != CU_STREAM_CAPTURE_STATUS_NONE) return std::nullopt;
+  CUcontext context = nullptr;
+  if (!FALTUNG_CU_UNLESS(CUDA_ERROR_INVALID_CONTEXT, cuStreamGetCtx, native, &context)) return std::nullopt;
+  return Place{index_of(context), context};
 }
 
 Entry enter(int /*index*/, void* context) {

@@ -16,7 +16,7 @@
   F(cuCtxGetCurrent) F(cuCtxSetCurrent) F(cuCtxGetDevice) F(cuCtxSynchronize) F(cuCtxEnablePeerAccess)               \
   F(cuCtxGetStreamPriorityRange) F(cuCtxGetId)                                                                       \
   F(cuStreamCreateWithPriority) F(cuStreamDestroy) F(cuStreamGetPriority) F(cuStreamGetId) F(cuStreamIsCapturing)    \
-  F(cuStreamQuery) F(cuStreamSynchronize) F(cuStreamWaitEvent) F(cuLaunchHostFunc)                                   \
+  F(cuStreamQuery) F(cuStreamSynchronize) F(cuStreamWaitEvent) F(cuLaunchHostFunc) F(cuStreamGetCtx)                 \
   F(cuThreadExchangeStreamCaptureMode) F(cuUserObjectCreate) F(cuGraphRetainUserObject)                              \
   F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuEventQuery) F(cuEventSynchronize)                          \
   F(cuMemGetInfo) F(cuMemAlloc) F(cuMemAllocManaged) F(cuMemFree) F(cuMemHostAlloc) F(cuMemFreeHost)                 \

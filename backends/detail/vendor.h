@@ -43,6 +43,16 @@ struct ContextInfo {
 };
 ContextInfo inspect_context(void* context);
 
+/// A GPU, and the handle of one of its contexts where the vendor has those.
+struct Place {
+  int index = 0;
+  void* context = nullptr;
+};
+/// The calling thread's, if it has one.
+std::optional<Place> current_place();
+/// A stream's. There is none for a default stream, nor where the vendor cannot tell. It needs no current device.
+std::optional<Place> place_of(void* stream);
+
 struct Entry {
   std::intptr_t previous = 0;  ///< for `leave`
   bool switched = false;       ///< whether that is another device

@@ -20,9 +20,10 @@ namespace faltung::detail::hip {
 
 [[noreturn]] void fail(const char* call, hipError_t result, const std::string& log = {});
 
-/// HIP keeps a failure for the thread's next `hipGetLastError`, where the application would take it for its own.
+/// HIP keeps a failure for the thread's next `hipGetLastError`, where the application would take it for its own. But
+/// not every result is kept, such as "not ready" from ROCm 7 on, and then what is there is the application's.
 inline void forget(hipError_t result) noexcept {
-  if (result != hipSuccess) static_cast<void>(hipGetLastError());
+  if (result != hipSuccess && hipPeekAtLastError() == result) static_cast<void>(hipGetLastError());
 }
 
 /// Throws unless `result` is success or `tolerated`, and returns whether it is success.

@@ -136,6 +136,23 @@ ContextInfo inspect_context(void* /*context*/) {
   throw Error(ErrorCode::unsupported, "HIP has one context for each GPU, so there is none to adopt: use Device::gpu");
 }
 
+std::optional<Place> current_place() {
+  Place place;
+  FALTUNG_HIP(hipGetDevice, &place.index);
+  return place;
+}
+
+std::optional<Place> place_of([[maybe_unused]] void* stream) {
+#if FALTUNG_HIP_ON_NVIDIA
+  return std::nullopt;
+#else
+  const bool is_default =
+      reinterpret_cast<std::uintptr_t>(stream) <= reinterpret_cast<std::uintptr_t>(hipStreamPerThread);
+  const int index = is_default ? -1 : hipGetStreamDeviceId(static_cast<hipStream_t>(stream));
+  return index < 0 ? std::nullopt : std::optional(Place{index});
+#endif
+}
+
 Entry enter(int index, void* /*context*/) {
   int previous = 0;
   FALTUNG_HIP(hipGetDevice, &previous);

@@ -22,6 +22,8 @@ int attribute(int, int) { absent(); }
 Context open_context(int, void*) { absent(); }
 bool context_lives(const Context&) noexcept { return false; }
 ContextInfo inspect_context(void*) { absent(); }
+std::optional<Place> current_place() { absent(); }
+std::optional<Place> place_of(void*) { absent(); }
 Entry enter(int, void*) { absent(); }
 void leave(std::intptr_t) noexcept {}
 MemoryInfo memory_info() { absent(); }

@@ -39,15 +39,19 @@ class Arguments {
 
   Call call(Operation operation) const { return {operation, {input_, output_}, filter_, options_}; }
 
+  Executor executor(void* stream) const {
+    const Device memory = device_of_arrays();
+    return executor_on(memory.is_host() && output_.empty() ? memory : device_of_stream(stream, memory), stream,
+                       output_);
+  }
+
+ private:
   /// Arrays without elements may have no address to tell their device by, and then their weights do.
-  Device device() const {
+  Device device_of_arrays() const {
     if (!output_.device.is_host()) return output_.device;
     return input_.device.is_host() && output_.empty() ? filter_.parts.front().device : input_.device;
   }
 
-  Executor executor(void* stream) const { return executor_on(device(), stream, output_); }
-
- private:
   TensorView input_;
   FilterView filter_;
   TensorView output_;
@@ -77,8 +81,9 @@ faltung_status new_plan(Operation operation, faltung_plan** plan, void* stream, 
   return guarded([&] {
     required(plan, "plan") = nullptr;
     const Arguments arguments(input, filter, output, options);
-    const auto state = make_plan(arguments.executor(stream), arguments.call(operation));
-    *plan = new faltung_plan{state, arguments.device(), describe_plan(state.get())};
+    const Executor executor = arguments.executor(stream);
+    const auto state = make_plan(executor, arguments.call(operation));
+    *plan = new faltung_plan{state, executor.stream->device(), describe_plan(state.get())};
   });
 }
 

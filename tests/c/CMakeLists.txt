@@ -9,4 +9,5 @@ foreach(name calls errors manual)
 endforeach()
 target_include_directories(faltung-test-c-manual PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-faltung_add_test(faltung-test-c-device LABELS c gpu SOURCES device_test.cpp LIBRARIES faltung::faltung)
+faltung_add_test(faltung-test-c-device LABELS c gpu SOURCES device_test.cpp
+                 LIBRARIES faltung::faltung faltung_test_application)

@@ -2,9 +2,12 @@
 #include <faltung/faltung.h>
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <vector>
 
 #include <faltung/runtime.hpp>
+
+#include "runtime/application.h"
 
 namespace faltung::test {
 namespace {
@@ -31,11 +34,58 @@ TEST(GpuFromC, RunsOnTheGivenStream) {
   faltung_plan* plan = nullptr;
   ASSERT_EQ(faltung_plan_convolve(&plan, nullptr, &input, &filter, &output, nullptr), FALTUNG_SUCCESS);
   EXPECT_EQ(faltung_plan_run(plan, stream.native_handle(), &input, &output), FALTUNG_SUCCESS);
-  const faltung_tensor pageable = line_of(values.data(), 4);
-  EXPECT_EQ(faltung_plan_run(plan, stream.native_handle(), &pageable, &output), FALTUNG_ERROR_INVALID_ARGUMENT);
+  if (!stream.device().properties().reads_pageable_memory) {
+    const faltung_tensor pageable = line_of(values.data(), 4);
+    EXPECT_EQ(faltung_plan_run(plan, stream.native_handle(), &pageable, &output), FALTUNG_ERROR_INVALID_ARGUMENT);
+  }
   faltung_plan_destroy(plan);
   stream.copy(values, y).synchronize();
   EXPECT_EQ(values, (std::vector<float>{12, 123, 234, 340}));
+}
+
+TEST(GpuFromC, RunsInTheCallersOwnContext) {
+  if (Device::gpu_count() == 0) GTEST_SKIP() << Device::no_gpu_reason();
+  void* const context = application::create_context();
+  if (context == nullptr) GTEST_SKIP() << "this vendor has one context for each GPU";
+  application::in_context(context, [&] {
+    constexpr int64_t n = 5000;
+    auto* const x = static_cast<float*>(application::allocate(n * sizeof(float)));
+    const std::vector<float> taps(2001, 1);
+    const faltung_tensor line = line_of(x, n), weights = line_of(taps.data(), std::ssize(taps));
+    const faltung_filter filter{&weights, 1, FALTUNG_DENSE, 0};
+    faltung_options options = faltung_default_options();
+    options.boundary = {1, {FALTUNG_WRAP}};
+    void* const own_stream = application::create_stream();
+    for (void* const stream : {own_stream, static_cast<void*>(nullptr)}) {
+      application::set_bytes(stream, x, 0x3f, n * sizeof(float));
+      faltung_plan* plan = nullptr;
+      EXPECT_EQ(faltung_correlate(stream, &line, &filter, &line, &options), FALTUNG_SUCCESS) << faltung_error_message();
+      EXPECT_EQ(faltung_plan_correlate(&plan, stream, &line, &filter, &line, &options), FALTUNG_SUCCESS);
+      EXPECT_EQ(faltung_plan_run(plan, stream, &line, &line), FALTUNG_SUCCESS) << faltung_error_message();
+      faltung_plan_destroy(plan);
+      float last = 0;
+      StreamRef(Device::adopt(context), stream).copy_bytes(&last, x + n - 1, sizeof(last)).synchronize();
+      EXPECT_NEAR(last / 2001 / 2001, std::bit_cast<float>(0x3f3f3f3f), 1e-3);
+    }
+    EXPECT_EQ(application::current(), reinterpret_cast<std::intptr_t>(context));
+    EXPECT_GT(Pool::of(Device::adopt(context)).statistics().requests, 0U);
+    application::destroy_stream(own_stream);
+    application::deallocate(x);
+  });
+}
+
+TEST(GpuFromC, TakesPageableMemoryOnAStreamThatCanReadIt) {
+  if (Device::gpu_count() == 0) GTEST_SKIP() << Device::no_gpu_reason();
+  const Stream stream(Device::gpu(0));
+  const std::vector<float> x{1, 2, 3, 4}, taps{1, 10, 100};
+  std::vector<float> y(4);
+  const faltung_tensor input = line_of(x.data(), 4), weights = line_of(taps.data(), 3), output = line_of(y.data(), 4);
+  const faltung_filter filter{&weights, 1, FALTUNG_DENSE, 0};
+  const bool reads = stream.device().properties().reads_pageable_memory;
+  EXPECT_EQ(faltung_correlate(stream.native_handle(), &input, &filter, &output, nullptr),
+            reads ? FALTUNG_SUCCESS : FALTUNG_ERROR_INVALID_ARGUMENT);
+  stream.synchronize();
+  EXPECT_EQ(y, reads ? (std::vector<float>{210, 321, 432, 43}) : std::vector<float>(4));
 }
 
 }  // namespace

@@ -77,6 +77,17 @@ bool reports_the_end_of_graphs() {
 #endif
 }
 
+bool leave_an_error() {
+  static_cast<void>(VENDOR(SetDevice)(-1));
+#if defined(__HIP_PLATFORM_AMD__)
+  return HIP_VERSION_MAJOR >= 7;
+#else
+  return true;
+#endif
+}
+
+bool take_error() { return VENDOR(GetLastError)() != VENDOR(Success); }
+
 #if defined(FALTUNG_BACKEND_CUDA)
 
 namespace {
@@ -102,6 +113,13 @@ void* create_context() {
   return context;
 }
 
+void in_context(void* context, const std::function<void()>& work) {
+  from_driver<CUresult(CUcontext)>("cuCtxPushCurrent_v2")(static_cast<CUcontext>(context));
+  work();
+  CUcontext popped = nullptr;
+  from_driver<CUresult(CUcontext*)>("cuCtxPopCurrent_v2")(&popped);
+}
+
 std::vector<void*> default_streams() { return {nullptr, cudaStreamLegacy, cudaStreamPerThread}; }
 int warp_width_attribute() { return CU_DEVICE_ATTRIBUTE_WARP_SIZE; }
 
@@ -114,6 +132,7 @@ std::intptr_t current() {
 }
 
 void* create_context() { return nullptr; }
+void in_context(void*, const std::function<void()>&) { throw std::logic_error("HIP has no contexts"); }
 std::vector<void*> default_streams() { return {nullptr, VENDOR(StreamPerThread)}; }
 int warp_width_attribute() { return hipDeviceAttributeWarpSize; }
 

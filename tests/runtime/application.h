@@ -32,6 +32,15 @@ std::intptr_t current();
 /// A context beside the primary one, not made current; null where the vendor has none.
 void* create_context();
 
+/// Calls `work` with a result of `create_context` current. Streams and memory that it makes are then that context's.
+void in_context(void* context, const std::function<void()>& work);
+
+/// Makes a call fail. Returns whether the vendor keeps its error while later calls succeed, as ROCm does from 7 on.
+bool leave_an_error();
+
+/// Whether an error was kept, which it then is no more.
+bool take_error();
+
 /// The vendor's number for the attribute "width of a warp".
 int warp_width_attribute();
 

@@ -101,6 +101,65 @@ TEST_P(Gpus, AdoptAnApplicationsContext) {
   EXPECT_EQ(application::current(), primary_context);
 }
 
+const Role meet_context("meet-context", [](const Arguments&) {
+  const Device primary = Device::gpu(0);
+  void* const primary_stream = application::create_stream();
+  void* const context = application::create_context();
+  void *memory = nullptr, *stream = nullptr;
+  application::in_context(context, [&] {
+    memory = application::allocate(64);
+    stream = application::create_stream();
+  });
+
+  const Device own = pointer_info(memory).device;
+  EXPECT_NE(own, primary);
+  EXPECT_EQ(own, Device::adopt(context));
+  EXPECT_EQ(detail::device_of_stream(stream, primary), own);
+  EXPECT_EQ(detail::device_of_stream(primary_stream, own), primary);
+  application::in_context(context, [&] { EXPECT_EQ(detail::device_of_stream(nullptr, primary), own); });
+  in_threads(1, [&](int) {
+    EXPECT_EQ(detail::device_of_stream(nullptr, own), own);
+    EXPECT_EQ(detail::device_of_stream(stream, own), own);
+  });
+  return 0;
+});
+
+TEST_P(Gpus, TellAContextThatWasNeverAdoptedFromThePrimaryOne) {
+  if (gpu_backend().starts_with("HIP")) GTEST_SKIP() << "HIP has one context for each GPU";
+  EXPECT_EQ(failures_of(meet_context, {}), 0);
+}
+
+TEST_P(Gpus, TakePageableMemoryIfTheyCanReadIt) {
+  for (int index = 0; index < Device::gpu_count(); ++index) {
+    const Device gpu = Device::gpu(index);
+    const bool reads = gpu.properties().reads_pageable_memory;
+    EXPECT_EQ(detail::gain_access(gpu, MemorySpace::host, Device::host()), reads);
+    EXPECT_TRUE(detail::gain_access(gpu, MemorySpace::pinned, Device::host()));
+    EXPECT_FALSE(detail::gain_access(Device::host(), MemorySpace::device, gpu));
+    EXPECT_EQ(detail::device_of_stream(nullptr, Device::host()), Device::host());
+    if (reads) {
+      const Stream stream(gpu);
+      const DeviceScope scope(gpu);
+      EXPECT_EQ(detail::device_of_stream(stream.native_handle(), Device::host()), gpu);
+    }
+  }
+}
+
+TEST_P(Gpus, LeaveTheApplicationItsPendingErrorAndAddNone) {
+  application::deallocate(application::allocate(1));  // starts the vendor's runtime, which may wait for the device
+  application::take_error();
+  const Stream stream(device);
+  Event event(device);
+  const Gate gate(stream);
+  stream.record(event);
+  const auto poll = [&] { return stream.idle() || event.ready(); };
+  EXPECT_FALSE(poll());
+  EXPECT_FALSE(application::take_error());
+  if (!application::leave_an_error()) GTEST_SKIP() << "this vendor keeps no error across calls";
+  EXPECT_FALSE(poll());
+  EXPECT_TRUE(application::take_error());
+}
+
 TEST_P(Gpus, ReachTheirPeers) {
   if (Device::gpu_count() < 2) GTEST_SKIP() << "needs two GPUs";
   const Device peer = Device::gpu(1);

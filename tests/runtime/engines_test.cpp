@@ -64,20 +64,40 @@ TEST_P(Convolutions, OverlapUploadsWithNoEventsInTheCallersCode) {
 }
 
 TEST_P(Convolutions, InPlaceOnGrowingArraysLeaveAboutOneWorkspace) {
-  constexpr std::size_t mib = std::size_t{1} << 20, width = mib / sizeof(int), most_rows = 80;
+  constexpr std::size_t mib = std::size_t{1} << 20, width = mib / sizeof(float), most_rows = 80;
+  constexpr float weights[] = {1, 2, 1};
   const Stream stream(device);
-  const Buffer<int> x(stream, most_rows * width, Pool(device));
+  const Buffer<float> x(stream, most_rows * width, Pool(device));
   const Pool& pool = Pool::of(device);
   pool.trim();
   const std::size_t before = pool.statistics().reserved_bytes;
   stream.zero(x);
   for (std::size_t rows = 10; rows <= most_rows; rows += 10) {
-    const Tensor<int> image = tensor(x, {rows, width});
-    correlate(stream, image, tensor(taps, {3, 1}), image);
+    const Tensor<float> image = tensor(x, {rows, width});
+    correlate(stream, image, tensor(weights, {3, 1}), image);
   }
-  EXPECT_GE(pool.statistics().peak_used_bytes, most_rows * mib);
+  EXPECT_GE(pool.statistics().reserved_bytes, most_rows * mib);
   EXPECT_LE(pool.statistics().reserved_bytes, before + (most_rows + 32) * mib);
   pool.trim();
+}
+
+TEST_P(Convolutions, TakePageableMemoryWhereReductionsDo) {
+  const Stream stream(device);
+  std::vector<int> x(side * side, 3), y(side * side);
+  int sum = 0;
+  const auto filter = [&] {
+    correlate(stream, tensor(x.data(), {side, side}), tensor(taps, {3, 3}), tensor(y.data(), {side, side}),
+              {.boundary = Boundary::wrap});
+  };
+  const auto add = [&] { reduce(stream, tensor(y.data(), {side, side}), Reduction::sum, sum); };
+  if (device.properties().reads_pageable_memory) {
+    filter();
+    add();
+    EXPECT_EQ(sum, static_cast<int>(48 * side * side));
+  } else {
+    EXPECT_TRUE(fails(ErrorCode::invalid_argument, "cannot reach", filter));
+    EXPECT_TRUE(fails(ErrorCode::invalid_argument, "cannot reach", add));
+  }
 }
 
 std::optional<Plan<>> static_plan;

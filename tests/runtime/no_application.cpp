@@ -20,6 +20,9 @@ std::function<void()> capture(void*, const std::function<void()>&, void*) { abse
 bool reports_the_end_of_graphs() { absent(); }
 std::intptr_t current() { absent(); }
 void* create_context() { absent(); }
+void in_context(void*, const std::function<void()>&) { absent(); }
+bool leave_an_error() { absent(); }
+bool take_error() { absent(); }
 int warp_width_attribute() { absent(); }
 
 }  // namespace faltung::test::application

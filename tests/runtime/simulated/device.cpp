@@ -78,7 +78,7 @@ int initialize() {
   return std::size(primary_contexts);
 }
 
-DeviceProperties properties(int) {
+DeviceProperties properties(int index) {
   fault_point("properties");
   DeviceProperties p{.name = "Simulated", .architecture = "simulated", .pci_id = "0000:00:00.0"};
   p.driver_version = p.multiprocessors = 1;
@@ -89,6 +89,7 @@ DeviceProperties properties(int) {
   p.max_block = {1024, 1024, 64};
   p.max_grid = {65535, 65535, 65535};
   p.managed_memory = true;
+  p.reads_pageable_memory = index == 1;
   return p;
 }
 
@@ -110,6 +111,8 @@ bool context_lives(const Context& context) noexcept {
 ContextInfo inspect_context(void* context) {
   return {static_cast<SimulatedContext*>(context)->index, context != &own_context};
 }
+
+std::optional<Place> current_place() { return current ? std::optional(Place{current->index, current}) : std::nullopt; }
 
 Entry enter(int, void* context) {
   fault_point("enter");
@@ -225,7 +228,15 @@ namespace faltung::test::application {
 
 namespace vendor = detail::vendor;
 
+void in_context(void* context, const std::function<void()>& work) {
+  simulated::SimulatedContext* const previous =
+      std::exchange(simulated::current, static_cast<simulated::SimulatedContext*>(context));
+  work();
+  simulated::current = previous;
+}
+
 void* create_stream(bool) {
+  if (simulated::current) return vendor::create_stream(0);
   const DeviceScope scope(Device::gpu(0));
   return vendor::create_stream(0);
 }
@@ -234,6 +245,7 @@ void destroy_stream(void* stream) {
   vendor::destroy_stream(stream);
 }
 void* allocate(std::size_t bytes) {
+  if (simulated::current) return vendor::allocate(bytes);
   const DeviceScope scope(Device::gpu(0));
   return vendor::allocate(bytes);
 }
@@ -246,6 +258,8 @@ void set_bytes(void* stream, void* pointer, int value, std::size_t bytes) {
   simulated::enqueue(stream, [=] { std::memset(pointer, value, bytes); });
 }
 
+bool leave_an_error() { return false; }
+bool take_error() { return false; }
 bool reports_the_end_of_graphs() { return true; }
 std::vector<void*> default_streams() { return {nullptr}; }
 std::intptr_t current() { return reinterpret_cast<std::intptr_t>(simulated::current); }

@@ -68,6 +68,7 @@ struct Queue {
   bool running = false;
   std::atomic<bool> capturing = false;
   int priority = 0;
+  SimulatedContext* context = current;
 };
 
 struct Streams {
@@ -182,6 +183,12 @@ void destroy_stream(void* stream) noexcept {
 
 int stream_priority(void* stream) { return queue_of(stream).priority; }
 bool is_per_thread(void*) noexcept { return false; }
+
+std::optional<Place> place_of(void* stream) {
+  if (!stream || queue_of(stream).capturing) return std::nullopt;
+  SimulatedContext* const context = queue_of(stream).context;
+  return Place{context->index, context};
+}
 
 std::uint64_t stream_id(void* stream) {
   call("stream_id");
