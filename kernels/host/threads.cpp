@@ -67,7 +67,9 @@ Threads openmp_threads() {
 // Only an outermost region takes the threads that the runtime remembers, and a region of one thread takes none. To end
 // them before the fork, with omp_pause_resource, would cost the parent their threadprivate data.
 void call_with_live_threads(void (*function)(const void*), const void* data) {
-  if (!is_forked_thread()) return function(data);
+  if (!is_forked_thread() || omp_get_level() > 0) return function(data);
+  const int levels = omp_get_max_active_levels();
+  omp_set_max_active_levels(std::max(levels, 2));  // Kokkos 5 aborts in any region, unless regions may nest.
   std::exception_ptr error;
 #pragma omp parallel num_threads(1)
   try {
@@ -75,6 +77,7 @@ void call_with_live_threads(void (*function)(const void*), const void* data) {
   } catch (...) {
     error = std::current_exception();
   }
+  omp_set_max_active_levels(levels);
   if (error) std::rethrow_exception(error);
 }
 
