@@ -2,7 +2,8 @@
  *
  * Nothing needs to be initialised, and every function may be called from any thread. A call runs where its arrays
  * are. In host memory it is done when it returns, and its `stream` must be NULL. In a GPU's device or managed memory
- * it is enqueued on `stream`, a cudaStream_t or hipStream_t of that GPU, where NULL is the default stream.
+ * it is enqueued on `stream`, a cudaStream_t or hipStream_t of that GPU, where NULL is the default stream. A GPU that
+ * reads host memory in place takes that too, if a stream is given.
  *
  * A call that fails has written nothing. NULL is an error wherever a comment does not give it a meaning.
  */
