@@ -1,8 +1,11 @@
 #include <faltung/backends/device.hpp>
 
+#include <pthread.h>
+
 #include <cstdlib>
 #include <deque>
 
+#include <faltung/backends/detail/deferred.h>
 #include <faltung/backends/detail/device_state.h>
 #include <faltung/backends/detail/handle.h>
 #include <faltung/backends/detail/vendor.h>
@@ -11,9 +14,24 @@
 
 namespace faltung {
 namespace detail {
+
+/// What stands behind a GPU's Device. It is never destroyed.
+struct DeviceIdentity {
+  DeviceIdentity(int gpu_index, void* own_context) : index(gpu_index), adopted_context(own_context) {}
+
+  const int index;
+  void* const adopted_context;      ///< null for the primary one
+  void* primary_context = nullptr;  ///< its handle, once the driver has named it; under the mutex of Devices
+  Lazy<DeviceProperties> properties;
+
+  std::mutex mutex;
+  std::deque<DeviceState> lives;
+  std::atomic<DeviceState*> state = nullptr;  ///< the last of them
+};
+
 namespace {
 
-std::atomic<bool> exiting = false;
+std::atomic<bool> gone = false;
 
 struct Census {
   int count = 0;
@@ -24,8 +42,11 @@ Census start_driver() {
   try {
     const int count = vendor::initialize();
     // Exit handlers run in reverse, so this one runs before any that the vendor has just registered.
-    static const int registered = std::atexit([] { exiting = true; });
+    static const int registered = std::atexit([] { gone = true; });
     static_cast<void>(registered);
+    // The vendor's threads and handles do not reach a forked child.
+    static const int watching = pthread_atfork(nullptr, nullptr, [] { gone = true; });
+    static_cast<void>(watching);
     return {count, count > 0 ? "" : "the driver reports no GPU"};
   } catch (const InjectedFault&) {
     throw;
@@ -38,42 +59,89 @@ const Census& census() { return immortal<Lazy<Census>>().get(start_driver); }
 
 class Devices {
  public:
-  /// With `adopt` false, a context that was never adopted counts as the primary one.
-  Device find(int index, void* context, bool adopt) {
+  Device find(int index, void* context) {
     const std::lock_guard lock(mutex_);
-    if (DeviceState* state = existing(index, context)) return Insider::make<Device>(state);
-    if (adopt) return Insider::make<Device>(&states_.emplace_back(index, context));
-    if (DeviceState* state = existing(index, nullptr)) return Insider::make<Device>(state);
-    return Insider::make<Device>(&states_.emplace_back(index, nullptr));
+    DeviceIdentity& primary = identity(index, nullptr);
+    if (!context || context == primary.primary_context) return Insider::make<Device>(&primary);
+    if (DeviceIdentity* const adopted = existing(index, context)) return Insider::make<Device>(adopted);
+    const vendor::ContextInfo info = vendor::inspect_context(context);
+    // Memory that was opened from another process names the context that opened it, on whichever GPU.
+    if (info.index != index) return Insider::make<Device>(&primary);
+    if (info.primary) primary.primary_context = context;
+    return Insider::make<Device>(info.primary ? &primary : &identity(index, context));
   }
 
  private:
-  DeviceState* existing(int index, void* context) {
-    for (DeviceState& state : states_)
-      if (state.index == index && state.adopted_context == context) return &state;
+  DeviceIdentity* existing(int index, void* context) {
+    for (DeviceIdentity& known : identities_)
+      if (known.index == index && known.adopted_context == context) return &known;
     return nullptr;
   }
 
+  DeviceIdentity& identity(int index, void* context) {
+    DeviceIdentity* const known = existing(index, context);
+    return known ? *known : identities_.emplace_back(index, context);
+  }
+
   std::mutex mutex_;
-  std::deque<DeviceState> states_;
+  std::deque<DeviceIdentity> identities_;
 };
+
+/// The Device of a context that the driver names, which starts nothing. Null stands for the primary one.
+Device device_of(int index, void* context) {
+  census();  // The caller holds a handle of this GPU, so the driver runs already.
+  return immortal<Devices>().find(index, context);
+}
+
+bool has_gpu_that_reads_pageable_memory() {
+  for (int index = 0; index < Device::gpu_count(); ++index)
+    if (Device::gpu(index).properties().reads_pageable_memory) return true;
+  return false;
+}
 
 }  // namespace
 
-bool vendor_is_gone() noexcept { return exiting; }
+bool vendor_is_gone() noexcept { return gone; }
 
-Device device_of(int index, void* context) {
-  census();  // The caller holds memory of this GPU, so the driver runs already.
-  return immortal<Devices>().find(index, context, false);
+DeviceState* last_state_of(Device device) noexcept {
+  return device.is_host() ? nullptr : Insider::state(device)->state.load();
 }
 
-void* DeviceState::context() {
-  if (adopted_context) return adopted_context;
-  return primary_context.get([&] { return vendor::retain_primary_context(index); });
+DeviceState* state_of(Device device) {
+  if (device.is_host()) return nullptr;
+  DeviceIdentity& gpu = *Insider::state(device);
+  DeviceState* const last = gpu.state;
+  if (last && last->lives()) return last;
+  const std::lock_guard lock(gpu.mutex);
+  if (gpu.state == last)
+    gpu.state = &gpu.lives.emplace_back(gpu.index, vendor::open_context(gpu.index, gpu.adopted_context));
+  return gpu.state;
+}
+
+bool DeviceState::lives() noexcept {
+  if (!lost_ && !vendor::context_lives(context)) lost_ = true;
+  return !lost_;
+}
+
+void DeviceState::require_not_lost() const {
+  if (!lost_) return;
+  throw Error(ErrorCode::invalid_argument, "the context of GPU " + std::to_string(index) +
+                                               " was reset or destroyed; what was made in it can only be destroyed");
+}
+
+void DeviceState::drain() {
+  const std::uint64_t ticket = clock;
+  try {
+    vendor::drain_device();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    vendor::synchronize_device();  // A full device has no other way to get its memory back.
+  }
+  raise_to(finished, ticket);
 }
 
 void* DeviceState::service_stream() {
-  return service.get([] { return vendor::create_stream(0); });
+  return service_.get([] { return vendor::create_stream(0); });
 }
 
 }  // namespace detail
@@ -99,8 +167,7 @@ std::string Device::no_gpu_reason() { return detail::census().reason; }
 Device Device::adopt(void* context) {
   if (!context) throw Error(ErrorCode::invalid_argument, "Device::adopt: the context is null");
   if (detail::census().count == 0) throw Error(ErrorCode::no_device, "Device::adopt: " + no_gpu_reason());
-  const vendor::ContextInfo info = vendor::inspect_context(context);
-  return detail::immortal<detail::Devices>().find(info.index, info.primary ? nullptr : context, true);
+  return detail::device_of(vendor::inspect_context(context).index, context);
 }
 
 int Device::index() const noexcept { return is_host() ? -1 : state_->index; }
@@ -128,9 +195,11 @@ int Device::attribute(int vendor_attribute) const {
 void Device::synchronize() const {
   if (is_host()) return detail::host::synchronize_all_queues();
   const DeviceScope scope(*this);
-  const std::uint64_t ticket = state_->clock;
+  detail::DeviceState& state = *detail::last_state_of(*this);
+  const std::uint64_t ticket = state.clock;
   vendor::synchronize_device();
-  detail::raise_to(state_->finished, ticket);
+  detail::raise_to(state.finished, ticket);
+  detail::destroy_retired();
 }
 
 bool Device::can_access(Device peer) const {
@@ -143,19 +212,19 @@ void Device::enable_access(Device peer) const {
   if (!can_access(peer))
     throw Error(ErrorCode::unsupported, to_string(*this) + " cannot reach the memory of " + to_string(peer));
   const DeviceScope scope(*this);
-  vendor::enable_access(peer.index(), detail::state_of(peer)->context());
+  vendor::enable_access(peer.index(), detail::state_of(peer)->context.handle);
 }
 
 std::string to_string(Device device) {
   if (device.is_host()) return "host";
   return "GPU " + std::to_string(device.index()) +
-         (detail::state_of(device)->adopted_context ? " (adopted context)" : "");
+         (detail::Insider::state(device)->adopted_context ? " (adopted context)" : "");
 }
 
 std::string_view gpu_backend() noexcept { return vendor::name(); }
 
 DeviceScope::DeviceScope(Device device) : active_(!device.is_host()) {
-  if (active_) previous_ = vendor::enter(device.index(), detail::state_of(device)->context());
+  if (active_) previous_ = vendor::enter(device.index(), detail::state_of(device)->context.handle).previous;
 }
 
 DeviceScope::~DeviceScope() {
@@ -168,6 +237,24 @@ PointerInfo pointer_info(const void* pointer) {
   const bool of_gpu = found.space == MemorySpace::device || found.space == MemorySpace::managed;
   return {found.space, of_gpu ? detail::device_of(found.index, found.context) : Device::host(), found.base,
           found.bytes};
+}
+
+bool detail::gain_access(Device device, MemorySpace space, Device owner) {
+  if (space == MemorySpace::host) return device.is_host() || device.properties().reads_pageable_memory;
+  if (space != MemorySpace::device || (!device.is_host() && owner.index() == device.index())) return true;
+  if (device.is_host() || owner.is_host() || !device.can_access(owner)) return false;
+  device.enable_access(owner);
+  return true;
+}
+
+Device detail::device_of_stream(void* stream, Device memory) {
+  if (memory.is_host() && (!stream || !has_gpu_that_reads_pageable_memory())) return memory;
+  if (const auto own = vendor::place_of(stream)) return device_of(own->index, own->context);
+  // A default stream is that of the thread's context. Arrays on another GPU show that this was not meant.
+  const auto current = vendor::current_place();
+  if (current && (memory.is_host() || current->index == memory.index()))
+    return device_of(current->index, current->context);
+  return memory.is_host() ? Device::gpu(0) : memory;
 }
 
 }  // namespace faltung

@@ -10,6 +10,25 @@ CUdevice device_at(int index) {
   return device;
 }
 
+CUcontext retain_primary_context(int index) {
+  CUcontext context = nullptr;
+  FALTUNG_CU(cuDevicePrimaryCtxRetain, &context, device_at(index));
+  return context;
+}
+
+int index_of(void* context) {
+  struct Entered {
+    ~Entered() { leave(previous); }
+    std::intptr_t previous;
+  } const entered{enter(0, context).previous};
+
+  CUdevice device = 0;
+  FALTUNG_CU(cuCtxGetDevice, &device);
+  int index = 0;
+  while (device_at(index) != device) ++index;
+  return index;
+}
+
 }  // namespace
 
 std::string_view name() noexcept { return "CUDA"; }
@@ -67,22 +86,26 @@ DeviceProperties properties(int index) {
   return p;
 }
 
-void* retain_primary_context(int index) {
-  CUcontext context = nullptr;
-  FALTUNG_CU(cuDevicePrimaryCtxRetain, &context, device_at(index));
-  return context;
+Context open_context(int index, void* adopted) {
+  const OutsideCapture outside;
+  CUcontext context = adopted ? static_cast<CUcontext>(adopted) : retain_primary_context(index);
+  unsigned long long number = 0;
+  FALTUNG_CU(cuCtxGetId, context, &number);
+  return {context, number};
+}
+
+bool context_lives(const Context& context) noexcept {
+  unsigned long long number = 0;
+  const CUresult result = cuda::driver().cuCtxGetId(static_cast<CUcontext>(context.handle), &number);
+  if (result == CUDA_SUCCESS) return number == context.number;
+  // Any other failure, such as a kernel's fault, is for the next call to report.
+  return result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT;
 }
 
 ContextInfo inspect_context(void* context) {
-  struct Entered {
-    ~Entered() { leave(previous); }
-    std::intptr_t previous;
-  } const entered{enter(0, context)};
-
-  CUdevice device = 0;
-  FALTUNG_CU(cuCtxGetDevice, &device);
-  ContextInfo info;
-  while (device_at(info.index) != device) ++info.index;
+  const OutsideCapture outside;
+  ContextInfo info{.index = index_of(context)};
+  const CUdevice device = device_at(info.index);
 
   // Retaining a primary context that is not active would make one.
   unsigned flags = 0;
@@ -95,11 +118,32 @@ ContextInfo inspect_context(void* context) {
   return info;
 }
 
-std::intptr_t enter(int /*index*/, void* context) {
+std::optional<Place> current_place() {
+  CUcontext context = nullptr;
+  FALTUNG_CU(cuCtxGetCurrent, &context);
+  unsigned long long number = 0;
+  // A reset leaves a thread's context current.
+  if (!context || cuda::driver().cuCtxGetId(context, &number) != CUDA_SUCCESS) return std::nullopt;
+  return Place{index_of(context), context};
+}
+
+std::optional<Place> place_of(void* stream) {
+  auto* const native = static_cast<CUstream>(stream);
+  if (!native || native == CU_STREAM_LEGACY || native == CU_STREAM_PER_THREAD) return std::nullopt;
+  // Some questions about a stream invalidate its capture, and the driver does not say which.
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuda::driver().cuStreamIsCapturing(native, &status);
+  if (status != CU_STREAM_CAPTURE_STATUS_NONE) return std::nullopt;
+  CUcontext context = nullptr;
+  if (!FALTUNG_CU_UNLESS(CUDA_ERROR_INVALID_CONTEXT, cuStreamGetCtx, native, &context)) return std::nullopt;
+  return Place{index_of(context), context};
+}
+
+Entry enter(int /*index*/, void* context) {
   CUcontext previous = nullptr;
   FALTUNG_CU(cuCtxGetCurrent, &previous);
   if (previous != context) FALTUNG_CU(cuCtxSetCurrent, static_cast<CUcontext>(context));
-  return reinterpret_cast<std::intptr_t>(previous);
+  return {reinterpret_cast<std::intptr_t>(previous), previous != context};
 }
 
 void leave(std::intptr_t previous) noexcept {
@@ -124,6 +168,13 @@ PriorityRange priority_range() {
 void synchronize_device() {
   fault_point("cuCtxSynchronize");
   cuda::check("cuCtxSynchronize", cuda::driver().cuCtxSynchronize());
+}
+
+// cuCtxSynchronize would invalidate every capture in the context. Freeing memory waits for the same work, since the
+// driver cannot know which kernels use it. A smaller allocation would share its pages with others.
+void drain_device() {
+  const OutsideCapture outside;
+  cuda::check("cuMemFree", cuda::driver().cuMemFree(cuda::address(allocate(std::size_t{2} << 20))));
 }
 
 bool can_access(int index, int peer) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <faltung/backends/host/fork.h>
 #include <faltung/backends/stream.hpp>
 
 namespace faltung::detail {
@@ -40,6 +41,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   /// Makes the later work of another stream wait for it.
   virtual void hold_back(StreamRef waiter, Ticket ticket) = 0;
 
+  /// Does not let the work up to `ticket` outlast `owner`: by holding a copy if it can, and else by waiting.
+  virtual void keep_until(Ticket ticket, const std::shared_ptr<void>& /*owner*/) { block_until(ticket); }
+
   // The rest may be called only while the stream is alive.
 
   /// Makes the tickets given out so far cheap and exact to wait for, if another stream is likely to.
@@ -59,9 +63,13 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     try {
       work();
     } catch (...) {
-      const std::lock_guard lock(error_mutex_);
-      if (!error_) error_ = std::current_exception();
+      keep_error(std::current_exception());
     }
+  }
+
+  void keep_error(std::exception_ptr error) noexcept {
+    const std::lock_guard lock(error_mutex_);
+    if (!error_) error_ = std::move(error);
   }
 
   void throw_kept_error() {
@@ -70,7 +78,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   }
 
  private:
-  std::mutex error_mutex_;
+  host::ForkSafeMutex error_mutex_;
   std::exception_ptr error_;
 };
 

@@ -26,8 +26,16 @@ std::string_view name() noexcept;
 int initialize();
 DeviceProperties properties(int index);
 int attribute(int index, int attribute);
-/// Null where the vendor has no contexts.
-void* retain_primary_context(int index);
+
+/// One life of a context. After a reset the handle may be the same, but the number is not.
+struct Context {
+  void* handle = nullptr;
+  std::uint64_t number = 0;
+};
+/// Starts the GPU's primary context if `adopted` is null.
+Context open_context(int index, void* adopted);
+/// Needs no current device.
+bool context_lives(const Context& context) noexcept;
 
 struct ContextInfo {
   int index = 0;
@@ -35,13 +43,29 @@ struct ContextInfo {
 };
 ContextInfo inspect_context(void* context);
 
-/// Makes a device current, and returns what `leave` needs to undo that.
-std::intptr_t enter(int index, void* context);
+/// A GPU, and the handle of one of its contexts where the vendor has those.
+struct Place {
+  int index = 0;
+  void* context = nullptr;
+};
+/// The calling thread's, if it has one.
+std::optional<Place> current_place();
+/// A stream's. There is none for a default stream, nor where the vendor cannot tell. It needs no current device.
+std::optional<Place> place_of(void* stream);
+
+struct Entry {
+  std::intptr_t previous = 0;  ///< for `leave`
+  bool switched = false;       ///< whether that is another device
+};
+/// Makes a device current.
+Entry enter(int index, void* context);
 void leave(std::intptr_t previous) noexcept;
 
 MemoryInfo memory_info();
 PriorityRange priority_range();
 void synchronize_device();
+/// Waits for the same work, and leaves captures intact. It needs a little of the device's memory.
+void drain_device();
 bool can_access(int index, int peer);
 void enable_access(int peer, void* peer_context);
 
@@ -64,6 +88,29 @@ struct Callback {
   void (*run)(Callback*) = nullptr;
 };
 void enqueue_callback(void* stream, Callback* callback);
+/// Runs `callback`, on any thread, once the graph that the stream is recording has gone, with its copies and their
+/// launches. If this throws, it never does.
+void call_after_graph(void* stream, Callback* callback);
+
+/// Lets the thread allocate, free and wait beside a capture, and returns the mode to restore.
+int relax_capture_mode() noexcept;
+void restore_capture_mode(int mode) noexcept;
+
+/// While this lives, the thread may do so. By default the vendor answers such calls by invalidating the captures of all
+/// threads, even if they have nothing to do with them.
+class OutsideCapture {
+ public:
+  OutsideCapture() noexcept : mode_(relax_capture_mode()) {}
+  ~OutsideCapture() { restore_capture_mode(mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+
+ private:
+  int mode_;
+};
+
+/// Whether a stream that synchronises with the default one is capturing.
+bool default_stream_is_barred();
 
 void* create_event(bool timing);
 void destroy_event(void* event) noexcept;

@@ -20,9 +20,10 @@ namespace faltung::detail::hip {
 
 [[noreturn]] void fail(const char* call, hipError_t result, const std::string& log = {});
 
-/// HIP keeps a failure for the thread's next `hipGetLastError`, where the application would take it for its own.
+/// HIP keeps a failure for the thread's next `hipGetLastError`, where the application would take it for its own. But
+/// not every result is kept, such as "not ready" from ROCm 7 on, and then what is there is the application's.
 inline void forget(hipError_t result) noexcept {
-  if (result != hipSuccess) static_cast<void>(hipGetLastError());
+  if (result != hipSuccess && hipPeekAtLastError() == result) static_cast<void>(hipGetLastError());
 }
 
 /// Throws unless `result` is success or `tolerated`, and returns whether it is success.
@@ -36,24 +37,6 @@ inline bool check(const char* call, hipError_t result, hipError_t tolerated = hi
 inline bool check(const char* call, cudaError_t result) { return check(call, hipCUDAErrorTohipError(result)); }
 inline bool check(const char* call, CUresult result) { return check(call, hipCUResultTohipError(result)); }
 #endif
-
-/// While this lives, the thread may allocate, free and wait although it or another thread is capturing a graph.
-class OutsideCapture {
- public:
-  OutsideCapture() noexcept { exchange(); }
-  ~OutsideCapture() { exchange(); }
-  OutsideCapture(const OutsideCapture&) = delete;
-  OutsideCapture& operator=(const OutsideCapture&) = delete;
-
- private:
-#if FALTUNG_HIP_ON_NVIDIA
-  void exchange() noexcept { cudaThreadExchangeStreamCaptureMode(&mode_); }
-#else
-  void exchange() noexcept { forget(hipThreadExchangeStreamCaptureMode(&mode_)); }
-#endif
-
-  hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
-};
 
 /// `hipDeviceptr_t` is a pointer on AMD's platform and an integer on NVIDIA's.
 inline hipDeviceptr_t address(const void* pointer) {

@@ -29,6 +29,7 @@ class Queue final : public StreamState {
   bool reached(Ticket ticket) override;
   void block_until(Ticket ticket) override;
   void hold_back(StreamRef waiter, Ticket ticket) override;
+  void keep_until(Ticket ticket, const std::shared_ptr<void>& owner) override;
   void pin() noexcept override {}
   void then(std::function<void()> task) override;
   void synchronize() override { block_until(now()); }
@@ -38,9 +39,13 @@ class Queue final : public StreamState {
   void close() noexcept override;
 
  private:
+  friend struct OpenQueues;
+  void start_worker();
+  void forget_worker();
   void work();
+  void push(std::function<void()> task);
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::condition_variable has_work_;
   std::condition_variable has_progressed_;
   std::deque<std::function<void()>> tasks_;

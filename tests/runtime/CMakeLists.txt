@@ -6,7 +6,7 @@ target_link_libraries(faltung_runtime_test_support PUBLIC faltung::runtime GTest
 # The runtime's contract is compiled once and linked twice: against the host and the build's GPU, and against a simulated
 # GPU, whose functions take the place of the vendor layer's.
 add_library(faltung_runtime_contract OBJECT
-  main.cpp borrowed_test.cpp device_test.cpp hazard_test.cpp lifetime_test.cpp memory_test.cpp
+  main.cpp borrowed_test.cpp capture_test.cpp device_test.cpp hazard_test.cpp lifetime_test.cpp memory_test.cpp
   module_test.cpp pool_test.cpp stream_test.cpp)
 faltung_set_options(faltung_runtime_contract)
 target_compile_options(faltung_runtime_contract PRIVATE -O0)
@@ -30,18 +30,31 @@ faltung_add_test(faltung-runtime-tests LABELS runtime gpu SOURCES cache_test.cpp
 
 # A shared runtime is bound to its own vendor layer.
 if(NOT FALTUNG_GPU_PLATFORM AND NOT BUILD_SHARED_LIBS)
-  faltung_add_test(faltung-simulated-gpu-tests LABELS runtime SOURCES simulated/device.cpp simulated/streams.cpp
+  faltung_add_test(faltung-simulated-gpu-tests LABELS runtime
+                   SOURCES simulated/device.cpp simulated/streams.cpp simulated/reset_test.cpp
                    LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels)
 endif()
 
 # What the library builds on the runtime.
-faltung_add_test(faltung-runtime-core-tests LABELS core gpu SOURCES kokkos_main.cpp engines_test.cpp reduce_test.cpp
+faltung_add_test(faltung-runtime-core-tests LABELS core gpu
+                 SOURCES kokkos_main.cpp engines_test.cpp graphs_test.cpp reduce_test.cpp
                  LIBRARIES faltung::faltung faltung_runtime_test_support faltung_test_application)
 if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND TARGET CUDA::cublas)
   target_sources(faltung-runtime-core-tests PRIVATE cublas_test.cpp)
   faltung_include_for_source(cublas_test.cpp ${CUDAToolkit_INCLUDE_DIRS})
   set_source_files_properties(cublas_test.cpp PROPERTIES
     COMPILE_DEFINITIONS FALTUNG_TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+endif()
+
+if(TARGET OpenMP::OpenMP_CXX)
+  add_library(faltung_late_library MODULE late_library.cpp)
+  faltung_set_library_options(faltung_late_library)
+  target_link_libraries(faltung_late_library PRIVATE faltung_host_kernels)
+  faltung_add_test(faltung-fork-tests LABELS core SOURCES kokkos_main.cpp fork_test.cpp
+                   LIBRARIES faltung::faltung faltung_runtime_test_support OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  add_dependencies(faltung-fork-tests faltung_late_library)
+  set_property(SOURCE fork_test.cpp PROPERTY COMPILE_DEFINITIONS
+               FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}> FALTUNG_LATE_LIBRARY="$<TARGET_FILE:faltung_late_library>")
 endif()
 
 if(FALTUNG_BUILD_TOOLS)

@@ -29,9 +29,9 @@ void check(VENDOR(Error_t) result) {
 
 }  // namespace
 
-void* create_stream() {
+void* create_stream(bool blocking) {
   NativeStream stream = nullptr;
-  check(VENDOR(StreamCreateWithFlags)(&stream, VENDOR(StreamNonBlocking)));
+  check(VENDOR(StreamCreateWithFlags)(&stream, blocking ? VENDOR(StreamDefault) : VENDOR(StreamNonBlocking)));
   return stream;
 }
 
@@ -49,7 +49,7 @@ void set_bytes(void* stream, void* pointer, int value, std::size_t bytes) {
   check(VENDOR(MemsetAsync)(pointer, value, bytes, static_cast<NativeStream>(stream)));
 }
 
-std::function<void()> capture(void* stream, const std::function<void()>& enqueue) {
+std::function<void()> capture(void* stream, const std::function<void()>& enqueue, void* target) {
   auto* const native = static_cast<NativeStream>(stream);
   VENDOR(Graph_t) graph = nullptr;
   check(VENDOR(StreamBeginCapture)(native, VENDOR(StreamCaptureModeGlobal)));
@@ -64,8 +64,29 @@ std::function<void()> capture(void* stream, const std::function<void()>& enqueue
   check(VENDOR(GraphInstantiateWithFlags)(&executable, graph, 0));
   check(VENDOR(GraphDestroy)(graph));
   const std::shared_ptr<std::remove_pointer_t<VENDOR(GraphExec_t)>> owner(executable, VENDOR(GraphExecDestroy));
-  return [owner, native] { check(VENDOR(GraphLaunch)(owner.get(), native)); };
+  return [owner, on = target ? static_cast<NativeStream>(target) : native] {
+    check(VENDOR(GraphLaunch)(owner.get(), on));
+  };
 }
+
+bool reports_the_end_of_graphs() {
+#if defined(__HIP_PLATFORM_AMD__)
+  return HIP_VERSION >= 60300000;
+#else
+  return true;
+#endif
+}
+
+bool leave_an_error() {
+  static_cast<void>(VENDOR(SetDevice)(-1));
+#if defined(__HIP_PLATFORM_AMD__)
+  return HIP_VERSION_MAJOR >= 7;
+#else
+  return true;
+#endif
+}
+
+bool take_error() { return VENDOR(GetLastError)() != VENDOR(Success); }
 
 #if defined(FALTUNG_BACKEND_CUDA)
 
@@ -92,6 +113,13 @@ void* create_context() {
   return context;
 }
 
+void in_context(void* context, const std::function<void()>& work) {
+  from_driver<CUresult(CUcontext)>("cuCtxPushCurrent_v2")(static_cast<CUcontext>(context));
+  work();
+  CUcontext popped = nullptr;
+  from_driver<CUresult(CUcontext*)>("cuCtxPopCurrent_v2")(&popped);
+}
+
 std::vector<void*> default_streams() { return {nullptr, cudaStreamLegacy, cudaStreamPerThread}; }
 int warp_width_attribute() { return CU_DEVICE_ATTRIBUTE_WARP_SIZE; }
 
@@ -104,6 +132,7 @@ std::intptr_t current() {
 }
 
 void* create_context() { return nullptr; }
+void in_context(void*, const std::function<void()>&) { throw std::logic_error("HIP has no contexts"); }
 std::vector<void*> default_streams() { return {nullptr, VENDOR(StreamPerThread)}; }
 int warp_width_attribute() { return hipDeviceAttributeWarpSize; }
 

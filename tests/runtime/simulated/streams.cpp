@@ -17,11 +17,27 @@ using Moment = std::shared_future<Clock::time_point>;
 
 thread_local bool in_callback = false;
 
+/// The application's handle and each launch share it, and the last of them to go runs the callbacks.
+struct Graph {
+  ~Graph() {
+    const bool was_in_callback = std::exchange(in_callback, true);
+    for (detail::vendor::Callback* callback : callbacks) callback->run(callback);
+    in_callback = was_in_callback;
+  }
+
+  std::vector<std::function<void()>> nodes;
+  std::vector<detail::vendor::Callback*> callbacks;
+};
+
+std::atomic<int> running_captures = 0;
+std::atomic<std::uint64_t> last_capture = 0;
+thread_local int capture_mode = 0;
+
 /// One for each stream that ever was. Its thread ends whenever there is no work.
 struct Queue {
   void push(std::function<void()> work) {
     const std::lock_guard lock(mutex);
-    if (capturing) return graph.push_back(std::move(work));
+    if (capturing) return graph->nodes.push_back(std::move(work));
     tasks.push_back(std::move(work));
     if (!std::exchange(running, true)) std::thread([this] { run(); }).detach();
   }
@@ -39,7 +55,6 @@ struct Queue {
 
   void drain() {
     std::unique_lock lock(mutex);
-    require(!capturing, "no wait for a stream that is capturing");
     progress.wait(lock, [this, end = done + tasks.size()] { return done >= end; });
   }
 
@@ -47,11 +62,13 @@ struct Queue {
   std::mutex mutex;
   std::condition_variable progress;
   std::deque<std::function<void()>> tasks;
-  std::vector<std::function<void()>> graph;
+  std::shared_ptr<Graph> graph;
+  std::atomic<std::uint64_t> capture = 0;
   std::size_t done = 0;
   bool running = false;
   std::atomic<bool> capturing = false;
   int priority = 0;
+  SimulatedContext* context = current;
 };
 
 struct Streams {
@@ -101,7 +118,15 @@ Events& events() {
   return *all;
 }
 
-Moment moment_of(void* event) { return static_cast<SimulatedEvent*>(event)->get(); }
+SimulatedEvent& event_of(void* handle) {
+  const std::lock_guard lock(events().mutex);
+  std::unique_ptr<SimulatedEvent>& event = events().by_handle[handle];
+  require(event != nullptr, "no use of a destroyed event");
+  if (!event) event = std::make_unique<SimulatedEvent>();
+  return *event;
+}
+
+Moment moment_of(void* event) { return event_of(event).get(); }
 
 }  // namespace
 
@@ -124,6 +149,15 @@ void drain_all_streams() {
     for (Queue& queue : streams().queues) all.push_back(&queue);
   }
   for (Queue* queue : all) queue->drain();
+}
+
+bool is_any_stream_capturing() { return running_captures > 0; }
+
+void reset_streams_and_events() {
+  drain_all_streams();
+  const std::scoped_lock lock(streams().mutex, events().mutex);
+  streams().by_handle.clear();
+  events().by_handle.clear();
 }
 
 }  // namespace faltung::test::simulated
@@ -150,6 +184,12 @@ void destroy_stream(void* stream) noexcept {
 int stream_priority(void* stream) { return queue_of(stream).priority; }
 bool is_per_thread(void*) noexcept { return false; }
 
+std::optional<Place> place_of(void* stream) {
+  if (!stream || queue_of(stream).capturing) return std::nullopt;
+  SimulatedContext* const context = queue_of(stream).context;
+  return Place{context->index, context};
+}
+
 std::uint64_t stream_id(void* stream) {
   call("stream_id");
   require(!queue_of(stream).capturing, "no stream's id is asked during a capture");
@@ -159,7 +199,7 @@ std::uint64_t stream_id(void* stream) {
 std::optional<std::uint64_t> capture_id(void* stream) {
   call("capture_id");
   const Queue& queue = queue_of(stream);
-  return queue.capturing ? std::optional(queue.id) : std::nullopt;
+  return queue.capturing ? std::optional(queue.capture.load()) : std::nullopt;
 }
 
 bool stream_idle(void* stream) {
@@ -171,6 +211,7 @@ bool stream_idle(void* stream) {
 
 void synchronize_stream(void* stream) {
   call("synchronize_stream");
+  require(!queue_of(stream).capturing, "no wait for a stream that is capturing");
   queue_of(stream).drain();
 }
 
@@ -189,6 +230,15 @@ void enqueue_callback(void* stream, Callback* callback) {
   });
 }
 
+void call_after_graph(void* stream, Callback* callback) {
+  call("call_after_graph");
+  queue_of(stream).graph->callbacks.push_back(callback);
+}
+
+int relax_capture_mode() noexcept { return std::exchange(capture_mode, 1); }
+void restore_capture_mode(int mode) noexcept { capture_mode = mode; }
+bool default_stream_is_barred() { return false; }
+
 void* create_event(bool) {
   call("create_event");
   auto event = std::make_unique<SimulatedEvent>();
@@ -206,7 +256,7 @@ void destroy_event(void* event) noexcept {
 
 void record_event(void* event, void* stream) {
   call("record_event");
-  auto& state = *static_cast<SimulatedEvent*>(event);
+  auto& state = event_of(event);
   const std::lock_guard lock(state.mutex);
   state.captured = queue_of(stream).capturing;
   if (state.captured) return;
@@ -232,12 +282,22 @@ double elapsed_seconds(void* start, void* stop) {
 
 }  // namespace faltung::detail::vendor
 
-std::function<void()> faltung::test::application::capture(void* stream, const std::function<void()>& enqueue) {
+namespace faltung::test::application {
+
+std::function<void()> capture(void* stream, const std::function<void()>& enqueue, void* target) {
   auto& queue = simulated::queue_of(stream);
+  queue.graph = std::make_shared<simulated::Graph>();
+  queue.capture = ++simulated::last_capture;
   queue.capturing = true;
+  ++simulated::running_captures;
   enqueue();
+  --simulated::running_captures;
   queue.capturing = false;
-  return [&queue, graph = std::exchange(queue.graph, {})] {
-    for (const auto& work : graph) queue.push(work);
+  return [stream, target, graph = std::move(queue.graph)] {
+    simulated::enqueue(target ? target : stream, [graph] {
+      for (const auto& node : graph->nodes) node();
+    });
   };
 }
+
+}  // namespace faltung::test::application
