@@ -90,7 +90,24 @@ FALTUNG_INLINE constexpr T round_up(T a, T multiple) {
 
 template <class To, class From>
 FALTUNG_INLINE To bit_cast(const From& from) {
+#if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 3
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+#else
   return __builtin_bit_cast(To, from);
+#endif
+}
+
+/// `pointer`, or if that is null `parameter`, which points into a kernel's parameters. Never choose between such two in
+/// another way: CUDA 12.0 then reads the parameter in both cases, unless it cannot see where the address is from.
+template <class T>
+FALTUNG_INLINE const T* or_parameter(const T* pointer, const T* parameter) {
+#if defined(__CUDA_ARCH__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 2
+  asm("" : "+l"(parameter));
+#endif
+  return pointer != nullptr ? pointer : parameter;
 }
 
 }  // namespace detail

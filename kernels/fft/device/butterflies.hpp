@@ -39,7 +39,7 @@ FALTUNG_DEVICE void join_halves(Complex<Real>* points) {
   const Complex<Real> a = points[k];
   Complex<Real> b = points[k + n / 2];
   if constexpr (k == 0 || 4 * k == n) {
-    if constexpr (k != 0) b = inverse ? Complex<Real>{-b.imag, b.real} : Complex<Real>{b.imag, -b.real};
+    if constexpr (k != 0) b = {inverse ? -b.imag : b.imag, inverse ? b.real : -b.real};
     points[k] = {a.real + b.real, a.imag + b.imag};
     points[k + n / 2] = {a.real - b.real, a.imag - b.imag};
   } else {
