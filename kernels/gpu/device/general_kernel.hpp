@@ -23,7 +23,7 @@ template <class Arithmetic>
 FALTUNG_DEVICE void general_kernel(const Problem& problem, const Operands& operands, const GeneralWeights& given) {
   using Sum = typename Arithmetic::Sum;
   using Weight = typename Arithmetic::Weight;
-  const auto* weights = static_cast<const Weight*>(operands.weights != nullptr ? operands.weights : given.values);
+  const auto* weights = static_cast<const Weight*>(or_parameter<void>(operands.weights, given.values));
   const ArrayReader<Sum> reader{operands.input};
   const auto scaling = Scaling<Sum>::of(problem.alpha, problem.beta);
   const Sum fill = problem.fill.as<Sum>();

@@ -60,7 +60,7 @@ FALTUNG_DEVICE void stage_weights(const StreamArguments& arguments, const Block&
   const Frame frame = frame_for<S>(arguments);
   const auto* in_memory = static_cast<const Weight*>(arguments.weights);
   if constexpr (spec.walk == Walk::masked) {
-    spread_weights<typename S::Arithmetic>(arguments, (in_memory != nullptr ? in_memory : given) + block.weights);
+    spread_weights<typename S::Arithmetic>(arguments, or_parameter(in_memory, given) + block.weights);
   } else if constexpr (spec.weights_in_memory) {
     for (int n = static_cast<int>(thread_index()); n < spec.weights; n += frame.threads) {
       shared_at<Weight>(frame.weights_at)[n] = in_memory[block.weights + spec.packed_index(n)];
