@@ -195,8 +195,7 @@ class HostTile {
   const int plane_size_ = pitch_ * (two_passes_ ? y_.tile : y_.span);
 };
 
-/// A team of a host space is one thread, and its scratch is that thread's stack. Kokkos would allocate team scratch at
-/// the first launch, and share it between calls from different threads.
+/// A team of a host space is one thread.
 template <class Work, class Known>
 struct HostTiles {
   static constexpr const char* label = "faltung::portable::host_tiles";
@@ -204,8 +203,7 @@ struct HostTiles {
   Tiling tiling;
   Work work;
 
-  __attribute__((noinline)) void operator()(Index tile) const {
-    alignas(64) unsigned char scratch[host_scratch_bytes];
+  __attribute__((noinline)) void operator()(Index tile, unsigned char* __restrict scratch) const {
     HostTile<Work, Known>(tiling, work, static_cast<unsigned>(tile), scratch).run();
   }
 };

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include <faltung/core/portable/general.hpp>
+#include <faltung/core/portable/host_launch.hpp>
 #include <faltung/core/portable/host_tiles.hpp>
 #include <faltung/core/portable/launch.hpp>
 #include <faltung/core/portable/team_stream.hpp>
@@ -92,7 +93,7 @@ class Kernels {
   static void run(const Exec& exec, const Problem& problem, const Work& work) {
     const bool tiled = with_tiles(exec, problem, work, [&](const auto& kernel, bool /*has_static_taps*/) {
       if constexpr (is_host<Exec>) {
-        for_each_index(exec, kernel.tiling.tile_count, kernel);
+        launch_on_host(exec, kernel);
       } else {
         KokkosTeams<Exec>{exec}.launch(kernel);
       }

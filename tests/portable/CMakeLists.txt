@@ -1,4 +1,4 @@
-faltung_add_suites(faltung-test-fusion LABELS interface SOURCES fusion_test.cpp unusual_test.cpp
+faltung_add_suites(faltung-test-fusion LABELS interface SOURCES fusion_test.cpp threads_test.cpp unusual_test.cpp
                    LIBRARIES faltung::faltung)
 
 # The functors for GPUs, on the emulator of the native kernels' tests.
