@@ -1,19 +1,17 @@
-// Blurs a picture with a Gaussian, as scipy.ndimage.gaussian_filter does. The pixels stay 8-bit integers on both sides:
-// the library converts as it loads, sums in float, and rounds once as it stores.
-#include <stb/stb_image.h>
-#include <stb/stb_image_write.h>
-
+// Blurs a picture with a Gaussian, as scipy.ndimage.gaussian_filter does. Opaque pixels stay integers of 8 or 16 bits
+// on both sides: the library converts as it loads, sums in float, and rounds once as it stores.
+#include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
-#include <span>
+#include <limits>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include <faltung/faltung.hpp>
+
+#include "image_file.hpp"
 
 using namespace faltung;
 
@@ -30,31 +28,49 @@ std::vector<float> gaussian(double sigma) {
   return taps;
 }
 
-void blur(const std::string& from, const std::string& to, double sigma, Device device) {
-  int width = 0;
-  int height = 0;
-  int channels = 0;
-  const std::unique_ptr<std::uint8_t, void (*)(void*)> loaded(stbi_load(from.c_str(), &width, &height, &channels, 0),
-                                                              stbi_image_free);
-  if (!loaded) throw std::runtime_error("cannot read " + from + ": " + stbi_failure_reason());
-  const std::span pixels(loaded.get(), static_cast<std::size_t>(height) * width * channels);
-
-  const Stream stream(device);
-  const Buffer<std::uint8_t> sharp(stream, pixels.size());
-  const Buffer<std::uint8_t> blurred(stream, pixels.size());
-  const Indices extents = {height, width, channels};
-  const std::vector<float> taps = gaussian(sigma);
+template <class Sample>
+void blur(std::vector<Sample>& samples, const Indices& extents, const std::vector<float>& taps, const Stream& stream) {
+  const Buffer<Sample> sharp(stream, samples.size());
+  const Buffer<Sample> blurred(stream, samples.size());
   const auto line = tensor(taps.data(), {taps.size()});
 
-  stream.copy(sharp, pixels);
+  stream.copy(sharp, samples);
   correlate(stream, tensor(sharp, extents), separable(line, line), tensor(blurred, extents),
             {.axes = {0, 1}, .boundary = Boundary::reflect});
-  stream.copy(pixels, blurred).synchronize();
+  stream.copy(samples, blurred).synchronize();
+}
 
-  if (stbi_write_png(to.c_str(), width, height, channels, pixels.data(), 0) == 0) {
-    throw std::runtime_error("cannot write " + to);
+/// Weights each colour by its pixel's alpha, so that one which cannot be seen adds nothing to its neighbours.
+template <class Sample>
+void blur_with_alpha(std::vector<Sample>& samples, const Indices& extents, const std::vector<float>& taps,
+                     const Stream& stream) {
+  const auto channels = static_cast<std::size_t>(extents[2]);
+  const auto alpha_of = [&](std::size_t n) { return n - n % channels + channels - 1; };
+  std::vector<float> weighted(samples.begin(), samples.end());
+  for (std::size_t n = 0; n < samples.size(); ++n) {
+    if (n != alpha_of(n)) weighted[n] *= weighted[alpha_of(n)];
   }
-  std::printf("%s: %d x %d pixels, %zu taps an axis, on %s\n", to.c_str(), width, height, taps.size(),
+  blur(weighted, extents, taps, stream);
+  for (std::size_t n = 0; n < samples.size(); ++n) {
+    const float alpha = weighted[alpha_of(n)];
+    const float value = n == alpha_of(n) ? alpha : alpha > 0 ? weighted[n] / alpha : 0;
+    samples[n] = static_cast<Sample>(std::min<long>(std::lround(value), std::numeric_limits<Sample>::max()));
+  }
+}
+
+void blur_file(const std::string& from, const std::string& to, double sigma, Device device) {
+  const Format format = format_of(to);
+  Image image = read_image(from);
+  const Indices extents = {image.height, image.width, image.channels};
+  const std::vector<float> taps = gaussian(sigma);
+  const Stream stream(device);
+  const auto blur_samples = [&](auto& samples) {
+    if (image.is_transparent()) return blur_with_alpha(samples, extents, taps, stream);
+    blur(samples, extents, taps, stream);
+  };
+  std::visit(blur_samples, image.samples);
+  write_image(to, format, image);
+  std::printf("%s: %d x %d pixels, %zu taps an axis, on %s\n", to.c_str(), image.width, image.height, taps.size(),
               device.properties().name.c_str());
 }
 
@@ -64,7 +80,8 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv, argv + argc);
   const bool has_device = argc == 7 && words[5] == "--device" && (words[6] == "host" || words[6] == "gpu");
   if ((argc != 5 && !has_device) || words[3] != "--gaussian") {
-    std::fputs("usage: faltung-image IN.png OUT.png --gaussian SIGMA [--device host|gpu]\n", stderr);
+    std::fputs("usage: faltung-image IN OUT --gaussian SIGMA [--device host|gpu]\nIN and OUT are PNG or JPEG files.\n",
+               stderr);
     return 2;
   }
   char* rest = nullptr;
@@ -73,7 +90,7 @@ int main(int argc, char** argv) try {
     throw std::runtime_error("SIGMA is '" + words[4] + "'; expected a number above 0, up to 1000");
   }
   const bool gpu = has_device ? words[6] == "gpu" : Device::gpu_count() > 0;
-  blur(words[1], words[2], sigma, gpu ? Device::gpu(0) : Device::host());
+  blur_file(words[1], words[2], sigma, gpu ? Device::gpu(0) : Device::host());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "faltung-image: %s\n", error.what());

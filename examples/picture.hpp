@@ -7,8 +7,10 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
-#include <stdexcept>
+#include <new>
 #include <vector>
+
+#include "write_file.hpp"
 
 /// Writes a PNG of `value(row, column)`: blue at `low`, white half way and red at `high`. NaN is grey.
 template <class Value>
@@ -22,6 +24,8 @@ void draw(const char* file, int rows, int columns, double low, double high, cons
       }
     }
   }
-  if (stbi_write_png(file, columns, rows, 3, pixels.data(), 0) == 0) throw std::runtime_error("cannot write a picture");
+  std::string bytes;
+  if (stbi_write_png_to_func(append_bytes, &bytes, columns, rows, 3, pixels.data(), 0) == 0) throw std::bad_alloc();
+  write_file(file, bytes);
   std::printf("Drew %s.\n", file);
 }
