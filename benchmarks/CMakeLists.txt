@@ -28,6 +28,9 @@ if(FALTUNG_BUILD_TESTS)
            COMMAND ${smoke} --one-shot --weights device --layout left --offset 1 --boundary odd_mirror --extent full)
   add_test(NAME Benchmark.Portable COMMAND ${smoke} --device host --engine portable --stride 2 --dilation 2 --tsv)
   add_test(NAME Benchmark.Interface COMMAND faltung-bench-interface --small)
+  add_test(NAME Benchmark.ReadsSuitesFromWindows
+           COMMAND ${CMAKE_COMMAND} -Dbench=$<TARGET_FILE:faltung-bench> -Dfolder=${CMAKE_CURRENT_BINARY_DIR}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/saved_files.cmake)
   set_tests_properties(Benchmark.Plans Benchmark.OneShotCallsOnSubviews Benchmark.Portable Benchmark.Interface
-                       PROPERTIES LABELS benchmarks)
+                       Benchmark.ReadsSuitesFromWindows PROPERTIES LABELS benchmarks)
 endif()

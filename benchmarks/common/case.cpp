@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <fstream>
 #include <sstream>
 #include <stdexcept>
+
+#include "lines.hpp"
 
 namespace bench {
 namespace {
@@ -136,16 +137,15 @@ Layout Case::output() const {
 }
 
 std::vector<Case> read_suite(const std::string& path) {
-  std::ifstream file(path);
-  std::string line;
-  if (!std::getline(file, line)) throw std::runtime_error("cannot read " + path);
-  if (!line.starts_with("name\t")) throw std::runtime_error(path + " does not start with the header of a suite");
+  const std::vector<std::string> lines = read_lines(path);
+  if (lines.empty() || !lines[0].starts_with("name\t"))
+    throw std::runtime_error(path + " does not start with the header of a suite");
   std::vector<Case> cases;
-  for (int number = 2; std::getline(file, line); ++number) {
+  for (std::size_t n = 1; n < lines.size(); ++n) {
     try {
-      if (!line.empty()) cases.push_back(parse_case(line));
+      if (!lines[n].empty()) cases.push_back(parse_case(lines[n]));
     } catch (const std::runtime_error& error) {
-      throw std::runtime_error(path + ":" + std::to_string(number) + ": " + error.what());
+      throw std::runtime_error(path + ":" + std::to_string(n + 1) + ": " + error.what());
     }
   }
   if (cases.empty()) throw std::runtime_error(path + " holds no case");

@@ -36,8 +36,8 @@ def read_suite(path: str | Path, only: str = "") -> list[Case]:
     def numbers(text: str) -> tuple[int, ...]:
         return tuple(int(part) for part in text.replace("x", ",").split(","))
 
-    with open(path, encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
+    with open(path, encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader((line.rstrip() for line in file), delimiter="\t"))
     if any(row.get("options") for row in rows):
         raise ValueError(f"{path} has cases with options, which the peers do not take")
     cases = {

@@ -38,6 +38,10 @@ spoil("constant:constant" "constant" 2 "bad: boundary: 'constant' is not low:hig
 spoil("1,2,3,4" "1,2,3" 2 "bad: input: 3 values")
 spoil("1,2,3,4" "1,2,x,4" 2 "bad: input: 'x' is not a number")
 
+string(ASCII 239 187 191 byte_order_mark)
+file(WRITE ${file} "${byte_order_mark}# from Windows\r\nname=good ${right}\r\n\r\n")
+expect(0 "6 of 6 runs pass" ${file})
+
 expect(2 "no case has 'other'" ${CMAKE_CURRENT_LIST_DIR}/cases.txt --case other)
 expect(2 "no target 'abacus'" ${file} --target abacus)
 expect(2 "absent.txt: cannot be read" ${folder}/absent.txt)

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <fstream>
 #include <map>
 #include <sstream>
 #include <stdexcept>
+
+#include "common/lines.hpp"
 
 namespace faltung::conformance {
 namespace {
@@ -154,12 +155,11 @@ void read_entry(const std::string& line, Entry& entry) {
 }  // namespace
 
 std::vector<Entry> read_cases(const std::string& path) {
-  std::ifstream file(path);
-  if (!file) throw std::runtime_error(path + ": cannot be read");
   std::vector<Entry> entries;
-  std::string line;
-  for (int number = 1; std::getline(file, line); ++number) {
-    const std::size_t first = line.find_first_not_of(" \t\r");
+  int number = 0;
+  for (const std::string& line : bench::read_lines(path)) {
+    ++number;
+    const std::size_t first = line.find_first_not_of(" \t");
     if (first == std::string::npos || line[first] == '#') continue;
     Entry& entry = entries.emplace_back();
     try {
