@@ -9,6 +9,12 @@ elseif(WAY STREQUAL PkgConfig)
   need_program(PKG_CONFIG pkg-config)
   install_at(${WORK}/prefix)
   try_pkg_config(${WORK}/prefix)
+  # -MM leaves out system headers, whose warnings are not the application's.
+  if(NOT KOKKOS_GPU)
+    file(WRITE ${WORK}/kokkos.cpp "#include <Kokkos_Macros.hpp>\n")
+    set(compile "${CXX} -std=c++20 $(${PKG_CONFIG} --cflags faltung) ${WORK}/kokkos.cpp")
+    run(sh -c "${compile} -M | grep -q Kokkos_Macros && ! ${compile} -MM | grep Kokkos_Macros")
+  endif()
 
 elseif(WAY STREQUAL RuntimeAlone)
   install_at(${WORK}/prefix)
