@@ -15,11 +15,13 @@
 #define FALTUNG_OUTLINE inline __noinline__ FALTUNG_HOST_DEVICE
 #define FALTUNG_FMA ::fma
 #define FALTUNG_FMAF ::fmaf
+#define FALTUNG_SQRT ::sqrt
 #else
 #define FALTUNG_INLINE inline __attribute__((always_inline)) FALTUNG_HOST_DEVICE
 #define FALTUNG_OUTLINE inline __attribute__((noinline)) FALTUNG_HOST_DEVICE
 #define FALTUNG_FMA __builtin_fma
 #define FALTUNG_FMAF __builtin_fmaf
+#define FALTUNG_SQRT __builtin_sqrt
 #endif
 
 // Register arrays need their loops unrolled on a GPU. A host compiler is left to its own judgement.

@@ -103,7 +103,7 @@ struct Fold {
 
   FALTUNG_INLINE static void finish(const Job& job, const Value& value) {
     if constexpr (operation == Reduction::norm2) {
-      store_result(job.result, job.result_type, {__builtin_sqrt(value), 0});
+      store_result(job.result, job.result_type, {FALTUNG_SQRT(value), 0});
     } else if constexpr (is_exact<Value>) {
       store_integer_result(job.result, job.result_type, value);
     } else {
