@@ -1,11 +1,12 @@
 # Resolves FALTUNG_BACKEND to HOST, CUDA or HIP, and describes that vendor:
 #
-#   faltung_vendor         headers, definitions and libraries, for the vendor layer alone
-#   FALTUNG_GPU_PLATFORM   whose hardware runs the kernels: cuda, hip or nothing; also their folder below kernels/
-#   FALTUNG_GPU_COMPILE    the command that turns a kernel source into a binary
-set(FALTUNG_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING
-    "NVIDIA architectures: N-real for machine code, N-virtual for PTX, N for both")
-set(AMDGPU_TARGETS "gfx90a;gfx1030" CACHE STRING "AMD architectures")
+#   faltung_vendor              headers, definitions and libraries, for the vendor layer alone
+#   FALTUNG_GPU_PLATFORM        whose hardware runs the kernels: cuda, hip or nothing; also their folder below kernels/
+#   FALTUNG_GPU_COMPILE         the command that turns a kernel source into a binary
+#   FALTUNG_GPU_ARCHITECTURES   what that binary holds, in the vendor's words and with spaces between
+include(${CMAKE_CURRENT_LIST_DIR}/Architectures.cmake)
+set(FALTUNG_CUDA_ARCHITECTURES "" CACHE STRING
+    "NVIDIA architectures: N-real for machine code, N-virtual for PTX, N for both. Empty for Kokkos's or the usual ones")
 set(FALTUNG_HIP_PLATFORM amd CACHE STRING "The hardware below the HIP back end: amd or nvidia")
 set(rocm_hints ${ROCM_PATH} $ENV{ROCM_PATH} $ENV{HIP_PATH} /opt/rocm)
 
@@ -40,6 +41,7 @@ add_library(faltung_vendor INTERFACE)
 target_compile_definitions(faltung_vendor INTERFACE FALTUNG_BACKEND_${FALTUNG_BACKEND})
 target_link_libraries(faltung_vendor INTERFACE ${CMAKE_DL_LIBS})
 set(FALTUNG_GPU_PLATFORM "")
+set(FALTUNG_GPU_ARCHITECTURES "")
 
 if(FALTUNG_BACKEND STREQUAL CUDA OR (FALTUNG_BACKEND STREQUAL HIP AND FALTUNG_HIP_PLATFORM STREQUAL nvidia))
   find_package(CUDAToolkit 12 QUIET)
@@ -50,16 +52,20 @@ if(FALTUNG_BACKEND STREQUAL CUDA OR (FALTUNG_BACKEND STREQUAL HIP AND FALTUNG_HI
   # Headers only: the CUDA back end loads the driver and NVRTC when the program runs.
   target_include_directories(faltung_vendor SYSTEM INTERFACE "$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>")
   set(FALTUNG_GPU_PLATFORM cuda)
-  set(FALTUNG_GPU_COMPILE ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -x cu -std=c++20 --fmad=false -Xfatbin=-compress-all)
-  foreach(architecture IN LISTS FALTUNG_CUDA_ARCHITECTURES)
+  set(FALTUNG_GPU_COMPILE ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -x cu -std=c++20 --fmad=false -Xfatbin=-compress-all
+                          -Wno-deprecated-gpu-targets)
+  faltung_nvidia_architectures(architectures)
+  foreach(architecture IN LISTS architectures)
     if(NOT architecture MATCHES "^([0-9]+[af]?)(-real|-virtual)?$")
       message(FATAL_ERROR "FALTUNG_CUDA_ARCHITECTURES holds '${architecture}'; expected N, N-real or N-virtual.")
     endif()
     if(NOT "${CMAKE_MATCH_2}" STREQUAL "-virtual")
       list(APPEND FALTUNG_GPU_COMPILE -gencode=arch=compute_${CMAKE_MATCH_1},code=sm_${CMAKE_MATCH_1})
+      list(APPEND FALTUNG_GPU_ARCHITECTURES sm_${CMAKE_MATCH_1})
     endif()
     if(NOT "${CMAKE_MATCH_2}" STREQUAL "-real")
       list(APPEND FALTUNG_GPU_COMPILE -gencode=arch=compute_${CMAKE_MATCH_1},code=compute_${CMAKE_MATCH_1})
+      list(APPEND FALTUNG_GPU_ARCHITECTURES compute_${CMAKE_MATCH_1})
     endif()
   endforeach()
   if(FALTUNG_WERROR)
@@ -96,7 +102,8 @@ if(FALTUNG_BACKEND STREQUAL HIP)
     # Left alone, hipcc takes a machine that has nvcc for an NVIDIA platform.
     set(FALTUNG_GPU_COMPILE ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd
                             ${FALTUNG_HIPCC} --genco -O3 -std=c++20 -ffp-contract=off -Wall -Wextra)
-    foreach(architecture IN LISTS AMDGPU_TARGETS)
+    faltung_amd_architectures(FALTUNG_GPU_ARCHITECTURES)
+    foreach(architecture IN LISTS FALTUNG_GPU_ARCHITECTURES)
       list(APPEND FALTUNG_GPU_COMPILE --offload-arch=${architecture})
     endforeach()
     if(FALTUNG_WERROR)
@@ -105,4 +112,8 @@ if(FALTUNG_BACKEND STREQUAL HIP)
   endif()
 endif()
 
+list(JOIN FALTUNG_GPU_ARCHITECTURES " " FALTUNG_GPU_ARCHITECTURES)
 message(STATUS "Faltung ${PROJECT_VERSION}: back end ${FALTUNG_BACKEND}, Kokkos ${kokkos_version} ${Kokkos_DEVICES}")
+if(FALTUNG_GPU_PLATFORM)
+  message(STATUS "Faltung's kernels are prebuilt for ${FALTUNG_GPU_ARCHITECTURES}")
+endif()

@@ -14,9 +14,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/RepairKokkos.cmake)
 faltung_repair_kokkos()
 
 set(FALTUNG_STATIC_KOKKOS OFF)
+set(kokkos_folders "")
 if(TARGET Kokkos::kokkoscore)
   get_target_property(kokkos_type Kokkos::kokkoscore TYPE)
   string(COMPARE EQUAL ${kokkos_type} STATIC_LIBRARY FALTUNG_STATIC_KOKKOS)
+  get_property(kokkos_folders TARGET Kokkos::kokkoscore PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
 endif()
 if(BUILD_SHARED_LIBS AND FALTUNG_STATIC_KOKKOS)
   message(FATAL_ERROR "BUILD_SHARED_LIBS needs a shared Kokkos. With this static one, the library and the application "
@@ -24,7 +26,8 @@ if(BUILD_SHARED_LIBS AND FALTUNG_STATIC_KOKKOS)
 endif()
 
 # Only Kokkos's own header tells reliably what it is, whether it came from a package or from add_subdirectory.
-find_file(kokkos_config KokkosCore_config.h NO_CACHE NO_DEFAULT_PATH PATHS ${Kokkos_BINARY_DIR} ${Kokkos_INCLUDE_DIRS})
+find_file(kokkos_config KokkosCore_config.h NO_CACHE NO_DEFAULT_PATH
+          PATHS ${Kokkos_BINARY_DIR} ${Kokkos_INCLUDE_DIRS} ${kokkos_folders})
 set(kokkos_version ${Kokkos_VERSION})
 if(kokkos_config)
   file(STRINGS ${kokkos_config} line REGEX "^#define KOKKOS_VERSION [0-9]+")

@@ -7,6 +7,7 @@ function(faltung_compile_embedding target symbol code)
   file(CONFIGURE OUTPUT ${source} CONTENT "@code@" @ONLY)
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
   add_library(${target}_${symbol} OBJECT ${source})
+  faltung_set_options(${target}_${symbol})
   set_target_properties(${target}_${symbol} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF
     EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
@@ -51,30 +52,58 @@ function(faltung_embed_gpu_binary target)
   faltung_compile_embedding(${target} ${arg_SYMBOL} "${code}" ${binary})
 endfunction()
 
-# faltung_embed_sources(target SYMBOL name FILES include/name.hpp=path...)
-# Defines std::span<const std::pair<std::string_view, std::string_view>> faltung::detail::name(): for each file the
-# name by which it is included, and its text. Both are followed by a zero.
-function(faltung_embed_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SYMBOL" "FILES")
-  set(code "#include <span>\n#include <string_view>\n#include <utility>\n")
+# faltung_embed_source(target SOURCE file SYMBOL name [OPTIONS flags...])
+# Defines faltung::Source faltung::detail::name() for the run-time compiler. Its text includes the file, and its headers
+# are all that this needs, so an installed library needs no sources.
+function(faltung_embed_source target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;SYMBOL" "OPTIONS")
+  cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE)
+  cmake_path(RELATIVE_PATH arg_SOURCE BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE main)
+  set(primitives "")
+  if(FALTUNG_GPU_PLATFORM)
+    set(primitives faltung/kernels/${FALTUNG_GPU_PLATFORM}/primitives.hpp)
+  endif()
+  faltung_follow_includes(names faltung/${main} ${primitives})
+
+  set(code "#include <faltung/backends/compiler.hpp>\n")
   set(paths "")
   set(rows "")
-  foreach(entry IN LISTS arg_FILES)
-    if(NOT entry MATCHES "^([^=]+)=(.+)$")
-      message(FATAL_ERROR "faltung_embed_sources: '${entry}' is not of the form name=path.")
-    endif()
-    set(name ${CMAKE_MATCH_1})
-    set(path ${CMAKE_MATCH_2})
-    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+  foreach(name IN LISTS names)
     list(LENGTH paths index)
+    file(REAL_PATH ${FALTUNG_INCLUDE_TREE}/${name} path)
     list(APPEND paths ${path})
     set(label faltung_${arg_SYMBOL}_${index})
     faltung_append_incbin(code ${label} ${path} 1)
-    string(APPEND rows "      {\"${name}\", {+${label}_begin, +${label}_end}},\n")
+    if(name STREQUAL primitives)
+      set(name primitives.hpp)
+    endif()
+    string(APPEND rows "  source.headers.emplace_back(\"${name}\", +${label}_begin);\n")
   endforeach()
-  string(APPEND code "namespace faltung::detail {\n"
-                     "std::span<const std::pair<std::string_view, std::string_view>> ${arg_SYMBOL}() {\n"
-                     "  static const std::pair<std::string_view, std::string_view> files[] = {\n${rows}  };\n"
-                     "  return files;\n}\n}\n")
+  foreach(option IN LISTS arg_OPTIONS)
+    string(APPEND rows "  source.options.emplace_back(\"${option}\");\n")
+  endforeach()
+  string(APPEND code "namespace faltung::detail {\nSource ${arg_SYMBOL}() {\n"
+                     "  Source source{\"${arg_SYMBOL}.cu\", \"#include <faltung/${main}>\\n\"};\n"
+                     "${rows}  return source;\n}\n}\n")
   faltung_compile_embedding(${target} ${arg_SYMBOL} "${code}" ${paths})
+endfunction()
+
+# faltung_embed_kernels(target SOURCE file.cu SYMBOL name [OPTIONS flags...])
+# Both of these, for the library's own kernels. Defines const faltung::detail::Embedded& faltung::detail::name().
+function(faltung_embed_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SYMBOL" "")
+  faltung_embed_gpu_binary(${target} SYMBOL ${arg_SYMBOL}_binary ${arg_UNPARSED_ARGUMENTS})
+  faltung_embed_source(${target} SYMBOL ${arg_SYMBOL}_source ${arg_UNPARSED_ARGUMENTS})
+  string(CONFIGURE [[
+#include <faltung/backends/detail/embedded.h>
+namespace faltung::detail {
+std::span<const std::byte> @arg_SYMBOL@_binary();
+Source @arg_SYMBOL@_source();
+const Embedded& @arg_SYMBOL@() {
+  static const Embedded kernels{@arg_SYMBOL@_binary(), "@FALTUNG_GPU_ARCHITECTURES@", @arg_SYMBOL@_source};
+  return kernels;
+}
+}
+]] code @ONLY)
+  faltung_compile_embedding(${target} ${arg_SYMBOL} "${code}")
 endfunction()

@@ -6,7 +6,7 @@
 
 namespace faltung::detail {
 
-std::span<const std::byte> halo_copies_image();
+const Embedded& halo_copies_image();
 
 namespace distributed {
 namespace {

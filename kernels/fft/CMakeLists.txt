@@ -30,15 +30,5 @@ if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND FALTUNG_CUFFT_INCLUDE_DIR)
 else()
   target_sources(faltung_fft_kernels PRIVATE no_vendor.cpp)
 endif()
-faltung_embed_gpu_binary(faltung_fft_kernels SOURCE kernels.cu SYMBOL fft_kernels OPTIONS ${batches})
-
-set(headers
-  common/arithmetic common/basics common/boundary common/convert common/divisor common/element common/general
-  common/chains common/long_integer common/narrow_float common/problem
-  fft/footprint fft/guard fft/tiles fft/device/arguments fft/device/block_guard fft/device/block_kernel
-  fft/device/butterflies fft/device/marks fft/device/strand fft/device/tally fft/device/tile_sums)
-list(TRANSFORM headers REPLACE "(.+)" "faltung/kernels/\\1.hpp=../\\1.hpp")
-if(FALTUNG_GPU_PLATFORM)
-  list(APPEND headers primitives.hpp=../${FALTUNG_GPU_PLATFORM}/primitives.hpp)
-endif()
-faltung_embed_sources(faltung_fft_kernels SYMBOL fft_kernel_headers FILES ${headers})
+faltung_embed_kernels(faltung_fft_kernels SOURCE kernels.cu SYMBOL fft_kernels OPTIONS ${batches})
+faltung_embed_source(faltung_fft_kernels SOURCE device/block_kernel.hpp SYMBOL block_kernel_source)

@@ -1,16 +1,12 @@
 #include <faltung/kernels/fft/launch.hpp>
 
-#include <span>
-#include <string_view>
-#include <utility>
-
 #include <faltung/backends/detail/embedded.h>
 #include <faltung/kernels/gpu/compilation.hpp>
 
 namespace faltung::detail {
 
-std::span<const std::byte> fft_kernels();
-std::span<const std::pair<std::string_view, std::string_view>> fft_kernel_headers();
+const Embedded& fft_kernels();
+Source block_kernel_source();
 
 namespace fft {
 
@@ -31,13 +27,12 @@ void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments ar
 Source block_source(const Problem& problem, const Radices& radices) {
   using gpu::name_in_source;
   using std::to_string;
-  Source source{.name = "faltung_fft.cu"};
-  source.text = "#include <faltung/kernels/fft/device/block_kernel.hpp>\nnamespace faltung::detail::fft {\n";
+  Source source = block_kernel_source();
+  source.text += "namespace faltung::detail::fft {\n";
   source.text += std::string("using Given = Types<") + name_in_source(problem.sum_type) + ", " +
                  name_in_source(problem.input_type) + ", " + name_in_source(problem.output_type) + ">;\n";
   source.text += "FALTUNG_FFT_BLOCK_KERNEL(faltung_fft, Given, " + to_string(radices.first) + ", " +
                  to_string(radices.second) + ", " + to_string(radices.third) + ")\n}\n";
-  for (const auto& [name, text] : fft_kernel_headers()) source.headers.emplace_back(name, text);
   return source;
 }
 

@@ -4,8 +4,8 @@
 
 namespace faltung::detail {
 
-std::span<const std::byte> general_kernels();
-std::span<const std::byte> streaming_kernels();
+const Embedded& general_kernels();
+const Embedded& streaming_kernels();
 
 namespace gpu {
 

@@ -1,15 +1,13 @@
 #include <faltung/kernels/gpu/source.hpp>
 
 #include <locale>
-#include <span>
 #include <sstream>
-#include <string_view>
 
 #include <faltung/kernels/gpu/device/prebuilt.hpp>
 
 namespace faltung::detail {
 
-std::span<const std::pair<std::string_view, std::string_view>> stream_kernel_headers();
+Source stream_kernel_source();
 
 namespace gpu {
 namespace {
@@ -87,11 +85,9 @@ std::string description_of(const Problem& problem, const Design& design, const s
 }
 
 Source source_of(const Problem& problem, const Design& design) {
-  Source source{.name = "faltung_stream.cu"};
-  source.text = "#include <faltung/kernels/gpu/device/stream_kernel.hpp>\nnamespace faltung::detail::gpu {\n" +
-                description_of(problem, design, "Specialised") + "FALTUNG_STREAM_KERNEL(" + specialised_kernel_name +
-                ", Specialised)\n}\n";
-  for (const auto& [name, text] : stream_kernel_headers()) source.headers.emplace_back(name, text);
+  Source source = stream_kernel_source();
+  source.text += "namespace faltung::detail::gpu {\n" + description_of(problem, design, "Specialised") +
+                 "FALTUNG_STREAM_KERNEL(" + specialised_kernel_name + ", Specialised)\n}\n";
   return source;
 }
 

@@ -30,5 +30,9 @@ target_include_directories(test_emulated PRIVATE . emulation)
 # A kernel sees shared memory as whatever type it needs.
 target_compile_options(test_emulated PRIVATE -fno-strict-aliasing)
 
-faltung_add_test(test_compiled LABELS compiled SOURCES test_compiled.cpp test_design.cpp LIBRARIES gpu_problems)
+faltung_add_test(test_compiled
+  LABELS compiled
+  SOURCES test_compiled.cpp test_design.cpp test_embedded.cpp
+  LIBRARIES gpu_problems faltung_fft_kernels faltung_reduce_kernels)
+faltung_embed_source(test_compiled SOURCE ../../mpi/copies.cu SYMBOL halo_copies_source)
 faltung_add_test(test_choice LABELS gpu SOURCES test_choice.cpp LIBRARIES gpu_problems)

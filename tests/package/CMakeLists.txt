@@ -49,8 +49,41 @@ foreach(pair CUDA:HIP CUDA:HOST HIP:CUDA)
   list(GET pair 0 space)
   list(GET pair 1 backend)
   set(name Package.Refuses${backend}OnKokkos${space})
-  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/contradiction -B ${name}
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/parent -B ${name}
                                 -G ${CMAKE_GENERATOR} -DKokkos_ENABLE_${space}=ON -DFALTUNG_BACKEND=${backend})
   set_tests_properties(${name} PROPERTIES LABELS package
                        PASS_REGULAR_EXPRESSION "FALTUNG_BACKEND=${backend} contradicts the Kokkos")
 endforeach()
+
+# expect_architectures(name pattern options...): what the kernels are prebuilt for in a parent with these options.
+function(expect_architectures name pattern)
+  set(name Package.Architectures${name})
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} --fresh -S ${CMAKE_CURRENT_SOURCE_DIR}/parent -B ${name}
+                                -G ${CMAKE_GENERATOR} -DFALTUNG_BACKEND=${FALTUNG_BACKEND} ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS package PASS_REGULAR_EXPRESSION "prebuilt for ${pattern}\n"
+                       FAIL_REGULAR_EXPRESSION "CMake Error")
+endfunction()
+
+if(FALTUNG_BACKEND STREQUAL CUDA)
+  set(toolkit -DCUDAToolkit_NVCC_EXECUTABLE=${CUDAToolkit_NVCC_EXECUTABLE})
+  set(kokkos ${toolkit} -DKokkos_ENABLE_CUDA=ON -DCLAIMED=ARMV81,AMPERE,AMPERE86)
+  set(usual "sm_75 sm_80 sm_90 compute_90")
+  if(CUDAToolkit_VERSION VERSION_LESS 13)
+    string(PREPEND usual "sm_70 ")
+  endif()
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+    string(APPEND usual " sm_100 sm_120")
+  endif()
+  expect_architectures(AreTheUsualOnes "${usual}" ${toolkit})
+  expect_architectures(FollowKokkos "sm_86 compute_86" ${kokkos})
+  expect_architectures(FollowTheUser "sm_80" ${kokkos} -DFALTUNG_CUDA_ARCHITECTURES=80-real)
+elseif(FALTUNG_GPU_PLATFORM STREQUAL hip)
+  set(rocm -DFALTUNG_HIPCC=${FALTUNG_HIPCC} -DFALTUNG_HIP_INCLUDE_DIR=${FALTUNG_HIP_INCLUDE_DIR}
+           -DFALTUNG_HIP_LIBRARY=${FALTUNG_HIP_LIBRARY})
+  set(kokkos ${rocm} -DKokkos_ENABLE_HIP=ON -DCLAIMED=AMD_ZEN4,AMD_GPU,AMD_GFX942,AMD_GFX942_APU)
+  expect_architectures(AreTheUsualOnes "gfx90a (gfx942 )?(gfx950 )?gfx1030( gfx1100)?" ${rocm})
+  expect_architectures(FollowKokkos "gfx942" ${kokkos})
+  expect_architectures(FollowAnOldKokkos "gfx90a" ${rocm} -DKokkos_ENABLE_HIP=ON -DCLAIMED=VEGA,VEGA90A)
+  expect_architectures(FollowTheUser "gfx908 gfx906" ${kokkos} -DGPU_TARGETS=gfx908,gfx906 -DAMDGPU_TARGETS=gfx1030)
+  expect_architectures(FollowTheOlderVariable "gfx1030" ${kokkos} -DAMDGPU_TARGETS=gfx1030)
+endif()

@@ -6,7 +6,7 @@ function(read_settings variable)
   get_directory_property(options COMPILE_OPTIONS)
   get_directory_property(definitions COMPILE_DEFINITIONS)
   set(${variable} "${CMAKE_BUILD_TYPE}|${CMAKE_CXX_FLAGS}|${CMAKE_CXX_STANDARD}|${CMAKE_CXX_COMPILER_LAUNCHER}|\
-${CMAKE_CXX_VISIBILITY_PRESET}|${BUILD_SHARED_LIBS}|${options}|${definitions}" PARENT_SCOPE)
+${CMAKE_CXX_VISIBILITY_PRESET}|${BUILD_SHARED_LIBS}|${options}|${definitions}|${AMDGPU_TARGETS}|${GPU_TARGETS}" PARENT_SCOPE)
 endfunction()
 
 if(FALTUNG_FOLDER)

@@ -1,0 +1,60 @@
+# Which GPUs the prebuilt kernels are compiled for: those that the user names, or else Kokkos's, or else the usual ones.
+
+# Sets `variable` to the GPU in Kokkos's configuration whose name starts as `families` says and ends as `model` does.
+function(faltung_kokkos_architecture variable families model)
+  set(lines "")
+  if(FALTUNG_KOKKOS_GPU AND kokkos_config)
+    file(STRINGS ${kokkos_config} lines REGEX "^#define KOKKOS_ARCH_(${families})(${model})(_APU)?( |$)")
+    list(TRANSFORM lines REPLACE "^#define KOKKOS_ARCH_(${families})([0-9A-F]+).*" "\\2")
+    list(REMOVE_DUPLICATES lines)
+  endif()
+  string(TOLOWER "${lines}" lines)
+  set(${variable} ${lines} PARENT_SCOPE)
+endfunction()
+
+# Sets `variable` to a list of N, N-real and N-virtual.
+function(faltung_nvidia_architectures variable)
+  set(chosen ${FALTUNG_CUDA_ARCHITECTURES})
+  if(NOT chosen)
+    faltung_kokkos_architecture(chosen "VOLTA|TURING|AMPERE|ADA|HOPPER|BLACKWELL" "[0-9]+")
+  endif()
+  if(NOT chosen)
+    # Machine code serves the later cards of its major version, and Hopper's PTX all that are left.
+    set(chosen 75-real 80-real 90)
+    if(CUDAToolkit_VERSION VERSION_LESS 13)
+      list(PREPEND chosen 70-real)
+    endif()
+    if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+      list(APPEND chosen 100-real 120-real)
+    endif()
+  endif()
+  set(${variable} ${chosen} PARENT_SCOPE)
+endfunction()
+
+# Sets `variable` to a list of AMD's target IDs. The two variables that name them are ROCm's and the parent project's,
+# so they are only read.
+function(faltung_amd_architectures variable)
+  set(chosen ${GPU_TARGETS})
+  if(NOT chosen)
+    set(chosen ${AMDGPU_TARGETS})
+  endif()
+  string(REGEX REPLACE "[ ,]+" ";" chosen "${chosen}")
+  if(NOT chosen)
+    faltung_kokkos_architecture(chosen "AMD_GFX|VEGA|NAVI" "[0-9][0-9A-F]+")
+    list(TRANSFORM chosen PREPEND gfx)
+  endif()
+  if(NOT chosen)
+    # Distributions pair a ROCm with a clang of their own, so its version does not tell which of these it knows.
+    foreach(target gfx90a gfx942 gfx950 gfx1030 gfx1100)
+      execute_process(COMMAND ${FALTUNG_GPU_COMPILE} --offload-arch=${target} -fsyntax-only -x hip /dev/null
+                      RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE complaint)
+      if(NOT failed)
+        list(APPEND chosen ${target})
+      endif()
+    endforeach()
+    if(NOT chosen)
+      message(FATAL_ERROR "${FALTUNG_HIPCC} compiles for none of the usual AMD GPUs:\n${complaint}")
+    endif()
+  endif()
+  set(${variable} ${chosen} PARENT_SCOPE)
+endfunction()
