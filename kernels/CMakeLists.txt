@@ -7,6 +7,7 @@ faltung_add_engine(faltung_kernels
   gpu/design.cpp
   gpu/engine.cpp
   gpu/estimate.cpp
+  gpu/fallbacks.cpp
   gpu/fitting.cpp
   gpu/general_launcher.cpp
   gpu/grid.cpp

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <faltung/backends/error.hpp>
+#include <faltung/backends/compiler.hpp>
 
 namespace faltung::detail::gpu {
 
@@ -16,6 +16,15 @@ bool environment_forbids_compiling() {
   if (value == "never") return true;
   throw Error(ErrorCode::invalid_argument,
               "FALTUNG_SPECIALIZE is '" + std::string(value) + "'; expected automatic or never");
+}
+
+const char* why_not_now(const StreamRef& stream) {
+  if (environment_forbids_compiling()) return "FALTUNG_SPECIALIZE is never";
+  return stream.capturing() ? "the stream is being captured" : "";
+}
+
+bool blames_the_compiler(const Error& error) {
+  return error.code() == ErrorCode::compilation || (error.code() == ErrorCode::unsupported && !compiler_available());
 }
 
 const char* name_in_source(ElementType type) {

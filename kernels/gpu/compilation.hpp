@@ -1,6 +1,7 @@
 // What the direct kernels and FFT share of run-time compilation.
 #pragma once
 
+#include <faltung/backends/stream.hpp>
 #include <faltung/kernels/common/element.hpp>
 
 namespace faltung::detail::gpu {
@@ -16,6 +17,13 @@ enum class Compilation {
 
 /// Whether FALTUNG_SPECIALIZE is `never`. Throws unless it is that, `automatic`, empty or unset.
 bool environment_forbids_compiling();
+
+/// What keeps any kernel from being specialised on this stream now. It is empty if nothing does.
+const char* why_not_now(const StreamRef& stream);
+
+/// Whether the compiler is absent or has failed. One that is older than the GPU, or newer than the driver, is as good
+/// as none.
+bool blames_the_compiler(const Error& error);
 
 /// What a kernel's source calls a standard type.
 const char* name_in_source(ElementType type);

@@ -1,7 +1,6 @@
 // Chooses between the specialised, the prebuilt and the general kernels.
 #include <faltung/kernels/gpu/engine.hpp>
 
-#include <faltung/backends/compiler.hpp>
 #include <faltung/kernels/gpu/history.hpp>
 #include <faltung/kernels/gpu/launchers.hpp>
 #include <faltung/kernels/gpu/spills.hpp>
@@ -25,9 +24,8 @@ std::shared_ptr<const Launcher> without_compiling(Device device, const Problem& 
   return prebuilt ? prebuilt_launcher(device, problem, *prebuilt) : general_launcher(device, problem, hints);
 }
 
-/// Null if there is nothing better than the prebuilt kernels.
-std::shared_ptr<const Launcher> by_compiling(Device device, const Problem& problem, const Hints& hints, bool required) {
-  if (!required && !compiler_available()) return nullptr;
+/// Gives the Record a specialised kernel, or the reason why it has none.
+void specialise(Record& record, Device device, const Problem& problem, const Hints& hints, bool required) {
   const auto local_bytes = [&](const Design& design) {
     return specialised_kernel(device, problem, design).attributes().local_bytes;
   };
@@ -36,33 +34,39 @@ std::shared_ptr<const Launcher> by_compiling(Device device, const Problem& probl
     if (!design && !find_prebuilt(problem, hints, device.properties())) {
       design = design_masked(problem, hints, device.properties());
     }
-    return design ? specialised_launcher(device, problem, *design) : nullptr;
+    if (design) {
+      record.specialised = specialised_launcher(device, problem, *design);
+    } else {
+      record.obstacle = "no tile of a specialised kernel takes this call";
+    }
   } catch (const Error& error) {
-    // A compiler that is older than the GPU, or newer than the driver, is as good as none.
-    if (required || error.code() != ErrorCode::compilation) throw;
-    return nullptr;
+    if (required || !blames_the_compiler(error)) throw;
+    record.obstacle = error.what();
   }
 }
 
 }  // namespace
 
 std::shared_ptr<const Launcher> choose(const StreamRef& stream, const Problem& problem, const Hints& hints,
-                                       Compilation compilation) {
+                                       Compilation compilation, Fallbacks* fallbacks) {
   const Device device = stream.device();
-  if (compilation != Compilation::never && environment_forbids_compiling()) compilation = Compilation::never;
+  const bool wanted = compilation != Compilation::never;
+  const bool allowed = wanted && !environment_forbids_compiling();
   const auto record = record_of(device, problem, hints);
   const std::scoped_lock lock(record->mutex);
-  if (compilation != Compilation::never) {
+  if (allowed) {
     const bool required = compilation == Compilation::always;
     const bool due = compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
-    if (!record->specialised && due && (required || !record->has_tried) && !stream.capturing()) {
-      record->specialised = by_compiling(device, problem, hints, required);
-      record->has_tried = true;
+    if (!record->specialised && due && (required || record->obstacle.empty()) && !stream.capturing()) {
+      specialise(*record, device, problem, hints, required);
     }
     if (record->specialised) return record->specialised;
   }
   if (!record->prebuilt) record->prebuilt = without_compiling(device, problem, hints);
   record->seconds += seconds_of(problem, *record->prebuilt, device.properties());
+  if (wanted && fallbacks != nullptr && problem.form != Form::copy) {
+    fallbacks->add("not specialised", allowed && !record->obstacle.empty() ? record->obstacle : why_not_now(stream));
+  }
   return record->prebuilt;
 }
 

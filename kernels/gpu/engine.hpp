@@ -7,6 +7,7 @@
 #include <faltung/backends/stream.hpp>
 #include <faltung/kernels/common/packing.hpp>
 #include <faltung/kernels/gpu/compilation.hpp>
+#include <faltung/kernels/gpu/fallbacks.hpp>
 
 namespace faltung::detail::gpu {
 
@@ -42,9 +43,10 @@ struct Hints {
   int misalignment = 0;                ///< the input's address modulo 32. Any other is served too, if more slowly
 };
 
-/// The best kernel for a Problem of the standard types.
+/// The best kernel for a Problem of the standard types. If a specialised one is wanted and not to be had, `fallbacks`
+/// gets the reason.
 std::shared_ptr<const Launcher> choose(const StreamRef& stream, const Problem& problem, const Hints& hints,
-                                       Compilation compilation);
+                                       Compilation compilation, Fallbacks* fallbacks = nullptr);
 
 /// Packs weights that are on the device, in stream order.
 void pack(const StreamRef& stream, const Packing& packing, void* packed);

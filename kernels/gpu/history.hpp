@@ -13,8 +13,8 @@ struct Record {
   std::mutex mutex;
   std::shared_ptr<const Launcher> prebuilt;
   std::shared_ptr<const Launcher> specialised;
-  bool has_tried = false;  ///< to specialise
-  double seconds = 0;      ///< an estimate of what the prebuilt kernel has taken so far
+  std::string obstacle;  ///< to specialising, if that was tried in vain
+  double seconds = 0;    ///< an estimate of what the prebuilt kernel has taken so far
 };
 
 /// The Record of everything about the Problem and the Hints that a Launcher depends on. The number of Records is

@@ -1,9 +1,11 @@
 // When the engine compiles a kernel. These need a GPU.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 
+#include <faltung/backends/detail/embedded.h>
 #include <faltung/backends/compiler.hpp>
 #include <faltung/kernels/gpu/history.hpp>
 
@@ -14,6 +16,7 @@ namespace {
 
 using namespace detail;
 using gpu::Compilation;
+using ::testing::HasSubstr;
 
 class GpuChoice : public ::testing::Test {
  protected:
@@ -33,6 +36,13 @@ class GpuChoice : public ::testing::Test {
   }
 };
 
+std::string fallbacks(Compilation compilation) {
+  const Example example = plain_example(ElementType::float32, Form::dense, {4096, 4096}, {6, 4});
+  gpu::Fallbacks found;
+  gpu::choose(StreamRef(Device::gpu(0), nullptr), example.problem, example.hints(), compilation, &found);
+  return found.lines();
+}
+
 TEST_F(GpuChoice, APlanCompilesAtOnce) {
   EXPECT_EQ(kernel(Compilation::if_available), "specialised dense 6x4");
   EXPECT_EQ(kernel(Compilation::once_it_pays), "specialised dense 6x4");
@@ -51,6 +61,57 @@ TEST_F(GpuChoice, TheEnvironmentTurnsCompilingOff) {
   setenv("FALTUNG_SPECIALIZE", "never", 1);
   EXPECT_EQ(kernel(Compilation::if_available), "prebuilt masked 6x4");
   EXPECT_EQ(kernel(Compilation::always), "prebuilt masked 6x4");
+}
+
+TEST_F(GpuChoice, SaysWhyAKernelIsNotSpecialised) {
+  EXPECT_EQ(fallbacks(Compilation::if_available), "");
+  EXPECT_EQ(fallbacks(Compilation::never), "");
+  setenv("FALTUNG_SPECIALIZE", "never", 1);
+  EXPECT_EQ(fallbacks(Compilation::if_available), "fallback: not specialised: FALTUNG_SPECIALIZE is never\n");
+}
+
+TEST_F(GpuChoice, KernelsThatTheDeviceCannotRunAreCompiled) {
+  static const Embedded foreign{std::as_bytes(std::span("no code")), "gfx000", [] {
+                                  return Source{.text = R"(extern "C" __global__ void answer(int* to) { *to = 42; })"};
+                                }};
+  const Stream stream(Device::gpu(0));
+  const Buffer<int> result(stream, 1);
+  std::vector<int> found(1);
+  stream.launch(Kernel<int*>(embedded_module(stream.device(), foreign), "answer"), {}, result);
+  stream.copy(found, result).synchronize();
+  EXPECT_EQ(found[0], 42);
+  EXPECT_THAT(embedded_fallback(stream.device()),
+              HasSubstr("do not run on " + stream.device().properties().architecture));
+}
+
+TEST_F(GpuChoice, KernelsThatCanNeitherRunNorBeCompiledGiveBothReasons) {
+  static const Embedded broken{std::as_bytes(std::span("no code")), "gfx000",
+                               [] { return Source{.text = "#error unfinished"}; }};
+  EXPECT_THAT([] { embedded_module(Device::gpu(0), broken); },
+              ::testing::ThrowsMessage<Error>(AllOf(HasSubstr("are for gfx000"), HasSubstr("unfinished"))));
+}
+
+/// The compiler is loaded once, so this takes a process of its own.
+TEST(GpuWithoutACompiler, SaysSo) {
+  if (Device::gpu_count() == 0) GTEST_SKIP() << Device::no_gpu_reason();
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto describe = [] {
+    unsetenv("FALTUNG_SPECIALIZE");
+    setenv("FALTUNG_RTC_LIBRARY", "/no/such/compiler.so", 1);
+    std::fputs(fallbacks(Compilation::if_available).c_str(), stderr);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(describe(), ::testing::ExitedWithCode(0), "fallback: not specialised: .* cannot be loaded: /no/such");
+}
+
+TEST(Fallbacks, AreOneShortLineEach) {
+  gpu::Fallbacks fallbacks;
+  fallbacks.add("slow", "");
+  EXPECT_EQ(fallbacks.lines(), "");
+  fallbacks.add("slow", "first\nsecond");
+  fallbacks.add("slow", "first\nsecond");
+  fallbacks.add("long", std::string(9000, 'x'));
+  EXPECT_EQ(fallbacks.lines(), "fallback: slow: first second\nfallback: long: " + std::string(500, 'x') + "...\n");
 }
 
 TEST(SpecializeVariable, TakesNoOtherWord) {
