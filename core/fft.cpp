@@ -86,7 +86,7 @@ class FftScheduler {
     }
     const auto left = [&](Index bytes) { return greater<Index>(bytes - fourier.workspace_offset, 0); };
     const fft::Budget budget{left(wanted_), left(request_.workspace_limit()), request_.executor.threads().count};
-    fourier.convolver = fft::choose(*request_.executor.stream, step.problem, budget, compilation_);
+    fourier.convolver = fft::choose(*request_.executor.stream, step.problem, budget, compilation_, schedule.fallbacks);
     fourier.spectra = request_.executor.allocate(fourier.convolver->spectra_bytes());
     if (const Index bytes = fourier.convolver->workspace_bytes(); bytes > 0) {
       schedule.workspace_bytes = greater(schedule.workspace_bytes, fourier.workspace_offset + bytes);
@@ -120,6 +120,7 @@ bool schedule_fft(const Request& request, const Canonical& canonical, gpu::Compi
   } catch (const Error& error) {
     const bool direct_may_serve = error.code() == ErrorCode::unsupported || error.code() == ErrorCode::out_of_memory;
     if (method == Method::fft || !direct_may_serve) throw;
+    schedule.fallbacks.add("not by FFT", error.what());
     return false;
   }
   return true;

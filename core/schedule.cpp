@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include <faltung/backends/detail/embedded.h>
 #include <faltung/core/array_staging.hpp>
 #include <faltung/core/fft.hpp>
 #include <faltung/core/messages.hpp>
@@ -120,7 +121,8 @@ class Scheduler {
     const auto base = step.problem.staged_input ? 0 : reinterpret_cast<std::uintptr_t>(request_.arrays.input.data);
     const gpu::Hints hints{on_host == nullptr ? nullptr : on_host + step.weight_offset,
                            static_cast<int>((base + step.input_offset) % gpu::sector_bytes)};
-    step.launcher = gpu::choose(*request_.executor.stream, step.problem, hints, compilation_for(request_));
+    step.launcher = gpu::choose(*request_.executor.stream, step.problem, hints, compilation_for(request_),
+                                request_.for_plan ? &schedule_.fallbacks : nullptr);
   }
 
   bool prefers_passes(Step& whole) const {
@@ -211,6 +213,8 @@ Schedule make_schedule(const Request& request, const Canonical& canonical, const
 
 std::string describe(const Schedule& schedule, const Executor& executor, const Fusion* fusion) {
   const bool native = schedule.engine == Engine::native;
+  gpu::Fallbacks fallbacks = schedule.fallbacks;
+  if (executor.on_gpu()) fallbacks.add("compiled at run time", embedded_fallback(executor.stream->device()));
   return join({"engine: ",
                native ? "native" : "portable",
                "\n",  //
@@ -222,6 +226,7 @@ std::string describe(const Schedule& schedule, const Executor& executor, const F
                "\n",                                                              //
                schedule.fouriers.empty() ? "method: direct\n" : "method: fft\n",  //
                describe_kernel(schedule, executor, fusion),                       //
+               fallbacks.lines(),
                "launches: ",
                schedule.steps.size(),
                "\n",  //

@@ -7,6 +7,7 @@
 #include <faltung/core/canonical.hpp>
 #include <faltung/core/staging.hpp>
 #include <faltung/core/weights.hpp>
+#include <faltung/kernels/gpu/fallbacks.hpp>
 
 namespace faltung::detail {
 
@@ -40,6 +41,7 @@ struct Schedule : Stages {
   const char* why = "";
   const char* workspace_use = "";
   std::vector<std::shared_ptr<const Fourier>> fouriers;  ///< those of the Steps, each once
+  gpu::Fallbacks fallbacks;
 
   /// The overlap that it serves: none, any, or that of arrays this many bytes apart.
   bool serves_overlap = false;

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include <faltung/backends/compiler.hpp>
 #include <faltung/kernels/fft/convolvers.hpp>
 #include <faltung/kernels/fft/vendor.hpp>
 #include <faltung/kernels/host/instruction_set.hpp>
@@ -19,7 +18,7 @@ double direct_cost(Device device, const Problem& problem) {
 }
 
 std::shared_ptr<const Convolver> on_gpu(const StreamRef& stream, const Problem& problem, const Budget& budget,
-                                        gpu::Compilation compilation) {
+                                        gpu::Compilation compilation, gpu::Fallbacks& fallbacks) {
   const double in_blocks = block_cost(stream.device(), problem, compilation);
   const bool fits_block = in_blocks < std::numeric_limits<double>::infinity();
   if (!fits_block || batch_cost(problem, budget) < in_blocks) {
@@ -27,6 +26,7 @@ std::shared_ptr<const Convolver> on_gpu(const StreamRef& stream, const Problem& 
       return batch_convolver(stream, problem, budget);
     } catch (const Error& error) {
       if (!fits_block || error.code() == ErrorCode::device) throw;
+      fallbacks.add("not by the vendor's FFT", error.what());
     }
   }
   return block_convolver(stream.device(), problem, compilation);
@@ -60,15 +60,19 @@ bool is_faster(Device device, const Problem& problem) {
 }
 
 std::shared_ptr<const Convolver> choose(const StreamRef& stream, const Problem& problem, const Budget& budget,
-                                        gpu::Compilation compilation) {
+                                        gpu::Compilation compilation, gpu::Fallbacks& fallbacks) {
   if (stream.device().is_host()) return host_convolver(problem, budget);
-  if (gpu::environment_forbids_compiling() || stream.capturing()) compilation = gpu::Compilation::never;
+  if (const char* obstacle = gpu::why_not_now(stream); *obstacle != 0 && compilation != gpu::Compilation::never) {
+    fallbacks.add("not specialised", obstacle);
+    compilation = gpu::Compilation::never;
+  }
   try {
-    return on_gpu(stream, problem, budget, compilation);
+    return on_gpu(stream, problem, budget, compilation, fallbacks);
   } catch (const Error& error) {
     const bool optional = compilation != gpu::Compilation::always && compilation != gpu::Compilation::never;
-    if (!optional || (error.code() != ErrorCode::compilation && compiler_available())) throw;
-    return on_gpu(stream, problem, budget, gpu::Compilation::never);
+    if (!optional || !gpu::blames_the_compiler(error)) throw;
+    fallbacks.add("not specialised", error.what());
+    return on_gpu(stream, problem, budget, gpu::Compilation::never, fallbacks);
   }
 }
 

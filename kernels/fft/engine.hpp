@@ -52,6 +52,6 @@ bool is_faster(Device device, const Problem& problem);
 /// For a dense or separable Problem with floating sums. Throws `unsupported` if the device lacks the means, and
 /// `out_of_memory` if no tile fits.
 std::shared_ptr<const Convolver> choose(const StreamRef& stream, const Problem& problem, const Budget& budget,
-                                        gpu::Compilation compilation);
+                                        gpu::Compilation compilation, gpu::Fallbacks& fallbacks);
 
 }  // namespace faltung::detail::fft
