@@ -88,6 +88,15 @@ void expect_to_fit(const Problem& problem, const Design& design, const DevicePro
   }
 }
 
+void expect_to_get_rid_of_spills(const Example& example) {
+  std::vector<std::size_t> attempts;
+  const auto design = design_without_spills(example.problem, example.hints(), target(), [&](const Design& attempt) {
+    return attempts.emplace_back(stack_bytes(compile_design(example.problem, attempt, target())));
+  });
+  ASSERT_TRUE(design);
+  EXPECT_EQ(attempts.back(), 0U) << description_of(example.problem, *design, "Kernel");
+}
+
 /// Volumes whose first tile is near the limit of the registers, and drawn filters.
 std::vector<Example> large_filters() {
   using enum Boundary;
@@ -121,6 +130,11 @@ TEST_P(RunTimeCompiler, BuildsTheSuiteWithoutSpills) {
   for (std::size_t n = GetParam(); n < cases.size(); n += shards) {
     const auto& [name, example] = cases[n];
     SCOPED_TRACE(name);
+    // The tiles are tuned for CUDA 13. With an older compiler, a plan may need its further attempts.
+    if (compiler_version().starts_with("NVRTC 12")) {
+      expect_to_get_rid_of_spills(example);
+      continue;
+    }
     const auto design = design_kernel(example.problem, example.hints(), target());
     ASSERT_TRUE(design);
     expect_to_fit(example.problem, *design, target());
@@ -131,13 +145,8 @@ TEST_P(RunTimeCompiler, BuildsLargeFiltersWithoutSpills) {
   if (is_amd()) GTEST_SKIP() << "it reads the spills from the log of NVIDIA's assembler";
   const auto all = large_filters();
   for (std::size_t n = GetParam(); n < all.size(); n += shards) {
-    const Problem& problem = all[n].problem;
-    std::vector<std::size_t> attempts;
-    const auto design = design_without_spills(problem, all[n].hints(), target(), [&](const Design& attempt) {
-      return attempts.emplace_back(stack_bytes(compile_design(problem, attempt, target())));
-    });
-    ASSERT_TRUE(design) << n;
-    EXPECT_EQ(attempts.back(), 0U) << description_of(problem, *design, "Kernel");
+    SCOPED_TRACE(n);
+    expect_to_get_rid_of_spills(all[n]);
   }
 }
 
