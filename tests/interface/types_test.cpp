@@ -110,7 +110,7 @@ TEST_P(Types, SumsAreKeptInTheCommonTypeOfInputAndWeights) {
   EXPECT_TRUE(gives(sum({256, 1}, Type::bfloat16, Type::bfloat16), exactly(257)));
   EXPECT_TRUE(gives(sum({0x1p24, 1}, Type::float32, Type::float32), exactly(0x1p24)));
   EXPECT_TRUE(gives(sum({0x1p24, 1}, Type::float32, Type::float64), exactly(0x1p24 + 1)));
-  EXPECT_TRUE(gives(sum({0x1p24, 1}, Type::int32, Type::float32), exactly(0x1p24)));
+  EXPECT_TRUE(gives(sum({0x1p24, 1}, Type::int32, Type::float32), exactly(0x1p24 + 1)));
   EXPECT_TRUE(gives(sum({0x1p32 - 1, 0x1p32 - 1}, Type::uint32, Type::uint8), exactly(0x1p33 - 2)));
 }
 
