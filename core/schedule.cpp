@@ -55,6 +55,9 @@ gpu::Compilation compilation_for(const Request& request) {
   return request.for_plan ? gpu::Compilation::if_available : gpu::Compilation::once_it_pays;
 }
 
+/// A launch whose gate is closed takes a few percent of the time that FFT needs for this many outputs.
+constexpr Index outputs_a_gated_launch = 1'800'000;
+
 class Scheduler {
  public:
   Scheduler(const Request& request, const Canonical& canonical, const Weights& weights, Schedule& schedule)
@@ -117,9 +120,12 @@ class Scheduler {
 
   std::vector<Step> tiled_launches(Step step) const {
     step.fourier = nullptr;
+    step.problem.is_gated = true;
     std::vector<Step> steps =
         cuts_chains(step.problem) ? in_parts(step, sizes_, 0, 0).value_or(Stages()).steps : std::vector{step};
-    if (steps.size() > 4 || schedule_.engine == Engine::portable) return {};
+    if (std::ssize(steps) > step.problem.output_count() / outputs_a_gated_launch ||
+        schedule_.engine == Engine::portable)
+      return {};
     for (Step& part : steps) {
       prepare(part);
       if (part.launcher->is_general()) return {};

@@ -37,7 +37,7 @@ template <class Exec, class Kernel>
 void launch_on_host(const Exec& exec, const Kernel& kernel) {
   Kokkos::TeamPolicy<Exec> policy(exec, static_cast<int>(kernel.tiling.tile_count), 1);
   policy.set_chunk_size(1).set_scratch_size(1, Kokkos::PerTeam(kernel.tiling.scratch.bytes + page_bytes));
-  Kokkos::parallel_for(Kernel::label, policy, HostTeamFunctor<Exec, Kernel>{kernel});
+  host::with_live_threads([&] { Kokkos::parallel_for(Kernel::label, policy, HostTeamFunctor<Exec, Kernel>{kernel}); });
 }
 
 #else

@@ -93,6 +93,15 @@ FALTUNG_DEVICE void store_if(T* to, const T& value, int position, int limit) {
 #undef FALTUNG_STORE_IF
 }
 
+/// `first + n * stride` for a constant n, in one instruction. The compiler would step a 64-bit offset, and add that.
+template <class T>
+FALTUNG_DEVICE T* element_at(T* first, int n, int stride) {
+  T* element;
+  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(element) : "r"(stride), "r"(n * static_cast<int>(sizeof(T))), "l"(first));
+  __builtin_assume(__isGlobal(element));
+  return element;
+}
+
 /// Starts to bring the line of an element into the L2 cache.
 FALTUNG_DEVICE void prefetch(const void* element) { asm volatile("prefetch.global.L2 [%0];" ::"l"(element)); }
 

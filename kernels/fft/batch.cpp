@@ -113,7 +113,8 @@ class BatchConvolver final : public Convolver {
     load(Stage::survey, "survey", problem.sum_type);
     load(Stage::choose, "choose", real_type(problem));
     load(Stage::gather, "gather", problem.sum_type);
-    load(Stage::verify, "verify", problem.sum_type);
+    load(Stage::settle, "settle", problem.sum_type);
+    load(Stage::judge, "judge", problem.sum_type);
     load(Stage::widen, "widen", real_type(problem));
     load(Stage::multiply, shape.planar ? "sum_planes" : "multiply", real_type(problem));
     load(Stage::scatter, "scatter", problem.sum_type);
@@ -125,7 +126,7 @@ class BatchConvolver final : public Convolver {
 
   Index workspace_bytes() const override {
     return alignment + work_offset() +
-           greater(greater(of_samples_->work_bytes(), of_filters_->work_bytes()), marks_bytes());
+           greater(greater(of_samples_->work_bytes(), of_filters_->work_bytes()), 2 * marks_bytes());
   }
 
   void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
@@ -134,23 +135,26 @@ class BatchConvolver final : public Convolver {
     launch_plain(context.stream, spread_, arguments, tiles_.filters, tiles_.spectrum);
     for (Index first = 0; first < tiles_.filters; first += filters_at_once_) {
       void* spectra = static_cast<std::byte*>(context.spectra) + filter_bytes(first);
-      of_filters_->run(context.stream, spectra, arguments.spare_marks, false);
+      of_filters_->run(context.stream, spectra, arguments.widened_marks, false);
     }
   }
 
   /// What a short last batch leaves of the one before is transformed too, and never read.
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
+    set_gate(arguments, context, static_cast<double>(problem.output_count()) / 2);
     for (Index first = 0; first < arguments.tiles.total(); first += count_) {
       const Index count = lesser(count_, arguments.tiles.total() - first);
       arguments.first_transform = static_cast<unsigned>(first);
       for_each_stage(arguments, count, [&](Stage stage, const Arguments& given, Index threads) {
         if (stage != Stage::forward && stage != Stage::inverse)
           return launch_plain(context.stream, kernels_.at(stage), given, count, threads);
-        of_samples_->run(context.stream, given.batch, given.spare_marks, stage == Stage::inverse);
+        of_samples_->run(context.stream, given.batch, given.widened_marks, stage == Stage::inverse);
       });
     }
   }
+
+  bool may_give_way(const Problem& /*problem*/) const override { return true; }
 
   std::string describe() const override {
     return std::string("kernel: vendor fft") + (shape_.planar ? " of planes, " : ", ") + std::to_string(count_) +
@@ -184,7 +188,7 @@ class BatchConvolver final : public Convolver {
             .outliers = batch + bytes_of(count_) + marks_bytes() + count_ * Index{sizeof(TileRecord)},
             .most_outliers = most_outliers(problem),
             .marks = batch + bytes_of(count_),
-            .spare_marks = batch + work_offset()};
+            .widened_marks = batch + work_offset()};
   }
 
   Problem problem_;

@@ -20,11 +20,8 @@ struct Size {
 };
 
 constexpr double too_large = std::numeric_limits<double>::infinity();
-constexpr std::array sizes{Size{{16, 16, 8}, 7.8, 14, false}, Size{{16, 16, 16}, 8.5, 14, true},
-                           Size{{32, 16, 16}, 8.2, 16, false}, Size{{32, 32, 16}, 8.4, too_large, true}};
-
-/// How much longer a direct sum takes in a block's tile than in the direct kernels.
-constexpr double tile_sums_slowness = 2.5;
+constexpr std::array sizes{Size{{16, 16, 8}, 8.6, 16, false}, Size{{16, 16, 16}, 9.4, 16, true},
+                           Size{{32, 16, 16}, 9.0, 17.5, false}, Size{{32, 32, 16}, 9.2, too_large, true}};
 
 /// What a point costs on top where the last axis is a batch, and the tile takes only a part of each sector of memory.
 double scatter_cost(const Problem& problem, const Shape& shape) {
@@ -120,13 +117,7 @@ class BlockConvolver final : public Convolver {
 
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
-    if (context.gate != nullptr) {
-      static_assert(sizeof(GateState) == gate_bytes);
-      context.stream.fill_bytes(context.gate, 0, gate_bytes);
-      arguments.gate = static_cast<GateState*>(context.gate);
-      const double outputs = static_cast<double>(problem.output_count()) / arguments.tiles.total();
-      arguments.gate_limit = static_cast<unsigned>(gate_scouts * 1.15 * outputs / tile_sums_slowness);
-    }
+    set_gate(arguments, context, gate_scouts * static_cast<double>(problem.output_count()) / arguments.tiles.total());
     launch_blocks(context.stream, arguments, arguments.tiles.total());
   }
 

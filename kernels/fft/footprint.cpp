@@ -19,6 +19,8 @@ void set_pitches(Footprint& footprint, const Problem& problem, const Tiles& tile
     footprint.taps[a] = Divisor::of(axis.taps);
     footprint.tap_pitches[a] = axis.taps == 1 ? 0 : static_cast<unsigned>(axis.dilation) * footprint.pitches[a];
     footprint.dilations[a] = Divisor::of(axis.taps == 1 ? 1 : axis.dilation);
+    if (a == tiles.lead) footprint.plane = Divisor::of(footprint.pitches[a]);
+    if (a != tiles.lead) footprint.plane_reach += static_cast<unsigned>(axis.taps - 1) * footprint.tap_pitches[a];
     footprint.weight_pitches[a] = problem.has_factors() ? 1 : weight_pitch;
     weight_pitch *= static_cast<unsigned>(axis.taps);
   }
@@ -41,10 +43,15 @@ void add_widenings(Footprint& footprint, Index taps, Index pitch, int radix) {
 /// Steps of irrational parts of the axes cover the taps evenly.
 void set_witnesses(Footprint& footprint, const Problem& problem) {
   constexpr double primes[max_rank] = {5, 2, 3, 7, 11, 13, 17, 19};
+  constexpr int neighbours = 12;
+  int last = problem.rank - 1;
+  while (!problem.axes[last].filtered) --last;
   for (int n = 0; n < most_witnesses; ++n) {
     for (int a = 0; a < problem.rank; ++a) {
       const Axis& axis = problem.axes[a];
-      const auto step = static_cast<Index>(std::fmod(n * std::sqrt(primes[a]), 1) * static_cast<double>(axis.taps));
+      Index step = static_cast<Index>(std::fmod(n * std::sqrt(primes[a]), 1) * static_cast<double>(axis.taps));
+      if (n < lesser<Index>(neighbours, problem.axes[last].taps))
+        step = a != last ? 0 : n % 2 == 0 ? n / 2 : axis.taps - (n + 1) / 2;
       footprint.witnesses[n] += static_cast<unsigned>((axis.centre + step) % axis.taps) * footprint.tap_pitches[a];
     }
   }

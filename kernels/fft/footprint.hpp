@@ -15,11 +15,13 @@ struct Footprint {
   unsigned pitches[max_rank] = {};  ///< from one sample to the next, in points
   int steps = 0;
   Widening widenings[most_widenings] = {};
-  /// The distances to a few taps: the centre, and then some from all over. In ordinary data, they show that the
-  /// footprint holds a loud sample at less cost than the Widenings.
+  /// The distances to a few taps: the centre, its neighbours in memory, and then some from all over. In ordinary data,
+  /// they show that the footprint holds a loud sample at less cost than the Widenings.
   unsigned witnesses[most_witnesses] = {};
   Divisor taps[max_rank];
   Divisor dilations[max_rank];
+  Divisor plane;             ///< the points from one index of the lead axis to the next
+  unsigned plane_reach = 0;  ///< how far the taps reach within that
   unsigned tap_pitches[max_rank] = {};
   unsigned weight_pitches[max_rank] = {};
   float transform_cost = 0;  ///< for the Ledger
@@ -50,16 +52,19 @@ struct TapWeight {
     }
   }
 
-  /// A real weight is not taken for a complex one, whose 0 would turn an infinity into a NaN.
-  template <class Sum>
-  FALTUNG_INLINE Sum times_plus(const Sum& x, const Sum& sum) const {
-    const Complex<Real> weight = problem.has_factors() ? product : weight_at<Real>(problem, weights, index);
-    if constexpr (is_complex<Sum>) {
-      if (holds_complex(problem.weight_type)) return multiply_add<false>(weight, x, sum);
-    }
-    return multiply_add<false>(weight.real, x, sum);
+  FALTUNG_INLINE Complex<Real> value() const {
+    return problem.has_factors() ? product : weight_at<Real>(problem, weights, index);
   }
 };
+
+/// w * x + sum. A real weight is not taken for a complex one, whose 0 would turn an infinity into a NaN.
+template <class Sum>
+FALTUNG_INLINE Sum add_weighted(const Problem& problem, const Complex<RealOf<Sum>>& w, const Sum& x, const Sum& sum) {
+  if constexpr (is_complex<Sum>) {
+    if (holds_complex(problem.weight_type)) return multiply_add<false>(w, x, sum);
+  }
+  return multiply_add<false>(w.real, x, sum);
+}
 
 /// The Footprint in tiles whose points lie in one line, but for a `gap` after each index of the slowest axis. A
 /// Widening joins up to `radix` marks, which is at least 4. A transform takes as long as `multiply_adds` do in direct

@@ -1,5 +1,6 @@
 // Overlap-save on the host: the choice of a tile, and the threads that share the tiles.
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <faltung/kernels/fft/convolvers.hpp>
 #include <faltung/kernels/fft/host_guard.hpp>
 #include <faltung/kernels/fft/host_tile.hpp>
+#include <faltung/kernels/host/engine.hpp>
 #include <faltung/kernels/host/scratch.hpp>
 
 namespace faltung::detail::fft {
@@ -85,17 +87,35 @@ class HostConvolver final : public Convolver {
 
   void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
     const Tiles tiles = cut(problem, shape_);
-    for_each(tiles.filters, problem, {.weights = weights}, tiles, context, [&](const Bench& bench, unsigned filter) {
-      traits(context, filter) = transform_filter(bench, filter, spectrum(context, filter));
-    });
+    share_out(tiles.filters, problem, {.weights = weights}, tiles, context,
+              [&](const Bench& bench, unsigned first, unsigned end) {
+                for (unsigned filter = first; filter < end; ++filter) {
+                  traits(context, filter) = transform_filter(bench, filter, spectrum(context, filter));
+                }
+              });
   }
 
+  /// Every few transforms are scouts, which a thread does first. If they cost more than their direct sums would, the
+  /// direct engine does everything over. Whether it does depends on the samples alone.
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     const Tiles tiles = cut(problem, shape_);
-    for_each(tiles.total(), problem, operands, tiles, context, [&](const Bench& bench, unsigned transform) {
-      const unsigned filter = tiles.filter_of(transform);
-      convolve_tiles(bench, transform, spectrum(context, filter), traits(context, filter));
+    const unsigned scout_stride = std::min(tiles.total(), 13U);
+    const bool may_give_way = can_be_overwritten(problem) && tiles.total() >= 4;
+    const double limit = 1.1 * static_cast<double>(problem.output_count()) / tiles.total() *
+                         ((tiles.total() + (scout_stride - 1) / 2) / scout_stride);
+    std::atomic<Index> cost = 0;
+    const auto gives_way = [&] { return may_give_way && static_cast<double>(cost) > limit; };
+    share_out(tiles.total(), problem, operands, tiles, context, [&](const Bench& bench, unsigned first, unsigned end) {
+      for (const bool scouts : {true, false}) {
+        for (unsigned n = first; n < end && !gives_way(); ++n) {
+          if (scouts != (may_give_way && n % scout_stride == scout_stride / 2)) continue;
+          const unsigned filter = tiles.filter_of(n);
+          const float spent = convolve_tiles(bench, n, spectrum(context, filter), traits(context, filter));
+          if (scouts) cost += static_cast<Index>(spent);
+        }
+      }
     });
+    if (gives_way()) host::run_uncut(problem, operands, context.threads);
   }
 
   std::string describe() const override {
@@ -119,10 +139,10 @@ class HostConvolver final : public Convolver {
     return *reinterpret_cast<FilterTraits*>(spectrum(context, filter) + array_bytes_);
   }
 
-  /// Calls `work(bench, n)` for each n below `count`. A thread takes a run of them, whose tiles overlap.
+  /// Calls `work(bench, first, end)` with each thread's run of the numbers below `count`, whose tiles overlap.
   template <class Work>
-  void for_each(Index count, const Problem& problem, const Operands& operands, const Tiles& tiles,
-                const Context& context, const Work& work) const {
+  void share_out(Index count, const Problem& problem, const Operands& operands, const Tiles& tiles,
+                 const Context& context, const Work& work) const {
     const Index tasks = lesser(lesser<Index>(context.threads.count, count), slots_ == 0 ? count : slots_);
     const host::Scratch scratch(slots_ == 0 ? tasks * slot_bytes_ : 0);
     void* memory = slots_ == 0 ? scratch.data() : context.workspace;
@@ -135,7 +155,7 @@ class HostConvolver final : public Convolver {
       const Bench bench{
           problem, operands, tiles, footprint_, fftw_, mine, mine + array_bytes_, mine + 2 * array_bytes_};
       try {
-        for (Index n = count * t / tasks; n < count * (t + 1) / tasks; ++n) work(bench, static_cast<unsigned>(n));
+        work(bench, static_cast<unsigned>(count * t / tasks), static_cast<unsigned>(count * (t + 1) / tasks));
       } catch (...) {
         const std::scoped_lock lock(mutex);
         error = std::current_exception();

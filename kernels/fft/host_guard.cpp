@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include <faltung/kernels/host/vectorized.hpp>
+
 namespace faltung::detail::fft {
 namespace {
 
@@ -33,6 +35,13 @@ int loudness(const Sum& x) {
   }
 }
 
+using Shorts [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = short;
+
+Shorts greater_sizes(Shorts sizes, const void* numbers) {
+  const Shorts others = *static_cast<const Shorts*>(numbers) & 0x7fff;
+  return sizes > others ? sizes : others;
+}
+
 /// Writes the top of each group of `count` numbers, of which only the exponent is right, and returns how many there
 /// are. An exponent is within the upper 16 bits, and every vector unit has a maximum of those.
 template <class Real>
@@ -40,14 +49,13 @@ Index find_tops(const Real* __restrict numbers, Index count, Real* __restrict to
   constexpr Index lanes = 32 / sizeof(Real);
   Index groups = 0;
   for (Index first = 0; first + lanes <= count; first += run_length, groups += lanes) {
-    short most[16] = {};
+    Shorts most[2] = {};
     for (Index n = first, end = std::min(first + run_length, count); n + lanes <= end; n += lanes) {
-      short bits[16];
-      std::memcpy(bits, numbers + n, sizeof(bits));
-#pragma GCC unroll 1
-      for (int k = 0; k < 16; ++k) most[k] = std::max<short>(most[k], static_cast<short>(bits[k] & 0x7fff));
+      most[0] = greater_sizes(most[0], numbers + n);
+      most[1] = greater_sizes(most[1], numbers + n + lanes / 2);
     }
-    std::memcpy(tops + groups, most, sizeof(most));
+    *reinterpret_cast<Shorts*>(tops + groups) = most[0];
+    *reinterpret_cast<Shorts*>(tops + groups + lanes / 2) = most[1];
   }
   return std::copy(numbers + count / lanes * lanes, numbers + count, tops + groups) - tops;
 }
@@ -88,7 +96,19 @@ HostGuard<Sum>::HostGuard(const Problem& problem, const Footprint& footprint, co
 }
 
 template <class Sum>
-bool HostGuard<Sum>::next(Sum* samples, Sum* __restrict points) {
+bool HostGuard<Sum>::next(Sum* samples, Sum* points) {
+  return host::vectorized([&] { return look(samples, points); });
+}
+
+template <class Sum>
+float HostGuard<Sum>::cost() const {
+  constexpr float slowness = 1.25F;  // of direct sums on small boxes
+  return ledger_.spent() +
+         (is_first_ && suits_ ? 0 : slowness * static_cast<float>(count(Verdict::direct, Verdict::direct)));
+}
+
+template <class Sum>
+bool HostGuard<Sum>::look(Sum* samples, Sum* __restrict points) {
   if (!suits_) {
     revise([](Verdict verdict, unsigned char) { return verdict == Verdict::open ? Verdict::direct : verdict; });
     return has_open_ = false;
@@ -175,6 +195,7 @@ void HostGuard<Sum>::settle_not_finite(Sum* samples, bool infinities) {
     has_any = has_any || std::memchr(marks, 1, static_cast<unsigned>(points_)) != nullptr;
   }
   if (!has_any) return;
+  ledger_.book(0.3F * footprint_.transform_cost);
   spread();
   const Verdict spoilt = infinities || renormalizes_ ? Verdict::direct : Verdict::not_a_number;
   revise([=](Verdict verdict, unsigned char found) {
@@ -209,6 +230,7 @@ bool HostGuard<Sum>::peel(Sum* samples, int part) {
     outliers_.push_back({std::exchange(samples[n], Sum{}), static_cast<unsigned>(part * points_ + n)});
   }
   ceilings_[part] = ceiling;
+  ledger_.book(0.15F * footprint_.transform_cost);
   return true;
 }
 
@@ -243,6 +265,7 @@ bool HostGuard<Sum>::decide() {
   };
   if (is_first_ && !has(open) && !has(direct)) {
     has_open_ = false;
+    ledger_.book(footprint_.transform_cost);
     return has(unsigned_sum) || has(transform);
   }
 

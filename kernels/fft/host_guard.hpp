@@ -33,6 +33,9 @@ class HostGuard {
 
   bool has_open() const { return has_open_; }
 
+  /// What the tiles take in all, once none is open, in outputs of the direct engine.
+  float cost() const;
+
   /// Those that must be added to all sums but the direct ones.
   const std::vector<Outlier<Sum>>& outliers() const { return outliers_; }
 
@@ -41,6 +44,7 @@ class HostGuard {
   bool next(Sum* samples, Sum* points);
 
  private:
+  bool look(Sum* samples, Sum* points);
   void begin(Sum* samples);
   void silence(Sum* samples) const;
   bool find_levels(const Sum* samples);

@@ -1,12 +1,14 @@
 #include <faltung/kernels/fft/host_tile.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <utility>
 
 #include <faltung/kernels/common/chains.hpp>
 #include <faltung/kernels/fft/host_guard.hpp>
 #include <faltung/kernels/host/engine.hpp>
+#include <faltung/kernels/host/vectorized.hpp>
 
 namespace faltung::detail::fft {
 namespace {
@@ -43,12 +45,16 @@ class Tile {
     exists_ = bench.tiles.visit(problem_, transform, part, parts, [&](int a, const Piece& piece) {
       if (bench.tiles.extents[a].value > 1) along_ = std::max(along_, a);
       pieces_[a] = piece;
+      is_full_ = is_full_ && piece.samples == static_cast<int>(bench.tiles.extents[a].value);
       outputs_.axes[a] = {0, piece.outputs};
     });
   }
 
-  /// The samples must be 0.
-  void load() const {
+  /// With zeros wherever no output reads.
+  void load(const Planes& planes) const {
+    const Index kept = exists_ && is_full_ ? planes.points : 0;
+    for (Index plane = 0; plane < planes.count; ++plane)
+      std::fill_n(samples_ + plane * planes.pitch() + kept, planes.pitch() - kept, Sum{});
     if (exists_) load_rows(0, samples_, 0, 1);
   }
 
@@ -61,8 +67,10 @@ class Tile {
 
   /// Writes the outputs that the guard has just settled. Their points are in this `unit`.
   void store(Real unit) const {
-    for_each_row(outputs_, [&](const Row& row, Index point, Index offset, const Position&) {
-      store_row(row, points_ + point * parts, offset, unit);
+    host::vectorized([&] {
+      for_each_row(outputs_, [&](const Row& row, Index point, Index offset, const Position&) {
+        store_row(row, points_ + point * parts, offset, unit);
+      });
     });
   }
 
@@ -98,9 +106,7 @@ class Tile {
   static constexpr double starting_cost = 5e5;
 
   /// Whether direct sums can go straight to the output, over any that a transform gave.
-  bool may_overwrite() const {
-    return problem_.beta.is(0) && (problem_.output_type == problem_.sum_type || !cuts_chains(problem_));
-  }
+  bool may_overwrite() const { return can_be_overwritten(problem_); }
 
   /// Calls `function(verdict)` with a constant, if all of a row has a Verdict of the commonest kinds.
   template <class Function>
@@ -114,6 +120,18 @@ class Tile {
       return row[0] <= Verdict::direct;
     }
     return true;
+  }
+
+  /// The rows of a tile are too short for the hardware to learn where the next ones are.
+  void prefetch_ahead(const Sum* array, Index offset, Index count, Index Axis::*stride) const {
+    constexpr Index rows_ahead = 2;
+    if (along_ == 0) return;
+    const auto row = reinterpret_cast<std::uintptr_t>(array) +
+                     (offset + rows_ahead * problem_.axes[along_ - 1].*stride) * sizeof(Sum);
+    for (Index at = 0; at < std::min<Index>(count * Index{sizeof(Sum)}, 2048); at += host::cache_line) {
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(row + at));  // NOLINT(performance-no-int-to-ptr): it may be outside the array
+    }
   }
 
   /// From one output to the next, in points.
@@ -208,7 +226,7 @@ class Tile {
         weights += first * axis.bank_stride * size_of(block.weight_type);
       }
     }
-    host::run_uncut(block, {input, output, weights, weights});
+    host::run_uncut(block, {input, output, weights, weights}, {});
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): one level for each axis
@@ -238,6 +256,7 @@ class Tile {
     for (Index n = 0; n < begin; ++n) load_folded(n);
     if (problem_.input_type == element_type<Sum>()) {
       const auto* from = static_cast<const Sum*>(operands_.input);
+      if (stride == 1) prefetch_ahead(from, offset + first, count, &Axis::input_stride);
       if (stride == 1 && begin < end)
         std::memcpy(static_cast<void*>(to + begin), from + offset + first + begin, (end - begin) * sizeof(Sum));
       for (Index n = begin; n < end && stride != 1; ++n) to[n] = from[offset + (first + n) * stride];
@@ -264,6 +283,7 @@ class Tile {
     Sum* const to = static_cast<Sum*>(operands_.output) + (is_plain ? offset : 0);
     const auto store_all = [&, count = row.count](Verdict verdict) {
       if (stride == 1 && !scaling.scales) {
+        prefetch_ahead(to, 0, count, &Axis::output_stride);
         for (Index n = 0; n < count; ++n) to[n] = sum_of(verdict, from[n * parts], unit);
       } else {
         for (Index n = 0; n < count; ++n) to[n * stride] = scaling.scaled(sum_of(verdict, from[n * parts], unit));
@@ -287,6 +307,7 @@ class Tile {
   Box outputs_ = {};
   int along_ = 0;
   bool exists_ = false;
+  bool is_full_ = true;
 };
 
 template <class Real>
@@ -327,21 +348,22 @@ void add_outliers(const Bench& bench, unsigned transform, const std::vector<Outl
     }
     if (rest > 0) return;
     for (unsigned tap = 0; tap < footprint.taps[last].value; ++tap, distance += footprint.tap_pitches[last]) {
-      auto weight = first;
-      weight.move(last, tap);
+      auto along = first;
+      along.move(last, tap);
+      const auto weight = along.value();
       for (const Outlier<Sum>& outlier : outliers) {
         const int part = outlier.point >= points ? 1 : 0;
         const Index point = outlier.point - part * points - distance;
         if (point < 0) continue;
         Sum& sum = static_cast<Sum*>(bench.samples)[point * parts + part];
-        sum = weight.times_plus(outlier.sample, sum);
+        sum = add_weighted(problem, weight, outlier.sample, sum);
       }
     }
   }
 }
 
 template <class Sum>
-void convolve_as(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
+float convolve_as(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
   using Point = Complex<RealOf<Sum>>;
   constexpr int parts = tiles_per_transform<Sum>;
   const Index points = bench.fftw.planes().size();
@@ -350,16 +372,17 @@ void convolve_as(const Bench& bench, unsigned transform, const void* spectrum, c
                               {bench, transform, parts - 1, guard.verdicts(parts - 1)}};
   for (int part = 0; part < parts; ++part) tiles[part].open();
   while (guard.has_open()) {
-    std::fill_n(static_cast<Point*>(bench.spare), points, Point{});
-    for (int part = 0; part < parts; ++part) tiles[part].load();
+    for (int part = 0; part < parts; ++part) tiles[part].load(bench.fftw.planes());
     if (guard.next(static_cast<Sum*>(bench.spare), static_cast<Sum*>(bench.samples)))
-      correlate_points(bench, static_cast<const Point*>(spectrum));
+      host::vectorized([&] { correlate_points(bench, static_cast<const Point*>(spectrum)); });
     const bool has_outliers = !guard.outliers().empty();
     for (int part = 0; part < parts && has_outliers; ++part) tiles[part].resolve(guard.unit(part));
     if (has_outliers) add_outliers(bench, transform, guard.outliers());
     for (int part = 0; part < parts; ++part) tiles[part].store(has_outliers ? 1 : guard.unit(part));
   }
+  const float cost = guard.cost();
   for (int part = 0; part < parts; ++part) tiles[part].sum_the_rest(points);
+  return cost;
 }
 
 template <class Real>
@@ -390,12 +413,16 @@ FilterTraits transform_as(const Bench& bench, unsigned filter, void* spectrum) {
 
 }  // namespace
 
+bool can_be_overwritten(const Problem& problem) {
+  return problem.beta.is(0) && (problem.output_type == problem.sum_type || !cuts_chains(problem));
+}
+
 FilterTraits transform_filter(const Bench& bench, unsigned filter, void* spectrum) {
   if (holds_doubles(bench.problem.sum_type)) return transform_as<double>(bench, filter, spectrum);
   return transform_as<float>(bench, filter, spectrum);
 }
 
-void convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
+float convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
   switch (bench.problem.sum_type) {
     case ElementType::float32: return convolve_as<float>(bench, transform, spectrum, traits);
     case ElementType::float64: return convolve_as<double>(bench, transform, spectrum, traits);

@@ -18,10 +18,14 @@ struct Bench {
   void* guard;  ///< the memory of a HostGuard
 };
 
+/// Whether the direct engine can write over outputs that FFT has written.
+bool can_be_overwritten(const Problem& problem);
+
 /// Works out the spectrum of one filter, and returns its traits.
 FilterTraits transform_filter(const Bench& bench, unsigned filter, void* spectrum);
 
-/// Writes the outputs of one transform's tiles. The direct engine sums those that no transform gives.
-void convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits);
+/// Writes the outputs of one transform's tiles. The direct engine sums those that no transform gives. Returns how
+/// many outputs that engine would have done in the time.
+float convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits);
 
 }  // namespace faltung::detail::fft

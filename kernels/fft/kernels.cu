@@ -20,7 +20,8 @@ FALTUNG_PLAIN_KERNEL(spread_f64, 3, spread_kernel<double>)
 #define FALTUNG_KERNELS_OF_SUMS(type, Sum, blocks)                    \
   FALTUNG_PLAIN_KERNEL(survey_##type, blocks, survey_kernel<Sum>)     \
   FALTUNG_PLAIN_KERNEL(gather_##type, blocks, gather_kernel<Sum>)     \
-  FALTUNG_PLAIN_KERNEL(verify_##type, blocks, verify_kernel<Sum>)     \
+  FALTUNG_PLAIN_KERNEL(settle_##type, 1, settle_kernel<Sum>)          \
+  FALTUNG_PLAIN_KERNEL(judge_##type, blocks, judge_kernel<Sum>)       \
   FALTUNG_PLAIN_KERNEL(scatter_##type, blocks, scatter_kernel<Sum>)   \
   FALTUNG_PLAIN_KERNEL(regather_##type, blocks, regather_kernel<Sum>) \
   FALTUNG_PLAIN_KERNEL(direct_##type, 2, direct_kernel<Sum>)

@@ -5,6 +5,7 @@
 
 #include <faltung/backends/module.hpp>
 #include <faltung/kernels/fft/device/arguments.hpp>
+#include <faltung/kernels/fft/engine.hpp>
 
 namespace faltung::detail::fft {
 
@@ -16,6 +17,12 @@ inline ElementType real_type(const Problem& problem) { return weight_type(proble
 
 /// Launches one of the plain kernels, with `threads` for each of `items` transforms or filters.
 void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments arguments, Index items, Index threads);
+
+/// How much longer a direct sum takes in a tile of FFT than in the direct kernels.
+inline constexpr double tile_sums_slowness = 2.5;
+
+/// Closes the gate, if there is one. It opens once the kernels have booked more than `outputs` take in direct kernels.
+void set_gate(Arguments& arguments, const Context& context, double outputs);
 
 /// The source of the block kernel `faltung_fft` for a Problem's types.
 Source block_source(const Problem& problem, const Radices& radices);

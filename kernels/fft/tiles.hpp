@@ -14,7 +14,7 @@
 namespace faltung::detail::fft {
 
 /// A tile's share of one axis.
-struct Piece {
+struct alignas(16) Piece {
   Index first;  ///< its first output
   int outputs;
   int samples;  ///< those that these outputs read; the rest of the tile is 0

@@ -81,6 +81,7 @@ StreamArguments Grid::arguments(const Problem& problem, const Operands& operands
   arguments.output = operands.output;
   arguments.weights = spec_.weights_in_memory ? operands.weights : nullptr;
   arguments.gate = operands.gate;
+  arguments.blocks = blocks();
   arguments.fill = Constant::of(problem.fill);
   arguments.alpha = Constant::of(problem.alpha);
   arguments.beta = Constant::of(problem.beta);

@@ -22,8 +22,8 @@ std::string key_of(Device device, const Problem& problem, const Hints& hints) {
   key.reserve(sizeof(Problem));
   append(key, reinterpret_cast<std::intptr_t>(state_of(device)), problem.rank, problem.form, problem.input_type,
          problem.output_type, problem.sum_type, problem.weight_type, problem.renormalize, problem.widened,
-         problem.alpha.is(1), problem.beta.is(0), stages_samples_as_given(problem), hints.host_weights == nullptr,
-         hints.misalignment);
+         problem.is_gated, problem.alpha.is(1), problem.beta.is(0), stages_samples_as_given(problem),
+         hints.host_weights == nullptr, hints.misalignment);
   for (int a = 0; a < problem.rank; ++a) {
     const Axis& axis = problem.axes[a];
     append(key, axis.input_extent, axis.input_stride, axis.output_extent, axis.output_stride, axis.origin, axis.taps,

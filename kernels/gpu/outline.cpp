@@ -46,6 +46,7 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.may_negate = has_odd_side(problem);
   spec.may_scale = !problem.alpha.is(1);
   spec.may_accumulate = !problem.beta.is(0);
+  spec.is_gated = problem.is_gated;
   spec.unit_stride = mapping.x.input_stride == 1 && mapping.x.output_stride == 1;
 
   spec.has_gaps = mapping.has_gaps();

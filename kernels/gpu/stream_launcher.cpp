@@ -36,6 +36,9 @@ class StreamLauncher final : public Launcher {
         shared_bytes_(greater(frame_of(spec_).bytes, design.least_shared_bytes)),
         resident_(resident_blocks(kernel_, frame_of(spec_).threads, shared_bytes_)),
         grid_(problem, design, kernel_.device().properties().multiprocessors, resident_),
+        blocks_(problem.is_gated && spec_.is_gated
+                    ? lesser<unsigned>(grid_.blocks(), resident_ * kernel_.device().properties().multiprocessors)
+                    : grid_.blocks()),
         name_(name_of(problem, spec_, specialised)) {}
 
   void launch(const StreamRef& stream, const Problem& problem, const Operands& operands) const override {
@@ -43,7 +46,7 @@ class StreamLauncher final : public Launcher {
     WeightParameter weights;
     grid_.gather_weights(operands, weights);
     std::array<void*, 2> parameters{&arguments, &weights};
-    detail::launch(stream, kernel_, {grid_.blocks(), static_cast<unsigned>(grid_.frame().threads), shared_bytes_},
+    detail::launch(stream, kernel_, {blocks_, static_cast<unsigned>(grid_.frame().threads), shared_bytes_},
                    parameters.data());
   }
 
@@ -77,6 +80,7 @@ class StreamLauncher final : public Launcher {
   std::size_t shared_bytes_;
   int resident_;
   Grid grid_;
+  unsigned blocks_;
   std::string name_;
 };
 

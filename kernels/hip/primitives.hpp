@@ -85,6 +85,12 @@ FALTUNG_DEVICE void store_if(T* to, const T& value, int position, int limit) {
   if (position < limit) *to = value;
 }
 
+/// `first + n * stride`.
+template <class T>
+FALTUNG_DEVICE T* element_at(T* first, int n, int stride) {
+  return first + Index{n} * stride;
+}
+
 /// These GPUs have no instruction for it.
 FALTUNG_DEVICE void prefetch(const void* /*element*/) {}
 

@@ -64,20 +64,20 @@ Problem uncut(Problem problem) {
   return problem;
 }
 
-void run_uncut(const Problem& problem, const Operands& operands) {
+void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads) {
   const bool is_box = problem.form == Form::dense && !problem.renormalize && problem.output_type == problem.sum_type;
   if (is_box && (holds_doubles(problem.sum_type) || !totals_in_double(problem.weight_count()))) {
     const Cut cut = Cut::of(problem);
     Operands own = operands;
     for (Index n = 0; n < cut.count(problem); ++n) {
       const Problem part = cut.part(problem, n);
-      run(part, own, {});
+      run(part, own, threads);
       own.weights = static_cast<const Byte*>(own.weights) + part.weight_count() * size_of(part.weight_type);
     }
     return;
   }
-  if (!run_tiled(uncut(problem), operands, problem.weight_type, {}, instruction_set()))
-    run_general(problem, operands, {});
+  if (!run_tiled(uncut(problem), operands, problem.weight_type, threads, instruction_set()))
+    run_general(problem, operands, threads);
 }
 
 std::string kernel_name(const Problem& problem) { return name_of(Tiling(as_expected(problem), instruction_set(), 1)); }

@@ -20,8 +20,8 @@ void run(const Problem& problem, const Operands& operands, const Threads& thread
 /// not the defined ones.
 Problem uncut(Problem problem);
 
-/// Sums on the calling thread, as accurately as `run` but on the tiles: in parts, or else as `uncut(problem)`.
-void run_uncut(const Problem& problem, const Operands& operands);
+/// Sums as accurately as `run` but on the tiles: in parts, or else as `uncut(problem)`.
+void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads);
 
 /// The name of the kernel that `run` takes. It throws what `run` would throw before it writes anything.
 std::string kernel_name(const Problem& problem);

@@ -107,7 +107,7 @@ bool in_batches(const Problem& problem, const Operands& operands, bool reversed)
   std::vector<TileRecord> records(tiles.total());
   std::vector<Marks> marks(batch.size() / plain_points);
   std::vector<Outlier<Sum>> outliers(Index{tiles.total()} * most_outliers(problem));
-  std::vector<Marks> spare_marks(marks.size());
+  std::vector<Marks> widened_marks(2 * marks.size());
   const Arguments arguments{.problem = problem,
                             .operands = operands,
                             .tiles = tiles,
@@ -119,7 +119,7 @@ bool in_batches(const Problem& problem, const Operands& operands, bool reversed)
                             .outliers = outliers.data(),
                             .most_outliers = most_outliers(problem),
                             .marks = marks.data(),
-                            .spare_marks = spare_marks.data()};
+                            .widened_marks = widened_marks.data()};
   using Real = RealOf<Sum>;
   emulate_plain(spread_kernel<Real>, arguments, tiles.filters, tiles.spectrum);
   transform_each(spectra, tiles.line, -1);
@@ -127,7 +127,8 @@ bool in_batches(const Problem& problem, const Operands& operands, bool reversed)
       {Stage::survey, survey_kernel<Sum>},
       {Stage::choose, choose_kernel<Real>},
       {Stage::gather, gather_kernel<Sum>},
-      {Stage::verify, verify_kernel<Sum>},
+      {Stage::settle, settle_kernel<Sum>},
+      {Stage::judge, judge_kernel<Sum>},
       {Stage::widen, widen_kernel},
       {Stage::scatter, scatter_kernel<Sum>},
       {Stage::multiply, planar ? sum_planes_kernel<Real> : multiply_kernel<Real>},

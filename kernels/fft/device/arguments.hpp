@@ -15,6 +15,13 @@ inline constexpr int plane_threads = 8;
 /// what its direct sums need.
 FALTUNG_INLINE constexpr int guard_bytes(int threads) { return 48 + 28 * threads; }
 
+/// Which tiles a block transforms.
+struct BlockPieces {
+  Piece pieces[2][max_rank];
+  unsigned transform;
+  bool exists[2];
+};
+
 /// The transform that one block does: three passes, with these radices. A thread holds `first` points.
 struct Radices {
   int first = 0;
@@ -29,7 +36,7 @@ struct Radices {
   FALTUNG_INLINE constexpr int pitch() const { return second * (third + 1) + lanes() % 16; }
   FALTUNG_INLINE constexpr int shared_points() const { return first * pitch(); }
   FALTUNG_INLINE constexpr int shared_bytes(int point_bytes) const {
-    return shared_points() * point_bytes + guard_bytes(threads());
+    return shared_points() * point_bytes + guard_bytes(threads()) + static_cast<int>(sizeof(BlockPieces));
   }
   /// The twiddle factors of the first pass, and then those of the second.
   FALTUNG_INLINE constexpr int twiddles() const { return points() + threads(); }
@@ -40,13 +47,14 @@ struct TileRecord {
   int exponents[2];   ///< of the Level of each tile
   unsigned outliers;  ///< they are listed if they are at most `Arguments::most_outliers`
   unsigned has_negative;
-  unsigned needs_marks;  ///< or else the transform gives every output
+  unsigned has_left_out;  ///< other than those
+  unsigned has_doubts;    ///< or else the transform gives every output
   unsigned has_direct;
 };
 
 /// Room for an Outlier of any type, and for how many a transform of a batch has it.
 inline constexpr int outlier_bytes = 24;
-inline constexpr int most_batch_outliers = 4 * plain_threads;
+inline constexpr int most_batch_outliers = 8 * plain_threads;
 
 /// See gate.hpp. It starts as zeros.
 struct GateState {
@@ -69,7 +77,7 @@ struct Arguments {
   Radices radices = {};
   void* twiddles = nullptr;
   bool makes_spectra = false;  ///< block n transforms the spread filter n in place, and does nothing else
-  GateState* gate = nullptr;   ///< only for a launch of at least two blocks for each scout
+  GateState* gate = nullptr;   ///< a block kernel needs at least two blocks for each scout
   unsigned gate_limit = 0;
 
   // For the kernels around a vendor's transforms.
@@ -80,8 +88,8 @@ struct Arguments {
   TileRecord* records = nullptr;
   void* outliers = nullptr;  ///< room for `most_outliers` of each transform
   unsigned most_outliers = 0;
-  void* marks = nullptr;  ///< 8 bytes for each thread
-  void* spare_marks = nullptr;
+  void* marks = nullptr;          ///< 8 bytes for each thread
+  void* widened_marks = nullptr;  ///< room for two sets, which may be the vendor's work area
   unsigned survey_stride = 1;
 
   /// The blocks' worth of each transform that its levels are chosen by.

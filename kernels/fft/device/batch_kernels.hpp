@@ -5,6 +5,7 @@
 // those that no loud sample does. The kernels for all that end at once where ordinary samples have no need of them.
 #pragma once
 
+#include <faltung/kernels/fft/device/gate.hpp>
 #include <faltung/kernels/fft/device/plain_kernels.hpp>
 #include <faltung/kernels/fft/device/tile_sums.hpp>
 
@@ -37,7 +38,7 @@ class BatchThread {
         points_(static_cast<Point<Real>*>(arguments.batch) + Index{mine.item} * arguments.tiles.points),
         marks_(static_cast<Marks*>(arguments.marks) + Index{mine.item} * threads_),
         record_(arguments.records[mine.item]),
-        strand_(arguments, transform_, mine.thread, points_ + mine.thread, threads_) {}
+        strand_(arguments, {transform_}, mine.thread, points_ + mine.thread, threads_) {}
 
   FALTUNG_DEVICE bool exists() const { return mine_.thread < threads_; }
 
@@ -79,7 +80,7 @@ class BatchThread {
 
   /// For a whole block: sorts the list, and takes the marks of its samples back.
   FALTUNG_DEVICE void settle_outliers() const {
-    if (!lists_outliers()) return raise(record_.needs_marks);
+    if (!lists_outliers()) return raise(record_.has_left_out);
     const Outliers<Sum> listed = outliers();
     for (unsigned n = mine_.thread; n < listed.count; n += plain_threads) {
       unsigned j = listed.list[n].point;
@@ -89,45 +90,39 @@ class BatchThread {
     sort<plain_threads, most_batch_outliers / plain_threads>(listed);
   }
 
-  /// Looks for a loud witness of each output, and for a negative one if the tile has any.
-  FALTUNG_DEVICE void verify() const {
-    const bool has_negative = !is_complex<Sum> && record_.has_negative != 0 && traits().has_negative == 0;
-    const unsigned wanted = (loud | (has_negative ? negative : 0U)) * for_each_point;
-    const Marks lacking = without_witness<mark_bits>({{wanted, parts == 2 ? wanted : 0}}, marks_, mine_.thread,
-                                                     arguments_.threads, arguments_.footprint);
-    if (!lacking.any()) return;
-    const Marks outputs = strand_.places().outputs;
-    FALTUNG_UNROLL
-    for (int n = 0; n < parts * plain_points; ++n) {
-      const int j = n % plain_points;
-      if (outputs.has(n / plain_points, j) && (lacking.words[n / plain_points] >> mark_bits * j & 15) != 0)
-        raise(record_.needs_marks);
-    }
-  }
-
+  /// The `first` time it writes the thread's outputs if they are beyond doubt. Otherwise it writes what the marks allow
+  /// of them the second time.
+  template <bool first>
   FALTUNG_DEVICE void scatter() const {
     Values values;
-    FALTUNG_UNROLL
-    for (unsigned j = 0; j < plain_points; ++j) {
-      const Point<Real> point = points_[mine_.thread + j * threads_];
-      values[j] = point.value;
-    }
+    const auto load = [&] {
+      FALTUNG_UNROLL
+      for (unsigned j = 0; j < plain_points; ++j) values[j] = Point<Real>(points_[mine_.thread + j * threads_]).value;
+    };
+    if (first && record_.has_left_out != 0) return raise(record_.has_doubts);
+    if (first) load();
     const TileRecord record = record_;
-    const bool keeps_signs = traits().has_negative == 0;
+    const bool keeps_signs = !is_complex<Sum> && traits().has_negative == 0;
     const Places places = strand_.places();
-    if (!places.outputs.any()) return;
+    const bool doubts = has_doubts(places.outputs, keeps_signs && record.has_negative != 0);
+    if (first && doubts) raise(record_.has_doubts);
+    Marks chosen = doubts == first ? Marks{} : places.outputs;
+    if (!chosen.any()) return;
+    if (!first) load();
     for_each_sample<Sum>(values,
                          [&](Sum& x, int part, int) { x = multiply(Level<Real>{record.exponents[part]}.unit(), x); });
-    Marks direct;
-    if (record.needs_marks != 0) {
-      direct = judge(values);
-      if ((places.outputs & direct).any()) raise(record_.has_direct);
+    if constexpr (!first) {
+      const Marks direct = judge(values) & chosen;
+      chosen = chosen & ~direct;
+      if (direct.any()) raise(record_.has_direct);
+      if (direct.any() && arguments_.gate != nullptr && !Gate{arguments_}.is_open())
+        Gate{arguments_}.book(direct.count());
     } else if constexpr (!is_complex<Sum>) {
       if (keeps_signs && record.has_negative == 0)
         for_each_sample<Sum>(values, [](Sum& x, int, int) { x = gpu::at_least_zero(x); });
     }
     if (record.outliers > 0) strand_.add(values, outliers());
-    strand_.store(values, places, places.outputs & ~direct);
+    strand_.store(values, places, chosen);
   }
 
   /// Loads the samples as they are, one tile after the other.
@@ -144,7 +139,7 @@ class BatchThread {
     FALTUNG_NO_UNROLL
     for (int part = 0; part < parts; ++part) {
       const auto is_due = [&](unsigned point) {
-        const unsigned word = marks_[arguments_.threads.take_from(point)].word(part);
+        const unsigned word = widened_marks()[arguments_.threads.take_from(point)].word(part);
         return !traits().suits_transforms() || is_direct(word >> mark_bits * point, settles);
       };
       sum_directly<Given, plain_threads>(arguments_, {transform_, part, samples(part)}, tally,
@@ -159,6 +154,27 @@ class BatchThread {
   }
   FALTUNG_DEVICE Sum* samples(int part) const {
     return reinterpret_cast<Sum*>(points_) + Index{part} * arguments_.tiles.points;
+  }
+
+  FALTUNG_DEVICE const Marks* widened_marks() const {
+    return static_cast<const Marks*>(arguments_.widened_marks) + Index{mine_.item} * threads_;
+  }
+
+  /// Whether any of the outputs needs the widened marks: if the tile has points that are left out, or if one has no
+  /// loud witness, or no negative one where that matters.
+  FALTUNG_DEVICE bool has_doubts(const Marks& outputs, bool has_negative) const {
+    if (record_.has_left_out != 0) return true;
+    const unsigned wanted = loud | (has_negative ? negative : 0U);
+    return without_witness<mark_bits>({{stretched(outputs.words[0]) * wanted, stretched(outputs.words[1]) * wanted}},
+                                      marks_, mine_.thread, arguments_.threads, arguments_.footprint)
+        .any();
+  }
+
+  /// Moves bit j of a byte to the lowest of the marks of point j.
+  FALTUNG_DEVICE static unsigned stretched(unsigned bits) {
+    bits = (bits | bits << 12) & 0x000f000fU;
+    bits = (bits | bits << 6) & 0x03030303U;
+    return (bits | bits << 3) & for_each_point;
   }
 
   FALTUNG_DEVICE bool lists_outliers() const {
@@ -177,7 +193,7 @@ class BatchThread {
       if ((marks.words[part] >> mark_bits * j & left_out) == 0) return;
       marks.words[part] &= ~((not_zero | loud | negative) << mark_bits * j);
       if (marks_nans && is_nan(x)) {
-        raise(record_.needs_marks);
+        raise(record_.has_left_out);
       } else if (record_.outliers <= arguments_.most_outliers) {
         const unsigned place = gpu::atomic_add(&record_.outliers, 1);
         if (place < arguments_.most_outliers)
@@ -189,7 +205,7 @@ class BatchThread {
 
   /// Makes what the transform gave into sums, by the marks. Returns the outputs that are left to direct sums.
   FALTUNG_DEVICE Marks judge(Values& values) const {
-    const Marks marks = marks_[mine_.thread];
+    const Marks marks = widened_marks()[mine_.thread];
     const bool keeps_signs = traits().has_negative == 0;
     const bool settles = nan_is_all_that_is_left_out();
     const bool suits = traits().suits_transforms();
@@ -221,7 +237,7 @@ class BatchThread {
   Point<Real>* points_;
   Marks* marks_;
   TileRecord& record_;
-  Strand<Given, plain_points> strand_;
+  Strand<Given, plain_points, OwnPieces> strand_;
 };
 
 /// Each block notes the top of the points that one block of `gather` takes, `survey_stride` of those apart.
@@ -267,7 +283,7 @@ FALTUNG_DEVICE void choose_kernel(const Arguments& arguments) {
   best = tally.maxima(best);
   if (mine.thread == 0)
     arguments.records[mine.item] = {
-        {static_cast<int>(best.at[0] & 2047), static_cast<int>(best.at[1] & 2047)}, 0, 0, 0, 0};
+        {static_cast<int>(best.at[0] & 2047), static_cast<int>(best.at[1] & 2047)}, 0, 0, 0, 0, 0};
 }
 
 /// For the kernels that take any number of blocks for each transform: calls `work(assignment)` for each of its threads.
@@ -279,22 +295,28 @@ FALTUNG_DEVICE void for_each_thread(const Arguments& arguments, Assignment mine,
 }
 
 template <class Sum>
-FALTUNG_DEVICE void verify_kernel(const Arguments& arguments) {
-  const Assignment first = Assignment::of(arguments);
-  if (first.thread < plain_threads) BatchThread<Sum>(arguments, first).settle_outliers();
-  for_each_thread(arguments, first, [&](const Assignment& mine) { BatchThread<Sum>(arguments, mine).verify(); });
+FALTUNG_DEVICE void settle_kernel(const Arguments& arguments) {
+  BatchThread<Sum>(arguments, Assignment::of(arguments)).settle_outliers();
 }
 
-/// One Widening of every mark, from `marks` to `spare_marks`.
+/// One Widening of every mark, from `marks` to `widened_marks`.
 FALTUNG_DEVICE void widen_kernel(const Arguments& arguments) {
   const Assignment first = Assignment::of(arguments);
-  if (arguments.records[first.item].needs_marks == 0) return;
+  if (arguments.records[first.item].has_doubts == 0) return;
   const Marks* const from = static_cast<const Marks*>(arguments.marks) + Index{first.item} * arguments.threads.value;
-  Marks* const to = static_cast<Marks*>(arguments.spare_marks) + Index{first.item} * arguments.threads.value;
+  Marks* const to = static_cast<Marks*>(arguments.widened_marks) + Index{first.item} * arguments.threads.value;
   for_each_thread(arguments, first, [&](const Assignment& mine) {
     to[mine.thread] =
         widened<mark_bits>(from[mine.thread], from, mine.thread, arguments.threads, arguments.footprint.widenings[0]);
   });
+}
+
+template <class Sum>
+FALTUNG_DEVICE void judge_kernel(const Arguments& arguments) {
+  const Assignment first = Assignment::of(arguments);
+  if (arguments.records[first.item].has_doubts == 0) return;
+  for_each_thread(arguments, first,
+                  [&](const Assignment& mine) { BatchThread<Sum>(arguments, mine).template scatter<false>(); });
 }
 
 template <class Sum>
@@ -306,13 +328,13 @@ FALTUNG_DEVICE void gather_kernel(const Arguments& arguments) {
 template <class Sum>
 FALTUNG_DEVICE void scatter_kernel(const Arguments& arguments) {
   const BatchThread<Sum> thread(arguments, Assignment::of(arguments));
-  if (thread.exists()) thread.scatter();
+  if (thread.exists()) thread.template scatter<true>();
 }
 
 template <class Sum>
 FALTUNG_DEVICE void regather_kernel(const Arguments& arguments) {
   const Assignment first = Assignment::of(arguments);
-  if (arguments.records[first.item].has_direct == 0) return;
+  if (arguments.records[first.item].has_direct == 0 || Gate{arguments}.is_open()) return;
   for_each_thread(arguments, first,
                   [&](const Assignment& mine) { BatchThread<Sum>(arguments, mine).gather_for_sums(); });
 }
@@ -320,7 +342,8 @@ FALTUNG_DEVICE void regather_kernel(const Arguments& arguments) {
 template <class Sum>
 FALTUNG_DEVICE void direct_kernel(const Arguments& arguments) {
   const Assignment mine = Assignment::of(arguments);
-  if (arguments.records[mine.item].has_direct != 0) BatchThread<Sum>(arguments, mine).sum_the_rest();
+  if (arguments.records[mine.item].has_direct != 0 && !Gate{arguments}.is_open())
+    BatchThread<Sum>(arguments, mine).sum_the_rest();
 }
 
 }  // namespace faltung::detail::fft

@@ -152,7 +152,8 @@ class BlockGuard {
   }
 
   /// The points whose footprints hold a marked one.
-  FALTUNG_DEVICE Marks spread(Marks marks) const {
+  FALTUNG_DEVICE Marks spread(Marks marks) {
+    ledger_.book(0.1F * arguments_.footprint.transform_cost);
     marks = marks & Marks{{all_points, all_points}};
     const unsigned thread = gpu::thread_index();
     FALTUNG_NO_UNROLL
@@ -212,6 +213,10 @@ class BlockGuard {
   /// Takes out the samples that only a few threads have the like of, and lists them. Returns whether there are any.
   FALTUNG_DEVICE bool peel(Values& values, const Tops& tops) {
     stage_ = Stage::peeled;
+    const auto is_near_top = [&](int part) { return tops.of[part] + 2 >= levels_[part % parts].exponent ? 1U : 0U; };
+    const Tally::Numbers near = tally_.sums({{is_near_top(0), is_near_top(1), 0}});
+    const auto is_even = [&](int part) { return near.at[part] > threads / 8 && levels_[part].is_finite(); };
+    if (is_even(0) && is_even(parts - 1)) return false;
     // By bisection, the lowest exponent that all but a few threads keep to.
     int bulk[2] = {};
     FALTUNG_NO_UNROLL
@@ -228,23 +233,30 @@ class BlockGuard {
       ceilings[part] = Level<Real>::around(bulk[part]).ceiling();
     }
     if (!peels[0] && !peels[1]) return false;
-    const Marks marks = marks_if(
-        values, [&](const Sum& x, int part) { return peels[part] && !(loudness(x) < ceilings[part]) && !is_zero(x); });
+    const auto has_above = [&](int part) {
+      return peels[part] &&
+             (tops.of[part] > bulk[part] + 1 || bulk[part] == 0 || !Level<Real>{tops.of[part]}.is_finite());
+    };
+    const bool has_any = has_above(0) || has_above(1);
+    const Marks marks = !has_any ? Marks{} : marks_if(values, [&](const Sum& x, int part) {
+      return peels[part] && !(loudness(x) < ceilings[part]) && !is_zero(x);
+    });
     unsigned place = 0;
     const unsigned count = tally_.reserve(marks.count(), place);
     if (count > threads / 2) return false;
     outliers_ = count;
     Outlier<Sum>* const list = outliers().list;
-    for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
-      if (!marks.has(part, j)) return;
-      list[place++] = {x, (part * points + j) * threads + gpu::thread_index()};
-      x = {};
-    });
+    if (marks.any())
+      for_each_sample<Sum>(values, [&](Sum& x, int part, int j) {
+        if (!marks.has(part, j)) return;
+        list[place++] = {x, (part * points + j) * threads + gpu::thread_index()};
+        x = {};
+      });
     FALTUNG_UNROLL
     for (int part = 0; part < parts; ++part) ceilings_[part] = peels[part] ? ceilings[part] : ceilings_[part];
     gpu::sync_block();
     sort<threads, 1>(outliers());
-    ledger_.book(arguments_.footprint.transform_cost * (0.2F + 0.01F * static_cast<float>(count)));
+    ledger_.book(arguments_.footprint.transform_cost * (0.5F + 0.02F * static_cast<float>(count)));
     return true;
   }
 

@@ -24,11 +24,17 @@ class BlockKernel {
   FALTUNG_DEVICE void operator()() const {
     const Gate gate{arguments_};
     Tally tally(guard_memory());
-    if (gpu::any_in_block(thread_ == 0 && gate.is_open())) return;
-    const unsigned transform = gate.transform();
-    const Strand<T, first> strand(arguments_, transform, thread_, column_, pitch);
-    const Index filter = arguments_.makes_spectra ? transform : arguments_.tiles.filter_of(transform);
-    Point<Real>* const spectrum = static_cast<Point<Real>*>(arguments_.spectra) + filter * first * threads + thread_;
+    const SharedPieces pieces{reinterpret_cast<BlockPieces*>(guard_memory() + guard_bytes(threads))};
+    if (thread_ < tiles_per_transform<Sum>)
+      pieces.fill(arguments_, gate.transform(), thread_, tiles_per_transform<Sum>);
+    if (gpu::any_in_block(thread_ == threads - 1 && gate.is_open())) return;
+    const Strand<T, first, SharedPieces> strand(arguments_, pieces, thread_, column_, pitch);
+    const auto filter = [&] {
+      return arguments_.makes_spectra ? pieces.transform() : arguments_.tiles.filter_of(pieces.transform());
+    };
+    const auto spectrum = [&] {
+      return static_cast<Point<Real>*>(arguments_.spectra) + Index{filter()} * first * threads + thread_;
+    };
     BlockGuard<Sum, first, threads> guard(arguments_, tally, guard_memory() + Tally::shared_bytes);
     Places places;
     const auto write_nan = [&](const Marks& outputs) {
@@ -40,23 +46,24 @@ class BlockKernel {
     while (guard.has_open() || guard.has_direct()) {
       bool transforms = true;
       if (arguments_.makes_spectra) {
-        read<first>(values, spectrum, threads);
+        read<first>(values, spectrum(), threads);
       } else {
         strand.load(values);
         if (!guard.has_begun()) {  // while the samples are on their way
-          const FilterTraits traits = arguments_.traits[filter];
+          const FilterTraits traits = arguments_.traits[filter()];
           places = strand.places();
           guard.begin(traits, places.outputs);
         }
-        if (!guard.has_open()) return sum_the_rest(values, transform, guard, tally);
+        if (!guard.has_open()) return sum_the_rest(values, pieces.transform(), guard, tally);
         transforms = guard.next(values, write_nan);
       }
       if (transforms) {
         forward(values);
-        if (arguments_.makes_spectra) return write<first>(spectrum, threads, values);
+        if (arguments_.makes_spectra) return write<first>(spectrum(), threads, values);
+        const Point<Real>* const factors = spectrum();
         FALTUNG_UNROLL
         for (int j = 0; j < first; ++j) {
-          const Point<Real> factor = spectrum[j * threads];
+          const Point<Real> factor = factors[j * threads];
           values[j] = times<true>(values[j], factor.value);
         }
         backward(values);

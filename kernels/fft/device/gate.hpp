@@ -1,8 +1,9 @@
-// How a launch of block kernels gives way to the direct kernels, where the samples would make it the slower.
+// How FFT gives way to the direct kernels, where the samples would make it the slower.
 //
-// The first blocks take tiles from all over the array, and add up what these cost them. If that passes a limit, the
-// gate opens: all other blocks end at once, and the launches that follow, which end at once otherwise, write every
-// output. Whether it opens depends on the samples alone.
+// The first blocks of a block kernel, its *scouts*, take tiles from all over the array, and add up what these cost
+// them. Around a vendor's transforms, every output that is left to a direct sum is counted. If the cost passes a limit,
+// the gate opens: the rest of the work ends at once, and the launches that follow, which end at once otherwise, write
+// every output. Whether it opens depends on the samples alone.
 #pragma once
 
 #include <faltung/kernels/fft/device/arguments.hpp>
@@ -29,7 +30,7 @@ struct Gate {
 
   FALTUNG_DEVICE bool is_scout() const { return arguments.gate != nullptr && gpu::block_index() < gate_scouts; }
 
-  /// Any thread of a scout may book a cost, in the units of the Ledger.
+  /// In the units of the Ledger.
   FALTUNG_DEVICE void book(unsigned cost) const {
     if (gpu::atomic_add(&arguments.gate->cost, cost) + cost > arguments.gate_limit) arguments.gate->is_open = 1;
   }

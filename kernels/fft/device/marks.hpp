@@ -71,12 +71,13 @@ FALTUNG_DEVICE Marks widened(Marks marks, const Marks* all, unsigned thread, con
   return marks;
 }
 
-/// Those of the `wanted` marks that no witness has.
+/// Those of the `wanted` marks that no witness has. It stops early where the witnesses have few.
 template <int bits, class Threads>
 FALTUNG_DEVICE Marks without_witness(Marks wanted, const Marks* all, unsigned thread, const Threads& threads,
                                      const Footprint& footprint) {
+  const unsigned patience = greater(wanted.count() / 2, 12U);
   FALTUNG_NO_UNROLL
-  for (int first = 0; first < most_witnesses && wanted.any(); first += 4) {
+  for (int first = 0; first < most_witnesses && wanted.any() && (first < 12 || wanted.count() < patience); first += 4) {
     FALTUNG_UNROLL
     for (int n = first; n < first + 4; ++n)
       wanted = wanted & ~marks_ahead<bits>(all, thread, threads, footprint.witnesses[n]);

@@ -46,9 +46,10 @@ FALTUNG_DEVICE void add_outliers(const Arguments& arguments, unsigned transform,
   for (unsigned n = 0; n < outliers.count; ++n) {
     const int part = outliers.list[n].point >= tiles.points ? 1 : 0;
     // How far it lies after the thread's first point. Only the taps of an output are that far from it along each axis.
-    unsigned rest = outliers.list[n].point - part * tiles.points;
-    if (rest < thread) continue;
-    rest -= thread;
+    unsigned j = outliers.list[n].point - part * tiles.points - thread;
+    if (j >= tiles.points) continue;
+    unsigned rest = footprint.plane.take_from(j);
+    if (rest > footprint.plane_reach) continue;
     TapWeight<RealOf<Sum>> weight{problem, footprint, arguments.operands.weights, filter};
     const auto moves = [&](TapWeight<RealOf<Sum>>& moved, int a, unsigned distance) {
       const bool is_tap = footprint.dilations[a].take_from(distance) == 0 && distance < footprint.taps[a].value;
@@ -60,14 +61,23 @@ FALTUNG_DEVICE void add_outliers(const Arguments& arguments, unsigned transform,
     for (int a = problem.rank - 1; a >= 0 && reaches; --a)
       reaches = a == tiles.lead || moves(weight, a, tiles.extents[a].take_from(rest));
     if (!reaches) continue;
-    unsigned j = rest;
     const auto reach = static_cast<unsigned>(problem.axes[tiles.lead].reach());
+    const Sum sample = outliers.list[n].sample;
+    constexpr unsigned group = 4;  // of weights that are loaded at once
     FALTUNG_NO_UNROLL
-    for (unsigned distance = arguments.rows.take_from(j); distance <= reach && j < points;
-         distance += arguments.rows.value, --j) {
-      TapWeight<RealOf<Sum>> along = weight;
-      if (moves(along, tiles.lead, distance))
-        sum_at(j, part) = along.times_plus(outliers.list[n].sample, sum_at(j, part));
+    for (unsigned distance = arguments.rows.take_from(j); distance <= reach && j < points; j -= group) {
+      Complex<RealOf<Sum>> weights[group] = {};
+      bool is_tap[group];
+      FALTUNG_UNROLL
+      for (unsigned k = 0; k < group; ++k, distance += arguments.rows.value) {
+        TapWeight<RealOf<Sum>> along = weight;
+        is_tap[k] = k <= j && moves(along, tiles.lead, distance);
+        if (is_tap[k]) weights[k] = along.value();
+      }
+      FALTUNG_UNROLL
+      for (unsigned k = 0; k < group; ++k) {
+        if (is_tap[k]) sum_at(j - k, part) = add_weighted(problem, weights[k], sample, sum_at(j - k, part));
+      }
     }
   }
 }

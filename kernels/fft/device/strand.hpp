@@ -34,23 +34,56 @@ struct Places {
   int row = 0;            ///< of the thread's first point
 };
 
+/// The Pieces of a transform's tiles, as each thread works them out.
+struct OwnPieces {
+  unsigned number;
+
+  FALTUNG_DEVICE unsigned transform() const { return number; }
+
+  template <class Visit>
+  FALTUNG_DEVICE void visit(const Arguments& arguments, int part, int parts, const Visit& function) const {
+    arguments.tiles.visit(arguments.problem, number, part, parts, function);
+  }
+};
+
+/// The same from shared memory, where they take no registers.
+struct SharedPieces {
+  BlockPieces* shared;
+
+  /// For each of the block's first `parts` threads, before a barrier.
+  FALTUNG_DEVICE void fill(const Arguments& arguments, unsigned transform, int part, int parts) const {
+    const auto note = [&](int a, const Piece& piece) { shared->pieces[part][a] = piece; };
+    shared->exists[part] = arguments.tiles.visit(arguments.problem, transform, part, parts, note);
+    if (part == 0) shared->transform = transform;
+  }
+
+  FALTUNG_DEVICE unsigned transform() const { return *static_cast<const volatile unsigned*>(&shared->transform); }
+
+  template <class Visit>
+  FALTUNG_DEVICE void visit(const Arguments& arguments, int part, int /*parts*/, const Visit& function) const {
+    FALTUNG_NO_UNROLL
+    for (int a = shared->exists[part] ? arguments.problem.rank - 1 : -1; a >= 0; --a)
+      function(a, Piece(shared->pieces[part][a]));
+  }
+};
+
 /// Thread t of the T that share a transform has its points t, t + T, t + 2T and so on. These differ only along the
 /// tile's lead axis, so the other axes are folded once, and inside the array a point costs one load or store. All else
 /// takes rolled loops, which reach the points through `slots`: memory of the thread's own, `pitch` points apart.
-template <class T, int points>
+template <class T, int points, class Pieces>
 class Strand {
  public:
   using Sum = typename T::Sum;
   using Real = RealOf<Sum>;
   using Values = Complex<Real>[points];
 
-  FALTUNG_DEVICE Strand(const Arguments& arguments, unsigned transform, unsigned thread, Point<Real>* slots,
+  FALTUNG_DEVICE Strand(const Arguments& arguments, const Pieces& pieces, unsigned thread, Point<Real>* slots,
                         unsigned pitch)
       : arguments_(arguments),
         problem_(arguments.problem),
         operands_(arguments.operands),
         tiles_(arguments.tiles),
-        transform_(transform),
+        pieces_(pieces),
         thread_(thread),
         slots_(slots),
         pitch_(pitch) {}
@@ -76,7 +109,7 @@ class Strand {
     if (outliers.count == 0) return;
     FALTUNG_UNROLL
     for (int j = 0; j < points; ++j) slots_[Index{pitch_} * j] = {sums[j]};
-    add_outliers<points>(arguments_, transform_, thread_, outliers,
+    add_outliers<points>(arguments_, pieces_.transform(), thread_, outliers,
                          [&](int j, int part) -> Sum& { return slot(j, part); });
     FALTUNG_UNROLL
     for (int j = 0; j < points; ++j) sums[j] = Point<Real>(slots_[Index{pitch_} * j]).value;
@@ -84,7 +117,7 @@ class Strand {
 
   /// Writes the `chosen` ones of the outputs.
   FALTUNG_DEVICE void store(const Values& values, const Places& places, const Marks& chosen) const {
-    if (lead().step == 1 && is_of_type<Output>(problem_.output_type)) {
+    if (lead().step == 1 && is_of_type<Output>(problem_.output_type) && is_near(rows() * lead().output_stride)) {
       store_part<0>(values, places, chosen.words[0]);
       if constexpr (parts == 2) store_part<1>(values, places, chosen.words[1]);
       return;
@@ -148,7 +181,7 @@ class Strand {
   FALTUNG_DEVICE void locate(Start& start, int part, const Inside& inside) const {
     unsigned rest = thread_;
     bool present = true;
-    tiles_.visit(problem_, transform_, part, parts, [&](int a, const Piece& piece) {
+    pieces_.visit(arguments_, part, parts, [&](int a, const Piece& piece) {
       if (a == tiles_.lead) {
         start.piece = piece;
       } else if (!inside(a, piece, static_cast<int>(tiles_.extents[a].take_from(rest)))) {
@@ -183,15 +216,20 @@ class Strand {
     return start;
   }
 
+  /// Whether a stride is short enough for one instruction to give each address.
+  FALTUNG_DEVICE static bool is_near(Index stride) { return stride == static_cast<int>(stride); }
+
+  /// A bit for each point that is less than `left` rows after the first.
+  FALTUNG_DEVICE unsigned first_points(int left) const {
+    auto count = static_cast<unsigned>(greater(left + rows() - 1, 0));
+    arguments_.rows.take_from(count);
+    return gpu::shift_out(~0U, 32 - count);
+  }
+
   /// A bit for each point that is an output.
   FALTUNG_DEVICE unsigned outputs_from(const Start& start) const {
     if (start.piece.outputs <= 0) return 0;
-    if (lead().step == 1) {
-      // The rows that are left, over `rows()` and rounded up.
-      auto count = static_cast<unsigned>(greater(start.piece.outputs - start.row + rows() - 1, 0));
-      arguments_.rows.take_from(count);
-      return static_cast<unsigned>((UInt64{1} << count) - 1);
-    }
+    if (lead().step == 1) return first_points(start.piece.outputs - start.row);
     unsigned outputs = 0;
     FALTUNG_NO_UNROLL
     for (int j = 0; j < points; ++j) {
@@ -208,11 +246,14 @@ class Strand {
     const Index first = axis.origin + start.piece.first * axis.step + start.row;
     const int left = start.piece.samples - start.row;
     const bool inside = first >= 0 && first + left <= axis.input_extent && start.sign == 1;
-    if (left <= 0 || (inside && is_of_type<Input>(problem_.input_type))) {
-      Index offset = start.offset + first * axis.input_stride;
+    const Index stride = rows() * axis.input_stride;
+    if (left <= 0 || (inside && is_of_type<Input>(problem_.input_type) && is_near(stride))) {
+      const unsigned present = first_points(left);
+      const Input* const input =
+          static_cast<const Input*>(operands_.input) + (present == 0 ? 0 : start.offset + first * axis.input_stride);
       FALTUNG_UNROLL
-      for (int j = 0; j < points; ++j, offset += rows() * axis.input_stride) {
-        const Input sample = j * rows() < left ? static_cast<const Input*>(operands_.input)[offset] : Input{};
+      for (int j = 0; j < points; ++j) {
+        const Input sample = (present >> j & 1) != 0 ? *gpu::element_at(input, j, static_cast<int>(stride)) : Input{};
         part_of<Sum>(values[j], part) = gpu::convert_fast<Sum>(sample);
       }
       return;
@@ -246,14 +287,21 @@ class Strand {
     if (chosen == 0) return;
     const auto is_chosen = [&](int j) { return (chosen >> j & 1) != 0; };
     const auto scaling = Scaling<Sum>::of(problem_.alpha, problem_.beta);
-    const Index stride = rows() * lead().output_stride;
+    const auto stride = static_cast<int>(rows() * lead().output_stride);
     Output* const output =
         static_cast<Output*>(operands_.output) + places.offsets[part] + places.row * lead().output_stride;
+    if (!scaling.accumulates && !scaling.scales && is_same<Output, Sum>) {
+      FALTUNG_UNROLL
+      for (int j = 0; j < points; ++j) {
+        if (is_chosen(j)) *gpu::element_at(output, j, stride) = convert<Output>(part_of<Sum>(values[j], part));
+      }
+      return;
+    }
     if (!scaling.accumulates) {
       FALTUNG_UNROLL
       for (int j = 0; j < points; ++j) {
         const Output value = gpu::convert_fast<Output>(multiply(scaling.alpha, part_of<Sum>(values[j], part)));
-        if (is_chosen(j)) output[j * stride] = value;
+        if (is_chosen(j)) *gpu::element_at(output, j, stride) = value;
       }
       return;
     }
@@ -261,10 +309,12 @@ class Strand {
     for (int base = 0; base < points; base += chunk) {
       Output old[chunk];
       FALTUNG_UNROLL
-      for (int j = base; j < base + chunk; ++j) old[j - base] = is_chosen(j) ? output[j * stride] : Output{};
+      for (int j = base; j < base + chunk; ++j)
+        old[j - base] = is_chosen(j) ? *gpu::element_at(output, j, stride) : Output{};
       FALTUNG_UNROLL
       for (int j = base; j < base + chunk; ++j) {
-        if (is_chosen(j)) output[j * stride] = scaling.accumulated(part_of<Sum>(values[j], part), old[j - base]);
+        if (is_chosen(j))
+          *gpu::element_at(output, j, stride) = scaling.accumulated(part_of<Sum>(values[j], part), old[j - base]);
       }
     }
   }
@@ -273,7 +323,7 @@ class Strand {
   const Problem& problem_;
   const Operands& operands_;
   const Tiles& tiles_;
-  unsigned transform_;
+  Pieces pieces_;
   unsigned thread_;
   Point<Real>* slots_;
   unsigned pitch_;

@@ -189,7 +189,7 @@ class TileSums {
         samples[j] = j < length - 1 ? window.samples[j] : next_sample(window);
       FALTUNG_UNROLL
       for (int k = 0; k < count; ++k) {
-        const Weight weight = window.weights[k * window.weight_pitch];
+        const Weight weight = *gpu::element_at(window.weights, k, static_cast<int>(window.weight_pitch));
         FALTUNG_UNROLL
         for (int j = 0; j < length; ++j) sums[j] = Arithmetic::add(weight, samples[k + j], sums[j]);
       }

@@ -87,7 +87,6 @@ struct StreamArguments {
   const void* input = nullptr;
   void* output = nullptr;
   const void* weights = nullptr;  ///< null if they are a parameter
-  const unsigned* gate = nullptr;
   Constant fill;
   Constant alpha;
   Constant beta;
@@ -109,6 +108,8 @@ struct StreamArguments {
   Track z;                      ///< its tiles are slabs
   Track outer[max_outer_axes];  ///< the other axes, fastest first; a block takes one output of each, or its layers
   Frame frame;
+  const unsigned* gate = nullptr;
+  unsigned blocks = 0;  ///< that a gated kernel loops over
 };
 
 /// Weights as a kernel parameter.

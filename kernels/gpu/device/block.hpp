@@ -94,10 +94,9 @@ FALTUNG_DEVICE unsigned take_chunk(const Order& order, unsigned& digits) {
 /// Pillars count through x, y, the slabs and the outer axes in that order, so that those which share a halo run
 /// together.
 template <class S>
-FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments) {
+FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments, unsigned digits) {
   constexpr Spec spec = S::spec();
   const Frame frame = frame_for<S>(arguments);
-  unsigned digits = block_index();
   const unsigned chunk = spec.streams ? take_chunk(arguments.order, digits) : 0;
   const Index first = Index{arguments.x.tiles.take_from(digits)} * frame.outputs_x;
   const Stretch y = take_stretch(arguments.y, frame.outputs_y, digits);

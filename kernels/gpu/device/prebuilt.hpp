@@ -15,6 +15,7 @@ FALTUNG_INLINE constexpr Spec masked_spec(int staged_bytes, int sum_bytes, int w
   Spec spec;
   spec.walk = Walk::masked;
   spec.has_middle = true;
+  spec.is_gated = true;
   spec.staged_bytes = staged_bytes;
   spec.sum_bytes = sum_bytes;
   spec.weight_bytes = weight_bytes;
@@ -28,7 +29,7 @@ FALTUNG_INLINE constexpr Spec common_spec(int bytes, int rank, int taps, bool st
   Spec spec = masked_spec(bytes, bytes, bytes, bytes);
   spec.walk = star ? Walk::listed : Walk::dense;
   spec.streams = true;
-  spec.has_middle = false;
+  spec.has_middle = spec.is_gated = false;
   spec.taps_z = spec.taps_x = spec.weight_pitch = taps;
   spec.taps_y = rank == 3 ? taps : 1;
   spec.skew = (16 - taps / 2) % spec.load_width();

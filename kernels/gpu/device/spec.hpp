@@ -81,6 +81,7 @@ struct Spec {
   bool may_negate = true;      ///< a boundary may be odd
   bool may_scale = true;       ///< alpha may be other than 1
   bool may_accumulate = true;  ///< beta may be other than 0
+  bool is_gated = false;       ///< few blocks loop over the tiles, so that a closed gate ends the launch at once
 
   int staged_bytes = 4;  ///< of a sample in shared memory
   int sum_bytes = 4;

@@ -160,11 +160,10 @@ class StreamBlock {
 };
 
 template <class S>
-FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const WeightsFor<S>& given) {
+FALTUNG_DEVICE void run_block(const StreamArguments& arguments, const WeightsFor<S>& given, unsigned number) {
   constexpr Spec spec = S::spec();
-  if (arguments.gate != nullptr && *arguments.gate == 0) return;
   Block& block = *shared_at<Block>(frame_for<S>(arguments).block_at);
-  if (thread_index() == 0) block = locate_block<S>(arguments);
+  if (thread_index() == 0) block = locate_block<S>(arguments, number);
   sync_block();
   if (block.outputs_y == 0 || block.outputs_z == 0) return;
 
@@ -172,6 +171,22 @@ FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const Weight
     PiecewiseBlock<S>(arguments, given, block).run();
   } else {
     StreamBlock<S>(arguments, given, block).run();
+  }
+}
+
+template <class S>
+FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const WeightsFor<S>& given) {
+  constexpr Spec spec = S::spec();
+  if constexpr (spec.is_gated) {
+    if (arguments.gate != nullptr && *arguments.gate == 0) return;
+    FALTUNG_NO_UNROLL
+    for (unsigned number = block_index(); number < arguments.blocks; number += block_count()) {
+      run_block<S>(arguments, given, number);
+      wait_for_copies<0>();
+      sync_block();
+    }
+  } else {
+    run_block<S>(arguments, given, block_index());
   }
 }
 

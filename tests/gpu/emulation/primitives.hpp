@@ -46,6 +46,12 @@ void store_if(T* to, const T& value, int position, int limit) {
   if (position < limit) *to = value;
 }
 
+/// `first + n * stride`.
+template <class T>
+inline T* element_at(T* first, int n, int stride) {
+  return first + Index{n} * stride;
+}
+
 /// Reads a byte, so that AddressSanitizer checks the address.
 inline void prefetch(const void* element) {
   [[maybe_unused]] const char byte = *static_cast<const volatile char*>(element);
