@@ -14,6 +14,8 @@ faltung_add_program(faltung-bench SOURCES bench/main.cpp bench/library.cpp bench
 faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface/images.cpp interface/wave.cpp
                     LIBRARIES faltung_bench_ceilings faltung::faltung)
 
+faltung_add_program(faltung-bench-samples SOURCES samples/main.cpp LIBRARIES faltung_bench_common faltung::faltung)
+
 add_subdirectory(runtime)
 add_subdirectory(tune)
 if(FALTUNG_MPI)
@@ -28,9 +30,10 @@ if(FALTUNG_BUILD_TESTS)
            COMMAND ${smoke} --one-shot --weights device --layout left --offset 1 --boundary odd_mirror --extent full)
   add_test(NAME Benchmark.Portable COMMAND ${smoke} --device host --engine portable --stride 2 --dilation 2 --tsv)
   add_test(NAME Benchmark.Interface COMMAND faltung-bench-interface --small)
+  add_test(NAME Benchmark.Samples COMMAND faltung-bench-samples small)
   add_test(NAME Benchmark.ReadsSuitesFromWindows
            COMMAND ${CMAKE_COMMAND} -Dbench=$<TARGET_FILE:faltung-bench> -Dfolder=${CMAKE_CURRENT_BINARY_DIR}
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/saved_files.cmake)
   set_tests_properties(Benchmark.Plans Benchmark.OneShotCallsOnSubviews Benchmark.Portable Benchmark.Interface
-                       Benchmark.ReadsSuitesFromWindows PROPERTIES LABELS benchmarks)
+                       Benchmark.Samples Benchmark.ReadsSuitesFromWindows PROPERTIES LABELS benchmarks)
 endif()

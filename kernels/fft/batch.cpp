@@ -216,6 +216,14 @@ std::shared_ptr<const Convolver> batch_convolver(const StreamRef& stream, const 
                 "method: no fft kernel holds this filter in one block, so it needs the vendor's FFT library: " + why);
   }
   const Budget taken = within_reason(problem, budget, batch_cost);
+  // The vendor's work area may be smaller than the batch, and then the marks need no room of their own.
+  const Budget hopeful{taken.wanted + lesser(taken.wanted, ample_bytes) / (2 * point_bytes(problem)), taken.limit};
+  if (const Shape shape = best_shape(problem, hopeful);
+      cost_of(problem, shape, hopeful) < 0.99 * batch_cost(problem, taken)) {
+    auto convolver = std::make_shared<BatchConvolver>(stream, problem, shape,
+                                                      static_cast<Index>(batch_size(problem, shape, hopeful.wanted)));
+    if (convolver->workspace_bytes() <= taken.wanted) return convolver;
+  }
   const Shape shape = best_shape(problem, taken);
   static_cast<void>(cut(problem, shape));  // it throws if the tile is too large
   for (auto count = static_cast<Index>(batch_size(problem, shape, taken.wanted));; count /= 2) {

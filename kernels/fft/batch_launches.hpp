@@ -40,7 +40,7 @@ void for_each_stage(Arguments arguments, Index count, const Launch& launch) {
   arguments.rows = Divisor::of(tiles.extents[tiles.lead].value / plain_points);
   // An odd stride does not keep to a few columns.
   arguments.survey_stride =
-      static_cast<unsigned>(greater(lesser<Index>(blocks / 16, 7), ceil_div<Index>(blocks, 64)) | 1);
+      static_cast<unsigned>(greater(lesser<Index>(blocks / 16, 7), ceil_div<Index>(blocks, 32)) | 1);
 
   launch(Stage::survey, arguments, Index{arguments.surveyed()} * plain_threads);
   launch(Stage::choose, arguments, plain_threads);

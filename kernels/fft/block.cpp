@@ -20,7 +20,7 @@ struct Size {
 };
 
 constexpr double too_large = std::numeric_limits<double>::infinity();
-constexpr std::array sizes{Size{{16, 16, 8}, 8.6, 16, false}, Size{{16, 16, 16}, 9.4, 16, true},
+constexpr std::array sizes{Size{{16, 16, 8}, 8.6, 15.5, false}, Size{{16, 16, 16}, 9.4, 15.5, true},
                            Size{{32, 16, 16}, 9.0, 17.5, false}, Size{{32, 32, 16}, 9.2, too_large, true}};
 
 /// What a point costs on top where the last axis is a batch, and the tile takes only a part of each sector of memory.
@@ -102,7 +102,9 @@ class BlockConvolver final : public Convolver {
                                 choice.cost / (transform_count(problem, choice.shape) + filter_count(problem)) /
                                     (tile_sums_slowness * tap_cost(device, problem)))),
         kernel_(kernel_for(device, problem, choice)),
-        spread_(prebuilt_kernel(device, "spread", real_type(problem))) {}
+        spread_(prebuilt_kernel(device, "spread", real_type(problem))),
+        resident_(greater(kernel_.blocks_per_multiprocessor(choice.radices.threads(), shared_bytes()), 1) *
+                  device.properties().multiprocessors) {}
 
   Index spectra_bytes() const override { return offset_of(filters_) + filters_ * Index{sizeof(FilterTraits)}; }
   Index workspace_bytes() const override { return 0; }
@@ -121,7 +123,7 @@ class BlockConvolver final : public Convolver {
     launch_blocks(context.stream, arguments, arguments.tiles.total());
   }
 
-  /// With fewer blocks, the launches for a gate would be felt.
+  /// With fewer transforms, the launches for a gate would be felt.
   bool may_give_way(const Problem& problem) const override {
     return cut(problem, choice_.shape).total() >= 2 * gate_scouts;
   }
@@ -156,7 +158,9 @@ class BlockConvolver final : public Convolver {
             .twiddles = context.spectra};
   }
 
-  void launch_blocks(const StreamRef& stream, Arguments& arguments, unsigned blocks) const {
+  void launch_blocks(const StreamRef& stream, Arguments& arguments, unsigned turns) const {
+    arguments.turns = turns;
+    const unsigned blocks = lesser(turns, resident_);
     void* parameter = &arguments;
     launch(stream, kernel_, {blocks, static_cast<unsigned>(choice_.radices.threads()), shared_bytes()}, &parameter);
   }
@@ -167,6 +171,7 @@ class BlockConvolver final : public Convolver {
   Footprint footprint_;
   RawKernel kernel_;
   RawKernel spread_;
+  unsigned resident_;  ///< the blocks that the device holds at once
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // An output depends on its own footprint alone, whichever method a call takes.
+#include <cstring>
+
 #include "available.hpp"
 #include "hostile.hpp"
 #include "support/fixture.hpp"
@@ -129,6 +131,35 @@ TEST_P(Accuracy, TheEndsOfTheRangeAreNoDifferent) {
   for (const auto& [sample, weight] : {std::pair{3e38L, 1e-3L}, {1e-37L, 1.0L}, {1e-30L, 1e35L}, {1e30L, 1e-38L}}) {
     EXPECT_TRUE(is_local(
         {.input = Array(Type::float32, {90, 90}, sample), .weights = {Array(Type::float32, {21, 21}, weight)}}));
+  }
+}
+
+/// The direct kernels' own bits show that they did all the work.
+TEST_P(Accuracy, GivesWayToDirectSumsWhereTransformsCannotPay) {
+  const Index side = kind().on_gpu ? 2900 : 700;
+  for (const Indices& taps : {Indices{21, 21}, Indices{1, 1500}, Indices{1, kind().on_gpu ? 20'000 : 2100}}) {
+    const Indices extents = taps[0] > 1 ? Indices{side, side} : Indices{1, taps[1] > 2100 ? 40'000'000 : side * side};
+    Case c{.input = Array(Type::float32, extents), .weights = {random.reals(Type::float32, taps)}, .planned = true};
+    // Each step of a quarter of the filter is a level down.
+    auto* const samples = reinterpret_cast<float*>(c.input.data());
+    for (Index i = 0; i < c.input.size(); ++i) {
+      samples[i] = std::ldexp(static_cast<float>(1 + random.fraction()),
+                              100 - 6 * static_cast<int>(i % extents[1] / (taps[1] / 4) % 32));
+    }
+    EXPECT_NE(Staged(target(), c).plan()->describe().find("method: fft"), std::string::npos);
+    const Array automatic = result_of(target(), c);
+    c.options.method = Method::direct;
+    EXPECT_EQ(std::memcmp(automatic.data(), result_of(target(), c).data(), automatic.size() * sizeof(float)), 0)
+        << to_string(c);
+  }
+}
+
+TEST_P(Accuracy, HasTheSameBitsInEachRun) {
+  for (const Indices& taps : {Indices{21, 21}, Indices{131, 131}}) {
+    Case c{.input = random.reals(Type::float32, {300, 300}), .weights = {random.reals(Type::float32, taps)}};
+    for (int n = 0; n < 40; ++n) c.input.set(random.between(0, c.input.size() - 1), 1e6 * (1 + random.fraction()));
+    EXPECT_TRUE(is_local(c));
+    EXPECT_TRUE(gives(c, result_of(target(), c)));
   }
 }
 

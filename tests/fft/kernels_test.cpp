@@ -53,9 +53,12 @@ bool in_blocks(const Problem& problem, const Operands& operands, bool reversed) 
                       Divisor::of(shape->extents[shape->lead] / first),
                       radices,
                       twiddles.data(),
+                      0,
                       true};
   emulate_plain(spread_kernel<RealOf<Sum>>, arguments, tiles.filters, tiles.points);
-  for (const unsigned blocks : {tiles.filters, tiles.total()}) {
+  for (const unsigned turns : {tiles.filters, tiles.total()}) {
+    arguments.turns = turns;
+    const unsigned blocks = ceil_div(turns, 4U);
     emulation::run(
         {blocks, radices.threads(), 32, static_cast<std::size_t>(radices.shared_bytes(sizeof(spectra[0]))), reversed},
         [&] { BlockKernel<Types<Sum, Sum, Sum, true>, first, second, third>{arguments}(); });

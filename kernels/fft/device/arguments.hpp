@@ -18,9 +18,14 @@ FALTUNG_INLINE constexpr int guard_bytes(int threads) { return 48 + 28 * threads
 /// Which tiles a block transforms.
 struct BlockPieces {
   Piece pieces[2][max_rank];
+  unsigned turn;
   unsigned transform;
   bool exists[2];
+  bool is_due;
 };
+
+/// A block keeps those of the last, the present and the next.
+inline constexpr int planned_transforms = 3;
 
 /// The transform that one block does: three passes, with these radices. A thread holds `first` points.
 struct Radices {
@@ -36,7 +41,8 @@ struct Radices {
   FALTUNG_INLINE constexpr int pitch() const { return second * (third + 1) + lanes() % 16; }
   FALTUNG_INLINE constexpr int shared_points() const { return first * pitch(); }
   FALTUNG_INLINE constexpr int shared_bytes(int point_bytes) const {
-    return shared_points() * point_bytes + guard_bytes(threads()) + static_cast<int>(sizeof(BlockPieces));
+    return shared_points() * point_bytes + guard_bytes(threads()) +
+           planned_transforms * static_cast<int>(sizeof(BlockPieces));
   }
   /// The twiddle factors of the first pass, and then those of the second.
   FALTUNG_INLINE constexpr int twiddles() const { return points() + threads(); }
@@ -76,8 +82,9 @@ struct Arguments {
   // For the block kernels.
   Radices radices = {};
   void* twiddles = nullptr;
-  bool makes_spectra = false;  ///< block n transforms the spread filter n in place, and does nothing else
-  GateState* gate = nullptr;   ///< a block kernel needs at least two blocks for each scout
+  unsigned turns = 0;          ///< the transforms that the blocks share
+  bool makes_spectra = false;  ///< turn n transforms the spread filter n in place, and does nothing else
+  GateState* gate = nullptr;   ///< a block kernel needs at least two turns for each scout
   unsigned gate_limit = 0;
 
   // For the kernels around a vendor's transforms.

@@ -256,7 +256,7 @@ class BlockGuard {
     for (int part = 0; part < parts; ++part) ceilings_[part] = peels[part] ? ceilings[part] : ceilings_[part];
     gpu::sync_block();
     sort<threads, 1>(outliers());
-    ledger_.book(arguments_.footprint.transform_cost * (0.5F + 0.02F * static_cast<float>(count)));
+    ledger_.book(arguments_.footprint.transform_cost * (0.6F + 0.025F * static_cast<float>(count)));
     return true;
   }
 

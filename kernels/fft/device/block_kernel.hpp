@@ -21,13 +21,56 @@ class BlockKernel {
         column_(shared() + thread_ + thread_ / third),
         row_(shared() + thread_ / lanes * pitch) {}
 
+  /// A block takes one transform after the other, so that its first warps load the next while its last still store.
   FALTUNG_DEVICE void operator()() const {
-    const Gate gate{arguments_};
     Tally tally(guard_memory());
-    const SharedPieces pieces{reinterpret_cast<BlockPieces*>(guard_memory() + guard_bytes(threads))};
-    if (thread_ < tiles_per_transform<Sum>)
-      pieces.fill(arguments_, gate.transform(), thread_, tiles_per_transform<Sum>);
-    if (gpu::any_in_block(thread_ == threads - 1 && gate.is_open())) return;
+    plan(gpu::block_index(), 0);
+    gpu::sync_block();
+    FALTUNG_NO_UNROLL
+    for (int slot = 0; pieces_in(slot).shared->is_due; slot = (slot + 1) % planned_transforms) convolve(slot, tally);
+  }
+
+ private:
+  using Sum = typename T::Sum;
+  using Real = RealOf<Sum>;
+  static constexpr int threads = Radices{first, second, third}.threads();
+  static constexpr int lanes = Radices{first, second, third}.lanes();
+  static constexpr int pitch = Radices{first, second, third}.pitch();
+  static_assert(first >= second && second >= third && lanes <= 32 && threads % 64 == 0);
+
+  FALTUNG_DEVICE static Point<Real>* shared() { return reinterpret_cast<Point<Real>*>(gpu::shared_memory()); }
+
+  FALTUNG_DEVICE static unsigned char* guard_memory() {
+    return reinterpret_cast<unsigned char*>(shared() + first * pitch);
+  }
+
+  FALTUNG_DEVICE static SharedPieces pieces_in(int slot) {
+    return {reinterpret_cast<BlockPieces*>(guard_memory() + guard_bytes(threads)) + slot};
+  }
+
+  /// The first threads work out the tiles of a turn, which all may read after the next barrier.
+  FALTUNG_DEVICE void plan(unsigned turn, int slot) const {
+    if (thread_ >= tiles_per_transform<Sum>) return;
+    const Gate gate{arguments_};
+    const SharedPieces pieces = pieces_in(slot);
+    const bool exists = turn < arguments_.turns;
+    if (exists) pieces.fill(arguments_, gate.transform_at(turn), thread_, tiles_per_transform<Sum>);
+    if (thread_ > 0) return;
+    pieces.shared->turn = turn;
+    pieces.shared->is_due = exists && !gate.is_open();
+  }
+
+  FALTUNG_DEVICE void plan_next(int slot) const {
+    plan(pieces_in(slot).shared->turn + gpu::block_count(), (slot + 1) % planned_transforms);
+  }
+
+  FALTUNG_DEVICE void book(const SharedPieces& pieces, float cost) const {
+    if (thread_ == 0 && arguments_.gate != nullptr && pieces.shared->turn < gate_scouts)
+      Gate{arguments_}.book(static_cast<unsigned>(cost));
+  }
+
+  FALTUNG_DEVICE void convolve(int slot, Tally& tally) const {
+    const SharedPieces pieces = pieces_in(slot);
     const Strand<T, first, SharedPieces> strand(arguments_, pieces, thread_, column_, pitch);
     const auto filter = [&] {
       return arguments_.makes_spectra ? pieces.transform() : arguments_.tiles.filter_of(pieces.transform());
@@ -46,6 +89,8 @@ class BlockKernel {
     while (guard.has_open() || guard.has_direct()) {
       bool transforms = true;
       if (arguments_.makes_spectra) {
+        gpu::sync_block();
+        plan_next(slot);
         read<first>(values, spectrum(), threads);
       } else {
         strand.load(values);
@@ -53,8 +98,9 @@ class BlockKernel {
           const FilterTraits traits = arguments_.traits[filter()];
           places = strand.places();
           guard.begin(traits, places.outputs);
+          plan_next(slot);
         }
-        if (!guard.has_open()) return sum_the_rest(values, pieces.transform(), guard, tally);
+        if (!guard.has_open()) return sum_the_rest(values, pieces, guard, tally);
         transforms = guard.next(values, write_nan);
       }
       if (transforms) {
@@ -72,30 +118,16 @@ class BlockKernel {
       strand.add(values, guard.outliers());
       strand.store(values, places, settled);
     }
-    if (gate.is_scout() && thread_ == 0) gate.book(static_cast<unsigned>(guard.spent()));
-  }
-
- private:
-  using Sum = typename T::Sum;
-  using Real = RealOf<Sum>;
-  static constexpr int threads = Radices{first, second, third}.threads();
-  static constexpr int lanes = Radices{first, second, third}.lanes();
-  static constexpr int pitch = Radices{first, second, third}.pitch();
-  static_assert(first >= second && second >= third && lanes <= 32 && threads % 64 == 0);
-
-  FALTUNG_DEVICE static Point<Real>* shared() { return reinterpret_cast<Point<Real>*>(gpu::shared_memory()); }
-
-  FALTUNG_DEVICE static unsigned char* guard_memory() {
-    return reinterpret_cast<unsigned char*>(shared() + first * pitch);
+    book(pieces, guard.spent());
   }
 
   /// The samples lie in shared memory a tile after the other, and the marks in the room that is left.
-  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], unsigned transform,
+  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], const SharedPieces& pieces,
                                    const BlockGuard<Sum, first, threads>& guard, Tally& tally) const {
     static_assert(pitch * first >= threads * (first + 1));
     const Gate gate{arguments_};
     const unsigned count = tally.sums({{guard.direct().count(), 0, 0}}).at[0];
-    if (gate.is_scout() && thread_ == 0) gate.book(static_cast<unsigned>(guard.spent()) + count);
+    book(pieces, guard.spent() + static_cast<float>(count));
     Sum* const samples = reinterpret_cast<Sum*>(shared());
     auto* const marks = reinterpret_cast<Marks*>(shared() + first * threads);
     for_each_sample<Sum>(values, [&](Sum& x, int part, int j) { samples[(part * first + j) * threads + thread_] = x; });
@@ -105,7 +137,7 @@ class BlockKernel {
       const auto is_due = [&](unsigned point) {
         return (marks[point % threads].word(part) >> point / threads & 1) != 0;
       };
-      sum_directly<T, threads>(arguments_, {transform, part, samples + part * first * threads}, tally,
+      sum_directly<T, threads>(arguments_, {pieces.transform(), part, samples + part * first * threads}, tally,
                                guard_memory() + Tally::shared_bytes, 0U, 1U, is_due);
     }
   }

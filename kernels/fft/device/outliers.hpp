@@ -34,6 +34,16 @@ FALTUNG_DEVICE void sort(const Outliers<Sum>& outliers) {
   gpu::sync_block();
 }
 
+/// `weight_at`, which need not ask for the type of the weights of real sums.
+template <class Sum>
+FALTUNG_DEVICE Complex<RealOf<Sum>> weight_of(const Problem& problem, const void* weights, Index n) {
+  if constexpr (is_complex<Sum>) {
+    return weight_at<RealOf<Sum>>(problem, weights, n);
+  } else {
+    return {static_cast<const Sum*>(weights)[n], 0};
+  }
+}
+
 /// Adds the Outliers to the sums `sum_at(j, part)` at one thread's `points`, which differ only along the lead axis.
 template <int points, class Sum, class SumAt>
 FALTUNG_DEVICE void add_outliers(const Arguments& arguments, unsigned transform, unsigned thread,
@@ -61,23 +71,25 @@ FALTUNG_DEVICE void add_outliers(const Arguments& arguments, unsigned transform,
     for (int a = problem.rank - 1; a >= 0 && reaches; --a)
       reaches = a == tiles.lead || moves(weight, a, tiles.extents[a].take_from(rest));
     if (!reaches) continue;
-    const auto reach = static_cast<unsigned>(problem.axes[tiles.lead].reach());
-    const Sum sample = outliers.list[n].sample;
-    constexpr unsigned group = 4;  // of weights that are loaded at once
+    const Axis& lead = problem.axes[tiles.lead];
+    const bool has_factors = problem.has_factors();
+    const Sum sample =
+        has_factors ? add_weighted(problem, weight.product, outliers.list[n].sample, {}) : outliers.list[n].sample;
+    const Index first = weight.index + (has_factors ? lead.first_weight : 0);
+    const unsigned pitch = footprint.weight_pitches[tiles.lead];
+    const Divisor dilation = footprint.dilations[tiles.lead];
+    unsigned distance = arguments.rows.take_from(j);
+    if (has_factors && !lead.filtered) {
+      if (distance == 0) sum_at(j, part) = plus(sample, sum_at(j, part));
+      continue;
+    }
+    const unsigned last = lesser(static_cast<unsigned>(lead.reach()), distance + j * arguments.rows.value);
     FALTUNG_NO_UNROLL
-    for (unsigned distance = arguments.rows.take_from(j); distance <= reach && j < points; j -= group) {
-      Complex<RealOf<Sum>> weights[group] = {};
-      bool is_tap[group];
-      FALTUNG_UNROLL
-      for (unsigned k = 0; k < group; ++k, distance += arguments.rows.value) {
-        TapWeight<RealOf<Sum>> along = weight;
-        is_tap[k] = k <= j && moves(along, tiles.lead, distance);
-        if (is_tap[k]) weights[k] = along.value();
-      }
-      FALTUNG_UNROLL
-      for (unsigned k = 0; k < group; ++k) {
-        if (is_tap[k]) sum_at(j - k, part) = add_weighted(problem, weights[k], sample, sum_at(j - k, part));
-      }
+    for (; distance <= last; distance += arguments.rows.value, --j) {
+      unsigned tap = distance;
+      if (dilation.take_from(tap) != 0) continue;
+      sum_at(j, part) =
+          add_weighted(problem, weight_of<Sum>(problem, weight.weights, first + tap * pitch), sample, sum_at(j, part));
     }
   }
 }
