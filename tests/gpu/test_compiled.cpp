@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include <faltung/kernels/common/chains.hpp>
 #include <faltung/kernels/gpu/source.hpp>
 #include <faltung/kernels/gpu/spills.hpp>
 
@@ -44,6 +45,9 @@ std::vector<std::pair<std::string, Example>> suite() {
                                            : form == "star" ? Form::star
                                                             : Form::separable,
                                            extents, taps));
+    // The planner gives the kernels a long filter in parts.
+    Problem& problem = cases.back().second.problem;
+    if (cuts_chains(problem)) problem = Cut::of(problem).part(problem, 0);
   }
   return cases;
 }

@@ -174,7 +174,7 @@ TEST_F(FUSION, AnUntypedPlanFindsTheTypeOfItsWeights) {
   };
   EXPECT_EQ(first_sum(1), 4097 * 4097);
   EXPECT_EQ(first_sum(0.5), 4097 * 4097 / 2.0);
-  EXPECT_EQ(first_sum(1.0F), 4097 * 4097 - 1);  // a float cannot hold it
+  EXPECT_EQ(first_sum(0.25F), 4097 * 4097 / 4.0);  // a float cannot hold it, so these are summed in double
 }
 
 TEST_F(FUSION, ASinkGetsTheComplexTypeOfItsArrays) {
