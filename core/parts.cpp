@@ -7,8 +7,6 @@
 namespace faltung::detail {
 namespace {
 
-constexpr Index fewest_outputs = 16;
-
 /// The first part writes the outputs of `whole`, and the others add to them.
 void add_parts(std::vector<Step>& steps, const Step& whole, const Cut& cut, const Sizes& sizes) {
   Index weight_offset = whole.weight_offset;
@@ -24,7 +22,7 @@ void add_parts(std::vector<Step>& steps, const Step& whole, const Cut& cut, cons
 
 std::optional<Stages> in_parts(const Step& whole, const Sizes& sizes, Index offset, Index limit) {
   const Problem& problem = whole.problem;
-  if (problem.has_factors() || problem.renormalize || problem.output_count() < fewest_outputs) return std::nullopt;
+  if (problem.has_factors() || problem.renormalize) return std::nullopt;
   const Cut cut = Cut::of(problem);
   const Index parts = cut.count(problem);
   if (parts > most_steps) return std::nullopt;

@@ -6,9 +6,8 @@
 namespace faltung::detail {
 
 /// A Step on arrays as a launch for each part of its chains, which any engine's tiles can take. The total builds up in
-/// the workspace from `offset` on, unless the output can hold it. The bits are those of the general kernel.
-/// Gives nothing if the filter is not one box, if there are too few outputs for a launch to pay, or if nothing fits
-/// below `limit`.
+/// the workspace from `offset` on, unless the output can hold it. The bits are those of the general kernel. Gives
+/// nothing if the filter is not one box, or if nothing fits below `limit`.
 std::optional<Stages> in_parts(const Step& whole, const Sizes& sizes, Index offset, Index limit);
 
 }  // namespace faltung::detail

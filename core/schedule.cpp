@@ -58,6 +58,8 @@ gpu::Compilation compilation_for(const Request& request) {
 /// A launch whose gate is closed takes a few percent of the time that FFT needs for this many outputs.
 constexpr Index outputs_a_gated_launch = 1'800'000;
 
+constexpr Index most_searches = 256;
+
 class Scheduler {
  public:
   Scheduler(const Request& request, const Canonical& canonical, const Weights& weights, Schedule& schedule)
@@ -157,7 +159,11 @@ class Scheduler {
     const auto base = step.problem.staged_input ? 0 : reinterpret_cast<std::uintptr_t>(request_.arrays.input.data);
     const gpu::Hints hints{on_host == nullptr ? nullptr : on_host + step.weight_offset,
                            static_cast<int>((base + step.input_offset) % gpu::sector_bytes)};
-    step.launcher = gpu::choose(*request_.executor.stream, step.problem, hints, compilation_for(request_),
+    // The search for the best tile of each of hundreds of parts would take longer than anyone waits for a plan.
+    const bool is_one_of_many = std::ssize(schedule_.steps) > most_searches && step.problem.weight_count() > 256 &&
+                                request_.options.specialize == Specialize::automatic;
+    const auto compilation = is_one_of_many ? gpu::Compilation::once_it_pays : compilation_for(request_);
+    step.launcher = gpu::choose(*request_.executor.stream, step.problem, hints, compilation,
                                 request_.for_plan ? &schedule_.fallbacks : nullptr);
   }
 

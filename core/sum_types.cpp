@@ -35,6 +35,27 @@ bool sums_in_float(const Problem& problem) {
 
 ElementType in_double(const Problem& problem) { return common_type(problem.sum_type, ElementType::float64); }
 
+/// The most taps of a sparse filter.
+double taps_of(const Problem& problem, const void* weights, Index filters) {
+  return greatest_measure(problem, filters, [&](Index first, Index count) {
+    double taps = 0;
+    for (Index n = first; n < first + count; ++n)
+      taps += is_zero(load_as<Complex<double>>(weights, problem.weight_type, n)) ? 0 : 1;
+    return taps;
+  });
+}
+
+/// The weights are packed to suit.
+void set_sum_type(Canonical& canonical, ElementType type) {
+  Problem& problem = canonical.whole.problem;
+  problem.is_uncut = problem.widened = holds_doubles(type);
+  problem.sum_type = type;
+  canonical.packing.weight_type = problem.weight_type = weight_type(type, problem.weight_type);
+  canonical.whole.weight_offset = canonical.whole.weight_offset / canonical.sizes.weight * size_of(problem.weight_type);
+  canonical.sizes.sum = size_of(type);
+  canonical.sizes.weight = size_of(problem.weight_type);
+}
+
 }  // namespace
 
 void widen_sums(Canonical& canonical, const Call& call) {
@@ -50,25 +71,23 @@ void widen_sums(Canonical& canonical, const Call& call) {
   }
 }
 
-ElementType sums_for_values(const Canonical& canonical, const void* weights) {
-  const Problem& problem = canonical.whole.problem;
+void suit_sums(Canonical& canonical, const void* weights) {
+  Problem& problem = canonical.whole.problem;
   const Index filters = canonical.packing.filters;
   if (holds_long_integers(problem.sum_type)) {
-    return integers_for(bound_of(problem, gain_of(problem, weights, filters), largest_of(problem.input_type)));
+    set_sum_type(canonical,
+                 integers_for(bound_of(problem, gain_of(problem, weights, filters), largest_of(problem.input_type))));
+  } else if (problem.renormalize && sums_in_float(problem) && smallness_of(problem, weights, filters) > 0x1p64) {
+    set_sum_type(canonical, in_double(problem));
+  } else if (problem.form == Form::sparse && (problem.widened || cuts_chains(problem))) {
+    Problem asked = problem;
+    asked.is_uncut = false;
+    if (problem.widened)
+      asked.sum_type = holds_complex(problem.sum_type) ? ElementType::complex64 : ElementType::float32;
+    if (taps_of(problem, weights, filters) > static_cast<double>(longest_chain(asked))) return;
+    if (problem.widened) set_sum_type(canonical, asked.sum_type);
+    problem.is_uncut = true;
   }
-  const bool underflows =
-      problem.renormalize && sums_in_float(problem) && smallness_of(problem, weights, filters) > 0x1p64;
-  return underflows ? in_double(problem) : problem.sum_type;
-}
-
-void set_sum_type(Canonical& canonical, ElementType type) {
-  Problem& problem = canonical.whole.problem;
-  problem.widened = holds_doubles(type);
-  problem.sum_type = type;
-  canonical.packing.weight_type = problem.weight_type = weight_type(type, problem.weight_type);
-  canonical.whole.weight_offset = canonical.whole.weight_offset / canonical.sizes.weight * size_of(problem.weight_type);
-  canonical.sizes.sum = size_of(type);
-  canonical.sizes.weight = size_of(problem.weight_type);
 }
 
 }  // namespace faltung::detail

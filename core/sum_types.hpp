@@ -8,11 +8,8 @@ namespace faltung::detail {
 /// Widens the sums as far as any weights of the filter's types and shape may need. The Problem has its axes.
 void widen_sums(Canonical& canonical, const Call& call);
 
-/// The type of sums that suits the values of the packed `weights`: narrower integers, or double where `renormalize`
-/// may have to divide by weights whose products underflow in float.
-ElementType sums_for_values(const Canonical& canonical, const void* weights);
-
-/// Makes a call sum in `type`, and pack its weights to suit.
-void set_sum_type(Canonical& canonical, ElementType type);
+/// Suits the sums to the values of the packed `weights`: integers may be narrower, a sparse filter may have few taps,
+/// and `renormalize` needs double where it may divide by weights whose products underflow in float.
+void suit_sums(Canonical& canonical, const void* weights);
 
 }  // namespace faltung::detail

@@ -128,13 +128,13 @@ void Weights::read_back(const Executor& executor) {
 
 void Weights::settle_types(Canonical& canonical) {
   if (host_.data == nullptr || is_pending_) return;
-  const ElementType sum = sums_for_values(canonical, host_.data);
-  if (sum == canonical.whole.problem.sum_type) return;
+  const ElementType packed = canonical.packing.weight_type;
+  suit_sums(canonical, host_.data);
+  if (canonical.packing.weight_type == packed) return;
   Packing copy;
   copy.rank = 1;
   copy.weights = canonical.packing.size();
-  copy.lines[0] = {.data = host_.data, .type = canonical.packing.weight_type, .taps = copy.weights, .stride = 1};
-  set_sum_type(canonical, sum);
+  copy.lines[0] = {.data = host_.data, .type = packed, .taps = copy.weights, .stride = 1};
   copy.weight_type = canonical.packing.weight_type;
   bytes_ = checked_bytes(copy.size(), canonical.sizes.weight);
   Block converted = host_block(bytes_);

@@ -92,11 +92,15 @@ void print_row(const faltung::Stream& stream, const Shape& shape, double budget_
 
   std::string name;
   for (const Index taps : shape.taps) name += (name.empty() ? "" : " x ") + std::to_string(taps);
-  stream.copy(samples, draw<T>(kinds[0], shape)).synchronize();
+  const auto fill = [&](const Kind& kind) {
+    const std::vector<T> drawn = draw<T>(kind, shape);
+    stream.copy(samples, drawn).synchronize();
+  };
+  fill(kinds[0]);
   const double direct = time(faltung::Method::direct);
   std::printf("| %s%s | %.3g |", name.c_str(), sizeof(T) == 8 ? ", double" : "", direct);
   for (const Kind& kind : kinds) {
-    stream.copy(samples, draw<T>(kind, shape)).synchronize();
+    fill(kind);
     std::printf(" %.2f |", time(faltung::Method::automatic) / direct);
   }
   std::printf("\n");

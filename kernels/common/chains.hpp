@@ -9,7 +9,7 @@ namespace faltung::detail {
 
 /// The most taps of a chain: as many as keep its error below 1e-4 of the terms' sum in float, and 1e-11 in double.
 FALTUNG_INLINE constexpr Index longest_chain(const Problem& problem) {
-  const bool rounds = !holds_integers(problem.sum_type) && problem.sum_type != ElementType::other && !problem.widened;
+  const bool rounds = !holds_integers(problem.sum_type) && problem.sum_type != ElementType::other && !problem.is_uncut;
   return !rounds ? Index{1} << 62 : holds_doubles(problem.sum_type) ? 65536 : 1024;
 }
 

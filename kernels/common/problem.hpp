@@ -86,8 +86,8 @@ struct Problem {
   ElementType output_type = ElementType::float32;
   ElementType sum_type = ElementType::float32;  ///< an integer of 64 bits or more, or a real or complex float or double
   ElementType weight_type = ElementType::float32;  ///< as `detail::weight_type` gives it
-  /// The operands ask for sums in float, but these are in double, which is wide enough for a chain of any length.
-  bool widened = false;
+  bool widened = false;                            ///< the operands ask for sums in float, but these are in double
+  bool is_uncut = false;                           ///< the chains need no cut, however long the filter is
 
   /// Use the Renormalized arithmetic. Each filter's weights are followed by their total.
   bool renormalize = false;

@@ -34,7 +34,10 @@ FALTUNG_DEVICE unsigned shift_out(unsigned bits, unsigned places) { return __fun
 FALTUNG_DEVICE float absolute(float x) { return fabsf(x); }
 FALTUNG_DEVICE double absolute(double x) { return fabs(x); }
 FALTUNG_DEVICE float at_least_zero(float x) { return fmaxf(x, 0); }
-FALTUNG_DEVICE double at_least_zero(double x) { return x < 0 ? 0 : x; }
+FALTUNG_DEVICE double at_least_zero(double x) {
+  const int kept = ~(__double2hiint(x) >> 31);
+  return __hiloint2double(__double2hiint(x) & kept, __double2loint(x) & kept);
+}
 
 /// The compiler joins those of a warp into one.
 FALTUNG_DEVICE unsigned atomic_add(unsigned* to, unsigned value) { return atomicAdd(to, value); }

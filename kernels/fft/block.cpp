@@ -20,8 +20,8 @@ struct Size {
 };
 
 constexpr double too_large = std::numeric_limits<double>::infinity();
-constexpr std::array sizes{Size{{16, 16, 8}, 8.6, 15.5, false}, Size{{16, 16, 16}, 9.4, 15.5, true},
-                           Size{{32, 16, 16}, 9.0, 17.5, false}, Size{{32, 32, 16}, 9.2, too_large, true}};
+constexpr std::array sizes{Size{{16, 16, 8}, 8.6, 15.7, false}, Size{{16, 16, 16}, 9.4, 15.7, true},
+                           Size{{32, 16, 16}, 9.0, 18, false}, Size{{32, 32, 16}, 9.2, too_large, true}};
 
 /// What a point costs on top where the last axis is a batch, and the tile takes only a part of each sector of memory.
 double scatter_cost(const Problem& problem, const Shape& shape) {

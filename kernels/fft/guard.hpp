@@ -22,6 +22,16 @@ FALTUNG_INLINE unsigned leading_bits(Real x) {
   }
 }
 
+/// Those of a sample's magnitude, or of that of its larger part.
+template <class Sum>
+FALTUNG_INLINE int leading_size(const Sum& x) {
+  if constexpr (is_complex<Sum>) {
+    return greater(leading_size(x.real), leading_size(x.imag));
+  } else {
+    return static_cast<int>(leading_bits(x) & 0x7fffffffU);
+  }
+}
+
 /// The magnitudes from `floor()` up to twice `unit()`.
 template <class Real>
 struct Level {

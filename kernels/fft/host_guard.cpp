@@ -20,21 +20,6 @@ enum Mark : unsigned char {
 /// The numbers of a tile are looked at in groups, which have every few of a run of this many.
 constexpr Index run_length = 256;
 
-template <class Real>
-int leading_size(Real x) {
-  return static_cast<int>(leading_bits(x) & 0x7fffffffU);
-}
-
-/// The leading bits of a sample's magnitude, or of that of its larger part.
-template <class Sum>
-int loudness(const Sum& x) {
-  if constexpr (is_complex<Sum>) {
-    return std::max(leading_size(x.real), leading_size(x.imag));
-  } else {
-    return leading_size(x);
-  }
-}
-
 using Shorts [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = short;
 
 Shorts greater_sizes(Shorts sizes, const void* numbers) {
@@ -159,7 +144,7 @@ void HostGuard<Sum>::silence(Sum* samples) const {
   for (int part = 0; part < parts; ++part) {
     const Real ceiling = ceilings_[part];
     std::transform(samples + part * points_, samples + (part + 1) * points_, samples + part * points_,
-                   [=](const Sum& x) { return loudness(x) < leading_size(ceiling) ? x : Sum{}; });
+                   [=](const Sum& x) { return leading_size(x) < leading_size(ceiling) ? x : Sum{}; });
   }
 }
 
@@ -188,7 +173,7 @@ void HostGuard<Sum>::settle_not_finite(Sum* samples, bool infinities) {
     Sum* __restrict const tile = samples + part * points_;
     unsigned char* __restrict const marks = marks_ + part * pitch_;
     for (Index n = 0, end = points_; n < end; ++n) {
-      const bool is_found = (infinities & (loudness(tile[n]) >= infinity)) | is_nan(tile[n]);
+      const bool is_found = (infinities & (leading_size(tile[n]) >= infinity)) | is_nan(tile[n]);
       marks[n] = is_found ? 1 : 0;
       tile[n] = is_found ? Sum{} : tile[n];
     }
@@ -217,7 +202,7 @@ bool HostGuard<Sum>::peel(Sum* samples, int part) {
   unsigned char* __restrict const marks = marks_;
   Index count = 0;
   for (Index n = 0, end = points_; n < end; ++n)
-    marks[n] = (loudness(samples[n]) >= leading_size(ceiling)) & !is_zero(samples[n]) ? 1 : 0;
+    marks[n] = (leading_size(samples[n]) >= leading_size(ceiling)) & !is_zero(samples[n]) ? 1 : 0;
   const auto next_after = [&](Index n) {
     const void* found =
         n + 1 < points_ ? std::memchr(marks + n + 1, 1, static_cast<unsigned>(points_ - n - 1)) : nullptr;
@@ -242,7 +227,7 @@ void HostGuard<Sum>::mark(const Sum* samples) const {
     unsigned char* __restrict const marks = marks_ + part * pitch_;
     for (Index n = 0, end = points_; n < end; ++n) {
       const Sum x = tile[n];
-      marks[n] = static_cast<unsigned char>((is_zero(x) ? 0 : not_zero) | (loudness(x) >= floor ? loud : 0) |
+      marks[n] = static_cast<unsigned char>((is_zero(x) ? 0 : not_zero) | (leading_size(x) >= floor ? loud : 0) |
                                             (convert<Real>(x) < 0 ? negative : 0));
     }
   }

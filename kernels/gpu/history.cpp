@@ -21,7 +21,7 @@ std::string key_of(Device device, const Problem& problem, const Hints& hints) {
   std::string key;
   key.reserve(sizeof(Problem));
   append(key, reinterpret_cast<std::intptr_t>(state_of(device)), problem.rank, problem.form, problem.input_type,
-         problem.output_type, problem.sum_type, problem.weight_type, problem.renormalize, problem.widened,
+         problem.output_type, problem.sum_type, problem.weight_type, problem.renormalize, problem.is_uncut,
          problem.is_gated, problem.alpha.is(1), problem.beta.is(0), stages_samples_as_given(problem),
          hints.host_weights == nullptr, hints.misalignment);
   for (int a = 0; a < problem.rank; ++a) {

@@ -60,7 +60,7 @@ Problem uncut(Problem problem) {
   if (!cuts_chains(problem) || problem.renormalize || holds_doubles(problem.sum_type)) return problem;
   problem.sum_type = common_type(problem.sum_type, ElementType::float64);
   problem.weight_type = weight_type(problem.sum_type, problem.weight_type);
-  problem.widened = true;
+  problem.is_uncut = true;
   return problem;
 }
 

@@ -77,7 +77,7 @@ Problem in_narrowest_type(const Problem& problem, const Operands& operands, cons
                     : bound < 0x1p24              ? ElementType::float32
                                                   : ElementType::float64;
   narrow.weight_type = narrow.sum_type;
-  narrow.widened = true;  // no chain needs a cut
+  narrow.is_uncut = true;
   return narrow;
 }
 

@@ -63,6 +63,14 @@ TEST_P(Rounding, ThePartsOfAChainHaveTheSameBitsEveryWay) {
   }
 }
 
+TEST_P(Rounding, ASparseFilterOfFewTapsIsOneChainWhateverItsBox) {
+  if (!kind().has_reproducible_bits()) GTEST_SKIP() << "this engine does not promise fused multiply-adds";
+  Case c = random_long(Type::float32, {50, 60}, {41, 41});
+  random.sprinkle(c.weights[0], 0.9, 0);
+  c.form = Form::sparse;
+  EXPECT_TRUE(matches_reference(c));
+}
+
 TEST_P(Rounding, PartsAreScaledAndStoredOnce) {
   Case c{.input = random.integers(Type::uint8, {50, 60}),
          .weights = {random.integers(Type::float32, {41, 55}, -1, 1)},

@@ -25,6 +25,7 @@ class Dice {
 };
 
 void set_types(Problem& problem, ElementType input, ElementType weights, ElementType output) {
+  problem.is_uncut = true;  // the kernels take chains of any length
   problem.input_type = input;
   problem.sum_type = sum_type(input, weights);
   problem.weight_type = weight_type(problem.sum_type, weights);

@@ -47,6 +47,7 @@ std::vector<std::pair<std::string, Example>> suite() {
                                            extents, taps));
     // The planner gives the kernels a long filter in parts.
     Problem& problem = cases.back().second.problem;
+    problem.is_uncut = false;
     if (cuts_chains(problem)) problem = Cut::of(problem).part(problem, 0);
   }
   return cases;

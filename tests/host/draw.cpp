@@ -17,6 +17,7 @@ void draw_types(Dice& dice, Problem& problem) {
   const bool plain = dice.one_in(2);
   problem.input_type = plain ? (dice.one_in(2) ? ElementType::float32 : ElementType::float64) : any();
   const ElementType weights = plain || dice.one_in(4) ? problem.input_type : any();
+  problem.is_uncut = true;  // the kernels take chains of any length
   problem.sum_type = sum_type(problem.input_type, weights);
   problem.weight_type = weight_type(problem.sum_type, weights);
   problem.output_type = plain || dice.one_in(2) ? problem.sum_type : any();

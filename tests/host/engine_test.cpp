@@ -90,6 +90,7 @@ TEST(HostBits, FewOutputsOfManyTaps) {
   Problem problem = plain_problem({100'003}, {100'000});
   problem.axes[0].origin = 0;
   problem.axes[0].output_extent = 4;
+  problem.is_uncut = true;
   EXPECT_NE(kernel_name(problem), "general");
   expect_right(problem);
 }

@@ -200,5 +200,53 @@ TEST_F(FUSION, BetaWithASinkIsAnError) {
   EXPECT_TRUE(equal(contents(values, Type::int32), Array::line({1, 2}, Type::int32)));
 }
 
+template <class Value>
+struct Keeps {
+  Line<Value> values;
+
+  template <class Sum>
+  KOKKOS_FUNCTION void operator()(Index i, Sum sum) const {
+    static_assert(std::is_same_v<Sum, Value>);
+    values(i) = sum;
+  }
+};
+
+template <class Value>
+struct Gives {
+  Value value;
+  KOKKOS_FUNCTION Value operator()(Index /*i*/) const { return value; }
+};
+
+TEST_F(FUSION, LongSumsOfFunctorsDoNotDrift) {
+  const std::vector<float> mean(200'000, 1.0F / 200'000);
+  const auto weights = tensor(mean.data(), {mean.size()});
+  const Line<float> shape("shape", mean.size() + 4);
+  const Line<float> output("output", 5);
+  const auto error = [&](const auto& filter, Options options) {
+    options.extent = Extent::valid;
+    options.method = Method::direct;
+    correlate(Exec(), source(shape, Gives<float>{1}), filter, sink(output, Keeps<float>{output}), options);
+    return std::abs(contents(output)[4].real() - 1);
+  };
+  EXPECT_LT(error(weights, {}), 2e-5);
+  EXPECT_LT(error(weights, {.workspace_limit = 0}), 2e-5);
+  EXPECT_LT(error(weights, {.missing = Missing::renormalize}), 2e-5);
+  EXPECT_LT(error(sparse(weights), {}), 2e-5);
+}
+
+TEST_F(FUSION, IntegerSumsSaturateInASinkAndInAResult) {
+  const Line<std::int64_t> sums("sums", 3);
+  const std::vector<int> ones{1, 1};
+  correlate(Exec(), source(sums, Gives<std::int64_t>{3LL << 61}), tensor(ones.data(), {2}),
+            sink(sums, Keeps<std::int64_t>{sums}));
+  EXPECT_TRUE(equal(contents(sums), Array::line({0x3p61L, 0x1p63L - 1, 0x1p63L - 1}, Type::int64)));
+
+  const std::vector<unsigned> weights{1, 1};
+  const Line<std::uint64_t> large("large", 2);
+  Kokkos::deep_copy(large, (1ULL << 63) + 1);
+  const auto result = correlate(Exec(), large, tensor(weights.data(), {2}));
+  EXPECT_TRUE(equal(contents(result), Array::line({0x1p63L + 1, 0x1p64L - 1}, Type::uint64)));
+}
+
 }  // namespace
 }  // namespace faltung::test

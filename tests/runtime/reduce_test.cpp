@@ -227,5 +227,16 @@ TEST(KokkosReductions, TakeViewsOnEitherEngine) {
   }
 }
 
+TEST_P(Reductions, IntegerSumsAreExactAndThenSaturate) {
+  using Signed = std::numeric_limits<std::int64_t>;
+  const Stream stream(device);
+  std::vector<std::int64_t> values(1000, Signed::max());
+  EXPECT_EQ(of_values<std::int64_t>(stream, values, Reduction::sum), Signed::max());
+  EXPECT_EQ(of_values<double>(stream, values, Reduction::sum), 1000 * 0x1p63);
+  values.resize(2000, Signed::min());
+  EXPECT_EQ(of_values<int>(stream, values, Reduction::sum), -1000);
+  EXPECT_EQ(of_values<std::uint64_t>(stream, std::vector<std::uint64_t>{~0ULL, 2}, Reduction::sum), ~0ULL);
+}
+
 }  // namespace
 }  // namespace faltung::test

@@ -237,6 +237,7 @@ class Reference {
   /// A long chain starts anew after every `period` taps, and within those after every `part`.
   std::pair<std::size_t, std::size_t> cuts_of(const Pass<T>& pass) const {
     const Index longest = type_ == Type::float32 || type_ == Type::complex64 ? 1024 : 65536;
+    if (std::ssize(pass.filters[0]) <= longest) return {SIZE_MAX, SIZE_MAX};
     Index inner = 1;
     for (auto a = order_.rbegin(); a != order_.rend() && case_.form != Form::star; inner *= pass.lines[*a++].taps) {
       const Index taps = pass.lines[*a].taps;

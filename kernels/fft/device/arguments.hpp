@@ -49,7 +49,7 @@ struct Radices {
 };
 
 /// What the kernels of a batch tell each other about one transform.
-struct TileRecord {
+struct alignas(8) TileRecord {
   int exponents[2];   ///< of the Level of each tile
   unsigned outliers;  ///< they are listed if they are at most `Arguments::most_outliers`
   unsigned has_negative;

@@ -62,8 +62,7 @@ class BatchThread {
     // Each mark is the sign of a difference.
     Marks marks;
     for_each_sample<Sum>(values, [&](Sum& x, int part, int) {
-      const unsigned size =
-          (leading_bits(loudness(x)) & 0x7fffffffU) | (has_double_precision<Sum> && !is_zero(x) ? 1 : 0);
+      const unsigned size = static_cast<unsigned>(leading_size(x)) | (has_double_precision<Sum> && !is_zero(x) ? 1 : 0);
       unsigned& word = marks.words[part];
       word = gpu::shift_in(word, greater(leading_bits(levels[part].ceiling()), 1U) - 1 - size);
       word = gpu::shift_in(word, leading_bits(convert<Real>(x) + 0));

@@ -17,10 +17,7 @@ class BlockGuard {
   FALTUNG_DEVICE BlockGuard(const Arguments& arguments, Tally& tally, unsigned char* shared)
       : arguments_(arguments), tally_(tally), exchange_(reinterpret_cast<Marks*>(shared)) {}
 
-  FALTUNG_DEVICE bool has_begun() const { return stage_ != Stage::idle; }
-
   FALTUNG_DEVICE void begin(const FilterTraits& traits, const Marks& outputs) {
-    stage_ = Stage::fresh;
     keeps_signs_ = !is_complex<Sum> && traits.has_negative == 0;
     has_open_ = traits.suits_transforms();
     has_direct_ = !has_open_;
@@ -38,8 +35,19 @@ class BlockGuard {
     return {reinterpret_cast<Outlier<Sum>*>(exchange_ + 2 * threads), outliers_};
   }
 
-  /// Takes the samples as they were loaded, and finds the next level that settles any output. Returns whether that
-  /// needs a transform, for which the samples are then ready. It calls `write_nan(marks)` for the outputs that are NaN.
+  /// Whether one transform gives all outputs of the samples as they were loaded. They are then ready for it.
+  FALTUNG_DEVICE bool takes_all(Values& values) {
+    Tops tops;
+    const bool has_negative = find_levels(values, tops) && keeps_signs_;
+    if (!has_open_ || !levels_[0].is_finite() || !levels_[parts - 1].is_finite()) return false;
+    if (!take_if_witnessed(louds(values), has_negative ? negatives(values) : Marks{}, has_negative)) return false;
+    scale(values);
+    return true;
+  }
+
+  /// Otherwise it takes the samples as they were loaded, and finds the next level that settles any output. Returns
+  /// whether that needs a transform, for which the samples are then ready. It calls `write_nan(marks)` for the outputs
+  /// that are NaN.
   template <class WriteNan>
   FALTUNG_DEVICE bool next(Values& values, const WriteNan& write_nan) {
     silent_ = {};
@@ -52,17 +60,10 @@ class BlockGuard {
         settle_nans(values, write_nan);
         continue;
       }
-      const Marks loud =
-          ~marks_where(values, [&](const Sum& x, int part) { return loudness(x) - levels_[part].floor(); });
-      const Marks negative =
-          has_negative ? marks_where(values, [](const Sum& x, int) { return convert<Real>(x) + 0; }) : Marks{};
-      if (is_finite && has_witnesses(loud, negative, has_negative)) {
-        taken_ = open_;
-        signed_ = has_negative ? open_ : Marks{};
-        has_open_ = false;
-        ledger_.book(arguments_.footprint.transform_cost);
-        break;
-      }
+      const Marks loud = louds(values);
+      const Marks negative = has_negative ? negatives(values) : Marks{};
+      const bool is_known_to_fail = stage_ == Stage::fresh;
+      if (is_finite && !is_known_to_fail && take_if_witnessed(loud, negative, has_negative)) break;
       if (stage_ < Stage::peeled && peel(values, tops)) continue;
       if (!is_finite) {
         leave_to_direct(marks_if(values, [](const Sum& x, int) { return !(loudness(x) < Level<Real>::infinity()); }));
@@ -76,8 +77,7 @@ class BlockGuard {
       taken_ = {};
       if (!has_open_) return false;
     }
-    if (is_scaled())
-      for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = multiply(levels_[part].per_unit(), x); });
+    scale(values);
     return true;
   }
 
@@ -103,7 +103,7 @@ class BlockGuard {
   static constexpr unsigned all_points = ~0U >> (32 - points);
 
   /// What has been seen to: the NaNs, the outliers, the infinities, and at last the footprints of zeros.
-  enum class Stage : unsigned char { idle, fresh, numbers, peeled, finite, levels };
+  enum class Stage : unsigned char { fresh, numbers, peeled, finite, levels };
 
   /// The exponent of a thread's largest sample in each tile.
   struct Tops {
@@ -139,8 +139,28 @@ class BlockGuard {
            magnitude(levels_[0].exponent - Level<Real>::not_finite / 2) > 24;
   }
 
-  /// Whether a few taps of every open output find a loud sample, and a negative one if the tile has any.
-  FALTUNG_DEVICE bool has_witnesses(const Marks& loud, const Marks& negative, bool has_negative) {
+  FALTUNG_DEVICE void scale(Values& values) const {
+    if (is_scaled())
+      for_each_sample<Sum>(values, [&](Sum& x, int part, int) { x = multiply(levels_[part].per_unit(), x); });
+  }
+
+  FALTUNG_DEVICE Marks louds(Values& values) const {
+    const int floors[2] = {leading_size(levels_[0].floor()), leading_size(levels_[parts - 1].floor())};
+    return ~marks_where(values, [&](const Sum& x, int part) {
+      if constexpr (is_same<Sum, float>) {
+        return loudness(x) - bit_cast<float>(floors[part]);  // which spares an integer operation
+      } else {
+        return bit_cast<float>(leading_size(x) - floors[part]);
+      }
+    });
+  }
+
+  FALTUNG_DEVICE static Marks negatives(Values& values) {
+    return marks_where(values, [](const Sum& x, int) { return convert<Real>(x) + 0; });  // which turns -0 into 0
+  }
+
+  /// Takes all open outputs, if a few taps of each find a loud sample, and a negative one where the tile has any.
+  FALTUNG_DEVICE bool take_if_witnessed(const Marks& loud, const Marks& negative, bool has_negative) {
     const unsigned thread = gpu::thread_index();
     exchange_[thread] = loud & Marks{{all_points, all_points}};
     exchange_[threads + thread] = negative;
@@ -148,7 +168,12 @@ class BlockGuard {
     bool lacks = without_witness<1>(open_, exchange_, thread, Threads{}, arguments_.footprint).any();
     if (has_negative && !lacks)
       lacks = without_witness<1>(open_, exchange_ + threads, thread, Threads{}, arguments_.footprint).any();
-    return !gpu::any_in_block(lacks);
+    if (gpu::any_in_block(lacks)) return false;
+    taken_ = open_;
+    signed_ = has_negative ? open_ : Marks{};
+    has_open_ = false;
+    ledger_.book(arguments_.footprint.transform_cost);
+    return true;
   }
 
   /// The points whose footprints hold a marked one.
@@ -295,7 +320,7 @@ class BlockGuard {
   Real ceilings_[2] = {Level<Real>::infinity(), Level<Real>::infinity()};
   unsigned outliers_ = 0;
   Ledger ledger_;
-  Stage stage_ = Stage::idle;
+  Stage stage_ = Stage::fresh;
   bool keeps_signs_ = false;
   bool has_open_ = true;
   bool has_direct_ = false;

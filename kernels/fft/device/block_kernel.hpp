@@ -84,41 +84,46 @@ class BlockKernel {
       strand.store_each(places, outputs, [](int, int) { return convert<Sum>(Level<Real>::not_a_number()); });
     };
 
+    const auto correlate = [&](Complex<Real>* values) {
+      const Point<Real>* const factors = spectrum();
+      FALTUNG_UNROLL
+      for (int j = 0; j < first; ++j) values[j] = times<true>(values[j], Point<Real>(factors[j * threads]).value);
+      backward(values);
+    };
+
     Complex<Real> values[first];
-    FALTUNG_NO_UNROLL
-    while (guard.has_open() || guard.has_direct()) {
-      bool transforms = true;
-      if (arguments_.makes_spectra) {
-        gpu::sync_block();
-        plan_next(slot);
-        read<first>(values, spectrum(), threads);
-      } else {
-        strand.load(values);
-        if (!guard.has_begun()) {  // while the samples are on their way
-          const FilterTraits traits = arguments_.traits[filter()];
-          places = strand.places();
-          guard.begin(traits, places.outputs);
-          plan_next(slot);
-        }
-        if (!guard.has_open()) return sum_the_rest(values, pieces, guard, tally);
-        transforms = guard.next(values, write_nan);
+    if (arguments_.makes_spectra) {
+      gpu::sync_block();
+      plan_next(slot);
+      read<first>(values, spectrum(), threads);
+    } else {
+      const FilterTraits traits = arguments_.traits[filter()];
+      strand.load(values);
+      places = strand.places();
+      guard.begin(traits, places.outputs);
+      plan_next(slot);
+      // Ordinary samples have a path of their own, with no jump that would wait for instructions and no state to keep.
+      if (guard.takes_all(values)) {
+        forward(values);
+        correlate(values);
+        strand.store(values, places, guard.finish(values));
+        return book(pieces, guard.spent());
       }
-      if (transforms) {
+    }
+    FALTUNG_NO_UNROLL
+    while (guard.has_open()) {
+      if (arguments_.makes_spectra || guard.next(values, write_nan)) {
         forward(values);
         if (arguments_.makes_spectra) return write<first>(spectrum(), threads, values);
-        const Point<Real>* const factors = spectrum();
-        FALTUNG_UNROLL
-        for (int j = 0; j < first; ++j) {
-          const Point<Real> factor = factors[j * threads];
-          values[j] = times<true>(values[j], factor.value);
-        }
-        backward(values);
+        correlate(values);
       }
       const Marks settled = guard.finish(values);
       strand.add(values, guard.outliers());
       strand.store(values, places, settled);
+      if (!guard.has_open() && !guard.has_direct()) return book(pieces, guard.spent());
+      strand.load(values);
     }
-    book(pieces, guard.spent());
+    sum_the_rest(values, pieces, guard, tally);
   }
 
   /// The samples lie in shared memory a tile after the other, and the marks in the room that is left.
