@@ -142,7 +142,7 @@ class BatchConvolver final : public Convolver {
   /// What a short last batch leaves of the one before is transformed too, and never read.
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
-    set_gate(arguments, context, static_cast<double>(problem.output_count()) / 2);
+    set_gate(arguments, context, 0.8 * static_cast<double>(problem.output_count()));
     for (Index first = 0; first < arguments.tiles.total(); first += count_) {
       const Index count = lesser(count_, arguments.tiles.total() - first);
       arguments.first_transform = static_cast<unsigned>(first);

@@ -226,7 +226,7 @@ TEST_F(FUSION, LongSumsOfFunctorsDoNotDrift) {
     options.extent = Extent::valid;
     options.method = Method::direct;
     correlate(Exec(), source(shape, Gives<float>{1}), filter, sink(output, Keeps<float>{output}), options);
-    return std::abs(contents(output)[4].real() - 1);
+    return std::abs(contents(output, Type::float32)[4].real() - 1);
   };
   EXPECT_LT(error(weights, {}), 2e-5);
   EXPECT_LT(error(weights, {.workspace_limit = 0}), 2e-5);
@@ -239,13 +239,13 @@ TEST_F(FUSION, IntegerSumsSaturateInASinkAndInAResult) {
   const std::vector<int> ones{1, 1};
   correlate(Exec(), source(sums, Gives<std::int64_t>{3LL << 61}), tensor(ones.data(), {2}),
             sink(sums, Keeps<std::int64_t>{sums}));
-  EXPECT_TRUE(equal(contents(sums), Array::line({0x3p61L, 0x1p63L - 1, 0x1p63L - 1}, Type::int64)));
+  EXPECT_TRUE(equal(contents(sums, Type::int64), Array::line({0x3p61L, 0x1p63L - 1, 0x1p63L - 1}, Type::int64)));
 
   const std::vector<unsigned> weights{1, 1};
   const Line<std::uint64_t> large("large", 2);
   Kokkos::deep_copy(large, (1ULL << 63) + 1);
   const auto result = correlate(Exec(), large, tensor(weights.data(), {2}));
-  EXPECT_TRUE(equal(contents(result), Array::line({0x1p63L + 1, 0x1p64L - 1}, Type::uint64)));
+  EXPECT_TRUE(equal(contents(result, Type::uint64), Array::line({0x1p63L + 1, 0x1p64L - 1}, Type::uint64)));
 }
 
 }  // namespace

@@ -79,6 +79,14 @@ class BatchThread {
 
   /// For a whole block: sorts the list, and takes the marks of its samples back.
   FALTUNG_DEVICE void settle_outliers() const {
+    if (mine_.thread == 0 && arguments_.gate != nullptr && record_.outliers > 0) {
+      // Every thread tests each one that is listed. If they are too many, their footprints are summed directly.
+      const auto points = static_cast<float>(arguments_.tiles.points);
+      const auto taps = static_cast<float>(arguments_.problem.weight_count());
+      const float listing = 1.3F * static_cast<float>(record_.outliers) * points / taps;
+      Gate{arguments_}.book(static_cast<unsigned>(
+          lists_outliers() ? listing : lesser(static_cast<float>(arguments_.most_outliers) * taps, points)));
+    }
     if (!lists_outliers()) return raise(record_.has_left_out);
     const Outliers<Sum> listed = outliers();
     for (unsigned n = mine_.thread; n < listed.count; n += plain_threads) {
@@ -100,6 +108,7 @@ class BatchThread {
     };
     if (first && record_.has_left_out != 0) return raise(record_.has_doubts);
     if (first) load();
+    if ((!first || record_.outliers > 0) && Gate{arguments_}.is_open()) return;
     const TileRecord record = record_;
     const bool keeps_signs = !is_complex<Sum> && traits().has_negative == 0;
     const Places places = strand_.places();
@@ -301,7 +310,7 @@ FALTUNG_DEVICE void settle_kernel(const Arguments& arguments) {
 /// One Widening of every mark, from `marks` to `widened_marks`.
 FALTUNG_DEVICE void widen_kernel(const Arguments& arguments) {
   const Assignment first = Assignment::of(arguments);
-  if (arguments.records[first.item].has_doubts == 0) return;
+  if (arguments.records[first.item].has_doubts == 0 || Gate{arguments}.is_open()) return;
   const Marks* const from = static_cast<const Marks*>(arguments.marks) + Index{first.item} * arguments.threads.value;
   Marks* const to = static_cast<Marks*>(arguments.widened_marks) + Index{first.item} * arguments.threads.value;
   for_each_thread(arguments, first, [&](const Assignment& mine) {

@@ -51,6 +51,7 @@ class BlockGuard {
   template <class WriteNan>
   FALTUNG_DEVICE bool next(Values& values, const WriteNan& write_nan) {
     silent_ = {};
+    ledger_.book(0.25F * arguments_.footprint.transform_cost);  // for the look that failed, or for the loading
     for (;;) {
       if (stage_ >= Stage::finite) silence(values);
       Tops tops;
