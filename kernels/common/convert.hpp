@@ -52,7 +52,7 @@ FALTUNG_INLINE To convert(const From& value) {
     return number;
   } else if constexpr (is_long<To>) {
     const auto whole = convert<Conditional<is_same<From, UInt64>, UInt64, Int64>>(value);
-    return To::of(static_cast<UInt64>(whole), whole < 1 && whole != 0);
+    return To::of(static_cast<UInt64>(whole), !is_same<From, UInt64> && static_cast<Int64>(whole) < 0);
   } else if constexpr (is_long<From> && is_integer<To>) {
     const UInt64 low = value.limbs[0];
     if (!value.is_negative()) return value.has_one_limb() ? convert<To>(low) : highest_integer<To>;
