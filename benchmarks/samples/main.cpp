@@ -1,4 +1,5 @@
 // The time of the automatic method over that of direct sums, for large filters on many kinds of samples.
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <exception>
@@ -46,26 +47,24 @@ Index product(const faltung::Indices& list) {
   return count;
 }
 
-/// The samples repeat after a few million, which is many tiles.
+/// The samples repeat after a million or so, which is many tiles.
 template <class T>
-std::vector<T> draw(const Kind& kind, const Shape& shape) {
-  constexpr Index period = 4'000'000;
-  const Index width = shape.extents[shape.extents.size() - 1];
-  const Index rows = std::max<Index>(period / width, 1);
-  std::mt19937 engine(1);
+void fill(const faltung::Stream& stream, const faltung::Buffer<T>& samples, const Kind& kind, const Shape& shape) {
+  constexpr Index about = 1'000'000;
+  const Index width = std::min(shape.extents[shape.extents.size() - 1], about);
+  const auto taps = static_cast<double>(shape.taps[shape.taps.size() - 1]);
+  std::mt19937 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): each run times the same samples
   std::uniform_real_distribution<double> uniform;
-  std::vector<T> samples(product(shape.extents));
-  const Index drawn = width > period ? period : rows * width;
-  for (Index n = 0; n < std::ssize(samples); ++n) {
-    if (n >= drawn) {
-      samples[n] = samples[n - drawn];
-      continue;
-    }
+  std::vector<T> period(std::min<std::size_t>(about / width * width, samples.size()));
+  for (Index n = 0; n < std::ssize(period); ++n) {
     const double u = uniform(engine);
-    const double widths = static_cast<double>(n % width) / static_cast<double>(shape.taps[shape.taps.size() - 1]);
-    samples[n] = static_cast<T>(kind.sample(u, uniform(engine), widths));
+    period[n] = static_cast<T>(kind.sample(u, uniform(engine), static_cast<double>(n % width) / taps));
   }
-  return samples;
+  stream.copy(samples.slice(0, period.size()), period).synchronize();
+  for (std::size_t done = period.size(); done < samples.size(); done *= 2) {
+    const std::size_t count = std::min(done, samples.size() - done);
+    stream.copy(samples.slice(done, count), samples.slice(0, count));
+  }
 }
 
 template <class T>
@@ -76,34 +75,31 @@ void print_row(const faltung::Stream& stream, const Shape& shape, double budget_
   const auto output = faltung::tensor(sums, shape.extents);
   std::vector<T> weights(product(shape.taps));
   for (Index n = 0; n < std::ssize(weights); ++n) weights[n] = static_cast<T>(1 + n % 7) / 1024;
-  const auto time = [&](faltung::Method method) {
-    const auto plan =
-        faltung::plan_correlate(stream, input, faltung::tensor(weights.data(), shape.taps), output, {.method = method});
-    const bench::Work call = [&] { plan(stream, input, output); };
-    const auto stopwatch = [&](const bench::Work& work) {
-      return bench::wall_ms([&] {
-        work();
-        stream.synchronize();
-      });
-    };
+  const auto plan = [&](faltung::Method method) {
+    return faltung::plan_correlate(stream, input, faltung::tensor(weights.data(), shape.taps), output,
+                                   {.method = method});
+  };
+  const auto stopwatch = [&](const bench::Work& work) {
+    return bench::wall_ms([&] {
+      work();
+      stream.synchronize();
+    });
+  };
+  const auto time = [&](const faltung::Plan<>& chosen, const Kind& kind) {
+    fill(stream, samples, kind, shape);
+    const bench::Work call = [&] { chosen(stream, input, output); };
     stopwatch(call);
     return bench::median_ms(stopwatch, call, budget_ms);
   };
 
   std::string name;
   for (const Index taps : shape.taps) name += (name.empty() ? "" : " x ") + std::to_string(taps);
-  const auto fill = [&](const Kind& kind) {
-    const std::vector<T> drawn = draw<T>(kind, shape);
-    stream.copy(samples, drawn).synchronize();
-  };
-  fill(kinds[0]);
-  const double direct = time(faltung::Method::direct);
+  const double direct = time(plan(faltung::Method::direct), kinds[0]);
+  const faltung::Plan<> automatic = plan(faltung::Method::automatic);
   std::printf("| %s%s | %.3g |", name.c_str(), sizeof(T) == 8 ? ", double" : "", direct);
-  for (const Kind& kind : kinds) {
-    fill(kind);
-    std::printf(" %.2f |", time(faltung::Method::automatic) / direct);
-  }
+  for (const Kind& kind : kinds) std::printf(" %.2f |", time(automatic, kind) / direct);
   std::printf("\n");
+  std::fflush(stdout);
 }
 
 }  // namespace
