@@ -9,7 +9,7 @@
 
 #include <faltung/kernels/fft/convolvers.hpp>
 #include <faltung/kernels/fft/host_guard.hpp>
-#include <faltung/kernels/fft/host_tile.hpp>
+#include <faltung/kernels/fft/host_transform.hpp>
 #include <faltung/kernels/host/engine.hpp>
 #include <faltung/kernels/host/scratch.hpp>
 

@@ -87,7 +87,7 @@ bool HostGuard<Sum>::next(Sum* samples, Sum* points) {
 
 template <class Sum>
 float HostGuard<Sum>::cost() const {
-  constexpr float slowness = 1.25F;  // of direct sums on small boxes
+  constexpr float slowness = 1.5F;  // of direct sums on small boxes
   return ledger_.spent() +
          (is_first_ && suits_ ? 0 : slowness * static_cast<float>(count(Verdict::direct, Verdict::direct)));
 }
@@ -102,6 +102,7 @@ bool HostGuard<Sum>::look(Sum* samples, Sum* __restrict points) {
     begin(samples);
   } else {
     revise([](Verdict verdict, unsigned char) { return verdict > Verdict::direct ? Verdict::none : verdict; });
+    ledger_.book(0.25F * footprint_.transform_cost);  // for loading again, and for rows that are stored in parts
   }
   do {
     if (!is_first_) {

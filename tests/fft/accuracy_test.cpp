@@ -9,8 +9,6 @@
 namespace faltung::test {
 namespace {
 
-bool has_doubles(Type type) { return type == Type::float64 || type == Type::complex128; }
-
 /// The direct sums in double, whose error is far below the bound of any type.
 Array exact_sums(Case c) {
   c.output_type = is_complex(c.input.type()) ? Type::complex128 : Type::float64;
@@ -35,14 +33,11 @@ std::pair<long double, bool> weight_of(const Case& c) {
   return {product, is_positive && !is_complex(c.input.type())};
 }
 
-class Accuracy : public OnTarget {
+class Accuracy : public OnFftTarget {
  protected:
   void SetUp() override {
-    OnTarget::SetUp();
-    if (IsSkipped()) return;
-    if (kind().engine == Engine::portable) GTEST_SKIP() << "the portable engine has no FFT";
-    if (!has_full_fft(kind().on_gpu)) GTEST_SKIP() << "this build has no FFT library for the device";
-    target().chooses_methods = true;
+    OnFftTarget::SetUp();
+    if (!IsSkipped()) target().chooses_methods = true;
   }
 
   testing::AssertionResult is_local(const Case& c) {

@@ -28,8 +28,6 @@ long double error_of(const Array& actual, const Array& expected) {
   return std::sqrt(error / std::max(norm, 1.0L));
 }
 
-bool has_doubles(Type type) { return type == Type::float64 || type == Type::complex128; }
-
 Case direct_in_doubles(Case c) {
   const Type type = is_complex(c.input.type()) ? Type::complex128 : Type::float64;
   c.input = c.input.as(type);
@@ -38,15 +36,8 @@ Case direct_in_doubles(Case c) {
   return c;
 }
 
-class Fft : public OnTarget {
+class Fft : public OnFftTarget {
  protected:
-  void SetUp() override {
-    OnTarget::SetUp();
-    if (IsSkipped()) return;
-    if (kind().engine == Engine::portable) GTEST_SKIP() << "the portable engine has no FFT";
-    if (!has_full_fft(kind().on_gpu)) GTEST_SKIP() << "this build has no FFT library for the device";
-  }
-
   Case dense(Type type, const Indices& extents, const Indices& taps, Options options = {}) {
     options.method = Method::fft;
     return {.input = random.reals(type, extents), .weights = {random.reals(type, taps)}, .options = options};
