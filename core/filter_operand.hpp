@@ -35,7 +35,9 @@ constexpr auto common_value() {
     return Tag<void>{};
   } else {
     using Other = typename decltype(common_value<Rest...>())::Type;
-    if constexpr (is_standard<First> && is_standard<Other>) {
+    if constexpr (std::is_unsigned_v<First> && std::is_unsigned_v<Other> && is_standard<First> && is_standard<Other>) {
+      return Tag<Conditional<(sizeof(First) > sizeof(Other)), First, Other>>{};
+    } else if constexpr (is_standard<First> && is_standard<Other>) {
       return Tag<CommonOf<Element<First>, Element<Other>>>{};
     } else {
       static_assert(is_standard<First> || is_standard<Other> || is_same<First, Other>,

@@ -9,7 +9,7 @@ namespace faltung::detail {
 void widen_sums(Canonical& canonical, const Call& call);
 
 /// Suits the sums to the values of the packed `weights`: integers may be narrower, a sparse filter may have few taps,
-/// and `renormalize` needs double where it may divide by weights whose products underflow in float.
-void suit_sums(Canonical& canonical, const void* weights);
+/// and `renormalize` must not divide products that have underflowed. Returns whether it scaled the weights in place.
+bool suit_sums(Canonical& canonical, void* weights);
 
 }  // namespace faltung::detail

@@ -129,7 +129,7 @@ void Weights::read_back(const Executor& executor) {
 void Weights::settle_types(Canonical& canonical) {
   if (host_.data == nullptr || is_pending_) return;
   const ElementType packed = canonical.packing.weight_type;
-  suit_sums(canonical, host_.data);
+  if (suit_sums(canonical, host_.data)) device_ = {};
   if (canonical.packing.weight_type == packed) return;
   Packing copy;
   copy.rank = 1;

@@ -182,11 +182,7 @@ class FusedKernels final : public Fusion {
       if constexpr (!is_exact<Sum> && (Shape::form == Form::dense || Shape::form == Form::separable)) {
         if (problem.renormalize) return call(Tag<Renormalized<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
       }
-      // Only `renormalize` widens the float sums of a dense or separable filter.
-      if constexpr (!Types::is_wider || is_long<Sum> || Shape::form == Form::star || Shape::form == Form::sparse ||
-                    guesses) {
-        call(Tag<Plain<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
-      }
+      call(Tag<Plain<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
     }
   }
 

@@ -95,25 +95,34 @@ class HostConvolver final : public Convolver {
               });
   }
 
-  /// Every few transforms are scouts, which a thread does first. If they cost more than their direct sums would, the
-  /// direct engine does everything over. Whether it does depends on the samples alone.
+  /// Every few transforms are scouts. If they cost more than their direct sums would, the direct engine does everything
+  /// instead. Whether it does depends on the samples alone.
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     const Tiles tiles = cut(problem, shape_);
-    const unsigned scout_stride = std::min(tiles.total(), 13U);
-    const bool may_give_way = can_be_overwritten(problem) && tiles.total() >= 4;
-    const double limit = 1.1 * static_cast<double>(problem.output_count()) / tiles.total() *
-                         ((tiles.total() + (scout_stride - 1) / 2) / scout_stride);
+    const unsigned stride = std::min(tiles.total(), 13U);
+    const auto is_scout = [&](unsigned n) { return stride >= 4 && n % stride == stride / 2; };
+    const unsigned scouts = (tiles.total() + (stride - 1) / 2) / stride;
+    const double limit = 1.1 * static_cast<double>(problem.output_count()) / tiles.total() * scouts;
     std::atomic<Index> cost = 0;
-    const auto gives_way = [&] { return may_give_way && static_cast<double>(cost) > limit; };
-    share_out(tiles.total(), problem, operands, tiles, context, [&](const Bench& bench, unsigned first, unsigned end) {
-      for (const bool scouts : {true, false}) {
-        for (unsigned n = first; n < end && !gives_way(); ++n) {
-          if (scouts != (may_give_way && n % scout_stride == scout_stride / 2)) continue;
-          const unsigned filter = tiles.filter_of(n);
-          const float spent = convolve_tiles(bench, n, spectrum(context, filter), traits(context, filter));
-          if (scouts) cost += static_cast<Index>(spent);
-        }
+    const auto gives_way = [&] { return static_cast<double>(cost) > limit; };
+    // Where outputs cannot be written twice, the scouts only look, and before any is written.
+    const bool looks_first = !can_be_overwritten(problem);
+    const auto take = [&](const Bench& bench, unsigned first, unsigned end, bool of_scouts) {
+      for (unsigned n = first; n < end && !gives_way(); ++n) {
+        if (of_scouts ? !is_scout(n) : is_scout(n) && !looks_first) continue;
+        const unsigned filter = tiles.filter_of(n);
+        const void* given = of_scouts && looks_first ? nullptr : spectrum(context, filter);
+        const float spent = convolve_tiles(bench, n, given, traits(context, filter));
+        if (of_scouts) cost += static_cast<Index>(spent);
       }
+    };
+    if (looks_first) {
+      share_out(tiles.total(), problem, operands, tiles, context,
+                [&](const Bench& bench, unsigned first, unsigned end) { take(bench, first, end, true); });
+    }
+    share_out(tiles.total(), problem, operands, tiles, context, [&](const Bench& bench, unsigned first, unsigned end) {
+      if (!looks_first) take(bench, first, end, true);
+      take(bench, first, end, false);
     });
     if (gives_way()) host::run_uncut(problem, operands, context.threads);
   }

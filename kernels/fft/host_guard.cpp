@@ -86,8 +86,7 @@ bool HostGuard<Sum>::next(Sum* samples, Sum* points) {
 }
 
 template <class Sum>
-float HostGuard<Sum>::cost() const {
-  constexpr float slowness = 1.5F;  // of direct sums on small boxes
+float HostGuard<Sum>::cost(float slowness) const {
   return ledger_.spent() +
          (is_first_ && suits_ ? 0 : slowness * static_cast<float>(count(Verdict::direct, Verdict::direct)));
 }

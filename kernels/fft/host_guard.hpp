@@ -33,8 +33,9 @@ class HostGuard {
 
   bool has_open() const { return has_open_; }
 
-  /// What the tiles take in all, once none is open, in outputs of the direct engine.
-  float cost() const;
+  /// What the tiles take in all, once none is open, in outputs of the direct engine, if their own direct sums have this
+  /// `slowness`.
+  float cost(float slowness) const;
 
   /// Those that must be added to all sums but the direct ones.
   const std::vector<Outlier<Sum>>& outliers() const { return outliers_; }

@@ -72,15 +72,17 @@ float convolve_as(const Bench& bench, unsigned transform, const void* spectrum, 
   for (int part = 0; part < parts; ++part) tiles[part].open();
   while (guard.has_open()) {
     for (int part = 0; part < parts; ++part) tiles[part].load(bench.fftw.planes());
-    if (guard.next(static_cast<Sum*>(bench.spare), static_cast<Sum*>(bench.samples)))
-      host::vectorized([&] { correlate_points(bench, static_cast<const Point*>(spectrum)); });
+    const bool transforms = guard.next(static_cast<Sum*>(bench.spare), static_cast<Sum*>(bench.samples));
+    if (spectrum == nullptr) continue;
+    if (transforms) host::vectorized([&] { correlate_points(bench, static_cast<const Point*>(spectrum)); });
     const bool has_outliers = !guard.outliers().empty();
     for (int part = 0; part < parts && has_outliers; ++part) tiles[part].resolve(guard.unit(part));
     if (has_outliers) add_outliers(bench, transform, guard.outliers());
     for (int part = 0; part < parts; ++part) tiles[part].store(has_outliers ? 1 : guard.unit(part));
   }
-  const float cost = guard.cost();
-  for (int part = 0; part < parts; ++part) Leftovers<Sum>(bench, tiles[part])(points);
+  // Direct sums on small boxes are slower than on the whole array, and more so on their way through the points.
+  const float cost = guard.cost(can_be_overwritten(bench.problem) ? 1.5F : 2.5F);
+  for (int part = 0; part < parts && spectrum != nullptr; ++part) Leftovers<Sum>(bench, tiles[part])(points);
   return cost;
 }
 

@@ -1,5 +1,6 @@
 // Direct sums whose rounding errors would pile up, overflow or underflow.
 #include <cmath>
+#include <tuple>
 
 #include "support/fixture.hpp"
 
@@ -97,6 +98,18 @@ TEST_P(Rounding, RenormalizesByATinyWeight) {
                    .tolerance = 1e-5};
       EXPECT_TRUE(gives(c, Array::line({7}, type)));
     }
+  }
+}
+
+TEST_P(Rounding, RenormalizesWhereProductsWouldUnderflow) {
+  for (const auto& [type, sample, weight] :
+       {std::tuple{Type::float32, 0x3p-95L, 1e-18L}, {Type::float64, 0.375L, 0x1p-1074L}}) {
+    Case c{.input = Array::line({sample, not_a_number}, type),
+           .weights = {Array::line({weight, 1}, type)},
+           .options = {.extent = Extent::valid, .alpha = 2, .missing = Missing::renormalize}};
+    EXPECT_NEAR(static_cast<double>(result_of(target(), c)[0].real() / sample), 2, 1e-6);
+    c.resident_weights = c.planned = true;
+    EXPECT_NEAR(static_cast<double>(result_of(target(), c)[0].real() / sample), 2, 1e-6);
   }
 }
 

@@ -165,6 +165,13 @@ TEST_P(Accuracy, EachOutputIsAddedToOnce) {
   for (Index i = 0; i < c.input.size(); ++i) c.input.set(i, i % 200 < 60 ? 0 : std::pow(10.0L, -(i / 200 / 8)));
   c.before = Array(Type::float32, {200, 200}, 3);
   EXPECT_TRUE(gives(c, Array(Type::float32, {200, 200}, 6)));
+
+  // Enough tiles for scouts, on samples that they keep and on samples that they give up.
+  c.before = Array(Type::float32, {500, 500}, 3);
+  c.input = Array(Type::float32, {500, 500}, 1);
+  EXPECT_TRUE(gives(c, Array(Type::float32, {500, 500}, 6)));
+  for (Index i = 0; i < c.input.size(); ++i) c.input.set(i, std::pow(10.0L, -(i % 150 / 5)));
+  EXPECT_TRUE(gives(c, Array(Type::float32, {500, 500}, 6)));
 }
 
 FALTUNG_TEST_ON(streams, Accuracy);

@@ -234,6 +234,14 @@ TEST_F(FUSION, LongSumsOfFunctorsDoNotDrift) {
   EXPECT_LT(error(sparse(weights), {}), 2e-5);
 }
 
+TEST_F(FUSION, SumsThatAreWidenedReachTheOutputThroughWorkspace) {
+  const std::vector<float> weights{1e-30F, 2, 1};
+  const Line<float> values("values", 9);
+  correlate(Exec(), source(values, Gives<float>{7}), tensor(weights.data(), {3}), values,
+            {.boundary = Boundary::wrap, .missing = Missing::renormalize});
+  EXPECT_TRUE(equal(contents(values, Type::float32), Array(Type::float32, 9, 21)));
+}
+
 TEST_F(FUSION, IntegerSumsSaturateInASinkAndInAResult) {
   const Line<std::int64_t> sums("sums", 3);
   const std::vector<int> ones{1, 1};
