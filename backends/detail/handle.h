@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -62,11 +64,15 @@ class Handle {
   std::function<void(void*)> release_;
 };
 
-/// An object that is never destroyed, so that static objects of the application can use it until the very end.
+/// An object that is never destroyed, so that static objects of the application can use it until the very end. Threads
+/// may race to make it: the lock of an ordinary static would stay held in the child of a fork that came meanwhile.
 template <class T>
 T& immortal() {
-  static T* const object = new T();
-  return *object;
+  static constinit std::atomic<T*> object = nullptr;
+  T* made = object.load(std::memory_order_acquire);
+  if (made != nullptr) return *made;
+  auto mine = std::make_unique<T>();
+  return object.compare_exchange_strong(made, mine.get()) ? *mine.release() : *made;
 }
 
 }  // namespace faltung::detail

@@ -16,10 +16,9 @@ thread_local Queue* current_queue = nullptr;
 }  // namespace
 
 struct OpenQueues {
-  OpenQueues() {
-    static OpenQueues* const open = this;
+  __attribute__((constructor(102))) static void watch_forks() {
     pthread_atfork(nullptr, nullptr, [] {
-      for (const auto& queue : open->queues) queue->forget_worker();
+      for (const auto& queue : immortal<OpenQueues>().queues) queue->forget_worker();
     });
   }
 

@@ -70,7 +70,7 @@ Choice best_choice(Device device, const Problem& problem, gpu::Compilation compi
 
 /// The KernelCache would hash the whole source for every one-shot call.
 RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice) {
-  using Key = std::tuple<const DeviceState*, int, ElementType, ElementType, ElementType>;
+  using Key = std::tuple<const DeviceState*, int, ElementType, ElementType, ElementType, ElementType, bool, bool>;
   struct Loaded {
     std::mutex mutex;
     std::map<Key, RawKernel> kernels;
@@ -78,7 +78,10 @@ RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice
   static auto* const loaded = new Loaded;  // never destroyed: the destructors of static objects may still call
 
   const int points = choice.radices.points();
-  const Key key{state_of(device), points, problem.sum_type, problem.input_type, problem.output_type};
+  const Key key{state_of(device),    points,
+                problem.sum_type,    problem.input_type,
+                problem.output_type, problem.weight_type,
+                problem.renormalize, problem.beta.is(0)};
   std::unique_lock lock(loaded->mutex);
   if (const auto found = loaded->kernels.find(key); found != loaded->kernels.end()) return found->second;
   lock.unlock();

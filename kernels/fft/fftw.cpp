@@ -11,6 +11,7 @@
 #include <string>
 #include <tuple>
 
+#include <faltung/backends/detail/handle.h>
 #include <faltung/backends/host/fork.h>
 #include <faltung/backends/error.hpp>
 
@@ -58,7 +59,7 @@ void* plan_for(const Pass& pass, bool doubles, int sign) {
     host::ForkSafeMutex mutex;
     std::map<std::tuple<Index, Index, Index, bool, int>, void*> plans;
   };
-  static auto* const cache = new Cache;  // never destroyed: the destructors of static objects may still call
+  Cache* const cache = &immortal<Cache>();
   const std::scoped_lock lock(cache->mutex);
   void*& plan = cache->plans[{pass.length, pass.next, pass.rest, doubles, sign}];
   if (plan == nullptr) plan = make_plan(pass, doubles, sign);

@@ -38,7 +38,9 @@ Source block_source(const Problem& problem, const Radices& radices) {
   Source source = block_kernel_source();
   source.text += "namespace faltung::detail::fft {\n";
   source.text += std::string("using Given = Types<") + name_in_source(problem.sum_type) + ", " +
-                 name_in_source(problem.input_type) + ", " + name_in_source(problem.output_type) + ">;\n";
+                 name_in_source(problem.input_type) + ", " + name_in_source(problem.output_type) + ", false, " +
+                 (problem.renormalize ? "Renormalized<" : "Plain<") + name_in_source(problem.sum_type) + ", " +
+                 name_in_source(problem.weight_type) + (problem.beta.is(0) ? ">, false>;\n" : ">, true>;\n");
   source.text += "FALTUNG_FFT_BLOCK_KERNEL(faltung_fft, Given, " + to_string(radices.first) + ", " +
                  to_string(radices.second) + ", " + to_string(radices.third) + ")\n}\n";
   return source;

@@ -82,9 +82,9 @@ void run_uncut(const Problem& problem, const Operands& operands, const Threads& 
 
 std::string kernel_name(const Problem& problem) { return name_of(Tiling(as_expected(problem), instruction_set(), 1)); }
 
-std::string describe(const Problem& given) {
-  const Problem problem = as_expected(given);
-  const Tiling tiling(problem, instruction_set(), 1);
+std::string describe(const Problem& problem) {
+  const Problem expected = as_expected(problem);
+  const Tiling tiling(expected, instruction_set(), 1);
   std::string text = "kernel: " + name_of(tiling) + "\ntile: ";
   if (!tiling.fits) return text + "one output, since the filter is too large for a tile\n";
   for (int a = 0; a < tiling.rank; ++a) text += (a == 0 ? "" : " x ") + std::to_string(tiling.axes[a].tile);
@@ -96,10 +96,10 @@ std::string describe(const Problem& given) {
          std::to_string(bytes_per_task(tiling) / 1024) + " KiB a thread\n";
 }
 
-bool prefers_passes(const Problem& given) {
-  const Problem problem = as_expected(given);
+bool prefers_passes(const Problem& problem) {
   if (problem.form != Form::separable || problem.filtered_rank() < 2) return false;
-  const Tiling tiling(problem, instruction_set(), 1);
+  const Problem expected = as_expected(problem);
+  const Tiling tiling(expected, instruction_set(), 1);
   if (!tiling.fits) return true;
   // The first factor is applied to the halo of all the others, again in each tile.
   double repeats = 1;

@@ -64,10 +64,23 @@ Threads openmp_threads() {
   return in_parallel_region() ? Threads{} : Threads{omp_get_max_threads(), run_on_openmp, nullptr};
 }
 
+#else
+
+bool in_parallel_region() { return false; }
+
+Threads openmp_threads() { return {}; }
+
+#endif
+
+}  // namespace faltung::detail::host
+
+namespace faltung::detail {
+
 // Only an outermost region takes the threads that the runtime remembers, and a region of one thread takes none. To end
 // them before the fork, with omp_pause_resource, would cost the parent their threadprivate data.
 void call_with_live_threads(void (*function)(const void*), const void* data) {
-  if (!is_forked_thread() || omp_get_level() > 0) return function(data);
+#ifdef _OPENMP
+  if (!host::is_forked_thread() || omp_get_level() > 0) return function(data);
   const int levels = omp_get_max_active_levels();
   omp_set_max_active_levels(std::max(levels, 2));  // Kokkos 5 aborts in any region, unless regions may nest.
   std::exception_ptr error;
@@ -79,16 +92,9 @@ void call_with_live_threads(void (*function)(const void*), const void* data) {
   }
   omp_set_max_active_levels(levels);
   if (error) std::rethrow_exception(error);
+#else
+  function(data);
+#endif
 }
 
-#else
-
-bool in_parallel_region() { return false; }
-
-Threads openmp_threads() { return {}; }
-
-void call_with_live_threads(void (*function)(const void*), const void* data) { function(data); }
-
-#endif
-
-}  // namespace faltung::detail::host
+}  // namespace faltung::detail

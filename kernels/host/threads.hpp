@@ -3,6 +3,13 @@
 
 #include <faltung/backends/linkage.hpp>
 
+namespace faltung::detail {
+
+/// `host::with_live_threads` with its type erased.
+FALTUNG_API void call_with_live_threads(void (*function)(const void*), const void* data);
+
+}  // namespace faltung::detail
+
 namespace faltung::detail::host {
 
 /// `function(data, n)` does the nth part of some work. It does not throw.
@@ -34,9 +41,6 @@ bool in_parallel_region();
 
 /// OpenMP's threads, or the calling thread alone inside a parallel region or in a build without OpenMP.
 Threads openmp_threads();
-
-/// `with_live_threads` with its type erased.
-FALTUNG_API void call_with_live_threads(void (*function)(const void*), const void* data);
 
 /// Calls `work()`, which may open OpenMP regions, as a Kokkos kernel does. In a forked child, GCC's runtime would wait
 /// there for the parent's threads; here it starts its own.

@@ -5,6 +5,8 @@
 namespace faltung::test {
 namespace {
 
+using enum detail::ElementType;
+
 constexpr long double two_to(int n) { return n == 0 ? 1 : 2 * two_to(n - 1); }  // NOLINT(misc-no-recursion)
 constexpr long double top = two_to(63);
 
@@ -30,7 +32,6 @@ class Integers : public OnTarget {
 };
 
 TEST_P(Integers, Uint64KeepsItsUpperHalf) {
-  using enum Type;
   EXPECT_TRUE(always_gives(valid(uint64, {top + 5, 2 * top - 1}, int8, {1}, uint64), {top + 5, 2 * top - 1}));
   EXPECT_TRUE(always_gives(valid(uint64, {top + 5, top + 12, top + 3}, int8, {-1, 1}, int8), {7, -9}));
   EXPECT_TRUE(always_gives(valid(uint8, {1, 0}, uint64, {2 * top - 2}, uint64), {2 * top - 2, 0}));
@@ -39,7 +40,6 @@ TEST_P(Integers, Uint64KeepsItsUpperHalf) {
 }
 
 TEST_P(Integers, SumsSaturateAndDoNotWrap) {
-  using enum Type;
   const Case c = valid(int64, {top / 2, top / 2, top / 2, -top, -top, -top}, int8, {1, 1, 1}, int64);
   EXPECT_TRUE(always_gives(c, {top - 1, 0, -top, -top}));
   EXPECT_TRUE(always_gives(valid(int64, {-top, -top, 5}, int64, {-top, -top}, uint64), {2 * top - 1, 2 * top - 1}));
@@ -65,7 +65,6 @@ TEST_P(Integers, HugeTermsCancelExactly) {
 }
 
 TEST_P(Integers, FillAlphaAndBetaAreExactToo) {
-  using enum Type;
   Case c = valid(uint8, {1, 2}, int8, {1, 1}, uint64);
   c.options = {.fill = ~0ULL - 1};
   EXPECT_TRUE(always_gives(c, {2 * top - 1, 3}));

@@ -7,12 +7,15 @@
 namespace faltung::detail::fft {
 
 /// The element types of a kernel. With `open`, it takes arrays of any other type too, more slowly.
-template <class SumType, class InputType = SumType, class OutputType = SumType, bool open = false>
+template <class SumType, class InputType = SumType, class OutputType = SumType, bool open = false,
+          class ArithmeticType = void, bool accumulates = true>
 struct Types {
   using Sum = SumType;
   using Input = InputType;
   using Output = OutputType;
+  using Arithmetic = ArithmeticType;  ///< of its direct sums, or void for that of any Problem
   static constexpr bool is_open = open;
+  static constexpr bool may_accumulate = accumulates;
 };
 
 /// Writes the output at `offset`.
@@ -290,31 +293,29 @@ class Strand {
     const auto stride = static_cast<int>(rows() * lead().output_stride);
     Output* const output =
         static_cast<Output*>(operands_.output) + places.offsets[part] + places.row * lead().output_stride;
-    if (!scaling.accumulates && !scaling.scales && is_same<Output, Sum>) {
+    if (T::may_accumulate && scaling.accumulates) {
+      FALTUNG_UNROLL
+      for (int base = 0; base < points; base += chunk) {
+        Output old[chunk];
+        FALTUNG_UNROLL
+        for (int j = base; j < base + chunk; ++j)
+          old[j - base] = is_chosen(j) ? *gpu::element_at(output, j, stride) : Output{};
+        FALTUNG_UNROLL
+        for (int j = base; j < base + chunk; ++j) {
+          if (is_chosen(j))
+            *gpu::element_at(output, j, stride) = scaling.accumulated(part_of<Sum>(values[j], part), old[j - base]);
+        }
+      }
+    } else if (!scaling.scales && is_same<Output, Sum>) {
       FALTUNG_UNROLL
       for (int j = 0; j < points; ++j) {
         if (is_chosen(j)) *gpu::element_at(output, j, stride) = convert<Output>(part_of<Sum>(values[j], part));
       }
-      return;
-    }
-    if (!scaling.accumulates) {
+    } else {
       FALTUNG_UNROLL
       for (int j = 0; j < points; ++j) {
         const Output value = gpu::convert_fast<Output>(multiply(scaling.alpha, part_of<Sum>(values[j], part)));
         if (is_chosen(j)) *gpu::element_at(output, j, stride) = value;
-      }
-      return;
-    }
-    FALTUNG_UNROLL
-    for (int base = 0; base < points; base += chunk) {
-      Output old[chunk];
-      FALTUNG_UNROLL
-      for (int j = base; j < base + chunk; ++j)
-        old[j - base] = is_chosen(j) ? *gpu::element_at(output, j, stride) : Output{};
-      FALTUNG_UNROLL
-      for (int j = base; j < base + chunk; ++j) {
-        if (is_chosen(j))
-          *gpu::element_at(output, j, stride) = scaling.accumulated(part_of<Sum>(values[j], part), old[j - base]);
       }
     }
   }

@@ -239,16 +239,21 @@ template <class T, int threads, class... Rest>
 FALTUNG_DEVICE void sum_directly(const Arguments& arguments, const TileSamples<typename T::Sum>& tile, Tally& tally,
                                  void* shared, const Rest&... rest) {
   using Sum = typename T::Sum;
-  const auto with_weights = [&](auto weight) {
-    using Weight = decltype(weight);
-    if (arguments.problem.renormalize)
-      return TileSums<T, Renormalized<Sum, Weight>, threads>(arguments, tile, tally, shared)(rest...);
-    TileSums<T, Plain<Sum, Weight>, threads>(arguments, tile, tally, shared)(rest...);
+  const auto run = [&](auto arithmetic) {
+    TileSums<T, typename decltype(arithmetic)::Type, threads>(arguments, tile, tally, shared)(rest...);
   };
-  if constexpr (is_complex<Sum>) {
-    if (holds_complex(arguments.problem.weight_type)) return with_weights(Sum{});
+  if constexpr (!is_same<typename T::Arithmetic, void>) {
+    run(Tag<typename T::Arithmetic>{});
+  } else {
+    const auto with_weights = [&](auto weight) {
+      arguments.problem.renormalize ? run(Tag<Renormalized<Sum, decltype(weight)>>{})
+                                    : run(Tag<Plain<Sum, decltype(weight)>>{});
+    };
+    if constexpr (is_complex<Sum>) {
+      if (holds_complex(arguments.problem.weight_type)) return with_weights(Sum{});
+    }
+    with_weights(RealOf<Sum>{});
   }
-  with_weights(RealOf<Sum>{});
 }
 
 }  // namespace faltung::detail::fft
