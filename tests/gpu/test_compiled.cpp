@@ -159,7 +159,7 @@ TEST_P(RunTimeCompiler, KeepsWidelySpreadOrWideSamplesInRegisters) {
   if (is_amd()) GTEST_SKIP() << "the bounds on what is unrolled are those of NVRTC";
   const Example all[] = {
       dilated(plain_example(ElementType::float64, Form::dense, {10'000'000, 6}, {186, 0}), 3),
-      with_samples_of(ElementType::int64, plain_example(ElementType::float32, Form::sparse, {8000, 8000}, {19, 17}))};
+      with_samples_of(ElementType::int64, plain_example(ElementType::float64, Form::sparse, {8000, 8000}, {19, 17}))};
   const Example& example = all[GetParam()];
   const auto design = design_kernel(example.problem, example.hints(), target());
   ASSERT_TRUE(design);
