@@ -31,7 +31,17 @@ struct DeviceIdentity {
 
 namespace {
 
+std::atomic<bool> started = false;
 std::atomic<bool> gone = false;
+
+/// The vendor's threads and handles do not reach a forked child, and its locks may be held there for ever.
+std::atomic<bool> left_with_parent = false;
+
+__attribute__((constructor(101))) void watch_forks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (started) gone = left_with_parent = true;
+  });
+}
 
 struct Census {
   int count = 0;
@@ -39,14 +49,13 @@ struct Census {
 };
 
 Census start_driver() {
+  if (left_with_parent) return {0, "the process was forked after the GPU runtime had started"};
   try {
+    note_vendor_start();
     const int count = vendor::initialize();
     // Exit handlers run in reverse, so this one runs before any that the vendor has just registered.
     static const int registered = std::atexit([] { gone = true; });
     static_cast<void>(registered);
-    // The vendor's threads and handles do not reach a forked child.
-    static const int watching = pthread_atfork(nullptr, nullptr, [] { gone = true; });
-    static_cast<void>(watching);
     return {count, count > 0 ? "" : "the driver reports no GPU"};
   } catch (const InjectedFault&) {
     throw;
@@ -100,6 +109,10 @@ bool has_gpu_that_reads_pageable_memory() {
 }
 
 }  // namespace
+
+void note_vendor_start() noexcept {
+  if (!started) started = true;
+}
 
 bool vendor_is_gone() noexcept { return gone; }
 
@@ -232,7 +245,7 @@ DeviceScope::~DeviceScope() {
 }
 
 PointerInfo pointer_info(const void* pointer) {
-  if (!pointer) return {};
+  if (!pointer || detail::left_with_parent) return {};
   const vendor::Location found = vendor::locate(pointer);
   const bool of_gpu = found.space == MemorySpace::device || found.space == MemorySpace::managed;
   return {found.space, of_gpu ? detail::device_of(found.index, found.context) : Device::host(), found.base,

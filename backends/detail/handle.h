@@ -11,6 +11,9 @@
 
 namespace faltung::detail {
 
+/// Comes before any call that may start the vendor's runtime. A child that is forked later keeps out of it.
+void note_vendor_start() noexcept;
+
 /// Whether the vendor's library can no longer clean up or wait: late in the process's exit, or in a forked child.
 bool vendor_is_gone() noexcept;
 

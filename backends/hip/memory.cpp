@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include <faltung/backends/detail/handle.h>
 #include <faltung/backends/detail/vendor.h>
 #include <faltung/backends/hip/api.h>
 
@@ -111,6 +112,7 @@ void fill(void* stream, void* to, std::uint32_t pattern, std::size_t width, std:
 
 Location locate(const void* pointer) {
   fault_point("hipPointerGetAttributes");
+  note_vendor_start();  // as any call of HIP does
   Location found = classify(pointer);
   if (found.index < 0) found.index = 0;  // managed memory that no GPU owns
   return found;

@@ -87,6 +87,15 @@ void Queue::work() {
     has_progressed_.notify_all();
   }
   current_queue = nullptr;
+  lock.unlock();
+  unlist();
+}
+
+/// Not before the last task is done: a forked child must hear of any that is not.
+void Queue::unlist() {
+  auto& open = immortal<OpenQueues>();
+  const std::lock_guard lock(open.mutex);
+  open.queues.erase(std::static_pointer_cast<Queue>(shared_from_this()));
 }
 
 void Queue::close() noexcept {
@@ -99,11 +108,10 @@ void Queue::close() noexcept {
     worker_.detach();  // A task held the last reference to its own stream.
   } else if (worker_.joinable()) {
     worker_.join();
+  } else {
+    unlist();
   }
   count_handles(-1);
-  auto& open = immortal<OpenQueues>();
-  const std::lock_guard lock(open.mutex);
-  open.queues.erase(std::static_pointer_cast<Queue>(shared_from_this()));
 }
 
 /// The mutex is held.

@@ -43,6 +43,7 @@ class Queue final : public StreamState {
   void start_worker();
   void forget_worker();
   void work();
+  void unlist();
   void push(std::function<void()> task);
 
   ForkSafeMutex mutex_;

@@ -54,10 +54,14 @@ std::string check_prebuilt(const Example& example, const DeviceProperties& devic
   return prebuilt->name;
 }
 
-TEST(Emulated, SpecialisedKernelsGiveTheReferenceBits) {
+constexpr std::size_t shards = 4;
+using EmulatedShard = ::testing::TestWithParam<std::size_t>;
+INSTANTIATE_TEST_SUITE_P(Emulated, EmulatedShard, ::testing::Range<std::size_t>(0, shards));
+
+TEST_P(EmulatedShard, SpecialisedKernelsGiveTheReferenceBits) {
   const auto all = specialisations(random_specialisations);
   ASSERT_EQ(all.size(), specialised_kernels().size());
-  for (std::size_t n = 0; n < all.size(); ++n) {
+  for (std::size_t n = GetParam(); n < all.size(); n += shards) {
     SCOPED_TRACE(n);
     check(specialised_kernels()[n], all[n].example, all[n].design, n % 4 < 2);
   }
