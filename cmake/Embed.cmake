@@ -29,17 +29,18 @@ endfunction()
 # Compiles kernels for the build's GPU architectures and defines std::span<const std::byte> faltung::detail::name(),
 # the image of a Module. In a build without a GPU the image is empty.
 function(faltung_embed_gpu_binary target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;SYMBOL" "OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;SYMBOL" "HEADERS;OPTIONS")
   set(code "#include <cstddef>\n#include <span>\n")
   set(binary "")
   set(bytes "")
   if(FALTUNG_GPU_PLATFORM)
     cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE)
     set(binary ${CMAKE_CURRENT_BINARY_DIR}/embedded/${arg_SYMBOL}.bin)
+    set(includes ${FALTUNG_INCLUDE_FOLDERS} ${PROJECT_SOURCE_DIR}/kernels/${FALTUNG_GPU_PLATFORM})
+    list(TRANSFORM includes PREPEND -I)
     add_custom_command(
       OUTPUT ${binary}
-      COMMAND ${FALTUNG_GPU_COMPILE} -I${FALTUNG_INCLUDE_TREE} -I${PROJECT_SOURCE_DIR}/kernels/${FALTUNG_GPU_PLATFORM}
-              ${arg_OPTIONS} -MD -MF ${binary}.d -MT ${binary} -o ${binary} ${arg_SOURCE}
+      COMMAND ${FALTUNG_GPU_COMPILE} ${includes} ${arg_OPTIONS} -MD -MF ${binary}.d -MT ${binary} -o ${binary} ${arg_SOURCE}
       DEPENDS ${arg_SOURCE}
       DEPFILE ${binary}.d
       COMMENT "Building GPU binary ${arg_SYMBOL}"
@@ -52,50 +53,45 @@ function(faltung_embed_gpu_binary target)
   faltung_compile_embedding(${target} ${arg_SYMBOL} "${code}" ${binary})
 endfunction()
 
-# faltung_embed_source(target SOURCE file SYMBOL name [OPTIONS flags...])
-# Defines faltung::Source faltung::detail::name() for the run-time compiler. Its text includes the file, and its headers
-# are all that this needs, so an installed library needs no sources.
+# faltung_embed_source(target SOURCE file SYMBOL name [HEADERS patterns...] [OPTIONS flags...])
+# Defines faltung::Source faltung::detail::name() for the run-time compiler, so that an installed library needs no
+# sources. Its text includes the file. Its headers are those of kernels/model, the vendor's primitives, and HEADERS.
 function(faltung_embed_source target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;SYMBOL" "OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;SYMBOL" "HEADERS;OPTIONS")
   cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE)
   cmake_path(RELATIVE_PATH arg_SOURCE BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE main)
-  set(primitives "")
-  if(FALTUNG_GPU_PLATFORM)
-    set(primitives faltung/kernels/${FALTUNG_GPU_PLATFORM}/primitives.hpp)
-  endif()
-  faltung_follow_includes(names faltung/${main} ${primitives})
+  set(model ${PROJECT_SOURCE_DIR}/kernels/model)
+  set(primitives ${PROJECT_SOURCE_DIR}/kernels/${FALTUNG_GPU_PLATFORM}/primitives.hpp)
+  file(GLOB paths CONFIGURE_DEPENDS ${arg_SOURCE} ${arg_HEADERS} ${primitives} ${model}/divisor.hpp
+       ${model}/include/faltung/detail/model/*.hpp)
 
-  set(code "#include <faltung/backends/compiler.hpp>\n")
-  set(paths "")
+  set(code "#include <faltung/runtime/compiler.hpp>\n")
   set(rows "")
-  foreach(name IN LISTS names)
-    list(LENGTH paths index)
-    file(REAL_PATH ${FALTUNG_INCLUDE_TREE}/${name} path)
-    list(APPEND paths ${path})
-    set(label faltung_${arg_SYMBOL}_${index})
+  foreach(path IN LISTS paths)
+    string(REPLACE ${primitives} primitives.hpp name ${path})
+    string(REPLACE ${model}/include/ "" name ${name})
+    string(REPLACE ${PROJECT_SOURCE_DIR}/ "" name ${name})
+    string(MAKE_C_IDENTIFIER faltung_${arg_SYMBOL}_${name} label)
     faltung_append_incbin(code ${label} ${path} 1)
-    if(name STREQUAL primitives)
-      set(name primitives.hpp)
-    endif()
     string(APPEND rows "  source.headers.emplace_back(\"${name}\", +${label}_begin);\n")
   endforeach()
   foreach(option IN LISTS arg_OPTIONS)
     string(APPEND rows "  source.options.emplace_back(\"${option}\");\n")
   endforeach()
   string(APPEND code "namespace faltung::detail {\nSource ${arg_SYMBOL}() {\n"
-                     "  Source source{\"${arg_SYMBOL}.cu\", \"#include <faltung/${main}>\\n\"};\n"
+                     "  Source source{\"${arg_SYMBOL}.cu\", \"#include <${main}>\\n\"};\n"
                      "${rows}  return source;\n}\n}\n")
   faltung_compile_embedding(${target} ${arg_SYMBOL} "${code}" ${paths})
 endfunction()
 
-# faltung_embed_kernels(target SOURCE file.cu SYMBOL name [OPTIONS flags...])
+# faltung_embed_kernels(target SOURCE file.cu SYMBOL name [HEADERS patterns...] [OPTIONS flags...])
 # Both of these, for the library's own kernels. Defines const faltung::detail::Embedded& faltung::detail::name().
 function(faltung_embed_kernels target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SYMBOL" "")
   faltung_embed_gpu_binary(${target} SYMBOL ${arg_SYMBOL}_binary ${arg_UNPARSED_ARGUMENTS})
   faltung_embed_source(${target} SYMBOL ${arg_SYMBOL}_source ${arg_UNPARSED_ARGUMENTS})
   string(CONFIGURE [[
-#include <faltung/backends/detail/embedded.h>
+#include "backends/modules/embedded.hpp"
 namespace faltung::detail {
 std::span<const std::byte> @arg_SYMBOL@_binary();
 Source @arg_SYMBOL@_source();

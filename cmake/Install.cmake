@@ -1,4 +1,4 @@
-# Installs the libraries, the headers, a CMake package and pkg-config files, none of which names the prefix. Each
+# Installs the libraries, a CMake package and pkg-config files, none of which names the prefix. Each
 # component is exported by itself, so that the runtime needs no Kokkos, and the library no MPI.
 include(CMakePackageConfigHelpers)
 include(${CMAKE_CURRENT_LIST_DIR}/PkgConfig.cmake)
@@ -9,7 +9,6 @@ function(faltung_install_component name)
   install(EXPORT faltung${name}Targets NAMESPACE faltung:: DESTINATION ${package_dir})
 endfunction()
 
-set(headers faltung/faltung.hpp faltung/runtime.hpp faltung/faltung.h)
 set(engines "")
 if(NOT BUILD_SHARED_LIBS)
   get_property(engines GLOBAL PROPERTY FALTUNG_ENGINES)
@@ -19,20 +18,12 @@ faltung_install_component("" faltung ${engines})
 faltung_install_pkg_config(faltung faltung)
 if(FALTUNG_MPI)
   faltung_install_component(Mpi faltung_mpi)
-  list(APPEND headers faltung/mpi.hpp)
 endif()
 if(FALTUNG_FORTRAN)
   faltung_install_component(Fortran faltung_fortran)
   faltung_install_pkg_config(faltung-fortran faltung_fortran)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/modules/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/faltung/fortran)
 endif()
-# The headers that users include, and those that these include in turn. The others are the library's own.
-faltung_follow_includes(headers ${headers})
-foreach(header IN LISTS headers)
-  file(REAL_PATH ${FALTUNG_INCLUDE_TREE}/${header} file)
-  cmake_path(GET header PARENT_PATH folder)
-  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
-endforeach()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/faltung)
 
 configure_package_config_file(cmake/faltungConfig.cmake.in faltungConfig.cmake INSTALL_DESTINATION ${package_dir})

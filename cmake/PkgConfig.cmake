@@ -44,6 +44,8 @@ function(faltung_install_pkg_config name target)
 
   if(target STREQUAL faltung_fortran)
     set(includes [[-I${includedir}/faltung/fortran]])
+  elseif(NOT FALTUNG_KOKKOS)
+    set(includes [[-I${includedir} -DFALTUNG_WITHOUT_KOKKOS]])
   else()
     # Kokkos's are system headers, as in CMake. Naming one of the compiler's own folders would upset their order.
     list(JOIN CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES | own)

@@ -1,5 +1,9 @@
 # The kinds of target in this project: libraries, engines, programs and tests.
 
+# An installed header is <faltung/...>, from a folder named include. Any other is named from the root of the tree.
+set(FALTUNG_INCLUDE_FOLDERS
+    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/backends/include ${PROJECT_SOURCE_DIR}/kernels/model/include)
+
 # What all of them share. Contraction is off because the bits of a sum are part of the contract: the code says fma
 # where it means it.
 function(faltung_set_options target)
@@ -10,7 +14,7 @@ function(faltung_set_options target)
     set(sees_kokkos $<IN_LIST:KOKKOS_DEPENDENCE,$<TARGET_PROPERTY:COMPILE_DEFINITIONS>>)
     target_compile_options(${target} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:${sees_kokkos}>>:-xc++>)
   endif()
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${FALTUNG_INCLUDE_TREE}>)
+  target_include_directories(${target} PRIVATE ${FALTUNG_INCLUDE_FOLDERS})
   target_compile_features(${target} PUBLIC cxx_std_20)
 endfunction()
 
@@ -50,6 +54,16 @@ function(faltung_add_library name)
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endfunction()
 
+# faltung_add_headers(target folder)
+# Gives the users of a library the headers in a folder, all of which is installed.
+function(faltung_add_headers target folder)
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
+  if(FALTUNG_INSTALL)
+    install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  endif()
+endfunction()
+
 # faltung_add_engine(name sources...)
 # A native engine: an archive that goes into the library, and that the engine's own tests link without Kokkos.
 function(faltung_add_engine name)
@@ -75,7 +89,7 @@ endfunction()
 function(faltung_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LABELS;SOURCES;LIBRARIES")
   faltung_add_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/core/include)
   target_compile_options(${name} PRIVATE ${FALTUNG_TEST_FLAGS})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                        TEST_LIST discovered PROPERTIES TIMEOUT 600)

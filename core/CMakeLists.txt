@@ -1,25 +1,15 @@
 faltung_add_library(faltung AS faltung
-  array_staging.cpp
-  canonical.cpp
-  execution.cpp
-  executor.cpp
-  fft.cpp
-  geometry.cpp
-  halo.cpp
-  kokkos_space.cpp
-  messages.cpp
-  overlap.cpp
-  parts.cpp
-  passes.cpp
-  plan.cpp
-  reduce.cpp
-  schedule.cpp
-  staging.cpp
-  step.cpp
-  sum_types.cpp
-  tensor.cpp
-  validation.cpp
-  weights.cpp)
-target_link_libraries(faltung PUBLIC faltung_runtime Kokkos::kokkos
-                      PRIVATE faltung_fft_kernels faltung_kernels faltung_host_kernels faltung_reduce_kernels)
-add_subdirectory(portable)
+  call/canonical.cpp call/executor.cpp call/geometry.cpp call/graph.cpp call/halo.cpp call/messages.cpp
+  call/overlap.cpp call/reduce.cpp call/sum_types.cpp call/tensor.cpp call/validation.cpp call/weights.cpp
+  plan/execution.cpp plan/plan.cpp plan/planner.cpp
+  plan/lower/fft.cpp plan/lower/functors.cpp plan/lower/parts.cpp plan/lower/passes.cpp plan/lower/staging.cpp)
+faltung_add_headers(faltung include)
+faltung_add_headers(faltung ../kernels/model/include)
+target_link_libraries(faltung PUBLIC faltung_runtime
+                      PRIVATE faltung_fft_kernels faltung_gpu_kernels faltung_host_kernels faltung_reduce_kernels)
+
+if(FALTUNG_KOKKOS)
+  add_subdirectory(kokkos)
+else()
+  target_compile_definitions(faltung PUBLIC FALTUNG_WITHOUT_KOKKOS)
+endif()

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include <faltung/backends/device.hpp>
+#include <faltung/runtime/device.hpp>
 
 #include "image_file.hpp"
 

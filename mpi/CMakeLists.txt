@@ -1,7 +1,7 @@
-# faltung::mpi. Its *.hpp files are installed; the *.h files are its own.
 faltung_add_library(faltung_mpi AS mpi
   agreement.cpp awareness.cpp copies.cpp exchange.cpp grid.cpp partition.cpp plan.cpp share.cpp split.cpp)
-faltung_embed_kernels(faltung_mpi SOURCE copies.cu SYMBOL halo_copies_image)
+faltung_add_headers(faltung_mpi include)
+faltung_embed_kernels(faltung_mpi SOURCE copies.cu HEADERS box_copy.hpp SYMBOL halo_copies_image)
 target_link_libraries(faltung_mpi PUBLIC faltung MPI::MPI_CXX)
 
 # faltung_add_mpi_test(name RANKS n LABELS ... COMMAND target arguments...)

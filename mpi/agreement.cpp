@@ -1,8 +1,8 @@
-#include <faltung/mpi/agreement.h>
+#include "mpi/agreement.hpp"
 
-#include <faltung/core/execution.hpp>
-#include <faltung/core/messages.hpp>
-#include <faltung/core/validation.hpp>
+#include "core/call/messages.hpp"
+#include "core/call/validation.hpp"
+#include "core/plan/execution.hpp"
 
 namespace faltung::detail::distributed {
 namespace {

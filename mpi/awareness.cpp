@@ -1,6 +1,6 @@
-#include <faltung/mpi/awareness.h>
+#include "mpi/awareness.hpp"
 
-#include <faltung/backends/device.hpp>
+#include <faltung/runtime/device.hpp>
 
 // The standard has no such question. These are the extensions of Open MPI and MPICH, and null in an MPI without them.
 extern "C" {

@@ -1,8 +1,8 @@
-#include <faltung/mpi/copies.h>
+#include "mpi/copies.hpp"
 
 #include <cstring>
 
-#include <faltung/backends/detail/embedded.h>
+#include "backends/modules/embedded.hpp"
 
 namespace faltung::detail {
 

@@ -2,7 +2,7 @@
 // box, and neighbouring threads take neighbouring elements, so the compact side of each copy is coalesced.
 #include <primitives.hpp>
 
-#include <faltung/mpi/box_copy.h>
+#include "mpi/box_copy.hpp"
 
 namespace faltung::detail::distributed {
 namespace {

@@ -1,6 +1,6 @@
-#include <faltung/mpi/exchange.h>
+#include "mpi/exchange.hpp"
 
-#include <faltung/mpi/awareness.h>
+#include "mpi/awareness.hpp"
 
 namespace faltung::detail::distributed {
 

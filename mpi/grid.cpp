@@ -1,9 +1,9 @@
-#include <faltung/mpi/grid.h>
+#include "mpi/grid.hpp"
 
 #include <new>
 #include <string>
 
-#include <faltung/core/messages.hpp>
+#include "core/call/messages.hpp"
 
 namespace faltung::detail::distributed {
 

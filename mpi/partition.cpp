@@ -1,8 +1,8 @@
-#include <faltung/mpi/partition.h>
+#include "mpi/partition.hpp"
 
 #include <algorithm>
 
-#include <faltung/core/messages.hpp>
+#include "core/call/messages.hpp"
 
 namespace faltung::detail::distributed {
 namespace {

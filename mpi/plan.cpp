@@ -1,10 +1,10 @@
 // A distributed plan is a few ordinary ones: the interior reads the caller's block, and each rim a small array of its
 // own, put together from the block and the messages. A side of the whole array stays a boundary in each of them, so the
 // engines fold and fill there exactly as they do on one rank.
-#include <faltung/mpi/exchange.h>
-#include <faltung/core/messages.hpp>
-#include <faltung/core/overlap.hpp>
-#include <faltung/core/validation.hpp>
+#include "core/call/messages.hpp"
+#include "core/call/overlap.hpp"
+#include "core/call/validation.hpp"
+#include "mpi/exchange.hpp"
 
 namespace faltung::detail::distributed {
 namespace {

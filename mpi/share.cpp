@@ -1,8 +1,8 @@
-#include <faltung/mpi/share.h>
+#include "mpi/share.hpp"
 
 #include <limits>
 
-#include <faltung/core/messages.hpp>
+#include "core/call/messages.hpp"
 
 namespace faltung::detail::distributed {
 namespace {

@@ -1,6 +1,6 @@
-#include <faltung/mpi/split.h>
+#include "mpi/split.hpp"
 
-#include <faltung/core/messages.hpp>
+#include "core/call/messages.hpp"
 
 namespace faltung::detail::distributed {
 namespace {

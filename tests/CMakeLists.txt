@@ -1,8 +1,15 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Samples.cmake)
 
-foreach(folder support runtime engines interface conformance gpu host portable fft c fortran fuzz package manual)
+foreach(folder support runtime engines interface conformance gpu host fft c fortran fuzz)
   add_subdirectory(${folder})
 endforeach()
-if(FALTUNG_MPI)
-  add_subdirectory(mpi)
+
+# These are applications on Kokkos, in part or in whole.
+if(FALTUNG_KOKKOS)
+  foreach(folder portable package manual)
+    add_subdirectory(${folder})
+  endforeach()
+  if(FALTUNG_MPI)
+    add_subdirectory(mpi)
+  endif()
 endif()

@@ -1,4 +1,4 @@
-#include <faltung/backends/detail/rtc.h>
+#include "backends/modules/rtc.hpp"
 
 namespace faltung::detail::vendor {
 namespace {

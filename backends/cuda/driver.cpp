@@ -1,6 +1,6 @@
-#include <faltung/backends/cuda/driver.h>
+#include "backends/cuda/driver.hpp"
 
-#include <faltung/backends/detail/shared_library.h>
+#include "backends/modules/shared_library.hpp"
 
 namespace faltung::detail::cuda {
 namespace {

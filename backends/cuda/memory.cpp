@@ -1,7 +1,7 @@
 #include <bit>
 
-#include <faltung/backends/cuda/driver.h>
-#include <faltung/backends/detail/vendor.h>
+#include "backends/cuda/driver.hpp"
+#include "backends/vendor.hpp"
 
 namespace faltung::detail::vendor {
 namespace {

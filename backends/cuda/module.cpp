@@ -1,5 +1,5 @@
-#include <faltung/backends/cuda/driver.h>
-#include <faltung/backends/detail/vendor.h>
+#include "backends/cuda/driver.hpp"
+#include "backends/vendor.hpp"
 
 namespace faltung::detail::vendor {
 namespace {

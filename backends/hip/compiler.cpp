@@ -1,6 +1,6 @@
 #include <hip/hip_version.h>
 
-#include <faltung/backends/detail/rtc.h>
+#include "backends/modules/rtc.hpp"
 
 namespace faltung::detail::vendor {
 namespace {

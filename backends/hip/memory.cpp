@@ -1,8 +1,8 @@
 #include <cstring>
 
-#include <faltung/backends/detail/handle.h>
-#include <faltung/backends/detail/vendor.h>
-#include <faltung/backends/hip/api.h>
+#include "backends/devices/handle.hpp"
+#include "backends/hip/api.hpp"
+#include "backends/vendor.hpp"
 
 namespace faltung::detail::vendor {
 namespace {

@@ -1,5 +1,5 @@
-#include <faltung/backends/detail/vendor.h>
-#include <faltung/backends/hip/api.h>
+#include "backends/hip/api.hpp"
+#include "backends/vendor.hpp"
 
 namespace faltung::detail::vendor {
 namespace {

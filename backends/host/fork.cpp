@@ -1,4 +1,4 @@
-#include <faltung/backends/host/fork.h>
+#include "backends/host/fork.hpp"
 
 #include <pthread.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 #include <thread>
 
-#include <faltung/backends/detail/handle.h>
+#include "backends/devices/handle.hpp"
 
 namespace faltung::detail::host {
 namespace {

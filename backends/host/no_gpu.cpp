@@ -1,4 +1,4 @@
-#include <faltung/backends/detail/vendor.h>
+#include "backends/vendor.hpp"
 
 // The vendor layer of a build without one. Since `initialize` throws, there is never a GPU for the others to act on.
 namespace faltung::detail::vendor {

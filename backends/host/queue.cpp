@@ -1,4 +1,4 @@
-#include <faltung/backends/host/queue.h>
+#include "backends/host/queue.hpp"
 
 #include <pthread.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 #include <system_error>
 
-#include <faltung/backends/host/system.h>
+#include "backends/host/system.hpp"
 
 namespace faltung::detail::host {
 namespace {

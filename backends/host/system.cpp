@@ -1,4 +1,4 @@
-#include <faltung/backends/host/system.h>
+#include "backends/host/system.hpp"
 
 #include <fcntl.h>
 #include <sched.h>

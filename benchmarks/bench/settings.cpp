@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include <faltung/backends/device.hpp>
+#include <faltung/runtime/device.hpp>
 
 #include "common/arguments.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <faltung/core/options.hpp>
+#include <faltung/options.hpp>
 
 #include "common/case.hpp"
 

@@ -4,9 +4,10 @@
 
 #include <cstdio>
 #include <faltung/faltung.hpp>
-#include <faltung/kernels/gpu/history.hpp>
 #include <filesystem>
 #include <string>
+
+#include "kernels/gpu/history.hpp"
 
 #include "common/timing.hpp"
 #include "peers.hpp"

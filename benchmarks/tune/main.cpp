@@ -13,7 +13,7 @@
 #include <string>
 #include <thread>
 
-#include <faltung/backends/kernel_cache.hpp>
+#include <faltung/runtime/kernel_cache.hpp>
 
 #include "search.hpp"
 

@@ -5,8 +5,9 @@
 #include <random>
 #include <stdexcept>
 
-#include <faltung/backends/event.hpp>
-#include <faltung/kernels/gpu/launchers.hpp>
+#include <faltung/runtime/event.hpp>
+
+#include "kernels/gpu/launch/launchers.hpp"
 
 namespace faltung::tune {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include <faltung/core/weights.hpp>
-#include <faltung/kernels/gpu/source.hpp>
+#include "core/call/weights.hpp"
+#include "kernels/gpu/compile/source.hpp"
 
 namespace faltung::tune {
 

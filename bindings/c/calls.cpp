@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include <faltung/backends/version.hpp>
+#include <faltung/runtime/version.hpp>
 
 #include "descriptors.hpp"
 #include "status.hpp"

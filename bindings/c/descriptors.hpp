@@ -3,8 +3,9 @@
 
 #include <faltung/faltung.h>
 
-#include <faltung/core/call.hpp>
-#include <faltung/core/messages.hpp>
+#include <faltung/detail/call.hpp>
+
+#include "core/call/messages.hpp"
 
 namespace faltung::detail::c {
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <new>
 
-#include <faltung/backends/error.hpp>
+#include <faltung/runtime/error.hpp>
 
 namespace faltung::detail::c {
 namespace {

@@ -6,9 +6,10 @@
 #include <cstring>
 #include <utility>
 
-#include <faltung/backends/error.hpp>
-#include <faltung/backends/pointer.hpp>
-#include <faltung/core/messages.hpp>
+#include <faltung/runtime/error.hpp>
+#include <faltung/runtime/pointer.hpp>
+
+#include "core/call/messages.hpp"
 
 namespace {
 

@@ -4,9 +4,9 @@
 #include <list>
 #include <mutex>
 
-#include <faltung/backends/detail/foreign.h>
-#include <faltung/backends/detail/shared_library.h>
-#include <faltung/kernels/fft/vendor.hpp>
+#include "backends/devices/foreign.hpp"
+#include "backends/modules/shared_library.hpp"
+#include "kernels/fft/gpu/vendor.hpp"
 
 namespace faltung::detail::fft {
 namespace {

@@ -1,7 +1,7 @@
 // What the shared kernels ask of the hardware, for NVIDIA.
 #pragma once
 
-#include <faltung/kernels/common/convert.hpp>
+#include <faltung/detail/model/convert.hpp>
 
 #define FALTUNG_DEVICE __device__ __forceinline__
 #define FALTUNG_KERNEL(threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks)

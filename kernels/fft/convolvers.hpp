@@ -1,8 +1,8 @@
 // The three ways to transform. Each tells what it would cost, in picoseconds on the hardware that it was measured on.
 #pragma once
 
-#include <faltung/kernels/fft/engine.hpp>
-#include <faltung/kernels/fft/tiling.hpp>
+#include "kernels/fft/engine.hpp"
+#include "kernels/fft/tiles/tiling.hpp"
 
 namespace faltung::detail::fft {
 

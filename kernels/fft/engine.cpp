@@ -1,10 +1,10 @@
-#include <faltung/kernels/fft/engine.hpp>
+#include "kernels/fft/engine.hpp"
 
 #include <limits>
 
-#include <faltung/kernels/fft/convolvers.hpp>
-#include <faltung/kernels/fft/vendor.hpp>
-#include <faltung/kernels/host/instruction_set.hpp>
+#include "kernels/fft/convolvers.hpp"
+#include "kernels/fft/gpu/vendor.hpp"
+#include "kernels/host/instruction_set.hpp"
 
 namespace faltung::detail::fft {
 namespace {

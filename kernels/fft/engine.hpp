@@ -4,8 +4,9 @@
 #include <memory>
 #include <string>
 
-#include <faltung/kernels/gpu/engine.hpp>
-#include <faltung/kernels/host/threads.hpp>
+#include <faltung/detail/model/threads.hpp>
+
+#include "kernels/gpu/engine.hpp"
 
 namespace faltung::detail::fft {
 

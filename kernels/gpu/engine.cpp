@@ -1,9 +1,9 @@
 // Chooses between the specialised, the prebuilt and the general kernels.
-#include <faltung/kernels/gpu/engine.hpp>
+#include "kernels/gpu/engine.hpp"
 
-#include <faltung/kernels/gpu/history.hpp>
-#include <faltung/kernels/gpu/launchers.hpp>
-#include <faltung/kernels/gpu/spills.hpp>
+#include "kernels/gpu/compile/spills.hpp"
+#include "kernels/gpu/history.hpp"
+#include "kernels/gpu/launch/launchers.hpp"
 
 namespace faltung::detail::gpu {
 namespace {

@@ -4,10 +4,11 @@
 #include <memory>
 #include <string>
 
-#include <faltung/backends/stream.hpp>
-#include <faltung/kernels/common/packing.hpp>
-#include <faltung/kernels/gpu/compilation.hpp>
-#include <faltung/kernels/gpu/fallbacks.hpp>
+#include <faltung/detail/model/packing.hpp>
+#include <faltung/runtime/stream.hpp>
+
+#include "kernels/gpu/compile/compilation.hpp"
+#include "kernels/gpu/fallbacks.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,4 +1,4 @@
-#include <faltung/kernels/gpu/fallbacks.hpp>
+#include "kernels/gpu/fallbacks.hpp"
 
 #include <algorithm>
 

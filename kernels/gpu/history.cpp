@@ -1,10 +1,10 @@
-#include <faltung/kernels/gpu/history.hpp>
+#include "kernels/gpu/history.hpp"
 
 #include <cstdint>
 #include <string>
 #include <unordered_map>
 
-#include <faltung/kernels/gpu/design.hpp>
+#include "kernels/gpu/choose/design.hpp"
 
 namespace faltung::detail::gpu {
 namespace {

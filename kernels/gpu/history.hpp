@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include <faltung/kernels/gpu/engine.hpp>
+#include "kernels/gpu/engine.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -5,7 +5,7 @@
 #include <hip/hip_runtime.h>
 #endif
 
-#include <faltung/kernels/common/convert.hpp>
+#include <faltung/detail/model/convert.hpp>
 
 #define FALTUNG_DEVICE __attribute__((device, always_inline)) inline
 // HIP's second launch bound counts waves on a SIMD, not blocks, so the compiler is left to choose.

@@ -1,9 +1,10 @@
-#include <faltung/kernels/host/engine.hpp>
+#include "kernels/host/engine.hpp"
 
-#include <faltung/kernels/common/chains.hpp>
-#include <faltung/kernels/host/general.hpp>
-#include <faltung/kernels/host/integers.hpp>
-#include <faltung/kernels/host/worker.hpp>
+#include <faltung/detail/model/chains.hpp>
+
+#include "kernels/host/general.hpp"
+#include "kernels/host/integers.hpp"
+#include "kernels/host/tiles/worker.hpp"
 
 namespace faltung::detail::host {
 namespace {

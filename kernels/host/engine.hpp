@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include <faltung/kernels/common/problem.hpp>
-#include <faltung/kernels/host/threads.hpp>
+#include <faltung/detail/model/problem.hpp>
+#include <faltung/detail/model/threads.hpp>
 
 namespace faltung::detail::host {
 

@@ -1,6 +1,6 @@
-#include <faltung/kernels/host/general.hpp>
+#include "kernels/host/general.hpp"
 
-#include <faltung/kernels/common/general.hpp>
+#include <faltung/detail/model/general.hpp>
 
 namespace faltung::detail::host {
 namespace {

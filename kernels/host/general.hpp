@@ -1,8 +1,9 @@
 // The host's scalar code, for what the tiled kernels leave.
 #pragma once
 
-#include <faltung/kernels/host/instruction_set.hpp>
-#include <faltung/kernels/host/threads.hpp>
+#include <faltung/detail/model/threads.hpp>
+
+#include "kernels/host/instruction_set.hpp"
 
 namespace faltung::detail::host {
 

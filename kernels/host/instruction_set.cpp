@@ -1,9 +1,9 @@
-#include <faltung/kernels/host/instruction_set.hpp>
+#include "kernels/host/instruction_set.hpp"
 
 #include <cstdlib>
 #include <string>
 
-#include <faltung/backends/error.hpp>
+#include <faltung/runtime/error.hpp>
 
 namespace faltung::detail::host {
 

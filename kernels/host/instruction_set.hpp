@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include <faltung/kernels/common/problem.hpp>
+#include <faltung/detail/model/problem.hpp>
 
 namespace faltung::detail::host {
 

@@ -1,10 +1,10 @@
-#include <faltung/kernels/host/integers.hpp>
+#include "kernels/host/integers.hpp"
 
 #include <atomic>
 #include <cstddef>
 #include <cstring>
 
-#include <faltung/kernels/common/ranges.hpp>
+#include "kernels/model/ranges.hpp"
 
 namespace faltung::detail::host {
 namespace {

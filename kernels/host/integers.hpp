@@ -1,8 +1,8 @@
 // The type in which the host sums integers.
 #pragma once
 
-#include <faltung/kernels/common/problem.hpp>
-#include <faltung/kernels/host/threads.hpp>
+#include <faltung/detail/model/problem.hpp>
+#include <faltung/detail/model/threads.hpp>
 
 namespace faltung::detail::host {
 

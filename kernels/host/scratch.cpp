@@ -1,10 +1,10 @@
-#include <faltung/kernels/host/scratch.hpp>
+#include "kernels/host/scratch.hpp"
 
 #include <new>
 #include <string>
 #include <utility>
 
-#include <faltung/backends/error.hpp>
+#include <faltung/runtime/error.hpp>
 
 namespace faltung::detail::host {
 namespace {

@@ -1,7 +1,7 @@
 // The memory in which the host kernels keep their tiles and tables.
 #pragma once
 
-#include <faltung/kernels/host/instruction_set.hpp>
+#include "kernels/host/instruction_set.hpp"
 
 namespace faltung::detail::host {
 

@@ -1,7 +1,7 @@
 // Rows whose elements are not consecutive. They move one element at a time, whatever the instruction set.
 #include <cstring>
 
-#include <faltung/kernels/host/instruction_set.hpp>
+#include "kernels/host/instruction_set.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -1,4 +1,4 @@
-#include <faltung/kernels/host/threads.hpp>
+#include <faltung/detail/model/threads.hpp>
 
 #ifdef _OPENMP
 #include <omp.h>

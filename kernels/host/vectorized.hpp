@@ -1,7 +1,7 @@
 // Plain loops outside the SIMD kernels, with the wider vectors of the CPU that runs them.
 #pragma once
 
-#include <faltung/kernels/host/instruction_set.hpp>
+#include "kernels/host/instruction_set.hpp"
 
 namespace faltung::detail::host {
 

@@ -3,9 +3,9 @@
 
 #include <span>
 
-#include <faltung/backends/stream.hpp>
-#include <faltung/kernels/host/threads.hpp>
-#include <faltung/kernels/reduce/fold.hpp>
+#include <faltung/detail/model/reduction.hpp>
+#include <faltung/detail/model/threads.hpp>
+#include <faltung/runtime/stream.hpp>
 
 namespace faltung::detail::reduction {
 

@@ -1,8 +1,8 @@
 #include <cstdint>
 
-#include <faltung/backends/detail/embedded.h>
-#include <faltung/kernels/reduce/engine.hpp>
-#include <faltung/kernels/reduce/gpu_launch.hpp>
+#include "backends/modules/embedded.hpp"
+#include "kernels/reduce/engine.hpp"
+#include "kernels/reduce/gpu_launch.hpp"
 
 namespace faltung::detail {
 

@@ -1,7 +1,7 @@
 // What the GPU's reduction kernel and its launcher agree on.
 #pragma once
 
-#include <faltung/kernels/reduce/fold.hpp>
+#include <faltung/detail/model/reduction.hpp>
 
 namespace faltung::detail::reduction {
 

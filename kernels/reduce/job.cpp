@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include <faltung/kernels/reduce/engine.hpp>
+#include "kernels/reduce/engine.hpp"
 
 namespace faltung::detail::reduction {
 

@@ -3,7 +3,7 @@
 // by the extents, not by timing, alignment or the device, so the bits are the same each time.
 #include <primitives.hpp>
 
-#include <faltung/kernels/reduce/gpu_launch.hpp>
+#include "kernels/reduce/gpu_launch.hpp"
 
 namespace faltung::detail::reduction {
 namespace {

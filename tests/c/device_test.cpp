@@ -7,7 +7,7 @@
 
 #include <faltung/runtime.hpp>
 
-#include "runtime/application.h"
+#include "runtime/application.hpp"
 
 namespace faltung::test {
 namespace {

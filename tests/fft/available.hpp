@@ -1,7 +1,7 @@
 // Where Method::fft can run in this build.
 #pragma once
 
-#include <faltung/backends/device.hpp>
+#include <faltung/runtime/device.hpp>
 
 #include "support/fixture.hpp"
 

@@ -5,12 +5,12 @@
 #include <map>
 #include <numbers>
 
-#include <faltung/kernels/fft/batch_launches.hpp>
-#include <faltung/kernels/fft/device/batch_kernels.hpp>
-#include <faltung/kernels/fft/device/block_kernel.hpp>
-#include <faltung/kernels/fft/launch.hpp>
-#include <faltung/kernels/fft/tiling.hpp>
-#include <faltung/kernels/host/engine.hpp>
+#include "kernels/fft/device/batch_kernels.hpp"
+#include "kernels/fft/device/block_kernel.hpp"
+#include "kernels/fft/gpu/batch_launches.hpp"
+#include "kernels/fft/gpu/launch.hpp"
+#include "kernels/fft/tiles/tiling.hpp"
+#include "kernels/host/engine.hpp"
 
 #include "gpu/arrays.hpp"
 #include "hostile.hpp"

@@ -1,5 +1,6 @@
-#include <faltung/backends/detail/disk_cache.h>
 #include <unistd.h>
+
+#include "backends/modules/disk_cache.hpp"
 
 #include <filesystem>
 #include <fstream>

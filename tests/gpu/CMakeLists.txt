@@ -5,7 +5,7 @@ mark_as_advanced(FALTUNG_EMULATED_KERNELS)
 add_library(gpu_problems STATIC problems.cpp)
 faltung_set_options(gpu_problems)
 target_compile_options(gpu_problems PRIVATE ${FALTUNG_TEST_FLAGS})
-target_link_libraries(gpu_problems PUBLIC faltung_kernels)
+target_link_libraries(gpu_problems PUBLIC faltung_gpu_kernels)
 
 add_executable(generate-kernels generate_kernels.cpp)
 faltung_set_options(generate-kernels)
@@ -34,5 +34,5 @@ faltung_add_test(test_compiled
   LABELS compiled
   SOURCES test_compiled.cpp test_design.cpp test_embedded.cpp
   LIBRARIES gpu_problems faltung_fft_kernels faltung_reduce_kernels)
-faltung_embed_source(test_compiled SOURCE ../../mpi/copies.cu SYMBOL halo_copies_source)
+faltung_embed_source(test_compiled SOURCE ../../mpi/copies.cu HEADERS ../../mpi/box_copy.hpp SYMBOL halo_copies_source)
 faltung_add_test(test_choice LABELS gpu SOURCES test_choice.cpp LIBRARIES gpu_problems)

@@ -1,7 +1,7 @@
 // The limits of two kinds of GPU, for designing kernels without one.
 #pragma once
 
-#include <faltung/backends/device.hpp>
+#include <faltung/runtime/device.hpp>
 
 namespace faltung::testing {
 

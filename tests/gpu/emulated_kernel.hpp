@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include <faltung/kernels/gpu/device/stream_kernel.hpp>
+#include "kernels/gpu/device/stream_kernel.hpp"
 
 namespace faltung::testing {
 

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <string>
 
-#include <faltung/kernels/gpu/source.hpp>
+#include "kernels/gpu/compile/source.hpp"
 
 #include "problems.hpp"
 

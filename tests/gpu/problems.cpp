@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include <faltung/kernels/gpu/piecewise.hpp>
+#include "kernels/gpu/choose/walks/piecewise.hpp"
 
 #include "devices.hpp"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include <faltung/kernels/gpu/design.hpp>
+#include "kernels/gpu/choose/design.hpp"
 
 namespace faltung::testing {
 

@@ -5,9 +5,10 @@
 #include <cstdlib>
 #include <string>
 
-#include <faltung/backends/detail/embedded.h>
-#include <faltung/backends/compiler.hpp>
-#include <faltung/kernels/gpu/history.hpp>
+#include <faltung/runtime/compiler.hpp>
+
+#include "backends/modules/embedded.hpp"
+#include "kernels/gpu/history.hpp"
 
 #include "problems.hpp"
 

@@ -9,9 +9,10 @@
 #include <string>
 #include <string_view>
 
-#include <faltung/kernels/common/chains.hpp>
-#include <faltung/kernels/gpu/source.hpp>
-#include <faltung/kernels/gpu/spills.hpp>
+#include <faltung/detail/model/chains.hpp>
+
+#include "kernels/gpu/compile/source.hpp"
+#include "kernels/gpu/compile/spills.hpp"
 
 #include "devices.hpp"
 #include "problems.hpp"

@@ -4,11 +4,11 @@
 #include <array>
 #include <random>
 
-#include <faltung/kernels/gpu/grid.hpp>
-#include <faltung/kernels/gpu/registers.hpp>
-#include <faltung/kernels/gpu/schedule.hpp>
-#include <faltung/kernels/gpu/source.hpp>
-#include <faltung/kernels/gpu/spills.hpp>
+#include "kernels/gpu/choose/registers.hpp"
+#include "kernels/gpu/compile/source.hpp"
+#include "kernels/gpu/compile/spills.hpp"
+#include "kernels/gpu/launch/grid.hpp"
+#include "kernels/gpu/launch/order.hpp"
 
 #include "devices.hpp"
 #include "problems.hpp"

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include <faltung/backends/detail/embedded.h>
+#include "backends/modules/embedded.hpp"
 
 namespace faltung::detail {
 

@@ -7,12 +7,12 @@
 #include <stdexcept>
 #include <string>
 
-#include <faltung/kernels/gpu/device/general_kernel.hpp>
-#include <faltung/kernels/gpu/device/prebuilt.hpp>
-#include <faltung/kernels/gpu/grid.hpp>
-#include <faltung/kernels/gpu/prebuilt.hpp>
-#include <faltung/kernels/gpu/schedule.hpp>
-#include <faltung/kernels/gpu/source.hpp>
+#include "kernels/gpu/choose/prebuilt.hpp"
+#include "kernels/gpu/compile/source.hpp"
+#include "kernels/gpu/device/general_kernel.hpp"
+#include "kernels/gpu/device/prebuilt.hpp"
+#include "kernels/gpu/launch/grid.hpp"
+#include "kernels/gpu/launch/order.hpp"
 
 #include "arrays.hpp"
 #include "devices.hpp"

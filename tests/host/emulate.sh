@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: emulate.sh x86 CPU SET SWEEP_PROGRAM
-#        emulate.sh neon INCLUDE_TREE FOLDER [LAUNCHER]
+#        emulate.sh neon FOLDER [LAUNCHER]
 # Runs the sweep of random Problems under qemu-user. Exits with 77, a skip, if a tool is missing.
 set -eu
 need() { command -v "$1" > /dev/null || { echo "skipped: no $1, from Debian's $2"; exit 77; }; }
@@ -14,13 +14,15 @@ fi
 need qemu-aarch64 qemu-user
 need aarch64-linux-gnu-g++ g++-aarch64-linux-gnu
 tests=$(cd "$(dirname "$0")" && pwd)
-engine=$tests/../../kernels/host
-mkdir -p "$3"
-cd "$3"
+root=$tests/../..
+engine=$root/kernels/host
+mkdir -p "$2"
+cd "$2"
 rm -f ./*.o
-for source in "$engine"/*.cpp "$engine"/simd/baseline.cpp "$tests"/draw.cpp "$tests"/trial.cpp "$tests"/sweep_main.cpp; do
+for source in "$engine"/*.cpp "$engine"/tiles/*.cpp "$engine"/simd/baseline.cpp "$tests"/draw.cpp "$tests"/trial.cpp "$tests"/sweep_main.cpp; do
   case $source in */simd/*) level=-O2 ;; *) level=-O0 ;; esac
-  ${4:-} aarch64-linux-gnu-g++ -std=c++20 $level -Wall -Wextra -Werror -ffp-contract=off -DFALTUNG_ALWAYS_FUSED -I"$2" -c "$source"
+  ${3:-} aarch64-linux-gnu-g++ -std=c++20 $level -Wall -Wextra -Werror -ffp-contract=off -DFALTUNG_ALWAYS_FUSED \
+    -I"$root" -I"$root"/backends/include -I"$root"/kernels/model/include -c "$source"
 done
 aarch64-linux-gnu-g++ -static ./*.o -o sweep
 exec qemu-aarch64 ./sweep neon 0 400 2e4

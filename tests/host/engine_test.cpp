@@ -7,8 +7,9 @@
 #include <thread>
 #include <vector>
 
-#include <faltung/backends/error.hpp>
-#include <faltung/kernels/host/tiling.hpp>
+#include <faltung/runtime/error.hpp>
+
+#include "kernels/host/tiles/tiling.hpp"
 
 #include "allocations.hpp"
 #include "trial.hpp"

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include <faltung/kernels/host/general.hpp>
+#include "kernels/host/general.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -5,8 +5,8 @@
 #include <random>
 #include <string>
 
-#include <faltung/kernels/host/engine.hpp>
-#include <faltung/kernels/host/instruction_set.hpp>
+#include "kernels/host/engine.hpp"
+#include "kernels/host/instruction_set.hpp"
 
 namespace faltung::detail::host {
 

@@ -1,5 +1,5 @@
 // The kernels with AVX-512's vectors and blocks, built for the baseline, so that any machine tests that width.
-#include <faltung/kernels/host/simd/kernels.hpp>
+#include "kernels/host/simd/kernels.hpp"
 
 #include "trial.hpp"
 

@@ -2,6 +2,9 @@ faltung_add_suites(faltung-test-interface LABELS interface
                    SOURCES bits_test.cpp options_test.cpp overlap_test.cpp plan_test.cpp types_test.cpp
                    LIBRARIES faltung_test_application $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
+if(NOT FALTUNG_KOKKOS)
+  return()
+endif()
 faltung_add_suites(faltung-test-views LABELS interface SOURCES citizen_test.cpp views_test.cpp LIBRARIES faltung::faltung)
 
 # One file holds all mistakes that must not compile, so that Kokkos is parsed once. Linters must not see it. nvcc

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "runtime/application.h"
+#include "runtime/application.hpp"
 #include "support/fixture.hpp"
 
 namespace faltung::test {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include <faltung/mpi/call.hpp>
+#include <faltung/detail/distributed.hpp>
 
 #include "support/run.hpp"
 

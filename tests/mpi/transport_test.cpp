@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "mpi/blocks.hpp"
-#include "runtime/application.h"
+#include "runtime/application.hpp"
 
 namespace {
 

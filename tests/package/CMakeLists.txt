@@ -24,6 +24,7 @@ endfunction()
 if(NOT FALTUNG_STATIC_KOKKOS)
   add_package_test(SharedArchive)
 endif()
+add_package_test(WithoutKokkos)
 add_package_test(Subdirectory)
 add_package_test(FetchContent DEPENDS Package.Subdirectory)
 

@@ -29,6 +29,12 @@ if(NOT KOKKOS_GPU)
   list(APPEND quick_library -DFALTUNG_BACKEND=HOST)
 endif()
 
+set(libraries_alone -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_LIBDIR=${LIBDIR} -DFALTUNG_MPI=${MPI} -DFALTUNG_BUILD_TESTS=OFF
+                    -DFALTUNG_BUILD_TOOLS=OFF -DFALTUNG_BUILD_EXAMPLES=OFF -DFALTUNG_BUILD_BENCHMARKS=OFF)
+if(FC)
+  list(APPEND libraries_alone -DFALTUNG_FORTRAN=ON)
+endif()
+
 # Copies what a build of the library needs.
 function(copy_sources folder)
   set(parts CMakeLists.txt LICENSE backends bindings cmake core kernels mpi)

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include <faltung/core/portable/kernels.hpp>
+#include <faltung/detail/portable/kernels.hpp>
 
 #include "gpu/arrays.hpp"
 #include "gpu/emulation/emulator.hpp"

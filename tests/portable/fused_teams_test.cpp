@@ -1,5 +1,5 @@
 // The team functors as a fused call has them: with static taps, a source and a sink.
-#include <faltung/core/portable/functor_operands.hpp>
+#include <faltung/detail/kokkos/functor_operands.hpp>
 
 #include "emulated_teams.hpp"
 

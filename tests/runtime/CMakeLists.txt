@@ -35,6 +35,16 @@ if(NOT FALTUNG_GPU_PLATFORM AND NOT BUILD_SHARED_LIBS)
                    LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels)
 endif()
 
+if(FALTUNG_BUILD_TOOLS)
+  add_test(NAME Info.PrintsTheBuildTheHostAndTheCache COMMAND faltung-info)
+  set_tests_properties(Info.PrintsTheBuildTheHostAndTheCache PROPERTIES
+    LABELS tools PASS_REGULAR_EXPRESSION "Faltung ${PROJECT_VERSION}.*GPU back end.*host: .*kernel cache")
+endif()
+
+if(NOT FALTUNG_KOKKOS)
+  return()
+endif()
+
 # What the library builds on the runtime.
 faltung_add_test(faltung-runtime-core-tests LABELS core gpu
                  SOURCES kokkos_main.cpp engines_test.cpp graphs_test.cpp reduce_test.cpp
@@ -55,10 +65,4 @@ if(TARGET OpenMP::OpenMP_CXX)
   add_dependencies(faltung-fork-tests faltung_late_library)
   set_property(SOURCE fork_test.cpp PROPERTY COMPILE_DEFINITIONS
                FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}> FALTUNG_LATE_LIBRARY="$<TARGET_FILE:faltung_late_library>")
-endif()
-
-if(FALTUNG_BUILD_TOOLS)
-  add_test(NAME Info.PrintsTheBuildTheHostAndTheCache COMMAND faltung-info)
-  set_tests_properties(Info.PrintsTheBuildTheHostAndTheCache PROPERTIES
-    LABELS tools PASS_REGULAR_EXPRESSION "Faltung ${PROJECT_VERSION}.*GPU back end.*host: .*kernel cache")
 endif()

@@ -1,4 +1,4 @@
-#include "application.h"
+#include "application.hpp"
 
 #include <memory>
 #include <stdexcept>

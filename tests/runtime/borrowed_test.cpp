@@ -1,7 +1,7 @@
 // The runtime beside an application that uses the vendor's interface itself.
-#include "application.h"
-#include "contract.h"
-#include "foreign_stream.h"
+#include "application.hpp"
+#include "contract.hpp"
+#include "foreign_stream.hpp"
 
 namespace faltung::test {
 namespace {

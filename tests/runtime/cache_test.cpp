@@ -1,13 +1,14 @@
 // The run-time compiler and the kernel cache, which need no GPU.
-#include <faltung/backends/detail/disk_cache.h>
 #include <unistd.h>
+
+#include "backends/modules/disk_cache.hpp"
 
 #include <filesystem>
 #include <fstream>
 #include <set>
 
-#include "contract.h"
-#include "kernels.h"
+#include "contract.hpp"
+#include "kernels.hpp"
 
 namespace faltung::test {
 namespace {

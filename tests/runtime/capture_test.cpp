@@ -1,12 +1,12 @@
 // Graphs that an application captures: what they record, what they keep, and what goes on beside them.
-#include <faltung/backends/detail/foreign.h>
+#include "backends/devices/foreign.hpp"
 
 #include <atomic>
 #include <optional>
 
-#include "contract.h"
-#include "foreign_stream.h"
-#include "kernels.h"
+#include "contract.hpp"
+#include "foreign_stream.hpp"
+#include "kernels.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "contract.h"
+#include "contract.hpp"
 
 #include <spawn.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include <numeric>
 #include <thread>
 
-#include <faltung/backends/detail/faults.h>
+#include "backends/devices/faults.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,11 +1,11 @@
 // A vendor's library on the same stream as the convolutions.
 #include <cublas_v2.h>
 
-#include <faltung/backends/detail/shared_library.h>
+#include "backends/modules/shared_library.hpp"
 
 #include <faltung/faltung.hpp>
 
-#include "contract.h"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

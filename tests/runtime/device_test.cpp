@@ -1,7 +1,7 @@
 #include <atomic>
 
-#include "application.h"
-#include "contract.h"
+#include "application.hpp"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,11 +1,12 @@
 // The runtime under the convolution engines: calls that fail, the kernel cache, and the end of the process.
-#include <faltung/backends/detail/faults.h>
+#include "backends/devices/faults.hpp"
 
 #include <faltung/faltung.hpp>
-#include <faltung/kernels/gpu/history.hpp>
 #include <optional>
 
-#include "contract.h"
+#include "kernels/gpu/history.hpp"
+
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <set>
 
-#include "contract.h"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,10 +1,11 @@
 // Convolutions in a graph, and beside one.
 #include <faltung/faltung.hpp>
-#include <faltung/kernels/gpu/history.hpp>
 #include <optional>
 
-#include "contract.h"
-#include "foreign_stream.h"
+#include "kernels/gpu/history.hpp"
+
+#include "contract.hpp"
+#include "foreign_stream.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,8 +1,8 @@
-#include <faltung/backends/detail/faults.h>
+#include "backends/devices/faults.hpp"
 
 #include <random>
 
-#include "contract.h"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <Kokkos_Core.hpp>
 
-#include "contract.h"
+#include "contract.hpp"
 
 int main(int argc, char** argv) {
   if (int status = 0; faltung::test::play_role(argc, argv, status)) return status;

@@ -1,7 +1,7 @@
 // Stands for the library in a process that loads it only after a fork.
 #include <atomic>
 
-#include <faltung/kernels/host/threads.hpp>
+#include <faltung/detail/model/threads.hpp>
 
 extern "C" FALTUNG_API int count_in_threads(int tasks) {
   std::atomic<int> count = 0;

@@ -1,8 +1,8 @@
 // The start and the end of a process, and calls that fail in between.
 #include <optional>
 
-#include "contract.h"
-#include "kernels.h"
+#include "contract.hpp"
+#include "kernels.hpp"
 
 namespace faltung::test {
 namespace {

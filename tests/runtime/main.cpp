@@ -1,4 +1,4 @@
-#include "contract.h"
+#include "contract.hpp"
 
 int main(int argc, char** argv) {
   if (int status = 0; faltung::test::play_role(argc, argv, status)) return status;

@@ -2,7 +2,7 @@
 #include <fstream>
 #include <limits>
 
-#include "contract.h"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,5 +1,5 @@
-#include "contract.h"
-#include "kernels.h"
+#include "contract.hpp"
+#include "kernels.hpp"
 
 namespace faltung::test {
 namespace {

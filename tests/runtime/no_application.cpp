@@ -1,7 +1,7 @@
 // In a build without a GPU back end, the tests that would call these are skipped.
 #include <stdexcept>
 
-#include "application.h"
+#include "application.hpp"
 
 namespace faltung::test::application {
 namespace {

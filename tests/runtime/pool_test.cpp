@@ -1,10 +1,10 @@
-#include <faltung/backends/detail/faults.h>
+#include "backends/devices/faults.hpp"
 
 #include <algorithm>
 #include <map>
 #include <random>
 
-#include "contract.h"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,4 +1,4 @@
-#include <faltung/core/reduce.hpp>
+#include <faltung/reduce.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +8,8 @@
 #include <numeric>
 #include <random>
 
-#include "application.h"
-#include "contract.h"
+#include "application.hpp"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <atomic>
 #include <stdexcept>
 
-#include "contract.h"
+#include "contract.hpp"
 
 namespace faltung::test {
 namespace {

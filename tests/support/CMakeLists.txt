@@ -10,7 +10,8 @@ target_compile_options(faltung_test_support PRIVATE -O1)
 
 foreach(part faltung_test_targets faltung_test_support)
   faltung_set_options(${part})
-  target_include_directories(${part} PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+  target_include_directories(${part} PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/core/include
+                                            ${PROJECT_SOURCE_DIR}/bindings/c/include)
 endforeach()
 
 # The conformance tool needs no more than that.

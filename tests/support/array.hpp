@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <faltung/core/list.hpp>
-#include <faltung/kernels/common/element.hpp>
+#include <faltung/detail/list.hpp>
+#include <faltung/detail/model/element.hpp>
 
 namespace faltung::test {
 

@@ -1,7 +1,7 @@
 // How an array lies in memory.
 #pragma once
 
-#include <faltung/core/options.hpp>
+#include <faltung/options.hpp>
 
 #include "support/array.hpp"
 

@@ -1,7 +1,7 @@
 // Arrays in a target's memory, guarded against stray reads and writes.
 #pragma once
 
-#include <faltung/backends/buffer.hpp>
+#include <faltung/runtime/buffer.hpp>
 
 #include "support/target.hpp"
 

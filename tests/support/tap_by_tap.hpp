@@ -1,7 +1,7 @@
 // The bits that every fast kernel must give.
 #pragma once
 
-#include <faltung/kernels/common/general.hpp>
+#include <faltung/detail/model/general.hpp>
 
 namespace faltung::testing {
 

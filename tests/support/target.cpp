@@ -79,6 +79,17 @@ class TargetOn final : public Target {
   }
 };
 
+#ifdef FALTUNG_WITHOUT_KOKKOS
+
+constexpr bool kokkos_has_gpu = false;
+void add_host_spaces(std::vector<TargetKind>& /*targets*/) {}
+void add_device_space(std::vector<TargetKind>& /*targets*/) {}
+
+#else
+
+using HostSpace = Kokkos::DefaultHostExecutionSpace;
+constexpr bool kokkos_has_gpu = !std::is_same_v<Kokkos::DefaultExecutionSpace, HostSpace>;
+
 template <class Exec>
 void add_space(std::vector<TargetKind>& targets) {
   std::string name = Exec::name();
@@ -88,17 +99,26 @@ void add_space(std::vector<TargetKind>& targets) {
   targets.push_back({name + "_portable", on_gpu, false, Engine::portable, Specialize::never, TargetOn<Exec>::make});
 }
 
+void add_host_spaces(std::vector<TargetKind>& targets) {
+  add_space<HostSpace>(targets);
+#ifdef KOKKOS_ENABLE_SERIAL
+  if (!std::is_same_v<HostSpace, Kokkos::Serial>) add_space<Kokkos::Serial>(targets);
+#endif
+}
+
+void add_device_space(std::vector<TargetKind>& targets) {
+  if (kokkos_has_gpu) add_space<Kokkos::DefaultExecutionSpace>(targets);
+}
+
+#endif
+
 std::vector<TargetKind> list_targets() {
-  using Host = Kokkos::DefaultHostExecutionSpace;
   const auto on_stream = TargetOn<StreamRef>::make;
   std::vector<TargetKind> targets{{"host_stream", false, true, Engine::native, Specialize::never, on_stream}};
-  add_space<Host>(targets);
-#ifdef KOKKOS_ENABLE_SERIAL
-  if (!std::is_same_v<Host, Kokkos::Serial>) add_space<Kokkos::Serial>(targets);
-#endif
+  add_host_spaces(targets);
   targets.push_back({"gpu_prebuilt", true, true, Engine::native, Specialize::never, on_stream});
   targets.push_back({"gpu_specialized", true, true, Engine::native, Specialize::always, on_stream});
-  if (!std::is_same_v<Kokkos::DefaultExecutionSpace, Host>) add_space<Kokkos::DefaultExecutionSpace>(targets);
+  add_device_space(targets);
   return targets;
 }
 
@@ -128,7 +148,6 @@ bool TargetKind::has_reproducible_bits() const {
 
 std::string TargetKind::absence() const {
   // A Kokkos with a GPU cannot be initialised without one, not even for its host spaces.
-  const bool kokkos_has_gpu = !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
   return on_gpu || (!is_stream && kokkos_has_gpu) ? Device::no_gpu_reason() : std::string();
 }
 
@@ -138,13 +157,17 @@ const std::vector<TargetKind>& all_targets() {
 }
 
 void start_kokkos() {
+#ifndef FALTUNG_WITHOUT_KOKKOS
   if (Kokkos::is_initialized()) return;
   setenv("OMP_PROC_BIND", "false", 0);  // Kokkos warns if it is not set
   Kokkos::initialize();
+#endif
 }
 
 void stop_kokkos() {
+#ifndef FALTUNG_WITHOUT_KOKKOS
   if (Kokkos::is_initialized()) Kokkos::finalize();
+#endif
 }
 
 Target::Target(const TargetKind& kind) : kind_(kind), stream_(kind.on_gpu ? Device::gpu() : Device::host()) {}

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include <faltung/backends/stream.hpp>
-#include <faltung/core/tensor.hpp>
+#include <faltung/runtime/stream.hpp>
+#include <faltung/tensor.hpp>
 
 #include "support/case.hpp"
 

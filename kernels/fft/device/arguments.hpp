@@ -1,7 +1,7 @@
 // What the host and the FFT kernels agree on.
 #pragma once
 
-#include <faltung/kernels/fft/footprint.hpp>
+#include "kernels/fft/tiles/footprint.hpp"
 
 namespace faltung::detail::fft {
 

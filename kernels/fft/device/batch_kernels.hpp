@@ -5,9 +5,9 @@
 // those that no loud sample does. The kernels for all that end at once where ordinary samples have no need of them.
 #pragma once
 
-#include <faltung/kernels/fft/device/gate.hpp>
-#include <faltung/kernels/fft/device/plain_kernels.hpp>
-#include <faltung/kernels/fft/device/tile_sums.hpp>
+#include "kernels/fft/device/gate.hpp"
+#include "kernels/fft/device/plain_kernels.hpp"
+#include "kernels/fft/device/tile_sums.hpp"
 
 namespace faltung::detail::fft {
 

@@ -1,7 +1,7 @@
 // The levels of the tiles that one block transforms.
 #pragma once
 
-#include <faltung/kernels/fft/device/outliers.hpp>
+#include "kernels/fft/device/outliers.hpp"
 
 namespace faltung::detail::fft {
 

@@ -1,9 +1,9 @@
 // Overlap-save in one kernel: a block loads a tile, transforms it, multiplies, transforms back and stores.
 #pragma once
 
-#include <faltung/kernels/fft/device/block_guard.hpp>
-#include <faltung/kernels/fft/device/gate.hpp>
-#include <faltung/kernels/fft/device/tile_sums.hpp>
+#include "kernels/fft/device/block_guard.hpp"
+#include "kernels/fft/device/gate.hpp"
+#include "kernels/fft/device/tile_sums.hpp"
 
 namespace faltung::detail::fft {
 

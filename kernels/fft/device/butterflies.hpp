@@ -1,7 +1,7 @@
 // Small transforms in a thread's registers.
 #pragma once
 
-#include <faltung/kernels/common/arithmetic.hpp>
+#include <faltung/detail/model/arithmetic.hpp>
 
 #include "primitives.hpp"
 

@@ -6,7 +6,7 @@
 // every output. Whether it opens depends on the samples alone.
 #pragma once
 
-#include <faltung/kernels/fft/device/arguments.hpp>
+#include "kernels/fft/device/arguments.hpp"
 
 #include "primitives.hpp"
 

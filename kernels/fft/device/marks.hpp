@@ -1,8 +1,8 @@
 // Bits that say something of each of a thread's points, and their way from samples to outputs.
 #pragma once
 
-#include <faltung/kernels/fft/device/butterflies.hpp>
-#include <faltung/kernels/fft/footprint.hpp>
+#include "kernels/fft/device/butterflies.hpp"
+#include "kernels/fft/tiles/footprint.hpp"
 
 namespace faltung::detail::fft {
 

@@ -1,8 +1,8 @@
 // The few samples that are left out of a transform, and added to their footprints afterwards.
 #pragma once
 
-#include <faltung/kernels/fft/device/marks.hpp>
-#include <faltung/kernels/fft/device/tally.hpp>
+#include "kernels/fft/device/marks.hpp"
+#include "kernels/fft/device/tally.hpp"
 
 namespace faltung::detail::fft {
 

@@ -1,7 +1,7 @@
 // The kernels that transform nothing: they lay out the filters, and multiply the spectra of a vendor's transforms.
 #pragma once
 
-#include <faltung/kernels/fft/device/strand.hpp>
+#include "kernels/fft/device/strand.hpp"
 
 namespace faltung::detail::fft {
 

@@ -1,8 +1,8 @@
 // Moves a thread's points between the arrays and its registers.
 #pragma once
 
-#include <faltung/kernels/fft/device/arguments.hpp>
-#include <faltung/kernels/fft/device/outliers.hpp>
+#include "kernels/fft/device/arguments.hpp"
+#include "kernels/fft/device/outliers.hpp"
 
 namespace faltung::detail::fft {
 

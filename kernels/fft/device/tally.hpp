@@ -1,7 +1,7 @@
 // Counts and maxima over the threads of a block.
 #pragma once
 
-#include <faltung/kernels/fft/device/arguments.hpp>
+#include "kernels/fft/device/arguments.hpp"
 
 #include "primitives.hpp"
 

@@ -5,8 +5,8 @@
 // are few, several threads share the taps of each.
 #pragma once
 
-#include <faltung/kernels/fft/device/strand.hpp>
-#include <faltung/kernels/fft/device/tally.hpp>
+#include "kernels/fft/device/strand.hpp"
+#include "kernels/fft/device/tally.hpp"
 
 namespace faltung::detail::fft {
 

@@ -1,8 +1,8 @@
 // The sums that a thread has under way, and the walks over the taps that add a plane to them.
 #pragma once
 
-#include <faltung/kernels/gpu/device/block.hpp>
-#include <faltung/kernels/gpu/device/loop.hpp>
+#include "kernels/gpu/device/block.hpp"
+#include "kernels/gpu/device/loop.hpp"
 
 namespace faltung::detail::gpu {
 

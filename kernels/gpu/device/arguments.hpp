@@ -1,9 +1,10 @@
 // The parameters of the kernels. The host and the kernels share this.
 #pragma once
 
-#include <faltung/kernels/common/divisor.hpp>
-#include <faltung/kernels/common/problem.hpp>
-#include <faltung/kernels/gpu/device/frame.hpp>
+#include <faltung/detail/model/problem.hpp>
+
+#include "kernels/gpu/device/frame.hpp"
+#include "kernels/model/divisor.hpp"
 
 namespace faltung::detail::gpu {
 

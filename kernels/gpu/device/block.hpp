@@ -1,8 +1,8 @@
 // The part of a Problem that one block of a streaming kernel does.
 #pragma once
 
-#include <faltung/kernels/gpu/device/arguments.hpp>
-#include <faltung/kernels/gpu/device/pack.hpp>
+#include "kernels/gpu/device/arguments.hpp"
+#include "kernels/gpu/device/pack.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,7 +1,7 @@
 // Finds the samples of a tile's rows and columns in the input.
 #pragma once
 
-#include <faltung/kernels/gpu/device/block.hpp>
+#include "kernels/gpu/device/block.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,7 +1,7 @@
 // The tile that follows from a Spec, and its layout in shared memory. The host and the kernel share this.
 #pragma once
 
-#include <faltung/kernels/gpu/device/pieces.hpp>
+#include "kernels/gpu/device/pieces.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,9 +1,10 @@
 // The kernels that take any Problem.
 #pragma once
 
-#include <faltung/kernels/common/general.hpp>
-#include <faltung/kernels/common/packing.hpp>
-#include <faltung/kernels/gpu/device/arguments.hpp>
+#include <faltung/detail/model/general.hpp>
+#include <faltung/detail/model/packing.hpp>
+
+#include "kernels/gpu/device/arguments.hpp"
 
 #include "primitives.hpp"
 

@@ -1,7 +1,7 @@
 // A loop that a constant decides whether to unroll.
 #pragma once
 
-#include <faltung/kernels/common/basics.hpp>
+#include <faltung/detail/model/basics.hpp>
 
 #include "primitives.hpp"
 

@@ -1,7 +1,7 @@
 // Several elements that move as one.
 #pragma once
 
-#include <faltung/kernels/gpu/device/spec.hpp>
+#include "kernels/gpu/device/spec.hpp"
 
 #include "primitives.hpp"
 

@@ -1,7 +1,7 @@
 // The pieces that a long 2-D star or separable filter is taken in. The host and the kernel share this.
 #pragma once
 
-#include <faltung/kernels/gpu/device/spec.hpp>
+#include "kernels/gpu/device/spec.hpp"
 
 namespace faltung::detail::gpu {
 

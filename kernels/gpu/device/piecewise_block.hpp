@@ -1,10 +1,10 @@
 // A block that takes a long 2-D star or separable filter piece by piece.
 #pragma once
 
-#include <faltung/kernels/gpu/device/accumulators.hpp>
-#include <faltung/kernels/gpu/device/shared_weights.hpp>
-#include <faltung/kernels/gpu/device/tile_loader.hpp>
-#include <faltung/kernels/gpu/device/tile_storer.hpp>
+#include "kernels/gpu/device/accumulators.hpp"
+#include "kernels/gpu/device/shared_weights.hpp"
+#include "kernels/gpu/device/tile_loader.hpp"
+#include "kernels/gpu/device/tile_storer.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,7 +1,7 @@
 // The streaming kernels that are compiled ahead of time. The host and the kernels share this.
 #pragma once
 
-#include <faltung/kernels/gpu/device/arguments.hpp>
+#include "kernels/gpu/device/arguments.hpp"
 
 namespace faltung::detail::gpu {
 

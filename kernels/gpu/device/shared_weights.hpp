@@ -1,7 +1,7 @@
 // Brings a block's weights into shared memory.
 #pragma once
 
-#include <faltung/kernels/gpu/device/block.hpp>
+#include "kernels/gpu/device/block.hpp"
 
 namespace faltung::detail::gpu {
 

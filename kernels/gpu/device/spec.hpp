@@ -1,7 +1,7 @@
 // What a streaming kernel is compiled for. The host and the kernel share this.
 #pragma once
 
-#include <faltung/kernels/common/element.hpp>
+#include <faltung/detail/model/element.hpp>
 
 namespace faltung::detail::gpu {
 

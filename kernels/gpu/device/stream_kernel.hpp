@@ -1,11 +1,11 @@
 // The tuned kernel: one template for every shape, which is compiled ahead of time or for the exact shape.
 #pragma once
 
-#include <faltung/kernels/gpu/device/accumulators.hpp>
-#include <faltung/kernels/gpu/device/piecewise_block.hpp>
-#include <faltung/kernels/gpu/device/shared_weights.hpp>
-#include <faltung/kernels/gpu/device/tile_loader.hpp>
-#include <faltung/kernels/gpu/device/tile_storer.hpp>
+#include "kernels/gpu/device/accumulators.hpp"
+#include "kernels/gpu/device/piecewise_block.hpp"
+#include "kernels/gpu/device/shared_weights.hpp"
+#include "kernels/gpu/device/tile_loader.hpp"
+#include "kernels/gpu/device/tile_storer.hpp"
 
 namespace faltung::detail::gpu {
 

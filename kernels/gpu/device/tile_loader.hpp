@@ -1,9 +1,9 @@
 // Brings a block's tiles into shared memory, with their boundaries folded.
 #pragma once
 
-#include <faltung/kernels/gpu/device/folding.hpp>
-#include <faltung/kernels/gpu/device/loop.hpp>
-#include <faltung/kernels/gpu/device/transfer.hpp>
+#include "kernels/gpu/device/folding.hpp"
+#include "kernels/gpu/device/loop.hpp"
+#include "kernels/gpu/device/transfer.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,7 +1,7 @@
 // Writes a block's sums to the output.
 #pragma once
 
-#include <faltung/kernels/gpu/device/block.hpp>
+#include "kernels/gpu/device/block.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,7 +1,7 @@
 // The copy of one piece of a tile from global to shared memory.
 #pragma once
 
-#include <faltung/kernels/gpu/device/pack.hpp>
+#include "kernels/gpu/device/pack.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -1,5 +1,5 @@
 // The kernels for AVX2 with FMA, which has 16 registers.
-#include <faltung/kernels/host/simd/kernels.hpp>
+#include "kernels/host/simd/kernels.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -1,5 +1,5 @@
 // The kernels for AVX-512 (F, BW, DQ and VL), which has 32 registers.
-#include <faltung/kernels/host/simd/kernels.hpp>
+#include "kernels/host/simd/kernels.hpp"
 
 namespace faltung::detail::host {
 namespace {

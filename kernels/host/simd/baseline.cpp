@@ -1,5 +1,5 @@
 // The kernels for what every CPU of the target has: SSE2 on x86-64, NEON on AArch64.
-#include <faltung/kernels/host/simd/kernels.hpp>
+#include "kernels/host/simd/kernels.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -1,7 +1,7 @@
 // Conversions of rows between the element types and the types of sums, as loops that the compiler vectorises.
 #pragma once
 
-#include <faltung/kernels/host/simd/vector.hpp>
+#include "kernels/host/simd/vector.hpp"
 
 namespace faltung::detail::host {
 namespace {

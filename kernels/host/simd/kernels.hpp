@@ -2,11 +2,11 @@
 // `columns` of the largest block that leaves registers for the operands of add_outer_product.
 #pragma once
 
-#include <faltung/kernels/host/simd/converters.hpp>
-#include <faltung/kernels/host/simd/line.hpp>
-#include <faltung/kernels/host/simd/roll.hpp>
-#include <faltung/kernels/host/simd/storing.hpp>
-#include <faltung/kernels/host/simd/sweep.hpp>
+#include "kernels/host/simd/converters.hpp"
+#include "kernels/host/simd/line.hpp"
+#include "kernels/host/simd/roll.hpp"
+#include "kernels/host/simd/storing.hpp"
+#include "kernels/host/simd/sweep.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -1,7 +1,7 @@
 // The kernel for taps that follow each other along the lanes.
 #pragma once
 
-#include <faltung/kernels/host/simd/traffic.hpp>
+#include "kernels/host/simd/traffic.hpp"
 
 namespace faltung::detail::host {
 namespace {

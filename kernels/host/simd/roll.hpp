@@ -1,7 +1,7 @@
 // The kernel for filters that are short along their outermost axis.
 #pragma once
 
-#include <faltung/kernels/host/simd/traffic.hpp>
+#include "kernels/host/simd/traffic.hpp"
 
 namespace faltung::detail::host {
 namespace {

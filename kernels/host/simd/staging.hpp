@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include <faltung/kernels/host/simd/traffic.hpp>
+#include "kernels/host/simd/traffic.hpp"
 
 namespace faltung::detail::host {
 namespace {

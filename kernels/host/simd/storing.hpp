@@ -1,7 +1,7 @@
 // From a slice of sums to the output, where a sweep cannot write there itself.
 #pragma once
 
-#include <faltung/kernels/host/simd/staging.hpp>
+#include "kernels/host/simd/staging.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -1,7 +1,7 @@
 // The kernel that takes any table of taps.
 #pragma once
 
-#include <faltung/kernels/host/simd/traffic.hpp>
+#include "kernels/host/simd/traffic.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -1,7 +1,7 @@
 // How the sweeps keep memory busy while they compute.
 #pragma once
 
-#include <faltung/kernels/host/simd/vector.hpp>
+#include "kernels/host/simd/vector.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -6,7 +6,7 @@
 // templates.
 #pragma once
 
-#include <faltung/kernels/host/instruction_set.hpp>
+#include "kernels/host/instruction_set.hpp"
 
 #if defined(__FMA__)
 #include <immintrin.h>

@@ -1,7 +1,7 @@
 // What the shared kernels ask of the hardware, for the emulator.
 #pragma once
 
-#include <faltung/kernels/common/convert.hpp>
+#include <faltung/detail/model/convert.hpp>
 
 #include "emulator.hpp"
 

@@ -1,12 +1,12 @@
-#include <faltung/backends/host/system.h>
+#include "backends/host/system.hpp"
 
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <set>
 
-#include "../application.h"
-#include "gpu.h"
+#include "../application.hpp"
+#include "gpu.hpp"
 
 namespace faltung::test::simulated {
 namespace {

@@ -2,10 +2,10 @@
 #include <map>
 #include <optional>
 
-#include "../application.h"
-#include "../contract.h"
-#include "../kernels.h"
-#include "gpu.h"
+#include "../application.hpp"
+#include "../contract.hpp"
+#include "../kernels.hpp"
+#include "gpu.hpp"
 
 namespace faltung::test {
 namespace {

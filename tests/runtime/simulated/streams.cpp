@@ -6,8 +6,8 @@
 #include <map>
 #include <thread>
 
-#include "../application.h"
-#include "gpu.h"
+#include "../application.hpp"
+#include "gpu.hpp"
 
 namespace faltung::test::simulated {
 namespace {

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "backends/devices/device_state.hpp"
+#include "backends/devices/faults.hpp"
+
+namespace faltung::detail {
+
+/// Comes before any call that may start the vendor's runtime. A child that is forked later keeps out of it.
+void note_vendor_start() noexcept;
+
+/// Whether the vendor's library can no longer clean up or wait: late in the process's exit, or in a forked child.
+bool vendor_is_gone() noexcept;
+
+/// Runs clean-up work in `context`, which is null for the host. Its errors have nowhere to go, and at exit it is left
+/// to the system. After a reset it is not run: the vendor may have given its handles to others.
+template <class Work>
+void quietly(DeviceState* context, Work&& work) noexcept {
+  if (context && (vendor_is_gone() || !context->lives())) return;
+  const FaultPause pause;
+  try {
+    std::optional<ContextScope> scope;
+    if (context) scope.emplace(*context);
+    work();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a device's fault surfaces at the next synchronisation
+  }
+}
+
+/// Owns one handle or address that a vendor or the system has just given.
+class Handle {
+ public:
+  Handle() = default;
+  Handle(Device device, void* value, std::function<void(void*)> release) noexcept
+      : context_(last_state_of(device)), value_(value), release_(std::move(release)) {
+    if (value_) count_handles(+1);
+  }
+
+  Handle(Handle&& other) noexcept { swap(other); }
+  Handle& operator=(Handle&& other) noexcept {
+    Handle(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  ~Handle() {
+    if (!value_) return;
+    quietly(context_, [&] { release_(value_); });
+    count_handles(-1);
+  }
+
+  void* get() const noexcept { return value_; }
+  explicit operator bool() const noexcept { return value_ != nullptr; }
+
+ private:
+  void swap(Handle& other) noexcept {
+    std::swap(context_, other.context_);
+    std::swap(value_, other.value_);
+    release_.swap(other.release_);
+  }
+
+  DeviceState* context_ = nullptr;
+  void* value_ = nullptr;
+  std::function<void(void*)> release_;
+};
+
+/// An object that is never destroyed, so that static objects of the application can use it until the very end. Threads
+/// may race to make it: the lock of an ordinary static would stay held in the child of a fork that came meanwhile.
+template <class T>
+T& immortal() {
+  static constinit std::atomic<T*> object = nullptr;
+  T* made = object.load(std::memory_order_acquire);
+  if (made != nullptr) return *made;
+  auto mine = std::make_unique<T>();
+  return object.compare_exchange_strong(made, mine.get()) ? *mine.release() : *made;
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,7 @@
+#include <faltung/runtime/version.hpp>
+
+namespace faltung {
+
+std::string_view version() noexcept { return FALTUNG_VERSION; }
+
+}  // namespace faltung

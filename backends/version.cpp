@@ -1,7 +1,0 @@
-#include <faltung/backends/version.hpp>
-
-namespace faltung {
-
-std::string_view version() noexcept { return FALTUNG_VERSION; }
-
-}  // namespace faltung

@@ -1,0 +1,96 @@
+#include "core/call/overlap.hpp"
+
+#include <cstdint>
+#include <numeric>
+
+namespace faltung::detail {
+namespace {
+
+Index address_of(const void* data) { return static_cast<Index>(reinterpret_cast<std::intptr_t>(data)); }
+
+/// The bytes of an array, with every stride made positive.
+struct Footprint {
+  Index start = 0;
+  Index element_bytes = 0;
+  int rank = 0;
+  Index strides[max_rank] = {};
+  Index extents[max_rank] = {};
+
+  void add_axis(Index extent, Index stride) {
+    if (extent < 2 || stride == 0) return;
+    start += lesser<Index>((extent - 1) * stride * element_bytes, 0);
+    strides[rank] = magnitude(stride) * element_bytes;
+    extents[rank++] = extent;
+  }
+
+  /// The bytes from `start` that it covers, leaving out the axes whose stride is a multiple of `period`, if not 0.
+  Index length(Index period) const {
+    Index bytes = element_bytes;
+    for (int a = 0; a < rank; ++a) bytes += period != 0 && strides[a] % period == 0 ? 0 : (extents[a] - 1) * strides[a];
+    return bytes;
+  }
+
+  /// The same without the axes whose stride is a multiple of `period`, from another start.
+  Footprint row(Index period, Index row_start) const {
+    Footprint result{row_start, element_bytes};
+    for (int a = 0; a < rank; ++a) {
+      if (strides[a] % period != 0) result.add_axis(extents[a], strides[a] / element_bytes);
+    }
+    return result;
+  }
+};
+
+Footprint footprint_of(const TensorView& view) {
+  Footprint footprint{address_of(view.data), view.element_bytes};
+  for (int a = 0; a < view.rank(); ++a) footprint.add_axis(view.extents[a], view.strides[a]);
+  return footprint;
+}
+
+/// Whether the two cover different arcs when addresses are taken modulo `period`.
+bool apart_modulo(const Footprint& a, const Footprint& b, Index period) {
+  const Index gap = ((b.start - a.start) % period + period) % period;
+  return gap >= a.length(period) && period - gap >= b.length(period);
+}
+
+bool may_overlap(const Footprint& a, const Footprint& b) {
+  if (b.start - a.start >= a.length(0) || a.start - b.start >= b.length(0)) return false;
+  Index common = 0;
+  Index pitch = 0;
+  for (const Footprint* footprint : {&a, &b}) {
+    for (int axis = 0; axis < footprint->rank; ++axis) {
+      if (apart_modulo(a, b, footprint->strides[axis])) return false;
+      common = std::gcd(common, footprint->strides[axis]);
+      pitch = greater(pitch, footprint->strides[axis]);
+    }
+  }
+  if (common == 0) return true;
+  if (apart_modulo(a, b, common)) return false;
+
+  // Components may interleave within padded rows, where a row of one can meet only two rows of the other.
+  if (a.length(pitch) > pitch || b.length(pitch) > pitch) return true;
+  const Index gap = ((b.start - a.start) % pitch + pitch) % pitch;
+  return may_overlap(a.row(pitch, 0), b.row(pitch, gap)) || may_overlap(a.row(pitch, 0), b.row(pitch, gap - pitch));
+}
+
+}  // namespace
+
+bool may_overlap(const TensorView& a, const TensorView& b) {
+  return !a.empty() && !b.empty() && may_overlap(footprint_of(a), footprint_of(b));
+}
+
+bool may_overlap(const Step& step, const Arrays& arrays) {
+  // The View of a functor may be a bare shape.
+  if (arrays.input.data == nullptr || arrays.output.data == nullptr) return false;
+  Footprint input{address_of(arrays.input.data) + step.input_offset, arrays.input.element_bytes};
+  Footprint output{address_of(arrays.output.data) + step.output_offset, arrays.output.element_bytes};
+  for (int a = 0; a < step.problem.rank; ++a) {
+    const Axis& axis = step.problem.axes[a];
+    input.add_axis(axis.input_extent, axis.input_stride);
+    output.add_axis(axis.output_extent, axis.output_stride);
+  }
+  return may_overlap(input, output);
+}
+
+Index distance_between(const Arrays& arrays) { return address_of(arrays.output.data) - address_of(arrays.input.data); }
+
+}  // namespace faltung::detail

@@ -1,0 +1,20 @@
+// Whether two arrays share memory.
+#pragma once
+
+#include <faltung/detail/call.hpp>
+
+#include "core/call/graph.hpp"
+
+namespace faltung::detail {
+
+/// False only if no byte belongs to both arrays. It sees through interleaving, such as the components of a vector field
+/// or the blocks of columns of a matrix; for stranger patterns in one range of addresses it says true.
+FALTUNG_API bool may_overlap(const TensorView& a, const TensorView& b);
+
+/// The same for the input and the outputs that `step` writes, of which it must have some.
+bool may_overlap(const Step& step, const Arrays& arrays);
+
+/// How many bytes after element 0 of the input that of the output lies.
+Index distance_between(const Arrays& arrays);
+
+}  // namespace faltung::detail

@@ -1,0 +1,111 @@
+#include "core/call/sum_types.hpp"
+
+#include <algorithm>
+
+#include <faltung/detail/model/chains.hpp>
+
+#include "kernels/model/ranges.hpp"
+
+namespace faltung::detail {
+namespace {
+
+/// What `gain_of` can be at most.
+double gain_of_types(const FilterView& filter, const Problem& problem) {
+  double largest = 1;
+  double product = 1;
+  for (const TensorView& part : filter.parts) {
+    largest = greater(largest, largest_of(part.type));
+    product *= largest_of(part.type) * static_cast<double>(part.extents[0]);
+  }
+  return problem.form == Form::separable ? product : largest * static_cast<double>(problem.weight_count());
+}
+
+/// One over the smallest weight that is not 0, in the outer product of a separable filter.
+double smallness_of(const Problem& problem, const void* weights, Index filters) {
+  return greatest_measure(problem, filters, [&](Index first, Index count) {
+    double smallest = 1;
+    for (Index n = first; n < first + count; ++n) {
+      const double size = size_of_number(load_as<Complex<double>>(weights, problem.weight_type, n));
+      if (size > 0) smallest = lesser(smallest, size);
+    }
+    return 1 / smallest;
+  });
+}
+
+bool sums_in_float(const Problem& problem) {
+  return problem.sum_type == ElementType::float32 || problem.sum_type == ElementType::complex64;
+}
+
+ElementType in_double(const Problem& problem) { return common_type(problem.sum_type, ElementType::float64); }
+
+/// The most taps of a sparse filter.
+double taps_of(const Problem& problem, const void* weights, Index filters) {
+  return greatest_measure(problem, filters, [&](Index first, Index count) {
+    double taps = 0;
+    for (Index n = first; n < first + count; ++n)
+      taps += is_zero(load_as<Complex<double>>(weights, problem.weight_type, n)) ? 0 : 1;
+    return taps;
+  });
+}
+
+/// No type is wider than double, so its weights are raised clear of underflow, and alpha lowers the sums again.
+void lift(Canonical& canonical, double* weights) {
+  constexpr double factor = 0x1p128;
+  std::for_each_n(weights, canonical.packing.size() * canonical.sizes.weight / Index{sizeof(double)},
+                  [](double& w) { w *= factor; });
+  Number& alpha = canonical.whole.problem.alpha;
+  alpha = {alpha.real / factor, alpha.imag / factor};
+}
+
+/// The weights are packed to suit.
+void set_sum_type(Canonical& canonical, ElementType type) {
+  Problem& problem = canonical.whole.problem;
+  problem.is_uncut = problem.widened = holds_doubles(type);
+  problem.sum_type = type;
+  canonical.packing.weight_type = problem.weight_type = weight_type(type, problem.weight_type);
+  canonical.whole.weight_offset = canonical.whole.weight_offset / canonical.sizes.weight * size_of(problem.weight_type);
+  canonical.sizes.sum = size_of(type);
+  canonical.sizes.weight = size_of(problem.weight_type);
+}
+
+}  // namespace
+
+void widen_sums(Canonical& canonical, const Call& call) {
+  const Problem& problem = canonical.whole.problem;
+  if (holds_integers(problem.sum_type)) {
+    const double bound = bound_of(problem, gain_of_types(call.filter, problem), largest_of(problem.input_type));
+    return set_sum_type(canonical, integers_for(bound));
+  }
+  // The parts of these cannot be launches of their own, and the tiles are far faster in double than the general kernel.
+  const bool whole = problem.renormalize || problem.form == Form::star || problem.form == Form::sparse;
+  if (whole && sums_in_float(problem) && cuts_chains(problem) && call.options.method != Method::fft) {
+    set_sum_type(canonical, in_double(problem));
+  }
+}
+
+bool suit_sums(Canonical& canonical, void* weights) {
+  Problem& problem = canonical.whole.problem;
+  const Index filters = canonical.packing.filters;
+  const bool may_lift = problem.renormalize && problem.form == Form::dense && holds_doubles(problem.sum_type);
+  if (may_lift && smallness_of(problem, weights, filters) > 0x1p900) {
+    lift(canonical, static_cast<double*>(weights));
+    return true;
+  }
+  if (holds_long_integers(problem.sum_type)) {
+    set_sum_type(canonical,
+                 integers_for(bound_of(problem, gain_of(problem, weights, filters), largest_of(problem.input_type))));
+  } else if (problem.renormalize && sums_in_float(problem) && smallness_of(problem, weights, filters) > 0x1p50) {
+    set_sum_type(canonical, in_double(problem));
+  } else if (problem.form == Form::sparse && (problem.widened || cuts_chains(problem))) {
+    Problem asked = problem;
+    asked.is_uncut = false;
+    if (problem.widened)
+      asked.sum_type = holds_complex(problem.sum_type) ? ElementType::complex64 : ElementType::float32;
+    if (taps_of(problem, weights, filters) > static_cast<double>(longest_chain(asked))) return false;
+    if (problem.widened) set_sum_type(canonical, asked.sum_type);
+    problem.is_uncut = true;
+  }
+  return false;
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,29 @@
+// The checks of a call's memory and types.
+#pragma once
+
+#include "core/call/geometry.hpp"
+
+namespace faltung::detail {
+
+/// Throws unless kernels of `executor` can read the array. `name` is the operand's.
+void require_reachable(const Executor& executor, const TensorView& view, const char* name);
+
+/// Throws unless `executor` can read the input and write the output. Functors stand in for the memory of their side.
+FALTUNG_API void check_memory(const Executor& executor, const Arrays& arrays);
+
+/// Throws unless the output has the right extents, the window lies in them, and no two outputs are one element.
+FALTUNG_API void check_output(const Geometry& geometry, const Call& call);
+
+/// Throws unless each part of the filter can be read by the host or by `executor`.
+void check_weights(const Executor& executor, const FilterView& filter);
+
+/// What a plan remembers of an array: all but its memory.
+FALTUNG_API TensorView layout_of(TensorView view);
+
+/// Throws unless `view` has the type, extents and strides that a plan was made for.
+FALTUNG_API void require_like(const TensorView& planned, const TensorView& view, const char* name);
+
+/// `value` for sums of type `sum`. Throws if that type cannot hold it.
+Number number_for(const Scalar& value, ElementType sum, const char* name);
+
+}  // namespace faltung::detail

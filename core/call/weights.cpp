@@ -1,0 +1,152 @@
+#include "core/call/weights.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+
+#include "core/call/overlap.hpp"
+#include "core/call/sum_types.hpp"
+#include "kernels/gpu/engine.hpp"
+
+namespace faltung::detail {
+namespace {
+
+/// Whether earlier work of `executor` may still be writing the part.
+bool is_read_in_order(const Executor& executor, const TensorView& part) {
+  if (executor.on_host()) return executor.defers_on_host() && part.storage != nullptr;
+  return part.space == MemorySpace::device || part.space == MemorySpace::managed;
+}
+
+void wait_for_writers(const TensorView& part) {
+  const StorageUse use(calling_thread(), part.storage.get(), Access::read);
+}
+
+void pack_on_host(const Packing& packing, void* packed, const Fusion* fusion) {
+  if (packing.weight_type == ElementType::other) return fusion->pack(packing, packed, true);
+  for (Index n = 0; n < packing.size(); ++n) pack_weight(packing, packed, n);
+}
+
+/// Copies a host factor to where `executor` can read it later, and points `line` at the copy.
+Block take_snapshot(const Executor& executor, const TensorView& part, Packing::Line& line) {
+  wait_for_writers(part);
+  const Index size = part.element_bytes;
+  Block copy = host_block(line.taps * size);
+  for (Index k = 0; k < line.taps; ++k) {
+    std::memcpy(static_cast<std::byte*>(copy.data) + k * size,
+                static_cast<const std::byte*>(line.data) + (line.first + k * line.stride) * size, size);
+  }
+  if (!executor.on_host()) {
+    const Block uploaded = executor.allocate(line.taps * size);
+    executor.upload(uploaded, copy.data, line.taps * size);
+    copy = uploaded;
+  }
+  line.data = copy.data;
+  line.first = 0;
+  line.stride = 1;
+  return copy;
+}
+
+/// Whether packing would only copy the one array of weights.
+bool changes_nothing(const Packing& packing) {
+  const bool is_box = packing.form == Form::dense || packing.form == Form::sparse;
+  const bool conjugates = packing.conjugate && holds_complex(packing.weight_type);
+  if (!is_box || conjugates || packing.with_total || packing.lines[0].type != packing.weight_type) return false;
+  Index stride = 1;
+  for (int f = packing.rank - 1; f >= 0; stride *= packing.lines[f--].taps) {
+    const Packing::Line& line = packing.lines[f];
+    if (line.first != 0 || (line.taps > 1 && line.stride != stride)) return false;
+  }
+  return packing.filters == 1 || packing.filter_stride == stride;
+}
+
+/// A copy keeps the weights from a call that overwrites them, as a sink may.
+bool can_read_in_place(const Executor& executor, const Call& call, const TensorView& part) {
+  return executor.stream && part.space == MemorySpace::device && part.device == executor.stream->device() &&
+         call.arrays.fusion == nullptr && !may_overlap(part, call.arrays.output);
+}
+
+}  // namespace
+
+Weights Weights::for_one_call(const Executor& executor, const Call& call, const Canonical& canonical) {
+  const TensorView& part = call.filter.parts.front();
+  if (!can_read_in_place(executor, call, part) || !changes_nothing(canonical.packing)) {
+    return {executor, call, canonical};
+  }
+  Weights weights;
+  weights.bytes_ = checked_bytes(canonical.packing.size(), canonical.sizes.weight);
+  weights.device_ = {part.data, part.storage, part.storage.get()};
+  return weights;
+}
+
+Weights::Weights(const Executor& executor, const Call& call, const Canonical& canonical)
+    : bytes_(checked_bytes(canonical.packing.size(), canonical.sizes.weight)) {
+  const auto& parts = call.filter.parts;
+  if (std::any_of(parts.begin(), parts.end(), [&](const auto& part) { return is_read_in_order(executor, part); })) {
+    pack_in_order(executor, call, canonical.packing);
+    return;
+  }
+  std::for_each(parts.begin(), parts.end(), wait_for_writers);
+  host_ = host_block(bytes_);
+  pack_on_host(canonical.packing, host_.data, call.arrays.fusion);
+}
+
+void Weights::pack_in_order(const Executor& executor, const Call& call, Packing packing) {
+  std::vector<Block> snapshots;
+  std::list<StorageUse> uses;
+  for (int f = 0; f < packing.rank; ++f) {
+    const TensorView& part = call.filter.parts[packing.lines[f].part];
+    if (!is_read_in_order(executor, part)) {
+      snapshots.push_back(take_snapshot(executor, part, packing.lines[f]));
+    } else if (part.storage != nullptr && executor.stream) {
+      uses.emplace_back(*executor.stream, part.storage.get(), Access::read);
+    }
+  }
+  if (executor.on_host()) {
+    host_ = host_block(bytes_);
+    is_pending_ = true;
+    executor.stream->then([packing, snapshots, packed = host_] { pack_on_host(packing, packed.data, nullptr); });
+    return;
+  }
+  device_ = executor.allocate(bytes_);
+  if (packing.weight_type == ElementType::other) {
+    call.arrays.fusion->pack(packing, device_.data, false);
+  } else if (executor.stream) {
+    const ToolRegion region(executor, [] { return "pack"; });
+    gpu::pack(*executor.stream, packing, device_.data);
+  } else {
+    executor.space->pack(packing, device_.data);
+  }
+}
+
+void Weights::read_back(const Executor& executor) {
+  if (executor.defers_on_host()) executor.synchronize();
+  is_pending_ = false;
+  if (host_.data != nullptr) return;
+  host_ = host_block(bytes_);
+  executor.download(host_.data, device_, bytes_);
+}
+
+void Weights::settle_types(Canonical& canonical) {
+  if (host_.data == nullptr || is_pending_) return;
+  const ElementType packed = canonical.packing.weight_type;
+  if (suit_sums(canonical, host_.data)) device_ = {};
+  if (canonical.packing.weight_type == packed) return;
+  Packing copy;
+  copy.rank = 1;
+  copy.weights = canonical.packing.size();
+  copy.lines[0] = {.data = host_.data, .type = packed, .taps = copy.weights, .stride = 1};
+  copy.weight_type = canonical.packing.weight_type;
+  bytes_ = checked_bytes(copy.size(), canonical.sizes.weight);
+  Block converted = host_block(bytes_);
+  for (Index n = 0; n < copy.size(); ++n) pack_weight(copy, converted.data, n);
+  host_ = std::move(converted);
+  device_ = {};
+}
+
+void Weights::upload(const Executor& executor) {
+  if (executor.on_host() || device_.data != nullptr) return;
+  device_ = executor.allocate(bytes_);
+  executor.upload(device_, host_.data, bytes_);
+}
+
+}  // namespace faltung::detail

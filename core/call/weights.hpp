@@ -1,0 +1,40 @@
+// The packed weights of a call or a plan.
+#pragma once
+
+#include "core/call/canonical.hpp"
+
+namespace faltung::detail {
+
+class FALTUNG_API Weights {
+ public:
+  Weights() = default;
+
+  /// Reads weights on the host at once, and the others in order on `executor`.
+  Weights(const Executor& executor, const Call& call, const Canonical& canonical);
+
+  /// The same, but weights on the GPU that are packed as they lie are read there, which saves a launch.
+  static Weights for_one_call(const Executor& executor, const Call& call, const Canonical& canonical);
+
+  /// Makes sure that there is a copy on the host, which may mean waiting for `executor`.
+  void read_back(const Executor& executor);
+
+  /// If the host has their values by now, gives the call the sums that suit them, and converts them for those.
+  void settle_types(Canonical& canonical);
+
+  /// Makes sure that there is a copy that the kernels of `executor` can read.
+  void upload(const Executor& executor);
+
+  /// Either may have no data.
+  const Block& on_host() const { return host_; }
+  const Block& on_device() const { return device_; }
+
+ private:
+  void pack_in_order(const Executor& executor, const Call& call, Packing packing);
+
+  std::size_t bytes_ = 0;
+  Block host_;
+  bool is_pending_ = false;  ///< a host stream has yet to fill `host_`
+  Block device_;
+};
+
+}  // namespace faltung::detail

@@ -1,0 +1,7 @@
+// Faltung: convolution of a tensor of any rank along any of its axes. This header has all of the library.
+#pragma once
+
+#include <faltung/convolution.hpp>
+#include <faltung/plan.hpp>
+#include <faltung/reduce.hpp>
+#include <faltung/runtime.hpp>

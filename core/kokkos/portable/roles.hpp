@@ -1,0 +1,43 @@
+// What the tilings for hosts and for teams share. For the library's own source files.
+#pragma once
+
+#include <optional>
+
+#include <faltung/detail/portable/tiling.hpp>
+
+namespace faltung::detail::portable {
+
+/// Which axes get the roles, where there is a choice.
+struct Casting {
+  Index shortest_row = 1;       ///< a batch axis shorter than this does not become x
+  bool rows_as_planes = false;  ///< the filtered axis that would be y is z, so that a tile needs no halo along it
+};
+
+/// A Tiling with its roles and batches, but no tiles yet; or nothing if `problem` cannot be cast like this.
+std::optional<Tiling> cast_roles(const Problem& problem, const Casting& casting);
+
+/// Gives `role` tiles of `outputs`. Returns false if their samples could fit in no scratch memory.
+bool set_tile(Role& role, int outputs);
+
+/// Cuts z into the pieces that finish soonest when `workers` tiles run at once and each piece reads its halo again.
+void split_planes(Tiling& tiling, Index workers);
+
+/// The number of tiles, in a type that cannot overflow.
+double count_tiles(const Tiling& tiling);
+
+/// Keeps the cheapest Tiling that it is offered.
+class Cheapest {
+ public:
+  void offer(const Tiling& tiling, double cost_of_tile);
+  bool empty() const { return best_.kernel == Kernel::general; }
+  const Tiling& best() const { return best_; }
+
+ private:
+  Tiling best_;
+  double cost_ = 0;
+};
+
+/// Lays the parts of scratch memory one after the other, each aligned for a Quad and a vector load.
+ScratchLayout lay_out(Index sample_bytes, Index row_bytes, Index sum_bytes, Index weight_bytes);
+
+}  // namespace faltung::detail::portable

@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+
+#include <faltung/halo.hpp>
+
+#include "core/call/messages.hpp"
+#include "core/call/overlap.hpp"
+#include "core/call/validation.hpp"
+#include "core/plan/execution.hpp"
+
+namespace faltung::detail {
+namespace {
+
+/// A Program, or the reason why there is none.
+struct Variant {
+  std::shared_ptr<const Program> program;
+  std::exception_ptr error;
+};
+
+}  // namespace
+
+/// A plan that is made with arrays may be run with functors, and the other way round, so it prepares for both.
+class PlanState {
+ public:
+  PlanState(const Executor& executor, const Call& call, Canonical canonical)
+      : input_(layout_of(call.arrays.input)), output_(layout_of(call.arrays.output)), place_(executor.place()) {
+    if (executor.stream) device_ = executor.stream->device();
+    check_sink(call.arrays, canonical.whole.problem);
+    Weights weights;
+    if (!canonical.empty()) {
+      weights = Weights(executor, call, canonical);
+      weights.read_back(executor);
+      weights.settle_types(canonical);
+      weights.upload(executor);
+    }
+    whole_ = canonical.whole;
+    halo_ = halo_of(canonical, weights.on_host().data);
+
+    const auto prepare = [&](bool fused) {
+      const Request request{executor, call.arrays, call.options, fused, true};
+      const auto program =
+          std::make_shared<const Program>(Program{make_schedule(request, canonical, weights), weights});
+      workspace_bytes_ = std::max(workspace_bytes_, program->schedule.workspace_bytes);
+      return program;
+    };
+    const bool fused = call.arrays.fusion != nullptr;
+    Variant& asked = fused ? with_functors_ : with_arrays_;
+    Variant& other = fused ? with_arrays_ : with_functors_;
+    asked.program = prepare(fused);
+    description_ = detail::describe(asked.program->schedule, executor, call.arrays.fusion);
+    try {
+      // Without functors, the portable engine runs the same Steps.
+      other.program = fused ? asked.program : prepare(true);
+    } catch (const Error&) {
+      other.error = std::current_exception();
+    }
+
+    if (workspace_bytes_ > 0) workspace_ = executor.allocate(workspace_bytes_);
+    transform_filters(executor, asked.program, workspace_);
+    executor.synchronize();
+  }
+
+  void run(const Executor& executor, const Arrays& arrays, const TensorView* workspace) const {
+    const Variant& variant = arrays.fusion != nullptr ? with_functors_ : with_arrays_;
+    if (variant.error) std::rethrow_exception(variant.error);
+    const Schedule& schedule = variant.program->schedule;
+    if (arrays.fusion == nullptr && whole_.problem.sum_type == ElementType::other) {
+      fail(ErrorCode::unsupported,
+           "plan: it sums in an unusual type, which a Plan<> does not know; keep the type that ",
+           "plan_correlate or plan_convolve returned");
+    }
+    check_executor(executor, schedule);
+    require_like(input_, arrays.input, "input");
+    require_like(output_, arrays.output, "output");
+    check_memory(executor, arrays);
+    check_sink(arrays, whole_.problem);
+    if (schedule.steps.empty()) return;
+    check_overlap(arrays, schedule);
+
+    if (schedule.workspace_bytes == 0) return execute(executor, variant.program, arrays, {});
+    if (workspace != nullptr)
+      return execute(executor, variant.program, arrays, borrow(executor, arrays, schedule, *workspace));
+    const std::scoped_lock lock(workspace_mutex_);
+    execute(executor, variant.program, arrays, workspace_);
+    if (!executor.stream) executor.synchronize();  // such a space has no events to order the next execution by
+  }
+
+  Index workspace_bytes() const { return workspace_bytes_; }
+  const Halo& halo() const { return halo_; }
+  const std::string& describe() const { return description_; }
+
+ private:
+  void check_executor(const Executor& executor, const Schedule& schedule) const {
+    const bool same = device_ ? executor.stream && executor.stream->device() == *device_ : executor.place() == place_;
+    if (!same) reject("plan: it was made for ", place_, ", but is run on ", executor.place());
+    if (schedule.engine == Engine::portable && executor.space == nullptr) {
+      fail(ErrorCode::unsupported, "plan: its engine is portable, which needs a Kokkos execution space, not a stream");
+    }
+  }
+
+  void check_overlap(const Arrays& arrays, const Schedule& schedule) const {
+    if (schedule.serves_overlap &&
+        (!schedule.overlap_distance || *schedule.overlap_distance == distance_between(arrays))) {
+      return;
+    }
+    if (may_overlap(whole_, arrays)) {
+      reject("plan: input and output overlap, but it was made for arrays that ",
+             schedule.serves_overlap ? "overlap in another way" : "do not");
+    }
+  }
+
+  Block borrow(const Executor& executor, const Arrays& arrays, const Schedule& schedule,
+               const TensorView& workspace) const {
+    require_reachable(executor, workspace, "workspace");
+    Index count = 1;
+    for (const Index extent : workspace.extents) count *= extent;
+    if (count * workspace.element_bytes < workspace_bytes_) {
+      reject("workspace: it has ", count * workspace.element_bytes, " bytes, but the plan needs ", workspace_bytes_);
+    }
+    const Bounds bounds = bounds_of(workspace);
+    if (!workspace.writable || bounds.lowest != 0 || bounds.highest != count - 1) {
+      reject("workspace: it must be writable and contiguous, with positive strides");
+    }
+    const int alignment = schedule.alignment(whole_.problem.sum_type);
+    if (reinterpret_cast<std::uintptr_t>(workspace.data) % alignment != 0) {
+      reject("workspace: it is not aligned to ", alignment, " bytes");
+    }
+    if (may_overlap(workspace, arrays.input) || may_overlap(workspace, arrays.output)) {
+      reject("workspace: it overlaps the input or the output");
+    }
+    return {workspace.data, nullptr, workspace.storage.get()};
+  }
+
+  TensorView input_;
+  TensorView output_;
+  std::optional<Device> device_;
+  std::string place_;
+  Step whole_;
+  Halo halo_;
+  Variant with_arrays_;
+  Variant with_functors_;
+  std::string description_;
+  Index workspace_bytes_ = 0;
+  Block workspace_;
+  mutable std::mutex workspace_mutex_;
+};
+
+namespace {
+
+const PlanState& existing(const PlanState* plan) {
+  if (plan == nullptr) reject("plan: it is empty: it was default-constructed or moved from");
+  return *plan;
+}
+
+}  // namespace
+
+std::shared_ptr<const PlanState> make_plan(const Executor& executor, const Call& call) {
+  return make_plan_of(executor, call, canonicalize(executor, call));
+}
+
+std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call, const Canonical& canonical) {
+  return std::make_shared<const PlanState>(executor, call, canonical);
+}
+
+void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arrays, const TensorView* workspace) {
+  existing(plan).run(executor, arrays, workspace);
+}
+
+std::size_t plan_workspace_bytes(const PlanState* plan) { return existing(plan).workspace_bytes(); }
+
+Halo plan_halo(const PlanState* plan) { return existing(plan).halo(); }
+
+std::string describe_plan(const PlanState* plan) { return existing(plan).describe(); }
+
+}  // namespace faltung::detail

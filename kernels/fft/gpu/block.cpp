@@ -1,0 +1,191 @@
+// Fused overlap-save: the choice of a block kernel, and its launches.
+#include <array>
+#include <limits>
+#include <map>
+#include <mutex>
+#include <tuple>
+
+#include <faltung/runtime/kernel_cache.hpp>
+
+#include "kernels/fft/convolvers.hpp"
+#include "kernels/fft/gpu/launch.hpp"
+
+namespace faltung::detail::fft {
+namespace {
+
+struct Size {
+  Radices radices;
+  double in_float;  ///< picoseconds for each point, on an H100
+  double in_double;
+  bool prebuilt;  ///< for arrays of float
+};
+
+constexpr double too_large = std::numeric_limits<double>::infinity();
+constexpr std::array sizes{Size{{16, 16, 8}, 8.6, 15.7, false}, Size{{16, 16, 16}, 9.4, 15.7, true},
+                           Size{{32, 16, 16}, 9.0, 18, false}, Size{{32, 32, 16}, 9.2, too_large, true}};
+
+/// What a point costs on top where the last axis is a batch, and the tile takes only a part of each sector of memory.
+double scatter_cost(const Problem& problem, const Shape& shape) {
+  const Axis& last = problem.axes[problem.rank - 1];
+  if (last.filtered) return 0;
+  const Index sector = lesser<Index>(last.output_extent, 32 / size_of(problem.sum_type));
+  return 5 * greater(static_cast<double>(sector) / static_cast<double>(shape.extents[problem.rank - 1]) - 1, 0.0);
+}
+
+std::size_t shared_bytes_of(const Problem& problem, const Radices& radices) {
+  return radices.shared_bytes(static_cast<int>(point_bytes(problem)));
+}
+
+struct Choice {
+  Radices radices;
+  Shape shape;
+  bool prebuilt = false;
+  double cost = too_large;
+};
+
+Choice best_choice(Device device, const Problem& problem, gpu::Compilation compilation) {
+  constexpr ElementType f32 = ElementType::float32;
+  const bool floats = problem.input_type == f32 && problem.output_type == f32 && problem.sum_type == f32;
+  Choice best;
+  double lowest = too_large;
+  for (const Size& size : sizes) {
+    const Radices& radices = size.radices;
+    const bool prebuilt = floats && size.prebuilt;
+    const auto shared_bytes = shared_bytes_of(problem, radices);
+    if (shared_bytes > device.properties().shared_bytes_per_block) continue;
+    if (!prebuilt && compilation == gpu::Compilation::never) continue;
+    const auto shape = shape_of_size(problem, radices.points(), radices.first);
+    if (!shape) continue;
+    const double cost =
+        (transform_count(problem, *shape) + filter_count(problem)) * radices.points() *
+        ((holds_doubles(problem.sum_type) ? size.in_double : size.in_float) + scatter_cost(problem, *shape));
+    // A one-shot call waits for the compiler only for a large gain.
+    const double weighted = !prebuilt && compilation == gpu::Compilation::once_it_pays ? 4 * cost : cost;
+    if (weighted < lowest) {
+      lowest = weighted;
+      best = {radices, *shape, prebuilt, cost};
+    }
+  }
+  return best;
+}
+
+/// The KernelCache would hash the whole source for every one-shot call.
+RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice) {
+  using Key = std::tuple<const DeviceState*, int, ElementType, ElementType, ElementType, ElementType, bool, bool>;
+  struct Loaded {
+    std::mutex mutex;
+    std::map<Key, RawKernel> kernels;
+  };
+  static auto* const loaded = new Loaded;  // never destroyed: the destructors of static objects may still call
+
+  const int points = choice.radices.points();
+  const Key key{state_of(device),    points,
+                problem.sum_type,    problem.input_type,
+                problem.output_type, problem.weight_type,
+                problem.renormalize, problem.beta.is(0)};
+  std::unique_lock lock(loaded->mutex);
+  if (const auto found = loaded->kernels.find(key); found != loaded->kernels.end()) return found->second;
+  lock.unlock();
+  const RawKernel kernel =
+      choice.prebuilt
+          ? prebuilt_kernel(device, std::to_string(points), problem.sum_type)
+          : RawKernel(KernelCache::instance().get(device, block_source(problem, choice.radices)), "faltung_fft");
+  kernel.set_max_shared_bytes(shared_bytes_of(problem, choice.radices));
+  lock.lock();
+  return loaded->kernels.emplace(key, kernel).first->second;
+}
+
+/// Its spectra follow the table of twiddles, and the traits of the filters follow them.
+class BlockConvolver final : public Convolver {
+ public:
+  BlockConvolver(Device device, const Problem& problem, const Choice& choice)
+      : problem_(problem),
+        choice_(choice),
+        filters_(cut(problem, choice.shape).filters),
+        footprint_(footprint_of(problem, cut(problem, choice.shape), 8,
+                                choice.cost / (transform_count(problem, choice.shape) + filter_count(problem)) /
+                                    (tile_sums_slowness * tap_cost(device, problem)))),
+        kernel_(kernel_for(device, problem, choice)),
+        spread_(prebuilt_kernel(device, "spread", real_type(problem))),
+        resident_(greater(kernel_.blocks_per_multiprocessor(choice.radices.threads(), shared_bytes()), 1) *
+                  device.properties().multiprocessors) {}
+
+  Index spectra_bytes() const override { return offset_of(filters_) + filters_ * Index{sizeof(FilterTraits)}; }
+  Index workspace_bytes() const override { return 0; }
+
+  void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
+    Arguments arguments = arguments_for(problem, {.weights = weights}, context);
+    arguments.makes_spectra = true;
+    context.stream.fill_bytes(arguments.traits, 0, filters_ * sizeof(FilterTraits));
+    launch_plain(context.stream, spread_, arguments, filters_, choice_.radices.points());
+    launch_blocks(context.stream, arguments, arguments.tiles.filters);
+  }
+
+  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+    Arguments arguments = arguments_for(problem, operands, context);
+    set_gate(arguments, context, gate_scouts * static_cast<double>(problem.output_count()) / arguments.tiles.total());
+    launch_blocks(context.stream, arguments, arguments.tiles.total());
+  }
+
+  /// With fewer transforms, the launches for a gate would be felt.
+  bool may_give_way(const Problem& problem) const override {
+    return cut(problem, choice_.shape).total() >= 2 * gate_scouts;
+  }
+
+  std::string describe() const override {
+    using std::to_string;
+    const int threads = choice_.radices.threads();
+    return std::string("kernel: ") + (choice_.prebuilt ? "prebuilt" : "specialised") + " fft " +
+           to_string(choice_.radices.points()) + "\n" + describe_tile(problem_, choice_.shape) + "grid: blocks of " +
+           to_string(threads) + " threads, " + to_string(kernel_.attributes().registers) + " registers and " +
+           to_string(shared_bytes()) + " bytes of shared memory; " +
+           to_string(kernel_.blocks_per_multiprocessor(threads, shared_bytes())) + " at once on a multiprocessor\n";
+  }
+
+ private:
+  Index offset_of(Index filter) const {
+    return (choice_.radices.twiddles() + filter * choice_.radices.points()) * point_bytes(problem_);
+  }
+
+  std::size_t shared_bytes() const { return shared_bytes_of(problem_, choice_.radices); }
+
+  Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
+    auto* const spectra = static_cast<std::byte*>(context.spectra);
+    return {.problem = problem,
+            .operands = operands,
+            .tiles = cut(problem, choice_.shape),
+            .spectra = spectra + offset_of(context.first_filter),
+            .traits = reinterpret_cast<FilterTraits*>(spectra + offset_of(filters_)) + context.first_filter,
+            .footprint = footprint_,
+            .rows = Divisor::of(choice_.shape.extents[choice_.shape.lead] / choice_.radices.first),
+            .radices = choice_.radices,
+            .twiddles = context.spectra};
+  }
+
+  void launch_blocks(const StreamRef& stream, Arguments& arguments, unsigned turns) const {
+    arguments.turns = turns;
+    const unsigned blocks = lesser(turns, resident_);
+    void* parameter = &arguments;
+    launch(stream, kernel_, {blocks, static_cast<unsigned>(choice_.radices.threads()), shared_bytes()}, &parameter);
+  }
+
+  Problem problem_;
+  Choice choice_;
+  Index filters_;
+  Footprint footprint_;
+  RawKernel kernel_;
+  RawKernel spread_;
+  unsigned resident_;  ///< the blocks that the device holds at once
+};
+
+}  // namespace
+
+double block_cost(Device device, const Problem& problem, gpu::Compilation compilation) {
+  return best_choice(device, problem, compilation).cost;
+}
+
+std::shared_ptr<const Convolver> block_convolver(Device device, const Problem& problem, gpu::Compilation compilation) {
+  return std::make_shared<BlockConvolver>(device, problem, best_choice(device, problem, compilation));
+}
+
+}  // namespace faltung::detail::fft

@@ -1,0 +1,13 @@
+faltung_add_engine(faltung_gpu_kernels
+  engine.cpp fallbacks.cpp history.cpp
+  choose/design.cpp choose/estimate.cpp choose/fitting.cpp choose/mapping.cpp choose/outline.cpp choose/prebuilt.cpp
+  choose/registers.cpp choose/search.cpp
+  choose/tables/tuning.cpp
+  choose/walks/piecewise.cpp choose/walks/tap_list.cpp choose/walks/unrolling.cpp
+  compile/compilation.cpp compile/images.cpp compile/source.cpp compile/spills.cpp
+  launch/general.cpp launch/grid.cpp launch/order.cpp launch/tiled.cpp)
+target_link_libraries(faltung_gpu_kernels PUBLIC faltung_runtime)
+
+faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/general.cu HEADERS device/*.hpp SYMBOL general_kernels)
+faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/streaming.cu HEADERS device/*.hpp SYMBOL streaming_kernels)
+faltung_embed_source(faltung_gpu_kernels SOURCE device/stream_kernel.hpp HEADERS device/*.hpp SYMBOL stream_kernel_source)

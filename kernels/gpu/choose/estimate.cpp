@@ -1,0 +1,214 @@
+#include "kernels/gpu/choose/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "kernels/gpu/launch/order.hpp"
+
+namespace faltung::detail::gpu {
+namespace {
+
+/// The logarithm of a / b, if a is more.
+double excess(double a, double b) { return greater(std::log(a / b), 0.0); }
+
+/// The samples that a block loads for each that its outputs lie on.
+double loads_per_output(const Spec& spec) {
+  const Frame frame = frame_of(spec);
+  const int sector = sector_bytes / spec.staged_bytes;  // about one is wasted at the ends of a row
+  return 1.0 * (frame.columns + sector) * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y *
+         spec.stacked_tiles() / spec.tiling.layers;
+}
+
+/// The threads that run for each whose outputs are inside the array.
+double threads_per_worker(const Design& design) {
+  const Tiling& tiling = design.spec.tiling;
+  const Frame frame = frame_of(design.spec);
+  const auto overhang = [](Index extent, Index tile) {
+    return static_cast<double>(round_up(extent, tile)) / static_cast<double>(extent);
+  };
+  const Axis& y = design.mapping.y;
+  return overhang(design.mapping.width(), frame.outputs_x) * overhang(y.output_extent, phases_of(y) * frame.outputs_y) *
+         overhang(Index{tiling.threads_x} * tiling.threads_y * tiling.layers, design.spec.warp) *
+         (tiling.layers > 1 ? overhang(design.mapping.outer.front().output_extent, tiling.layers) : 1);
+}
+
+/// The multiply-adds for each output that are done again, as the separable walk filters the rows of the halo too.
+double repeated_work(const Spec& spec) {
+  if (spec.walk != Walk::separable || spec.factor_x < 0) return 0;
+  const Frame frame = frame_of(spec);
+  return spec.taps_x * spec.middle_taps *
+         ((spec.shares_x_pass ? 1.0 * frame.rows / frame.outputs_y : 1.0 * spec.rows_a_thread() / spec.tiling.items) -
+          1);
+}
+
+/// The samples that are read from shared memory for each output.
+double reads_per_output(const Spec& spec) {
+  const Tiling& tiling = spec.tiling;
+  const Frame frame = frame_of(spec);
+  const double window = spec.step_x + (spec.taps_x - 1.0) * lesser(spec.dilation_x, tiling.columns) / tiling.columns;
+  const double rows = 1.0 * spec.rows_a_thread() / tiling.items;
+  double reads = window * rows;
+  if (spec.walk == Walk::dense) {  // each box of taps reads its rows anew
+    reads = window * spec.taps_y / tiling.unrolled_y * (spec.rows_a_thread() - spec.taps_y + tiling.unrolled_y) /
+            tiling.items;
+  } else if (spec.walk == Walk::listed) {
+    return (window + rows + (spec.middle_taps - 1)) * spec.planes_a_step();  // as for a star
+  } else if (spec.shares_x_pass) {
+    reads = window * frame.rows / frame.outputs_y + rows;
+  }
+  return reads * spec.middle_taps * spec.planes_a_step();
+}
+
+/// The reads from shared memory of one item of a list.
+int listed_reads(const Design& design) {
+  const Spec& spec = design.spec;
+  const int width = spec.read_width();
+  int reads = 0;
+  for (const ListedRun& run : design.list.runs) {
+    const int first = (spec.skew + run.first * spec.dilation_x) % width;
+    reads += (first + (run.length - 1) * spec.dilation_x + spec.sample_of(spec.tiling.columns - 1)) / width + 1;
+  }
+  return reads;
+}
+
+/// A list has no loop to be unrolled late, so its taps and its reads compile slowly. The weights are a fit to the times
+/// of 150 lists with NVRTC. Those that convert, or whose samples lie apart, take half as long again. With a single
+/// short item, only the bounds of `list_taps` apply.
+int listed_operations(const Design& design, Cost cost) {
+  const Spec& spec = design.spec;
+  const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
+  const int operations = outputs * design.work();
+  const Index spread = Index{spec.dilation_x} * spec.step_x;
+  const int short_item = (spread <= 4 ? 3 : 1) * spec.sums_a_piece();  // a longer one is kept if it shares samples
+  if (spec.tiling.items == 1 && (spec.tiling.columns <= spec.fewest_columns() || outputs <= short_item)) {
+    return operations;
+  }
+  const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
+  const int reads = spec.tiling.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
+  const int weights = spec.weights_in_memory ? spec.tiling.items * design.work() : 0;
+  const int stores = cost.converts ? 20 * spec.tiling.items * spec.tiling.columns : 0;
+  const int all = listing + operations / 2 + reads + weights + stores;
+  return greater(2 * operations, cost.converts || spread > 1 ? all * 3 / 2 : all);
+}
+
+}  // namespace
+
+Cost cost_of(const Problem& problem) {
+  const int sum = size_of(problem.sum_type) / 4;
+  const int weight = holds_complex(problem.weight_type) ? 2 : 1;
+  const int operations =
+      holds_integers(problem.sum_type) ? 2 * sum : weight * (holds_complex(problem.sum_type) ? 2 : 1);
+  const bool converts = problem.input_type != problem.sum_type || problem.output_type != problem.sum_type;
+  if (!problem.renormalize) return {sum, operations, converts};
+  return {sum + size_of(problem.weight_type) / 4 + 1, operations + weight * weight + 1, converts};
+}
+
+/// An H100 does about 11 multiply-adds of floats while it moves a byte.
+double intensity_of(const Design& design, Cost cost) {
+  const Spec& spec = design.spec;
+  const double floats = 1.0 * design.work() * cost.operations * spec.sum_bytes / 4;
+  return floats / 11 / (1.0 * spec.staged_bytes * spec.step_x * spec.step_y * spec.step_z + spec.output_bytes);
+}
+
+bool leaves_cache(const Spec& spec) {
+  return spec.tiling.blocks * (frame_of(spec).bytes + reserved_shared_bytes) <= shared_bytes_beside_cache;
+}
+
+int operations_along_x(const Spec& spec, Cost cost) {
+  if (spec.walk != Walk::separable || spec.shares_x_pass) return 0;
+  return spec.rows_a_thread() * spec.tiling.columns * spec.taps_x * cost.operations * spec.planes_a_step();
+}
+
+bool has_many_rows(const Spec& spec, Cost cost) {
+  return spec.rows_a_thread() * spec.planes_a_step() * cost.words > 160;
+}
+
+int unrolled_operations(const Design& design, Cost cost) {
+  const Spec& spec = design.spec;
+  const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
+  if (spec.walk == Walk::dense || spec.in_pieces())
+    return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
+  if (spec.walk == Walk::listed) return listed_operations(design, cost);
+  const int rows = has_many_rows(spec, cost) ? 3 : spec.taps_y;  // a loop tests the row and looks its weight up
+  return outputs * (spec.taps_z + rows + spec.taps_x) * spec.planes_a_step() + operations_along_x(spec, cost);
+}
+
+double relative_time(const Design& design, const Spec& tuned, const DeviceProperties& device) {
+  const Spec& spec = design.spec;
+  const Tiling& tiling = spec.tiling;
+  const Frame frame = frame_of(spec);
+  const double idle = threads_per_worker(design);
+  const double arithmetic = std::clamp(design.work() / 50.0, 0.4, 1.0);
+  const double planes = spec.streams ? static_cast<double>(design.mapping.z.output_extent) / (spec.ages() + 3) : 1;
+  const double threads = design.blocks_a_chunk() * greater(planes, 1.0) * frame.threads;
+  const double resident = static_cast<double>(device.shared_bytes_per_multiprocessor) / frame.bytes * frame.threads;
+
+  double time = 1 + (idle - 1) * arithmetic + 0.3 * greater(loads_per_output(spec) - loads_per_output(tuned), 0.0);
+  time += 0.015 * octaves(frame.outputs_x, frame_of(tuned).outputs_x);
+  // Where memory is the bound, a narrow tile loses more at the ends of its rows than a wide one over the edge.
+  const double ends = 25.0 / spec.staged_bytes * (1.0 / frame.outputs_x - 1.0 / frame_of(tuned).outputs_x);
+  time += spec.streams ? greater(ends, 0.0) * greater(1 - design.intensity, 0.0) : 0;
+  time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(tiling.items, tuned.tiling.items);
+  // Short rows that are not aligned share many of their sectors with the next tile.
+  const bool aligned = spec.load_bytes == 16 && spec.store_bytes == 16;
+  const double row_bytes = (spec.tiling.columns * spec.output_bytes) << frame.store_lanes_log2;
+  time += aligned          ? 0.06 * greater(lesser(frame_of(tuned).store_lanes_log2, 4) - frame.store_lanes_log2, 0)
+          : arithmetic < 1 ? 40 / row_bytes
+                           : 16 / row_bytes;
+  time += frame.threads % (4 * spec.warp) != 0 && frame.threads > 2 * spec.warp ? 0.05 : 0;
+  time += resident < 256 ? 0.3 * octaves(resident, 256) : 0;
+  const double wanted = 256.0 * device.multiprocessors;
+  return time + (threads < wanted ? 0.3 * octaves(threads, wanted) : 0);
+}
+
+/// The weights are a least-squares fit to the times of 2,500 tiles for 170 drawn Problems on an H100 and an H200, and
+/// of 1,500 for 220 more on the H100. It leaves an error of 8%. On Problems that it was not fitted to, its choice is 4%
+/// behind the best tile that was tried.
+double log_streaming_time(const Design& design, Cost cost, const DeviceProperties& device) {
+  const Spec& spec = design.spec;
+  const Tiling& tiling = spec.tiling;
+  const Frame frame = frame_of(spec);
+  const Chunks chunks = best_chunks(design, device.multiprocessors, tiling.blocks);
+  const double outputs = 1.0 * frame.outputs_x * frame.outputs_y * tiling.layers;
+
+  const double arithmetic = lesser(design.intensity, 1.0);
+  const double idle = std::log(threads_per_worker(design));
+  const double loads = std::log(loads_per_output(spec));
+  const double bytes_in_flight = tiling.blocks * outputs * spec.step_x * spec.step_y * spec.planes_a_step() *
+                                 spec.staged_bytes * tiling.steps * greater(tiling.stages - 1, 1);
+  const double floats_a_tap = cost.operations * spec.sum_bytes / 4.0;
+  const double work = greater(design.work(), 1);
+  const double floats = (work + repeated_work(spec)) * floats_a_tap;
+  const double resident = tiling.blocks * frame.threads;
+  const bool is_narrow = spec.load_bytes < 16;
+  const bool loops = spec.walk == Walk::dense && (tiling.unrolled_y < spec.taps_y || tiling.unrolled_x < spec.taps_x);
+
+  const std::pair<double, double> terms[] = {
+      {0.15, idle},
+      {0.57, idle * arithmetic},
+      {0.29, std::log(chunks.cost * outputs) - idle},
+      {0.19, std::log(floats)},
+      {0.42, std::log(1 + 1.5 * reads_per_output(spec) * spec.staged_bytes / 4 / (floats + 20))},
+      {0.32, spec.weights_in_memory ? 1.0 / (tiling.items * tiling.columns) : 0},
+      {0.09, loads},
+      {0.05, is_narrow ? loads : 0},
+      {0.09, 128.0 / (frame.outputs_x * spec.staged_bytes)},         // the cache lines at the ends of a row
+      {0.31, 1.0 / (spec.store_width() << frame.store_lanes_log2)},  // and those of a run of stores
+      {0.09, excess(24 << 10, bytes_in_flight)},
+      {0.05, is_narrow && !leaves_cache(spec)},
+      {0.07, excess(512, resident) * arithmetic},
+      {0.05, excess(256, resident)},
+      {0.01, tiling.blocks == 1},  // no other block works during a barrier
+      {0.02, std::log(frame.threads)},
+      {0.02, frame.threads % 128 != 0},  // the four schedulers get unequal shares
+      {0.01, tiling.stages > 2},
+      {0.01, loops},
+      {0.10, spec.stacks_middle && !tiling.unrolls_middle},
+  };
+  double sum = 0;
+  for (const auto& [weight, term] : terms) sum += weight * term;
+  return sum;
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,246 @@
+#include "kernels/gpu/choose/fitting.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "kernels/gpu/choose/registers.hpp"
+#include "kernels/gpu/choose/walks/unrolling.hpp"
+#include "kernels/gpu/device/prebuilt.hpp"
+#include "kernels/gpu/launch/order.hpp"
+
+namespace faltung::detail::gpu {
+namespace {
+
+/// It bounds the time to compile.
+constexpr int most_unrolled = 4096;
+
+bool fits_a_thread(const Design& design, Cost cost) {
+  return registers_of(design, cost) <= most_registers && unrolled_operations(design, cost) <= most_unrolled;
+}
+
+void set_thread(Design& design, const Choice& choice) {
+  Spec& spec = design.spec;
+  Tiling& tiling = spec.tiling;
+  const int unit = spec.fewest_columns();
+  const bool halves = spec.sum_bytes == 16 || (spec.step_x % 2 == 0 && choice.columns * spec.sum_bytes >= 48);
+  tiling.columns = halves ? greater(choice.columns / 2, 1) : choice.columns;  // a thread's samples stay as many
+  tiling.columns =
+      std::lcm(tiling.columns, unit) <= 16 ? std::lcm(tiling.columns, unit) : round_up(tiling.columns, unit);
+  tiling.items = choice.items;
+}
+
+/// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
+bool fit_thread(Design& design, const Choice& choice, Cost cost) {
+  Tiling& tiling = design.spec.tiling;
+  const int unit = design.spec.fewest_columns();
+  set_thread(design, choice);
+  while (!fits_a_thread(design, cost)) {
+    if (tiling.items > 1) {
+      tiling.items = tiling.items * 2 / 3;
+    } else if (tiling.columns > unit) {
+      tiling.columns = round_up(tiling.columns / (tiling.columns % 3 == 0 ? 3 : 2), unit);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// The table's tiles for lists are from stars, whose items share the rows of an arm. Where a sparse filter has long
+/// rows of taps, long runs of outputs share as many samples with far less code.
+Choice for_long_rows(Design design, const Choice& choice, Cost cost) {
+  const Spec& spec = design.spec;
+  if (spec.streams || design.list.mean_reach < 8 || (spec.taps_x - 1) * spec.dilation_x < 16) return choice;
+  const bool is_line = spec.taps_y == 1;
+  const int piece = greater(spec.sums_a_piece(), 2);
+  for (const auto& [pieces, items] : {std::pair{5, 2}, {3, 2}, {5, 1}, {3, 1}}) {
+    const Choice other{false, is_line ? 128 : 8, is_line ? 1 : 16, pieces * piece, is_line ? 1 : items};
+    set_thread(design, other);
+    if (fits_a_thread(design, cost)) return other;
+  }
+  return choice;
+}
+
+/// Whether the tile's sizes are small enough for frame_of to work them out in ints.
+bool is_countable(const Spec& spec) {
+  const Tiling& t = spec.tiling;
+  const double pitch = 1.0 * t.threads_x * t.columns * t.items * spec.step_x + 1.0 * spec.taps_x * spec.dilation_x;
+  const double rows = 1.0 * t.threads_y * t.items * spec.step_y + spec.taps_y;
+  const double masks =
+      spec.walk == Walk::masked ? 1.0 * spec.middle_taps * spec.taps_y * spec.taps_x * spec.dilation_x : 0;
+  return pitch * rows * spec.planes_a_step() * spec.stacked_tiles() * t.steps * t.stages + masks < 1 << 25;
+}
+
+/// Shortens the ring until the block fits in `bytes`, if it can.
+bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
+  Tiling& tiling = spec.tiling;
+  while (!is_countable(spec) || static_cast<std::size_t>(frame_of(spec).bytes) > bytes) {
+    if (tiling.steps > 1) {
+      tiling.steps /= 2;
+    } else if (tiling.stages > fewest_stages) {
+      --tiling.stages;
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Tries the shapes of a block that are near the tuned one, keeps the best, and gives its `relative_time`.
+std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device) {
+  const Spec tuned = design.spec;
+  const bool masked = tuned.walk == Walk::masked;
+  const int threads = tuned.tiling.threads_x * tuned.tiling.threads_y;
+  const std::size_t whole = device.shared_bytes_per_block;
+  const std::size_t half = lesser(device.shared_bytes_per_multiprocessor / 2 - reserved_shared_bytes, whole);
+  Spec best = tuned;
+  std::optional<double> best_time;
+  const auto consider = [&](int threads_x, int threads_y, int items, bool along_x) {
+    Spec& spec = design.spec = tuned;
+    spec.tiling.threads_x = threads_x;
+    spec.tiling.items = items;
+    spec.tiling.along_x = along_x;
+    spec.tiling.threads_y = even_threads_y(design, threads_y);
+    // Shared memory leaves room for a second block if the registers do.
+    const int blocks = masked ? 2 : blocks_by_registers(design, cost, device);
+    if (blocks == 0) return;
+    if (!fit_shared_memory(spec, blocks == 1 ? whole : half, 2) && !fit_shared_memory(spec, whole, 1)) return;
+    const double time = relative_time(design, tuned, device);
+    if (best_time && time >= *best_time) return;
+    best_time = time;
+    best = spec;
+  };
+  for (const int threads_x : {512, 256, 192, 128, 96, 64, 48, 40, 32, 24, 20, 16, 12, 8, 7, 6, 5, 4, 3, 2, 1}) {
+    if (threads_x > threads || (masked && (threads_x & (threads_x - 1)) != 0)) continue;
+    for (int items = tuned.tiling.items; items >= (masked ? tuned.tiling.items : 1); items /= 2) {
+      for (int threads_y = threads / threads_x; threads_y > 0 && threads_x * threads_y * 8 >= threads; threads_y /= 2) {
+        consider(threads_x, threads_y, items, false);
+        if (tuned.taps_y == 1 && items > 1) consider(threads_x, threads_y, items, true);
+      }
+    }
+  }
+  design.spec = best;
+  return best_time;
+}
+
+/// On short rows, threads with long runs of outputs leave much of a tile over the edge, or are too few to store whole
+/// sectors. Threads with short runs in more rows are nearly as fast.
+void consider_short_runs(Design& design, double time, Cost cost, const DeviceProperties& device) {
+  constexpr double handicap = 0.06;
+  const Spec& spec = design.spec;
+  const int piece = spec.sums_a_piece();
+  const bool has_long_runs = spec.walk == Walk::dense && spec.step_x == 1 && spec.tiling.columns >= 3 * piece;
+  if (!has_long_runs || spec.streams || spec.taps_y == 1) return;
+  Design other = design;
+  Tiling& tiling = other.spec.tiling;
+  tiling.threads_x = 32;
+  tiling.threads_y = 6;
+  tiling.columns = piece;
+  tiling.items = cost.words == 1 ? 6 : 4;
+  if (!fits_a_thread(other, cost) || !is_countable(other.spec)) return;
+  const auto other_time = fit_block(other, cost, device);
+  if (other_time && *other_time + handicap < time) design = std::move(other);
+}
+
+std::optional<Design> with_tile(Design design, const Choice& choice, Cost cost, const DeviceProperties& device) {
+  if (!fit_thread(design, choice, cost)) return std::nullopt;
+  const Spec& spec = design.spec;
+  Tiling& tiling = design.spec.tiling;
+  tiling.threads_x = choice.threads_x;
+  tiling.threads_y = choice.threads_y;
+  tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
+  tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
+  tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
+  design.chunk = spec.streams ? choice.chunk : 1;
+  const auto time = is_countable(spec) ? fit_block(design, cost, device) : std::nullopt;
+  if (!time) return std::nullopt;
+  consider_short_runs(design, *time, cost, device);
+  return fits_a_grid(design) ? std::optional(std::move(design)) : std::nullopt;
+}
+
+/// Every tile must start at the same place in a wide load.
+void fit_loads(Spec& spec) {
+  if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
+}
+
+/// Narrow copies pass through the L1 cache. So should wide ones of rows that start in the middle of a sector, or they
+/// fetch each sector twice. Where memory is the bound, room in that cache is worth a resident block or two. That was
+/// measured on Hopper, so GPUs with less shared memory are left as they are.
+void fit_cache(Design& design, const DeviceProperties& device) {
+  constexpr int most_blocks = 6;  // with more, no size of a block keeps one out and leaves the room too
+  Spec& spec = design.spec;
+  const bool splits_sectors = spec.streams && design.mapping.input_alignment(spec.staged_bytes) == 16;
+  const auto whole = static_cast<int>(device.shared_bytes_per_multiprocessor);
+  if ((spec.load_bytes == 16 && !splits_sectors) || whole <= shared_bytes_beside_cache) return;
+  const int blocks = shared_bytes_beside_cache / (frame_of(spec).bytes + reserved_shared_bytes);
+  if (design.intensity < 0.8 && blocks >= 2 && blocks <= most_blocks + 2) {
+    design.least_shared_bytes = whole / (lesser(blocks, most_blocks) + 1) + 1 - reserved_shared_bytes;
+    spec.tiling.blocks = std::min({spec.tiling.blocks, blocks, most_blocks});
+  }
+  spec.caches_loads = spec.load_bytes == 16 && leaves_cache(spec);
+}
+
+}  // namespace
+
+bool fits_device(const Design& design, Cost cost, const DeviceProperties& device) {
+  if (!fits_a_thread(design, cost) || !is_countable(design.spec)) return false;
+  return blocks_by_registers(design, cost, device) > 0 &&
+         static_cast<std::size_t>(frame_of(design.spec).bytes) <= device.shared_bytes_per_block && fits_a_grid(design);
+}
+
+int even_threads_y(const Design& design, int most) {
+  const Tiling& tiling = design.spec.tiling;
+  const Index rows = ceil_div(design.mapping.y.output_extent, phases_of(design.mapping.y));
+  const Index needed = ceil_div<Index>(rows, tiling.along_x ? 1 : tiling.items);
+  return static_cast<int>(ceil_div(needed, ceil_div<Index>(needed, most)));
+}
+
+std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
+                               const Choice& choice) {
+  auto outline = outline_design(problem, hints, choice.streams, false);
+  if (!outline) return std::nullopt;
+  Spec& spec = outline->spec;
+  spec.warp = device.warp_width;
+  // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
+  const int repeated = (spec.taps_y - 1) * spec.taps_x / choice.items;
+  spec.shares_x_pass = outline->may_share_x_pass && repeated >= 20;
+  spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= most_stacked_taps;
+  auto design = with_tile(*outline, for_long_rows(*outline, choice, cost), cost, device);
+  if (design || !spec.stacks_middle) return design;
+  spec.stacks_middle = false;
+  return with_tile(*outline, choice, cost, device);
+}
+
+Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device) {
+  Spec& spec = design.spec;
+  fit_loads(spec);
+  fit_unrolling(design, unrolled, cost, device);
+
+  const Frame frame = frame_of(spec);
+  const int by_registers = blocks_by_registers(design, cost, device);
+  const auto by_memory =
+      static_cast<int>(device.shared_bytes_per_multiprocessor / (frame.bytes + reserved_shared_bytes));
+  spec.tiling.blocks =
+      greater(std::min({by_registers, by_memory, device.max_threads_per_multiprocessor / frame.threads}), 1);
+  fit_cache(design, device);
+  return design;
+}
+
+std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
+  auto design = outline_design(problem, hints, false, true);
+  if (!design) return std::nullopt;
+  Spec& spec = design->spec;
+  spec.tiling = masked_tiling(spec.sum_bytes);
+  spec.tiling.stages = spec.middle_taps > 1 ? 2 : 1;
+  if (spec.taps_y == 1) {
+    spec.tiling.threads_x *= std::exchange(spec.tiling.threads_y, 1);
+    spec.tiling.along_x = true;
+  }
+  if (!is_countable(spec) || !fit_block(*design, cost_of(problem), device) || !fits_a_grid(*design))
+    return std::nullopt;
+  fit_loads(design->spec);
+  return design;
+}
+
+}  // namespace faltung::detail::gpu

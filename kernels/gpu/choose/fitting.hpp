@@ -1,0 +1,21 @@
+// Fits a tuned tile to the array and the device at hand.
+#pragma once
+
+#include "kernels/gpu/choose/estimate.hpp"
+
+namespace faltung::detail::gpu {
+
+/// A Design up to the shape of its block, or nothing if no shape fits the device.
+std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
+                               const Choice& choice);
+
+/// Adds what follows from the shape of the block. The body of a loop over taps has about `unrolled` multiply-adds.
+Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device);
+
+/// Whether a tile keeps to the device's registers, shared memory and grid, and to the bound on the code.
+bool fits_device(const Design& design, Cost cost, const DeviceProperties& device);
+
+/// At most so many rows of threads, which cut y into tiles of nearly equal height.
+int even_threads_y(const Design& design, int most);
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,128 @@
+#include "kernels/gpu/choose/walks/piecewise.hpp"
+
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "kernels/gpu/choose/fitting.hpp"
+
+namespace faltung::detail::gpu {
+namespace {
+
+/// The multiply-adds in the loop of one piece. All pieces share the instruction cache, and the time to compile.
+constexpr int unrolled = 768;
+
+/// The time of a piece for each of its outputs, in multiply-adds of floats: a soft maximum of those and of its reads
+/// from shared memory.
+double time_of_taps(const Spec& piece, Cost cost) {
+  const Tiling& tiling = piece.tiling;
+  const double rows = 1.0 * (tiling.items - 1) * lesser(piece.step_y, tiling.unrolled_y) + tiling.unrolled_y;
+  const double window =
+      1.0 * tiling.columns * piece.step_x + (tiling.unrolled_x - 1.0) * lesser(piece.dilation_x, tiling.columns);
+  const double reads = rows * window / (tiling.items * tiling.columns * tiling.unrolled_y * tiling.unrolled_x);
+  const double arithmetic = cost.operations * piece.sum_bytes / 4.0;
+  const double memory = 3.55 * reads * greater(piece.staged_bytes / 4, 1);
+  return piece.taps_y * piece.taps_x * std::cbrt(std::pow(arithmetic, 3) + std::pow(memory, 3));
+}
+
+/// The constants are a fit to the times of 1,000 tiles for 28 filters on an H200. It leaves an error of 7%, and its
+/// choice is 5% behind the best of those tiles.
+double time_of(const Design& design, Cost cost, const DeviceProperties& device) {
+  const Spec& spec = design.spec;
+  const Tiling& tiling = spec.tiling;
+  const Frame frame = frame_of(spec);
+  const double outputs = 1.0 * frame.outputs_x * frame.outputs_y;
+  double taps = 0;
+  double samples = 0;
+  double rows = 0;
+  double tiles = 0;
+  const auto add = [&](Piece which, double count) {
+    const Spec piece = piece_of(spec, which);
+    const Frame tile = frame_of(piece);
+    taps += count * tile.outputs_x * tile.outputs_y * time_of_taps(piece, cost);
+    if (which == Piece::column) return;
+    samples += count * tile.rows * tile.columns;
+    rows += count * tile.rows * tile.columns / tile.outputs_x;
+    tiles += std::ceil(count);
+  };
+  if (spec.walk == Walk::cross) {
+    for (const Piece arm : {Piece::above, Piece::row, Piece::below}) add(arm, 1);
+  } else {
+    add(Piece::row, 1.0 * frame.rows / (tiling.threads_y * tiling.steps));
+    add(Piece::column, 1);
+  }
+
+  const double each = design.blocks_a_chunk() / device.multiprocessors;
+  const double resident = lesser<double>(tiling.blocks, std::ceil(each));
+  const bool has_long_runs = tiling.columns > spec.sums_a_piece();
+  const double loads = samples * spec.staged_bytes / 4 * (3.9 + 9.2 / (resident * tiling.stages)) + 232 * rows;
+  const double stores = has_long_runs ? 1.6 * outputs * spec.sum_bytes / 4 : 0;
+  double time = taps * (1 + 72 / (resident * frame.threads)) + loads + stores + 216 * tiles * frame.threads;
+  time *= 1 + 0.14 / resident;                                 // few blocks work during a barrier
+  time *= frame.threads % 128 != 0 ? 1 + 0.15 / resident : 1;  // the four schedulers get unequal shares
+  time *= has_long_runs && tiling.threads_x < 8 ? 1.22 : 1;    // the rows that a warp reads meet in the banks
+  return time * (each + 0.8 * resident);
+}
+
+/// Runs of one or three 16-byte pieces: an odd number, so that a warp's reads meet in no bank.
+int columns_of(const Spec& spec, int pieces) {
+  const int columns = pieces * spec.sums_a_piece();
+  return round_up(spec.step_x % 2 == 0 ? greater(columns / 2, 1) : columns, spec.fewest_columns());
+}
+
+/// The work of a thread, and the ring that its rows come through.
+std::vector<Tiling> thread_tilings(const Spec& spec) {
+  const int most_in_ring = spec.walk == Walk::two_pass ? 2 : 1;
+  std::vector<Tiling> all;
+  for (const int pieces : {1, 3}) {
+    for (const int items : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
+      if (pieces * items > 18) continue;  // larger ones gain nothing, and compile slowly
+      for (int steps = 1; steps <= most_in_ring; ++steps) {
+        for (int stages = 1; stages <= most_in_ring; ++stages) {
+          all.push_back({.columns = columns_of(spec, pieces), .items = items, .steps = steps, .stages = stages});
+        }
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+/// Measured on Hopper, the other walks are level at about 66 rows of floats or 44 of doubles, and far behind at twice
+/// that. A long row costs them less. With a stride, each arm of a cross loads samples that it skips; with a wide
+/// dilation, the rows of two passes are nearly all halo.
+bool is_faster_in_pieces(const Design& outline) {
+  const Spec& spec = outline.spec;
+  if (spec.walk == Walk::cross ? greater(spec.step_y, spec.step_x) > 2 : spec.dilation_x > 8) return false;
+  const int words = spec.sum_bytes / 4;
+  return spec.taps_y * (1 + words) > 132 || spec.taps_x * words > 200;
+}
+
+std::optional<Design> fastest_in_pieces(const Design& outline, Cost cost, const DeviceProperties& device) {
+  std::optional<Design> best;
+  double least = 0;
+  Design design = outline;
+  design.spec.warp = device.warp_width;
+  for (const Tiling& thread : thread_tilings(outline.spec)) {
+    for (const int threads_x : {4, 8, 16, 32, 64}) {
+      for (const int threads : {64, 128, 256, 384, 512}) {
+        Tiling& tiling = design.spec.tiling = thread;
+        tiling.threads_x = threads_x;
+        tiling.threads_y = threads / threads_x;
+        // Tiles of equal height, unless that only leaves a scheduler short of a warp.
+        const int even = even_threads_y(design, tiling.threads_y);
+        if (even * 8 < tiling.threads_y * 7) tiling.threads_y = even;
+        if (!fits_device(design, cost, device)) break;
+        Design other = finished(design, unrolled, cost, device);
+        const double time = time_of(other, cost, device);
+        if (best && time >= least) continue;
+        least = time;
+        best = std::move(other);
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,37 @@
+#include "kernels/gpu/compile/compilation.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+
+#include <faltung/runtime/compiler.hpp>
+
+namespace faltung::detail::gpu {
+
+bool environment_forbids_compiling() {
+  const char* const given = std::getenv("FALTUNG_SPECIALIZE");  // NOLINT(concurrency-mt-unsafe): nothing here sets it
+  const std::string_view value = given == nullptr ? "" : given;
+  if (value.empty() || value == "automatic") return false;
+  if (value == "never") return true;
+  throw Error(ErrorCode::invalid_argument,
+              "FALTUNG_SPECIALIZE is '" + std::string(value) + "'; expected automatic or never");
+}
+
+const char* why_not_now(const StreamRef& stream) {
+  if (environment_forbids_compiling()) return "FALTUNG_SPECIALIZE is never";
+  return stream.capturing() ? "the stream is being captured" : "";
+}
+
+bool blames_the_compiler(const Error& error) {
+  return error.code() == ErrorCode::compilation || (error.code() == ErrorCode::unsupported && !compiler_available());
+}
+
+const char* name_in_source(ElementType type) {
+  constexpr std::array names{
+      "signed char", "short",    "int",   "Int64",  "unsigned char",  "unsigned short",  "unsigned", "UInt64",
+      "Half",        "BFloat16", "float", "double", "Complex<float>", "Complex<double>", "Int128"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,19 @@
+// The general kernel of each arithmetic, and the kernel that packs weights.
+#include "kernels/gpu/device/general_kernel.hpp"
+#include "kernels/gpu/device/prebuilt.hpp"
+
+namespace faltung::detail::gpu {
+
+#define FALTUNG_GENERAL_KERNEL(name, ...)                                                                              \
+  FALTUNG_KERNEL(general_threads, 1)                                                                                   \
+  name(FALTUNG_IN_PLACE Problem problem, FALTUNG_IN_PLACE Operands operands,                                           \
+       FALTUNG_IN_PLACE GeneralWeights weights) {                                                                      \
+    general_kernel<__VA_ARGS__>(in_place(problem), in_place<Problem>(operands), in_place<Problem, Operands>(weights)); \
+  }
+FALTUNG_GENERAL_KERNELS(FALTUNG_GENERAL_KERNEL)
+
+FALTUNG_KERNEL(general_threads, 1) faltung_pack(FALTUNG_IN_PLACE Packing packing, void* packed) {
+  pack_kernel(in_place(packing), packed);
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,103 @@
+#include <array>
+#include <utility>
+
+#include <faltung/runtime/kernel_cache.hpp>
+
+#include "kernels/gpu/compile/images.hpp"
+#include "kernels/gpu/compile/source.hpp"
+#include "kernels/gpu/launch/grid.hpp"
+#include "kernels/gpu/launch/launchers.hpp"
+
+namespace faltung::detail::gpu {
+namespace {
+
+int resident_blocks(const RawKernel& kernel, int threads, std::size_t shared_bytes) {
+  kernel.set_max_shared_bytes(shared_bytes);
+  return greater(kernel.blocks_per_multiprocessor(threads, shared_bytes), 1);
+}
+
+std::string name_of(const Problem& problem, const Spec& spec, bool specialised) {
+  constexpr std::array walks{"dense", "separable", "listed", "cross", "two-pass", "masked"};
+  std::string name = specialised ? "specialised " : "prebuilt ";
+  name += spec.skips_zeros ? "sparse" : walks.at(static_cast<std::size_t>(spec.walk));
+  char separator = ' ';
+  for (int a = 0; a < problem.rank; ++a) {
+    if (!problem.axes[a].filtered) continue;
+    name += std::exchange(separator, 'x');
+    name += std::to_string(problem.axes[a].taps);
+  }
+  return name;
+}
+
+class StreamLauncher final : public Launcher {
+ public:
+  StreamLauncher(RawKernel kernel, const Problem& problem, const Design& design, bool specialised)
+      : kernel_(std::move(kernel)),
+        spec_(design.spec),
+        shared_bytes_(greater(frame_of(spec_).bytes, design.least_shared_bytes)),
+        resident_(resident_blocks(kernel_, frame_of(spec_).threads, shared_bytes_)),
+        grid_(problem, design, kernel_.device().properties().multiprocessors, resident_),
+        blocks_(problem.is_gated && spec_.is_gated
+                    ? lesser<unsigned>(grid_.blocks(), resident_ * kernel_.device().properties().multiprocessors)
+                    : grid_.blocks()),
+        name_(name_of(problem, spec_, specialised)) {}
+
+  void launch(const StreamRef& stream, const Problem& problem, const Operands& operands) const override {
+    StreamArguments arguments = grid_.arguments(problem, operands);
+    WeightParameter weights;
+    grid_.gather_weights(operands, weights);
+    std::array<void*, 2> parameters{&arguments, &weights};
+    detail::launch(stream, kernel_, {blocks_, static_cast<unsigned>(grid_.frame().threads), shared_bytes_},
+                   parameters.data());
+  }
+
+  std::string name() const override { return name_; }
+
+  std::string describe() const override {
+    using std::to_string;
+    const Frame& frame = grid_.frame();
+    const Tiling& tiling = spec_.tiling;
+    const std::string layers = tiling.layers > 1 ? to_string(tiling.layers) + " x " : "";
+    std::string text = "kernel: " + name_ + "\ntile: " + layers + to_string(frame.outputs_y) + " x " +
+                       to_string(frame.outputs_x) + " outputs, " + to_string(tiling.items) + " x " +
+                       to_string(tiling.columns) + " a thread";
+    if (spec_.streams) {
+      text += ", streaming " + to_string(grid_.chunk()) + " planes through " + to_string(tiling.stages) +
+              " stages of " + to_string(tiling.steps);
+    }
+    const auto attributes = kernel_.attributes();
+    const std::string spills =
+        attributes.local_bytes > 0 ? ", " + to_string(attributes.local_bytes) + " bytes of spills" : "";
+    return text + "\ngrid: " + to_string(grid_.blocks()) + " blocks of " + to_string(frame.threads) + " threads, " +
+           to_string(attributes.registers) + " registers" + spills + " and " + to_string(shared_bytes_) +
+           " bytes of shared memory; " + to_string(resident_) + " at once on a multiprocessor\n";
+  }
+
+  bool needs_weights_in_memory() const override { return spec_.weights_in_memory; }
+
+ private:
+  RawKernel kernel_;
+  Spec spec_;
+  std::size_t shared_bytes_;
+  int resident_;
+  Grid grid_;
+  unsigned blocks_;
+  std::string name_;
+};
+
+}  // namespace
+
+RawKernel specialised_kernel(Device device, const Problem& problem, const Design& design) {
+  return {KernelCache::instance().get(device, source_of(problem, design)), specialised_kernel_name};
+}
+
+std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, const Design& design) {
+  return std::make_shared<StreamLauncher>(specialised_kernel(device, problem, design), problem, design, true);
+}
+
+std::shared_ptr<const Launcher> prebuilt_launcher(Device device, const Problem& problem, const Prebuilt& prebuilt) {
+  return std::make_shared<StreamLauncher>(prebuilt_kernel(device, Image::streaming, prebuilt.name), problem,
+                                          prebuilt.design, false);
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,29 @@
+// Division by a number that the host knows beforehand.
+#pragma once
+
+#include <faltung/detail/model/element.hpp>
+
+namespace faltung::detail {
+
+/// Divides numbers below 2^31 by a multiplication.
+struct Divisor {
+  unsigned value = 1;
+  unsigned multiplier = 1U << 31;
+  int shift = 0;
+
+  static constexpr Divisor of(Index divisor) {
+    int shift = 0;
+    while (Index{1} << shift < divisor) ++shift;
+    return {static_cast<unsigned>(divisor), static_cast<unsigned>(ceil_div(Index{1} << (31 + shift), divisor)), shift};
+  }
+
+  /// Divides `n`, and returns the remainder.
+  FALTUNG_INLINE constexpr unsigned take_from(unsigned& n) const {
+    const unsigned quotient = static_cast<unsigned>(UInt64{2 * n} * multiplier >> 32) >> shift;
+    const unsigned remainder = n - quotient * value;
+    n = quotient;
+    return remainder;
+  }
+};
+
+}  // namespace faltung::detail

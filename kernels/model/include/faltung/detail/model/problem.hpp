@@ -1,0 +1,175 @@
+// The canonical form of a call, which is all that an engine sees.
+#pragma once
+
+#include <faltung/detail/model/arithmetic.hpp>
+#include <faltung/detail/model/boundary.hpp>
+
+namespace faltung::detail {
+
+/// Which taps a filter has, and how its packed weights lie. They are always those of a correlation: reversed and
+/// conjugated already, and of the Problem's weight type.
+enum class Form : unsigned char {
+  dense,      ///< every tap, row-major over the filtered axes; one chain in that order
+  sparse,     ///< as dense, but a tap whose weight is 0 is skipped
+  separable,  ///< one factor for each filtered axis, at Axis::first_weight; one chain a pass, from the last axis up
+  star,       ///< factors as for separable; one chain in the dense order. Each factor's centre has the summed tap
+  copy,       ///< no filtered axis and no weights: the sum is the sample itself
+};
+
+/// The indices [begin, end) of an axis.
+struct Stretch {
+  Index begin;
+  Index end;
+};
+
+/// One axis of a Problem. Output o takes tap k from input `origin + o * step + k * dilation`, folded by the boundaries.
+/// An axis that is not filtered has equal extents, and the defaults from `origin` to `centre`.
+struct Axis {
+  Index input_extent = 1;
+  Index input_stride = 0;  ///< in elements; may be negative or 0
+  Index output_extent = 1;
+  Index output_stride = 0;
+  Index origin = 0;
+  Index taps = 1;
+  Index step = 1;
+  Index dilation = 1;
+  Index centre = 0;        ///< the tap at which the arms of a star cross
+  Index first_weight = 0;  ///< where the factor of a separable filter or a star begins
+  Index bank_stride = 0;   ///< how far the weights move for each index along this axis, which is not filtered
+
+  /// For functors, whose Problems keep every axis: the caller's number for this axis, and the caller's index of output
+  /// 0. Along an axis that is not filtered, that is the caller's index of input 0 too.
+  Index first_index = 0;
+  int user_axis = 0;
+
+  Boundary low = Boundary::constant;
+  Boundary high = Boundary::constant;
+  bool filtered = false;
+
+  /// The distance from the first tap to the last.
+  FALTUNG_INLINE constexpr Index reach() const { return (taps - 1) * dilation; }
+  /// How many consecutive samples, those outside included, the first `outputs` outputs span.
+  FALTUNG_INLINE constexpr Index span(Index outputs) const { return (outputs - 1) * step + reach() + 1; }
+  FALTUNG_INLINE constexpr Folded<Index> fold(Index i) const { return detail::fold(i, input_extent, low, high); }
+
+  /// The least stretch of the input that holds every sample that the outputs read. It reaches any side that they read
+  /// beyond, so it has the same boundaries.
+  FALTUNG_INLINE constexpr Stretch samples_read() const {
+    const Index end = origin + span(output_extent);
+    Stretch read{lesser(greater<Index>(origin, 0), input_extent - 1), 0};
+    read.end = greater(lesser(end, input_extent), read.begin + 1);
+    // One length of the axis beyond a side reaches all that any more could.
+    include(read, low, greater(origin, -input_extent - 1), 0);
+    include(read, high, input_extent, lesser(end, 2 * input_extent + 1));
+    return read;
+  }
+
+ private:
+  FALTUNG_INLINE constexpr void include(Stretch& read, Boundary side, Index from, Index to) const {
+    if (side != Boundary::wrap && !turns_back(side)) return;
+    for (Index i = from; i < to && read.end - read.begin < input_extent; ++i) {
+      const Folded<Index> at = fold(i);
+      if (at.sign != 0) read = {lesser(read.begin, at.index), greater(read.end, at.index + 1)};
+    }
+  }
+};
+
+/// A correlation with at least one output. The axes are sorted by |input stride|, the slowest first, so LayoutLeft and
+/// LayoutRight give the same Problem. Unless functors need the indices, batch axes are merged where they can be, and
+/// those of extent 1 are gone.
+struct Problem {
+  int rank = 0;
+  Axis axes[max_rank];
+  Form form = Form::dense;
+
+  ElementType input_type = ElementType::float32;
+  ElementType output_type = ElementType::float32;
+  ElementType sum_type = ElementType::float32;  ///< an integer of 64 bits or more, or a real or complex float or double
+  ElementType weight_type = ElementType::float32;  ///< as `detail::weight_type` gives it
+  bool widened = false;                            ///< the operands ask for sums in float, but these are in double
+  bool is_uncut = false;                           ///< the chains need no cut, however long the filter is
+
+  /// Use the Renormalized arithmetic. Each filter's weights are followed by their total.
+  bool renormalize = false;
+  /// The input or the output is workspace: an array of sums, even if the call has a functor on that side.
+  bool staged_input = false;
+  bool staged_output = false;
+  bool is_gated = false;  ///< it is launched with a gate, which is seldom open
+
+  Number fill;
+  Number alpha = {1, 0, 1};
+  Number beta;
+
+  FALTUNG_INLINE constexpr bool has_factors() const { return form == Form::separable || form == Form::star; }
+
+  FALTUNG_INLINE constexpr int filtered_rank() const {
+    int count = 0;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < rank; ++a) count += axes[a].filtered ? 1 : 0;
+    return count;
+  }
+
+  /// The number of packed weights of one filter, without their total.
+  FALTUNG_INLINE constexpr Index weight_count() const {
+    Index count = has_factors() ? 0 : 1;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < rank; ++a) {
+      if (axes[a].filtered) count = has_factors() ? count + axes[a].taps : count * axes[a].taps;
+    }
+    return form == Form::copy ? 0 : count;
+  }
+
+  FALTUNG_INLINE constexpr bool is_bank() const {
+    bool bank = false;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < rank; ++a) bank = bank || axes[a].bank_stride != 0;
+    return bank;
+  }
+
+  /// The filters of a bank, or 1.
+  FALTUNG_INLINE constexpr Index filter_count() const {
+    Index count = 1;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < rank; ++a) count *= axes[a].bank_stride != 0 ? axes[a].output_extent : 1;
+    return count;
+  }
+
+  FALTUNG_INLINE constexpr Index output_count() const {
+    Index count = 1;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < rank; ++a) count *= axes[a].output_extent;
+    return count;
+  }
+};
+
+/// The arrays of one execution, each at its element 0, aligned for its type and no more. Input and output do not
+/// overlap.
+struct Operands {
+  const void* input = nullptr;
+  void* output = nullptr;
+  const void* weights = nullptr;       ///< packed, in memory that the engine's kernels can read
+  const void* host_weights = nullptr;  ///< the same on the host, or null if they exist only on the device
+  const unsigned* gate = nullptr;      ///< on a GPU: a tiled kernel for a gated Problem does nothing if this is 0
+};
+
+/// Returns `function(Tag<Arithmetic>{})` for the arithmetic of `problem`, whose types must not be `other`.
+template <bool fused = true, class Function>
+auto with_arithmetic(const Problem& problem, const Function& function) {
+  const auto with_types = [&](auto sum, auto weight) {
+    using Sum = decltype(sum);
+    using Weight = decltype(weight);
+    return problem.renormalize ? function(Tag<Renormalized<Sum, Weight, fused>>{})
+                               : function(Tag<Plain<Sum, Weight, fused>>{});
+  };
+  const auto with_precision = [&](auto real) {
+    const Complex<decltype(real)> complex{};
+    if (!holds_complex(problem.sum_type)) return with_types(real, real);
+    return holds_complex(problem.weight_type) ? with_types(complex, complex) : with_types(complex, real);
+  };
+  if (problem.sum_type == ElementType::int1024) return function(Tag<Plain<Int1024, Int128, fused>>{});
+  if (problem.sum_type == ElementType::int128) return function(Tag<Plain<Int128, Int128, fused>>{});
+  if (holds_integers(problem.sum_type)) return function(Tag<Plain<Int64, Int64, fused>>{});
+  return holds_doubles(problem.sum_type) ? with_precision(0.0) : with_precision(0.0F);
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,21 @@
+// The call on the whole array, on which all ranks must agree.
+#pragma once
+
+#include <faltung/halo.hpp>
+
+#include "core/call/canonical.hpp"
+#include "mpi/partition.hpp"
+
+namespace faltung::detail::distributed {
+
+struct Agreement {
+  Geometry geometry;    ///< without the window
+  Canonical canonical;  ///< without the window, and with strides that only tell the order of the axes
+  Halo halo;
+  List<Range> window;  ///< has a Range for each axis
+};
+
+/// Collective. Validates each rank's call, and compares it with that of rank 0. Throws on all ranks, or on none.
+Agreement agree(const Grid& grid, const Partition& partition, const Executor& executor, const Call& call);
+
+}  // namespace faltung::detail::distributed

@@ -1,0 +1,60 @@
+// The messages of one step.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <faltung/detail/distributed.hpp>
+#include <faltung/runtime/event.hpp>
+
+#include "mpi/share.hpp"
+
+namespace faltung::detail::distributed {
+
+/// Sends the outgoing part of the plan's memory, and fills the incoming part. Copies between a GPU and the host go on a
+/// stream of their own, beside the sums of the interior. MPI is called with the GPU current, without which UCX before
+/// 1.19 refuses its addresses.
+class Exchange {
+ public:
+  Exchange(const Grid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
+           mpi::Transport transport);
+
+  /// Marks the place in `stream` from which the outgoing messages are packed and the last incoming ones are unpacked.
+  void mark(const StreamRef& stream);
+
+  /// Waits for that place, and starts all messages.
+  void start();
+
+  /// Gives MPI a turn: it may move nothing unless it is called.
+  void progress();
+
+  /// Waits for all messages. Later work on `stream` finds the incoming ones in the plan's memory.
+  void finish(const StreamRef& stream);
+
+  /// The way that the messages take, in words.
+  const char* route() const;
+
+ private:
+  struct Requests {
+    Requests() = default;
+    Requests(const Requests&) = delete;
+    Requests& operator=(const Requests&) = delete;
+    ~Requests();
+    int count() const { return static_cast<int>(all.size()); }
+
+    std::vector<MPI_Request> all;
+  };
+
+  Device device_;
+  bool was_refused_ = false;  ///< device addresses, by the MPI
+  std::byte* memory_;
+  Range outgoing_;
+  Range incoming_;
+  Event packed_;
+  Event arrived_;
+  std::optional<Stream> copy_stream_;
+  Buffer<std::byte> pinned_;
+  Requests requests_;
+};
+
+}  // namespace faltung::detail::distributed
