@@ -91,8 +91,8 @@ void Share::add_rims() {
 
 Canonical Share::call_for(const Region& region, const Agreement& agreement, const TensorView& output) const {
   Canonical canonical = agreement.canonical;
-  Step& step = canonical.whole;
-  for (Axis& axis : std::span(step.problem.axes, step.problem.rank)) {
+  Node& node = canonical.whole();
+  for (Axis& axis : std::span(node.problem.axes, node.problem.rank)) {
     const int a = axis.user_axis;
     const Range wanted = region.outputs[a];
     const Range held = axis.filtered ? region.input.box[a] : wanted;
@@ -101,9 +101,9 @@ Canonical Share::call_for(const Region& region, const Agreement& agreement, cons
     part.output_stride = output.strides[a];
     part.first_weight = axis.first_weight;
     part.bank_stride = axis.bank_stride;
-    step.input_offset += (held.begin - region.input.box[a].begin) * part.input_stride * canonical.sizes.input;
-    step.output_offset += part.first_index * part.output_stride * canonical.sizes.output;
-    step.weight_offset += wanted.begin * part.bank_stride * canonical.sizes.weight;
+    node.input.advance((held.begin - region.input.box[a].begin) * part.input_stride);
+    node.output.advance(part.first_index * part.output_stride);
+    node.weights.advance(wanted.begin * part.bank_stride);
     axis = part;
   }
   return canonical;

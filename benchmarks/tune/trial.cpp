@@ -7,7 +7,7 @@
 
 #include <faltung/runtime/event.hpp>
 
-#include "kernels/gpu/launch/launchers.hpp"
+#include "kernels/gpu/launch/kernels.hpp"
 
 namespace faltung::tune {
 namespace {
@@ -82,14 +82,15 @@ Trial::Trial(const Bench& bench, const Kind& kind) : bench_(bench) {
   const Executor executor{bench.stream};
   const Call call{Operation::correlate, {input, output}, filter, options};
   const Canonical canonical = canonicalize(executor, call);
-  problem_ = canonical.whole.problem;
+  problem_ = canonical.whole().problem;
   weights_ = Weights(executor, call, canonical);
   weights_.upload(executor);
 }
 
 std::optional<gpu::Design> Trial::design(const Choice& choice) const {
   const Device device = bench_.stream.device();
-  auto design = gpu::design_kernel(problem_, {weights_.on_host().data}, device.properties(), choice);
+  auto design =
+      gpu::design_kernel(problem_, gpu::hints_for(problem_, weights_.values(), 0), device.properties(), choice);
   if (!design) return std::nullopt;
   // A Choice that had to be cut down is the same as a smaller one, which is the one that belongs in the table.
   const gpu::Tiling& tiling = design->spec.tiling;
@@ -107,7 +108,7 @@ std::optional<Source> Trial::source(const Choice& choice) const {
 
 Trial::Kernel Trial::compile(const Choice& choice) const {
   const auto fitted = design(choice);
-  return fitted ? gpu::specialised_launcher(bench_.stream.device(), problem_, *fitted) : nullptr;
+  return fitted ? gpu::prepare_specialised(bench_.stream.device(), problem_, *fitted) : nullptr;
 }
 
 double Trial::seconds(const Kernel& kernel, Index offset) const {
@@ -115,10 +116,10 @@ double Trial::seconds(const Kernel& kernel, Index offset) const {
                           weights_.on_host().data};
   std::array<double, 3> times{};
   for (double& time : times) {
-    kernel->launch(bench_.stream, problem_, operands);
+    kernel->run(problem_, operands, {{&bench_.stream}});
     Timer timer(bench_.stream);
-    kernel->launch(bench_.stream, problem_, operands);
-    kernel->launch(bench_.stream, problem_, operands);
+    kernel->run(problem_, operands, {{&bench_.stream}});
+    kernel->run(problem_, operands, {{&bench_.stream}});
     time = timer.seconds() / 2;
   }
   std::sort(times.begin(), times.end());

@@ -5,6 +5,7 @@
 
 #include "core/call/weights.hpp"
 #include "kernels/gpu/compile/source.hpp"
+#include "kernels/model/engine.hpp"
 
 namespace faltung::tune {
 
@@ -30,7 +31,7 @@ struct Times {
 
 class Trial {
  public:
-  using Kernel = std::shared_ptr<const detail::gpu::Launcher>;
+  using Kernel = std::shared_ptr<const detail::PreparedKernel>;
 
   Trial(const Bench& bench, const Kind& kind);
 

@@ -19,7 +19,7 @@ ElementType given_weight_type(const FilterView& filter) {
 }
 
 void set_types(Canonical& canonical, const Call& call) {
-  Problem& problem = canonical.whole.problem;
+  Problem& problem = canonical.whole().problem;
   const Arrays& arrays = call.arrays;
   const ElementType given = given_weight_type(call.filter);
   problem.input_type = arrays.input.type;
@@ -33,9 +33,12 @@ void set_types(Canonical& canonical, const Call& call) {
   if (holds_complex(problem.sum_type) && !arrays.has_sink() && problem.output_type < ElementType::complex64) {
     reject("output: the sums are of type ", problem.sum_type, ", but its elements are real: ", problem.output_type);
   }
-  canonical.sizes = {arrays.input.element_bytes, arrays.output.element_bytes,
-                     unusual ? arrays.fusion->sum_bytes : size_of(problem.sum_type),
-                     given == ElementType::other ? arrays.fusion->weight_bytes : size_of(problem.weight_type)};
+  problem.has_functors = arrays.fusion != nullptr;
+  Node& node = canonical.whole();
+  node.input.element_bytes = arrays.input.element_bytes;
+  node.output.element_bytes = arrays.output.element_bytes;
+  node.weights.element_bytes = given == ElementType::other ? arrays.fusion->weight_bytes : size_of(problem.weight_type);
+  node.sum_bytes = unusual ? arrays.fusion->sum_bytes : size_of(problem.sum_type);
 }
 
 void set_arithmetic(Problem& problem, const Call& call) {
@@ -93,7 +96,7 @@ Packing::Line line_of(const Axis& axis, const Geometry& geometry, const Call& ca
 }
 
 void lay_out_weights(Canonical& canonical, const Geometry& geometry, const Call& call) {
-  Problem& problem = canonical.whole.problem;
+  Problem& problem = canonical.whole().problem;
   Packing& packing = canonical.packing;
   packing.form = problem.form;
   packing.weight_type = problem.weight_type;
@@ -124,7 +127,7 @@ Canonical canonicalize(const Executor& executor, const Call& call) {
   check_weights(executor, call.filter);
 
   Canonical canonical;
-  Problem& problem = canonical.whole.problem;
+  Problem& problem = canonical.whole().problem;
   problem.form = call.filter.form;
   if (problem.has_factors() && geometry.filter_rank == 1) problem.form = Form::dense;
   set_types(canonical, call);
@@ -134,8 +137,10 @@ Canonical canonicalize(const Executor& executor, const Call& call) {
   widen_sums(canonical, call);
   for (int a = 0; a < problem.rank && !call.options.window.empty(); ++a) {
     const Range range = call.options.window[problem.axes[a].user_axis];
-    canonical.whole.narrow(a, range.begin, range.end, canonical.sizes);
+    canonical.whole().narrow(a, range.begin, range.end);
   }
+  check_sink(call.arrays, problem);
+  check_choices(call.options);
   return canonical;
 }
 

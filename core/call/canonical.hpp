@@ -1,4 +1,4 @@
-// Validates a call, and turns it into the form that the engines take.
+// Validates a call, and turns it into a Graph.
 #pragma once
 
 #include <faltung/detail/call.hpp>
@@ -8,11 +8,17 @@
 namespace faltung::detail {
 
 struct Canonical {
-  Step whole;  ///< the call as one Step that has all of its axes; it has no outputs if the call has none
-  Packing packing;
-  Sizes sizes;
+  Graph graph{std::vector<Node>(1)};
+  Packing packing;  ///< where the weights are, and how they are packed
 
-  bool empty() const { return whole.problem.output_count() == 0; }
+  /// The call's one node, which has all of its axes. It has no outputs if the call has none.
+  Node& whole() { return graph.nodes.front(); }
+  const Node& whole() const { return graph.nodes.front(); }
+
+  Index packed_bytes() const {
+    return static_cast<Index>(checked_bytes(packing.size(), whole().weights.element_bytes));
+  }
+  bool empty() const { return whole().problem.output_count() == 0; }
 };
 
 /// Throws if anything about the call is wrong.

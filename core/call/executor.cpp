@@ -20,13 +20,13 @@ StreamRef Executor::require_stream(const char* what) const {
   return *stream;
 }
 
-Block Executor::allocate(std::size_t bytes) const {
+Allocation Executor::allocate(std::size_t bytes) const {
   if (!stream) return space->allocate(bytes);
   const Buffer<std::byte> buffer(*stream, bytes);
   return {buffer.data(), storage_of(buffer), storage_of(buffer).get()};
 }
 
-void Executor::upload(const Block& to, const void* from, std::size_t bytes) const {
+void Executor::upload(const Allocation& to, const void* from, std::size_t bytes) const {
   if (!stream) return space->upload(to.data, from, bytes);
   // A graph would read the source again in each launch. The memory that it keeps is filled now instead.
   const StreamRef mover = stream->capturing() ? calling_thread() : *stream;
@@ -34,7 +34,7 @@ void Executor::upload(const Block& to, const void* from, std::size_t bytes) cons
   mover.copy_bytes(to.data, from, bytes);
 }
 
-void Executor::download(void* to, const Block& from, std::size_t bytes) const {
+void Executor::download(void* to, const Allocation& from, std::size_t bytes) const {
   if (!stream) return space->download(to, from.data, bytes);
   stream->copy_bytes(to, from.data, bytes).synchronize();
 }
@@ -44,7 +44,7 @@ void Executor::synchronize() const {
   stream->synchronize();
 }
 
-Block host_block(std::size_t bytes) {
+Allocation host_allocation(std::size_t bytes) {
   constexpr std::align_val_t alignment{64};
   void* data = ::operator new(bytes, alignment, std::nothrow);
   if (data == nullptr) fail(ErrorCode::out_of_memory, "the host has no ", bytes, " bytes for the filter's weights");

@@ -1,7 +1,14 @@
 #include "core/call/graph.hpp"
 
+#include <algorithm>
+#include <type_traits>
+
 namespace faltung::detail {
 namespace {
+
+static_assert(std::has_unique_object_representations_v<Location> &&
+                  sizeof(Node) == sizeof(Problem) + 3 * sizeof(Location) + sizeof(Index),
+              "a Node is hashed as its bytes, so it must have no padding");
 
 bool runs_on(const Axis& outer, const Axis& inner) {
   const Index n = inner.output_extent;
@@ -11,21 +18,22 @@ bool runs_on(const Axis& outer, const Axis& inner) {
 
 }  // namespace
 
-void Step::narrow(int axis, Index begin, Index end, const Sizes& sizes) {
+void Node::narrow(int axis, Index begin, Index end) {
   Axis& along = problem.axes[axis];
-  output_offset += begin * along.output_stride * (problem.staged_output ? sizes.sum : sizes.output);
+  output.advance(begin * along.output_stride);
   along.output_extent = end - begin;
   along.first_index += begin;
   if (along.filtered) {
     along.origin += begin * along.step;
   } else {
-    input_offset += begin * along.input_stride * (problem.staged_input ? sizes.sum : sizes.input);
-    weight_offset += begin * along.bank_stride * sizes.weight;
+    input.advance(begin * along.input_stride);
+    weights.advance(begin * along.bank_stride);
     along.input_extent = end - begin;
   }
 }
 
-void Step::merge_batches() {
+void Node::merge_batches() {
+  if (problem.has_functors) return;
   int kept = 0;
   for (int a = 0; a < problem.rank; ++a) {
     Axis axis = problem.axes[a];
@@ -36,7 +44,16 @@ void Step::merge_batches() {
     }
     problem.axes[kept++] = axis;
   }
+  std::fill(problem.axes + kept, problem.axes + problem.rank, Axis{});
   problem.rank = kept;
 }
+
+bool Graph::reads_before_it_writes() const {
+  const auto writes = [](const Node& node) { return node.output.array == Array::output; };
+  const auto reads = [](const Node& node) { return node.input.array == Array::input; };
+  return std::none_of(std::find_if(nodes.begin(), nodes.end(), writes), nodes.end(), reads);
+}
+
+Digest Graph::digest() const { return Hasher().add(std::as_bytes(std::span(nodes))).add(workspace_bytes).digest(); }
 
 }  // namespace faltung::detail

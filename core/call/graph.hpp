@@ -1,43 +1,62 @@
-// One kernel's share of a call: a Problem, and where its arrays are.
+// What a call computes, as a value: it holds no addresses.
 #pragma once
 
-#include <memory>
-#include <optional>
+#include <vector>
 
-#include <faltung/detail/model/problem.hpp>
+#include <faltung/runtime/linkage.hpp>
+
+#include "backends/hasher.hpp"
+#include "kernels/model/value.hpp"
 
 namespace faltung::detail {
 
-namespace gpu {
-class Launcher;
-}
-struct Fourier;
-
-/// The bytes of one element of each kind.
-struct Sizes {
-  Index input = 0;
-  Index output = 0;
-  Index sum = 0;
-  Index weight = 0;
+/// The arrays that a Graph names. An execution gives each its address.
+enum class Array : Index {
+  input,
+  output,
+  weights,    ///< packed
+  workspace,  ///< the temporaries between nodes
+  scratch,    ///< those that one rewrite adds, until the planner has found room for them in the workspace
 };
 
-struct Step {
+/// Where a node's element 0 lies, in bytes.
+struct Location {
+  Array array = Array::input;
+  Index offset = 0;
+  Index element_bytes = 0;
+
+  void advance(Index elements) { offset += elements * element_bytes; }
+  friend bool operator==(const Location&, const Location&) = default;
+};
+
+/// One correlation or copy, and the arrays that join it to other nodes.
+struct Node {
   Problem problem;
-  /// In bytes, from the caller's arrays, or from the workspace where the Problem has that side staged.
-  Index input_offset = 0;
-  Index output_offset = 0;
-  Index weight_offset = 0;
-  std::shared_ptr<const gpu::Launcher> launcher;  ///< for the native engine on a GPU
-  std::shared_ptr<const Fourier> fourier;         ///< if it is done by FFT
-  /// In the workspace. A Step of FFT may give way to the direct Steps after it, which do nothing otherwise.
-  std::optional<Index> gate_offset;
-  bool on_arrays = false;  ///< other Steps see to the call's functors
+  Location input = {Array::input};
+  Location output = {Array::output};
+  Location weights = {Array::weights};
+  Index sum_bytes = 0;
 
   /// Keeps only the outputs [begin, end) of one axis.
-  void narrow(int axis, Index begin, Index end, const Sizes& sizes);
+  void narrow(int axis, Index begin, Index end);
 
-  /// Drops the batch axes of extent 1, and joins neighbours that run on from each other. Functors can then not be used.
+  /// Drops the batch axes of extent 1, and joins neighbours that run on from each other, unless functors need the
+  /// indices.
   void merge_batches();
+
+  friend bool operator==(const Node&, const Node&) = default;
+};
+
+/// A call becomes a Graph of one node, which the planner rewrites until a kernel takes each.
+struct FALTUNG_API Graph {
+  std::vector<Node> nodes;  ///< in an order in which they can run
+  Index workspace_bytes = 0;
+
+  /// Whether the last read of the input comes before the first write of the output, so that they may overlap.
+  bool reads_before_it_writes() const;
+
+  Digest digest() const;
+  friend bool operator==(const Graph&, const Graph&) = default;
 };
 
 }  // namespace faltung::detail

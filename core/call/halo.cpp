@@ -24,7 +24,7 @@ bool has_diagonal_tap(const Packing& packing, const void* weights) {
 }  // namespace
 
 Halo halo_of(const Canonical& canonical, const void* weights) {
-  const Problem& problem = canonical.whole.problem;
+  const Problem& problem = canonical.whole().problem;
   Halo halo;
   for (int a = 0; a < problem.rank; ++a) halo.low.push_back(0);
   halo.high = halo.low;

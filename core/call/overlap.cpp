@@ -78,13 +78,14 @@ bool may_overlap(const TensorView& a, const TensorView& b) {
   return !a.empty() && !b.empty() && may_overlap(footprint_of(a), footprint_of(b));
 }
 
-bool may_overlap(const Step& step, const Arrays& arrays) {
+bool may_overlap(const Node& node, const Arrays& arrays) {
+  if (node.input.array != Array::input || node.output.array != Array::output) return false;
   // The View of a functor may be a bare shape.
   if (arrays.input.data == nullptr || arrays.output.data == nullptr) return false;
-  Footprint input{address_of(arrays.input.data) + step.input_offset, arrays.input.element_bytes};
-  Footprint output{address_of(arrays.output.data) + step.output_offset, arrays.output.element_bytes};
-  for (int a = 0; a < step.problem.rank; ++a) {
-    const Axis& axis = step.problem.axes[a];
+  Footprint input{address_of(arrays.input.data) + node.input.offset, arrays.input.element_bytes};
+  Footprint output{address_of(arrays.output.data) + node.output.offset, arrays.output.element_bytes};
+  for (int a = 0; a < node.problem.rank; ++a) {
+    const Axis& axis = node.problem.axes[a];
     input.add_axis(axis.input_extent, axis.input_stride);
     output.add_axis(axis.output_extent, axis.output_stride);
   }

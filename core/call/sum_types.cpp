@@ -51,27 +51,27 @@ double taps_of(const Problem& problem, const void* weights, Index filters) {
 /// No type is wider than double, so its weights are raised clear of underflow, and alpha lowers the sums again.
 void lift(Canonical& canonical, double* weights) {
   constexpr double factor = 0x1p128;
-  std::for_each_n(weights, canonical.packing.size() * canonical.sizes.weight / Index{sizeof(double)},
-                  [](double& w) { w *= factor; });
-  Number& alpha = canonical.whole.problem.alpha;
+  std::for_each_n(weights, canonical.packed_bytes() / Index{sizeof(double)}, [](double& w) { w *= factor; });
+  Number& alpha = canonical.whole().problem.alpha;
   alpha = {alpha.real / factor, alpha.imag / factor};
 }
 
 /// The weights are packed to suit.
 void set_sum_type(Canonical& canonical, ElementType type) {
-  Problem& problem = canonical.whole.problem;
+  Problem& problem = canonical.whole().problem;
   problem.is_uncut = problem.widened = holds_doubles(type);
   problem.sum_type = type;
   canonical.packing.weight_type = problem.weight_type = weight_type(type, problem.weight_type);
-  canonical.whole.weight_offset = canonical.whole.weight_offset / canonical.sizes.weight * size_of(problem.weight_type);
-  canonical.sizes.sum = size_of(type);
-  canonical.sizes.weight = size_of(problem.weight_type);
+  Location& weights = canonical.whole().weights;
+  const Index bytes = size_of(problem.weight_type);
+  weights = {weights.array, weights.offset / weights.element_bytes * bytes, bytes};
+  canonical.whole().sum_bytes = size_of(type);
 }
 
 }  // namespace
 
 void widen_sums(Canonical& canonical, const Call& call) {
-  const Problem& problem = canonical.whole.problem;
+  const Problem& problem = canonical.whole().problem;
   if (holds_integers(problem.sum_type)) {
     const double bound = bound_of(problem, gain_of_types(call.filter, problem), largest_of(problem.input_type));
     return set_sum_type(canonical, integers_for(bound));
@@ -84,7 +84,7 @@ void widen_sums(Canonical& canonical, const Call& call) {
 }
 
 bool suit_sums(Canonical& canonical, void* weights) {
-  Problem& problem = canonical.whole.problem;
+  Problem& problem = canonical.whole().problem;
   const Index filters = canonical.packing.filters;
   const bool may_lift = problem.renormalize && problem.form == Form::dense && holds_doubles(problem.sum_type);
   if (may_lift && smallness_of(problem, weights, filters) > 0x1p900) {

@@ -94,6 +94,20 @@ void check_weights(const Executor& executor, const FilterView& filter) {
   }
 }
 
+void check_sink(const Arrays& arrays, const Problem& problem) {
+  if (arrays.has_sink() && !problem.beta.is(0)) {
+    reject("beta: it must be 0 with a sink, whose functor can read the old output itself");
+  }
+}
+
+void check_choices(const Options& options) {
+  if (options.engine < Engine::automatic || options.engine > Engine::portable) reject("engine: the value is no Engine");
+  if (options.method < Method::automatic || options.method > Method::fft) reject("method: the value is no Method");
+  if (options.specialize < Specialize::automatic || options.specialize > Specialize::never) {
+    reject("specialize: the value is no Specialize");
+  }
+}
+
 TensorView layout_of(TensorView view) {
   view.data = nullptr;
   view.storage = nullptr;

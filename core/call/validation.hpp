@@ -17,6 +17,12 @@ FALTUNG_API void check_output(const Geometry& geometry, const Call& call);
 /// Throws unless each part of the filter can be read by the host or by `executor`.
 void check_weights(const Executor& executor, const FilterView& filter);
 
+/// Throws if the call has a sink and a beta.
+void check_sink(const Arrays& arrays, const Problem& problem);
+
+/// Throws unless the engine, the method and `specialize` are enumerators.
+void check_choices(const Options& options);
+
 /// What a plan remembers of an array: all but its memory.
 FALTUNG_API TensorView layout_of(TensorView view);
 

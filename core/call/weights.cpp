@@ -27,16 +27,16 @@ void pack_on_host(const Packing& packing, void* packed, const Fusion* fusion) {
 }
 
 /// Copies a host factor to where `executor` can read it later, and points `line` at the copy.
-Block take_snapshot(const Executor& executor, const TensorView& part, Packing::Line& line) {
+Allocation take_snapshot(const Executor& executor, const TensorView& part, Packing::Line& line) {
   wait_for_writers(part);
   const Index size = part.element_bytes;
-  Block copy = host_block(line.taps * size);
+  Allocation copy = host_allocation(line.taps * size);
   for (Index k = 0; k < line.taps; ++k) {
     std::memcpy(static_cast<std::byte*>(copy.data) + k * size,
                 static_cast<const std::byte*>(line.data) + (line.first + k * line.stride) * size, size);
   }
   if (!executor.on_host()) {
-    const Block uploaded = executor.allocate(line.taps * size);
+    const Allocation uploaded = executor.allocate(line.taps * size);
     executor.upload(uploaded, copy.data, line.taps * size);
     copy = uploaded;
   }
@@ -73,25 +73,25 @@ Weights Weights::for_one_call(const Executor& executor, const Call& call, const 
     return {executor, call, canonical};
   }
   Weights weights;
-  weights.bytes_ = checked_bytes(canonical.packing.size(), canonical.sizes.weight);
+  weights.bytes_ = canonical.packed_bytes();
   weights.device_ = {part.data, part.storage, part.storage.get()};
   return weights;
 }
 
 Weights::Weights(const Executor& executor, const Call& call, const Canonical& canonical)
-    : bytes_(checked_bytes(canonical.packing.size(), canonical.sizes.weight)) {
+    : bytes_(canonical.packed_bytes()) {
   const auto& parts = call.filter.parts;
   if (std::any_of(parts.begin(), parts.end(), [&](const auto& part) { return is_read_in_order(executor, part); })) {
     pack_in_order(executor, call, canonical.packing);
     return;
   }
   std::for_each(parts.begin(), parts.end(), wait_for_writers);
-  host_ = host_block(bytes_);
+  host_ = host_allocation(bytes_);
   pack_on_host(canonical.packing, host_.data, call.arrays.fusion);
 }
 
 void Weights::pack_in_order(const Executor& executor, const Call& call, Packing packing) {
-  std::vector<Block> snapshots;
+  std::vector<Allocation> snapshots;
   std::list<StorageUse> uses;
   for (int f = 0; f < packing.rank; ++f) {
     const TensorView& part = call.filter.parts[packing.lines[f].part];
@@ -102,7 +102,7 @@ void Weights::pack_in_order(const Executor& executor, const Call& call, Packing 
     }
   }
   if (executor.on_host()) {
-    host_ = host_block(bytes_);
+    host_ = host_allocation(bytes_);
     is_pending_ = true;
     executor.stream->then([packing, snapshots, packed = host_] { pack_on_host(packing, packed.data, nullptr); });
     return;
@@ -122,12 +122,12 @@ void Weights::read_back(const Executor& executor) {
   if (executor.defers_on_host()) executor.synchronize();
   is_pending_ = false;
   if (host_.data != nullptr) return;
-  host_ = host_block(bytes_);
+  host_ = host_allocation(bytes_);
   executor.download(host_.data, device_, bytes_);
 }
 
 void Weights::settle_types(Canonical& canonical) {
-  if (host_.data == nullptr || is_pending_) return;
+  if (values() == nullptr) return;
   const ElementType packed = canonical.packing.weight_type;
   if (suit_sums(canonical, host_.data)) device_ = {};
   if (canonical.packing.weight_type == packed) return;
@@ -136,8 +136,8 @@ void Weights::settle_types(Canonical& canonical) {
   copy.weights = canonical.packing.size();
   copy.lines[0] = {.data = host_.data, .type = packed, .taps = copy.weights, .stride = 1};
   copy.weight_type = canonical.packing.weight_type;
-  bytes_ = checked_bytes(copy.size(), canonical.sizes.weight);
-  Block converted = host_block(bytes_);
+  bytes_ = canonical.packed_bytes();
+  Allocation converted = host_allocation(bytes_);
   for (Index n = 0; n < copy.size(); ++n) pack_weight(copy, converted.data, n);
   host_ = std::move(converted);
   device_ = {};

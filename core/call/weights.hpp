@@ -24,17 +24,20 @@ class FALTUNG_API Weights {
   /// Makes sure that there is a copy that the kernels of `executor` can read.
   void upload(const Executor& executor);
 
+  /// Null unless the host has them by now.
+  const void* values() const { return is_pending_ ? nullptr : host_.data; }
+
   /// Either may have no data.
-  const Block& on_host() const { return host_; }
-  const Block& on_device() const { return device_; }
+  const Allocation& on_host() const { return host_; }
+  const Allocation& on_device() const { return device_; }
 
  private:
   void pack_in_order(const Executor& executor, const Call& call, Packing packing);
 
   std::size_t bytes_ = 0;
-  Block host_;
+  Allocation host_;
   bool is_pending_ = false;  ///< a host stream has yet to fill `host_`
-  Block device_;
+  Allocation device_;
 };
 
 }  // namespace faltung::detail

@@ -44,7 +44,7 @@ void reduce_portably(const Instance& instance, reduction::Job job, bool result_o
   using Policy = Kokkos::RangePolicy<Instance, Kokkos::IndexType<Index>>;
   const KokkosSpace<Instance> space(instance);
   const Index parts = lesser<Index>(job.size() / 256 + 1, 16384);
-  const Block memory = space.allocate((parts + 1) * sizeof(AnyValue));
+  const Allocation memory = space.allocate((parts + 1) * sizeof(AnyValue));
   auto* const partials = static_cast<AnyValue*>(memory.data);
   void* const result = job.result;
   if (result_on_host) job.result = partials + parts;

@@ -1,8 +1,8 @@
 // The one file that takes the stream out of a Kokkos instance.
 #include <faltung/detail/kokkos/space.hpp>
+#include <faltung/detail/portable/kernels.hpp>
 
 #include "core/call/messages.hpp"
-#include "core/kokkos/portable/engine.hpp"
 #include "core/kokkos/spaces.hpp"
 
 namespace faltung::detail {
@@ -38,6 +38,17 @@ void copy_and_wait(const Instance& instance, void* to, const void* from, std::si
   fence(instance);
 }
 
+/// Returns `function(Tag<Kernels>, work)` for the functors that serve `problem` on Instance.
+template <class Instance, class Function>
+auto with_standard_work(const Problem& problem, const Operands& operands, const Function& function) {
+  using namespace portable;
+  constexpr bool fused = host_has_fma || !is_host<Instance>;
+  return with_arithmetic<fused>(problem, [&]<class Arithmetic>(Tag<Arithmetic>) {
+    auto work = standard_work<Arithmetic, fused>(problem, operands);
+    return function(Tag<Kernels<Instance, decltype(work), Known<>, usual_effort<Arithmetic>>>{}, work);
+  });
+}
+
 }  // namespace
 
 struct PackWeights {
@@ -63,13 +74,17 @@ const char* KokkosSpace<Instance>::name() const {
 }
 
 template <class Instance>
-void KokkosSpace<Instance>::run(const Problem& problem, const Operands& operands) const {
-  portable::run_standard(instance_, problem, operands);
+void KokkosSpace<Instance>::launch(const portable::Tiler& tiler, const Operands& operands) const {
+  with_standard_work<Instance>(tiler.problem, operands, [&]<class Kernels>(Tag<Kernels>, const auto& work) {
+    Kernels::run(instance_, tiler, work);
+  });
 }
 
 template <class Instance>
-std::string KokkosSpace<Instance>::describe(const Problem& problem) const {
-  return portable::describe_standard(instance_, problem);
+std::string KokkosSpace<Instance>::describe(const portable::Tiler& tiler) const {
+  return with_standard_work<Instance>(tiler.problem, {}, [&]<class Kernels>(Tag<Kernels>, const auto& work) {
+    return Kernels::describe(instance_, tiler, work);
+  });
 }
 
 template <class Instance>
@@ -104,7 +119,7 @@ void KokkosSpace<Instance>::pop_region() const {
 }
 
 template <class Instance>
-Block KokkosSpace<Instance>::allocate(std::size_t bytes) const {
+Allocation KokkosSpace<Instance>::allocate(std::size_t bytes) const {
   using MemorySpace = typename Instance::memory_space;
   void* data = Kokkos::kokkos_malloc<MemorySpace>("faltung::workspace", bytes);
   // A static plan outlives Kokkos, and then leaves its memory to the end of the process.

@@ -2,135 +2,109 @@
 
 #include <list>
 
-#include "core/call/messages.hpp"
-#include "kernels/fft/engine.hpp"
-#include "kernels/gpu/engine.hpp"
-#include "kernels/host/engine.hpp"
+#include "core/plan/planner.hpp"
 
 namespace faltung::detail {
 namespace {
 
-/// Null where a functor stands in.
-struct Pointers {
+void* advanced(void* data, Index bytes) { return data == nullptr ? nullptr : static_cast<std::byte*>(data) + bytes; }
+
+/// Where the arrays of a Graph are. That of a functor is null.
+struct Addresses {
   void* input;
   void* output;
   void* workspace;
+
+  void* of(const Location& at) const {
+    return advanced(at.array == Array::input ? input : at.array == Array::output ? output : workspace, at.offset);
+  }
 };
 
-void* advanced(void* data, Index bytes) { return data == nullptr ? nullptr : static_cast<std::byte*>(data) + bytes; }
-
-void* gate_of(const Step& step, void* workspace) {
-  return step.gate_offset ? advanced(workspace, *step.gate_offset) : nullptr;
+void* gate_of(const Launch& launch, const Addresses& addresses) {
+  return launch.gate ? advanced(addresses.workspace, *launch.gate) : nullptr;
 }
 
-Operands operands_of(const Step& step, const Pointers& pointers, const Weights& weights, bool on_host) {
-  return {advanced(step.problem.staged_input ? pointers.workspace : pointers.input, step.input_offset),
-          advanced(step.problem.staged_output ? pointers.workspace : pointers.output, step.output_offset),
-          advanced((on_host ? weights.on_host() : weights.on_device()).data, step.weight_offset),
-          advanced(weights.on_host().data, step.weight_offset),
-          static_cast<const unsigned*>(gate_of(step, pointers.workspace))};
+Operands operands_of(const Executor& executor, const Launch& launch, const Weights& weights,
+                     const Addresses& addresses) {
+  const Node& node = launch.node;
+  return {addresses.of(node.input), addresses.of(node.output),
+          advanced((executor.on_host() ? weights.on_host() : weights.on_device()).data, node.weights.offset),
+          advanced(weights.on_host().data, node.weights.offset),
+          static_cast<const unsigned*>(gate_of(launch, addresses))};
 }
 
-fft::Context context_of(const Executor& executor, const Fourier& fourier, const Step& step, void* workspace) {
-  return {*executor.stream,
-          executor.threads(),
-          fourier.spectra.data,
-          advanced(workspace, fourier.workspace_offset),
-          (step.weight_offset - fourier.whole.weight_offset) / fourier.filter_bytes,
-          gate_of(step, workspace)};
+Context context_of(const Site& site, const Launch& launch, const Addresses& addresses) {
+  return {site, advanced(addresses.workspace, launch.own_workspace), launch.first_filter, gate_of(launch, addresses)};
 }
 
-void fill_spectra(const Executor& executor, const Program& program, const Fourier& fourier, void* workspace) {
-  const Operands operands = operands_of(fourier.whole, {}, program.weights, executor.on_host());
+void prime_now(const Executor& executor, const Program& program, const Launch& primer, void* workspace) {
+  const Addresses addresses{nullptr, nullptr, workspace};
   const ToolRegion region(executor, [] { return "spectrum"; });
-  fourier.convolver->transform_filters(fourier.whole.problem, operands.weights,
-                                       context_of(executor, fourier, fourier.whole, workspace));
+  primer.kernel->prime(primer.node.problem, operands_of(executor, primer, program.weights, addresses).weights,
+                       context_of(site_of(executor, nullptr), primer, addresses));
 }
 
-void run_steps(const Executor& executor, const Program& program, const Pointers& pointers, const Fusion* fusion) {
-  for (const Step& step : program.schedule.steps) {
-    const Operands operands = operands_of(step, pointers, program.weights, executor.on_host());
-    if (step.fourier) {
-      const ToolRegion region(executor, [] { return "fft"; });
-      step.fourier->convolver->run(step.problem, operands,
-                                   context_of(executor, *step.fourier, step, pointers.workspace));
-    } else if (fusion != nullptr && !step.on_arrays) {
-      fusion->run(step.problem, operands);
-    } else if (program.schedule.engine == Engine::portable) {
-      executor.space->run(step.problem, operands);
-    } else if (step.launcher) {
-      const ToolRegion region(executor, [&] { return step.launcher->name(); });
-      step.launcher->launch(*executor.stream, step.problem, operands);
-    } else {
-      const ToolRegion region(executor, [&] { return host::kernel_name(step.problem); });
-      host::run(step.problem, operands, executor.threads());
-    }
+void run_now(const Executor& executor, const Program& program, const Addresses& addresses, const Fusion* fusion) {
+  const Site site = site_of(executor, fusion);
+  for (const Launch& launch : program.launches) {
+    const ToolRegion region(executor, [&] { return launch.kernel->name(); });
+    launch.kernel->run(launch.node.problem, operands_of(executor, launch, program.weights, addresses),
+                       context_of(site, launch, addresses));
   }
 }
 
 }  // namespace
 
-void check_sink(const Arrays& arrays, const Problem& problem) {
-  if (arrays.has_sink() && !problem.beta.is(0)) {
-    reject("beta: it must be 0 with a sink, whose functor can read the old output itself");
-  }
-}
-
-void transform_filters(const Executor& executor, const std::shared_ptr<const Program>& program,
-                       const Block& workspace) {
-  for (const auto& fourier : program->schedule.fouriers) {
+void prime(const Executor& executor, const std::shared_ptr<const Program>& program, const Allocation& workspace) {
+  for (const Launch& primer : program->primers) {
     const StreamRef& stream = *executor.stream;
     const StorageUse weights(stream, program->weights.on_device().storage, Access::read);
-    const StorageUse spectra(stream, fourier->spectra.storage, Access::write);
+    const StorageUse primed(stream, primer.kernel->primed_memory(), Access::write);
     const StorageUse scratch(stream, workspace.storage, Access::write);
     if (executor.defers_on_host()) {
-      stream.then(
-          [program, fourier, data = workspace.data] { fill_spectra({calling_thread()}, *program, *fourier, data); });
+      stream.then([program, &primer, data = workspace.data] { prime_now({calling_thread()}, *program, primer, data); });
     } else {
-      fill_spectra(executor, *program, *fourier, workspace.data);
+      prime_now(executor, *program, primer, workspace.data);
     }
   }
 }
 
 void execute(const Executor& executor, const std::shared_ptr<const Program>& program, const Arrays& arrays,
-             const Block& workspace) {
-  const Pointers pointers{arrays.has_source() ? nullptr : arrays.input.data,
-                          arrays.has_sink() ? nullptr : arrays.output.data, workspace.data};
-  if (!executor.stream) return run_steps(executor, *program, pointers, arrays.fusion);
+             const Allocation& workspace) {
+  const Addresses addresses{arrays.has_source() ? nullptr : arrays.input.data,
+                            arrays.has_sink() ? nullptr : arrays.output.data, workspace.data};
+  if (!executor.stream) return run_now(executor, *program, addresses, arrays.fusion);
 
   const StreamRef& stream = *executor.stream;
-  const bool reads_weights = program->schedule.needs_weights_in_memory();
+  const bool reads_weights = program->needs_weights_in_memory();
   const StorageUse input(stream, arrays.input.storage.get(), Access::read);
   const StorageUse output(stream, arrays.output.storage.get(), Access::write);
   const StorageUse weights(stream, reads_weights ? program->weights.on_device().storage : nullptr, Access::read);
-  std::list<StorageUse> spectra;
-  for (const auto& fourier : program->schedule.fouriers)
-    spectra.emplace_back(stream, fourier->spectra.storage, Access::read);
+  std::list<StorageUse> primed;
+  for (const Launch& primer : program->primers)
+    primed.emplace_back(stream, primer.kernel->primed_memory(), Access::read);
   const StorageUse scratch(stream, workspace.storage, Access::write);
   if (executor.defers_on_host()) {
-    stream.then([program, pointers] { run_steps({calling_thread()}, *program, pointers, nullptr); });
+    stream.then([program, addresses] { run_now({calling_thread()}, *program, addresses, nullptr); });
   } else {
-    run_steps(executor, *program, pointers, arrays.fusion);
+    run_now(executor, *program, addresses, arrays.fusion);
   }
 }
 
 void run_once(const Executor& executor, const Call& call) {
   const MarkedReleases releases(executor.stream);
   Canonical canonical = canonicalize(executor, call);
-  check_sink(call.arrays, canonical.whole.problem);
-  const auto program = std::make_shared<Program>();
-  if (!canonical.empty()) {
-    program->weights = Weights::for_one_call(executor, call, canonical);
-    program->weights.settle_types(canonical);
-  }
-  const Request request{executor, call.arrays, call.options, call.arrays.fusion != nullptr, false};
-  program->schedule = make_schedule(request, canonical, program->weights);
+  const Engines engines = engines_for(executor, call.options.engine, call.arrays.fusion != nullptr);
   if (canonical.empty()) return;
+  const auto program = std::make_shared<Program>();
+  program->weights = Weights::for_one_call(executor, call, canonical);
+  program->weights.settle_types(canonical);
+  plan_launches({executor, call.arrays, call.options, engines, nullptr}, std::move(canonical.graph), *program);
 
-  if (program->schedule.needs_weights_in_memory()) program->weights.upload(executor);
-  const Index bytes = program->schedule.workspace_bytes;
-  const Block workspace = bytes > 0 ? executor.allocate(bytes) : Block{};
-  transform_filters(executor, program, workspace);
+  if (program->needs_weights_in_memory()) program->weights.upload(executor);
+  const Allocation workspace =
+      program->workspace_bytes > 0 ? executor.allocate(program->workspace_bytes) : Allocation{};
+  prime(executor, program, workspace);
   execute(executor, program, call.arrays, workspace);
 }
 

@@ -5,16 +5,18 @@
 
 #include <faltung/halo.hpp>
 
+#include "backends/modules/embedded.hpp"
 #include "core/call/messages.hpp"
 #include "core/call/overlap.hpp"
 #include "core/call/validation.hpp"
 #include "core/plan/execution.hpp"
+#include "core/plan/planner.hpp"
 
 namespace faltung::detail {
 namespace {
 
 /// A Program, or the reason why there is none.
-struct Variant {
+struct Attempt {
   std::shared_ptr<const Program> program;
   std::exception_ptr error;
 };
@@ -27,7 +29,6 @@ class PlanState {
   PlanState(const Executor& executor, const Call& call, Canonical canonical)
       : input_(layout_of(call.arrays.input)), output_(layout_of(call.arrays.output)), place_(executor.place()) {
     if (executor.stream) device_ = executor.stream->device();
-    check_sink(call.arrays, canonical.whole.problem);
     Weights weights;
     if (!canonical.empty()) {
       weights = Weights(executor, call, canonical);
@@ -35,55 +36,59 @@ class PlanState {
       weights.settle_types(canonical);
       weights.upload(executor);
     }
-    whole_ = canonical.whole;
+    whole_ = canonical.whole();
     halo_ = halo_of(canonical, weights.on_host().data);
+    if (!canonical.empty() && may_overlap(whole_, call.arrays)) distance_ = distance_between(call.arrays);
 
-    const auto prepare = [&](bool fused) {
-      const Request request{executor, call.arrays, call.options, fused, true};
-      const auto program =
-          std::make_shared<const Program>(Program{make_schedule(request, canonical, weights), weights});
-      workspace_bytes_ = std::max(workspace_bytes_, program->schedule.workspace_bytes);
+    const auto prepare = [&](bool has_functors, Reasons& reasons) {
+      const Engines engines = engines_for(executor, call.options.engine, has_functors);
+      const auto program = std::make_shared<Program>();
+      program->weights = weights;
+      canonical.whole().problem.has_functors = has_functors;
+      plan_launches({executor, call.arrays, call.options, engines, &reasons}, canonical.graph, *program);
+      workspace_bytes_ = std::max(workspace_bytes_, program->workspace_bytes);
+      if (has_functors == whole_.problem.has_functors) reasons.engine = engines.describe(executor);
       return program;
     };
-    const bool fused = call.arrays.fusion != nullptr;
-    Variant& asked = fused ? with_functors_ : with_arrays_;
-    Variant& other = fused ? with_arrays_ : with_functors_;
-    asked.program = prepare(fused);
-    description_ = detail::describe(asked.program->schedule, executor, call.arrays.fusion);
-    try {
-      // Without functors, the portable engine runs the same Steps.
-      other.program = fused ? asked.program : prepare(true);
-    } catch (const Error&) {
-      other.error = std::current_exception();
+    Reasons reasons;
+    const auto program = prepare(whole_.problem.has_functors, reasons);
+    if (executor.on_gpu()) reasons.fallbacks.add("compiled at run time", embedded_fallback(*device_));
+    description_ = detail::describe(*program, reasons);
+    // Without functors, the portable engine runs the same launches.
+    with_arrays_ = with_functors_.program = program;
+    if (!whole_.problem.has_functors && portable_engine() != nullptr) {
+      try {
+        with_functors_.program = prepare(true, reasons);
+      } catch (const Error&) {
+        with_functors_.error = std::current_exception();
+      }
     }
 
     if (workspace_bytes_ > 0) workspace_ = executor.allocate(workspace_bytes_);
-    transform_filters(executor, asked.program, workspace_);
+    prime(executor, program, workspace_);
     executor.synchronize();
   }
 
   void run(const Executor& executor, const Arrays& arrays, const TensorView* workspace) const {
-    const Variant& variant = arrays.fusion != nullptr ? with_functors_ : with_arrays_;
-    if (variant.error) std::rethrow_exception(variant.error);
-    const Schedule& schedule = variant.program->schedule;
+    if (arrays.fusion != nullptr && with_functors_.error) std::rethrow_exception(with_functors_.error);
+    const auto& program = arrays.fusion != nullptr ? with_functors_.program : with_arrays_;
     if (arrays.fusion == nullptr && whole_.problem.sum_type == ElementType::other) {
       fail(ErrorCode::unsupported,
            "plan: it sums in an unusual type, which a Plan<> does not know; keep the type that ",
            "plan_correlate or plan_convolve returned");
     }
-    check_executor(executor, schedule);
+    check_executor(executor, *program);
     require_like(input_, arrays.input, "input");
     require_like(output_, arrays.output, "output");
     check_memory(executor, arrays);
     check_sink(arrays, whole_.problem);
-    if (schedule.steps.empty()) return;
-    check_overlap(arrays, schedule);
+    if (program->launches.empty()) return;
+    check_overlap(arrays, *program);
 
-    if (schedule.workspace_bytes == 0) return execute(executor, variant.program, arrays, {});
-    if (workspace != nullptr)
-      return execute(executor, variant.program, arrays, borrow(executor, arrays, schedule, *workspace));
+    if (program->workspace_bytes == 0) return execute(executor, program, arrays, {});
+    if (workspace != nullptr) return execute(executor, program, arrays, borrow(executor, arrays, *program, *workspace));
     const std::scoped_lock lock(workspace_mutex_);
-    execute(executor, variant.program, arrays, workspace_);
+    execute(executor, program, arrays, workspace_);
     if (!executor.stream) executor.synchronize();  // such a space has no events to order the next execution by
   }
 
@@ -92,27 +97,24 @@ class PlanState {
   const std::string& describe() const { return description_; }
 
  private:
-  void check_executor(const Executor& executor, const Schedule& schedule) const {
+  void check_executor(const Executor& executor, const Program& program) const {
     const bool same = device_ ? executor.stream && executor.stream->device() == *device_ : executor.place() == place_;
     if (!same) reject("plan: it was made for ", place_, ", but is run on ", executor.place());
-    if (schedule.engine == Engine::portable && executor.space == nullptr) {
+    if (program.needs_kokkos && executor.space == nullptr) {
       fail(ErrorCode::unsupported, "plan: its engine is portable, which needs a Kokkos execution space, not a stream");
     }
   }
 
-  void check_overlap(const Arrays& arrays, const Schedule& schedule) const {
-    if (schedule.serves_overlap &&
-        (!schedule.overlap_distance || *schedule.overlap_distance == distance_between(arrays))) {
-      return;
-    }
+  void check_overlap(const Arrays& arrays, const Program& program) const {
+    if (program.serves_any_overlap || distance_ == distance_between(arrays)) return;
     if (may_overlap(whole_, arrays)) {
       reject("plan: input and output overlap, but it was made for arrays that ",
-             schedule.serves_overlap ? "overlap in another way" : "do not");
+             distance_ ? "overlap in another way" : "do not");
     }
   }
 
-  Block borrow(const Executor& executor, const Arrays& arrays, const Schedule& schedule,
-               const TensorView& workspace) const {
+  Allocation borrow(const Executor& executor, const Arrays& arrays, const Program& program,
+                    const TensorView& workspace) const {
     require_reachable(executor, workspace, "workspace");
     Index count = 1;
     for (const Index extent : workspace.extents) count *= extent;
@@ -123,7 +125,7 @@ class PlanState {
     if (!workspace.writable || bounds.lowest != 0 || bounds.highest != count - 1) {
       reject("workspace: it must be writable and contiguous, with positive strides");
     }
-    const int alignment = schedule.alignment(whole_.problem.sum_type);
+    const int alignment = program.alignment(whole_.problem.sum_type);
     if (reinterpret_cast<std::uintptr_t>(workspace.data) % alignment != 0) {
       reject("workspace: it is not aligned to ", alignment, " bytes");
     }
@@ -137,13 +139,14 @@ class PlanState {
   TensorView output_;
   std::optional<Device> device_;
   std::string place_;
-  Step whole_;
+  Node whole_;
+  std::optional<Index> distance_;  ///< from the input to the output that it was made for, if they overlap
   Halo halo_;
-  Variant with_arrays_;
-  Variant with_functors_;
+  std::shared_ptr<const Program> with_arrays_;
+  Attempt with_functors_;
   std::string description_;
   Index workspace_bytes_ = 0;
-  Block workspace_;
+  Allocation workspace_;
   mutable std::mutex workspace_mutex_;
 };
 

@@ -3,282 +3,220 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <utility>
 
 #include <faltung/detail/model/chains.hpp>
 
-#include "backends/modules/embedded.hpp"
 #include "core/call/messages.hpp"
 #include "core/call/overlap.hpp"
-#include "core/kokkos/portable/engine.hpp"
-#include "core/plan/lower/fft.hpp"
-#include "core/plan/lower/functors.hpp"
-#include "core/plan/lower/parts.hpp"
-#include "core/plan/lower/passes.hpp"
-#include "kernels/fft/engine.hpp"
-#include "kernels/gpu/device/spec.hpp"
-#include "kernels/gpu/engine.hpp"
-#include "kernels/host/engine.hpp"
-#include "kernels/host/instruction_set.hpp"
 
 namespace faltung::detail {
 namespace {
 
-void check_choices(const Options& options) {
-  if (options.engine < Engine::automatic || options.engine > Engine::portable) reject("engine: the value is no Engine");
-  if (options.method < Method::automatic || options.method > Method::fft) reject("method: the value is no Method");
-  if (options.specialize < Specialize::automatic || options.specialize > Specialize::never) {
-    reject("specialize: the value is no Specialize");
-  }
+/// To search for the best tile of each of more large kernels would take longer than anyone waits for a plan.
+constexpr std::size_t most_searches = 256;
+
+Compilation compilation_for(const Request& request) {
+  if (request.options.specialize == Specialize::never) return Compilation::never;
+  if (request.options.specialize == Specialize::always) return Compilation::always;
+  return request.reasons != nullptr ? Compilation::if_available : Compilation::once_it_pays;
 }
 
-std::pair<Engine, const char*> choose_engine(const Request& request) {
-  const Executor& executor = request.executor;
-  if (request.options.engine == Engine::portable) {
-    if (executor.space == nullptr) {
-      fail(ErrorCode::unsupported, "engine: portable needs a Kokkos execution space, but the call is on a stream");
-    }
-    return {Engine::portable, "it was asked for"};
-  }
-  const char* obstacle = request.fused      ? "functors and unusual element types are compiled in the caller's file"
-                         : !executor.stream ? "the space is neither the host nor this build's GPU"
-                                            : nullptr;
-  if (obstacle == nullptr) return {Engine::native, executor.on_host() ? "it runs on the host" : "it runs on the GPU"};
-  if (request.options.engine == Engine::native) {
-    fail(ErrorCode::unsupported, "engine: native cannot serve this call, since ", obstacle);
-  }
-  return {Engine::portable, obstacle};
+/// Three times the input.
+Index ample_workspace(const Node& node) {
+  double bytes = 3 * static_cast<double>(node.input.element_bytes);
+  for (int a = 0; a < node.problem.rank; ++a) bytes *= static_cast<double>(node.problem.axes[a].input_extent);
+  return static_cast<Index>(lesser(bytes, 0x1p62));
 }
 
-gpu::Compilation compilation_for(const Request& request) {
-  if (request.options.specialize == Specialize::never) return gpu::Compilation::never;
-  if (request.options.specialize == Specialize::always) return gpu::Compilation::always;
-  return request.for_plan ? gpu::Compilation::if_available : gpu::Compilation::once_it_pays;
-}
-
-/// A launch whose gate is closed takes a few percent of the time that FFT needs for this many outputs.
-constexpr Index outputs_a_gated_launch = 1'800'000;
-
-constexpr Index most_searches = 256;
-
-class Scheduler {
- public:
-  Scheduler(const Request& request, const Canonical& canonical, const Weights& weights, Schedule& schedule)
-      : request_(request),
-        sizes_(canonical.sizes),
-        weights_(weights),
-        schedule_(schedule),
-        limit_(request.workspace_limit()) {}
-
-  /// The Steps of the direct method.
-  void lay_out(Step whole) {
-    if (!request_.fused) whole.merge_batches();
-    if (whole.problem.form == Form::separable && !request_.fused && prefers_passes(whole)) {
-      auto passes = in_passes(whole, sizes_);
-      if (passes && passes->workspace_bytes <= limit_) return adopt(std::move(*passes), "the passes of the factors");
-    }
-    if (needs_arrays(whole.problem) &&
-        stage_on_arrays(request_, whole, sizes_, default_workspace(request_, whole.problem, sizes_), schedule_)) {
-      return;
-    }
-    if (may_overlap(whole, request_.arrays)) return stage_overlap(whole);
-    schedule_.steps.push_back(std::move(whole));
-  }
-
-  /// Cuts the long chains of the direct Steps, and chooses their kernels.
-  void finish() const {
-    const auto is_long = [&](const Step& step) {
-      return !step.fourier && (!request_.fused || step.on_arrays) && cuts_chains(step.problem);
-    };
-    if (std::any_of(schedule_.steps.begin(), schedule_.steps.end(), is_long)) {
-      const Index offset = round_up(schedule_.workspace_bytes, workspace_alignment);
-      for (Step& step : std::exchange(schedule_.steps, {})) {
-        const bool has_room = std::ssize(schedule_.steps) < most_steps;
-        append(has_room && is_long(step) ? in_parts(step, sizes_, offset, limit_) : std::nullopt, step);
-      }
-    }
-    for (Step& step : schedule_.steps) {
-      if (!step.fourier && !step.launcher) prepare(step);
-    }
-    if (!schedule_.fouriers.empty() && request_.options.method == Method::automatic) add_gates();
-  }
-
- private:
-  /// Follows each Step of FFT with the direct launches that it may give way to, if they are few and need no workspace.
-  void add_gates() const {
-    const Index offset = round_up(schedule_.workspace_bytes, workspace_alignment);
-    for (Step& step : std::exchange(schedule_.steps, {})) {
-      const bool may = step.fourier && step.problem.beta.is(0) && offset + fft::gate_bytes <= limit_ &&
-                       step.fourier->convolver->may_give_way(step.problem);
-      std::vector<Step> direct = may ? tiled_launches(step) : std::vector<Step>();
-      direct.insert(direct.begin(), std::move(step));
-      if (direct.size() > 1) {
-        for (Step& each : direct) each.gate_offset = offset;
-        if (schedule_.workspace_bytes == 0) schedule_.workspace_use = "the gate between fft and direct sums";
-        schedule_.workspace_bytes = offset + fft::gate_bytes;
-      }
-      schedule_.steps.insert(schedule_.steps.end(), direct.begin(), direct.end());
-    }
-  }
-
-  std::vector<Step> tiled_launches(Step step) const {
-    step.fourier = nullptr;
-    step.problem.is_gated = true;
-    std::vector<Step> steps =
-        cuts_chains(step.problem) ? in_parts(step, sizes_, 0, 0).value_or(Stages()).steps : std::vector{step};
-    if (std::ssize(steps) > step.problem.output_count() / outputs_a_gated_launch ||
-        schedule_.engine == Engine::portable)
-      return {};
-    for (Step& part : steps) {
-      prepare(part);
-      if (part.launcher->is_general()) return {};
-    }
-    return steps;
-  }
-
-  void append(const std::optional<Stages>& parts, const Step& step) const {
-    if (!parts) return schedule_.steps.push_back(step);
-    schedule_.steps.insert(schedule_.steps.end(), parts->steps.begin(), parts->steps.end());
-    if (schedule_.workspace_bytes == 0 && parts->workspace_bytes > 0)
-      schedule_.workspace_use = "the total of the parts";
-    schedule_.workspace_bytes = greater(schedule_.workspace_bytes, parts->workspace_bytes);
-  }
-
-  /// The parts of a long filter cannot fuse functors. A plan that was made with arrays keeps no room for any.
-  bool needs_arrays(const Problem& problem) const {
-    return request_.arrays.fusion != nullptr && problem.form == Form::dense && !problem.renormalize &&
-           cuts_chains(problem);
-  }
-
-  void prepare(Step& step) const {
-    if (schedule_.engine == Engine::portable) return;
-    if (request_.executor.on_host()) {
-      static_cast<void>(host::instruction_set());  // a wrong FALTUNG_HOST_ISA is an error before anything runs
-      return;
-    }
-    const auto* on_host = static_cast<const std::byte*>(weights_.on_host().data);
-    const auto base = step.problem.staged_input ? 0 : reinterpret_cast<std::uintptr_t>(request_.arrays.input.data);
-    const gpu::Hints hints{on_host == nullptr ? nullptr : on_host + step.weight_offset,
-                           static_cast<int>((base + step.input_offset) % gpu::sector_bytes)};
-    // The search for the best tile of each of hundreds of parts would take longer than anyone waits for a plan.
-    const bool is_one_of_many = std::ssize(schedule_.steps) > most_searches && step.problem.weight_count() > 256 &&
-                                request_.options.specialize == Specialize::automatic;
-    const auto compilation = is_one_of_many ? gpu::Compilation::once_it_pays : compilation_for(request_);
-    step.launcher = gpu::choose(*request_.executor.stream, step.problem, hints, compilation,
-                                request_.for_plan ? &schedule_.fallbacks : nullptr);
-  }
-
-  bool prefers_passes(Step& whole) const {
-    if (whole.problem.sum_type == ElementType::int1024) return false;  // the workspace would dwarf the arrays
-    if (cuts_chains(whole.problem)) return true;
-    if (schedule_.engine == Engine::portable)
-      return portable::prefers_passes(whole.problem, request_.executor.on_host());
-    if (request_.executor.on_host()) return host::prefers_passes(whole.problem);
-    if (whole.problem.weight_count() > gpu::most_fused_taps) return true;
-    prepare(whole);
-    return whole.launcher->is_general();
-  }
-
-  void stage_overlap(const Step& whole) {
-    Stages stages = through_temporary(whole, sizes_);
-    if (stages.workspace_bytes <= limit_) return adopt(std::move(stages), "the sums, since input and output overlap");
-    schedule_.overlap_distance = distance_between(request_.arrays);
-    auto slabs = in_slabs(whole, sizes_, *schedule_.overlap_distance, limit_);
-    if (!slabs) {
-      fail(ErrorCode::out_of_memory, "workspace_limit: input and output overlap, which takes ", stages.workspace_bytes,
-           " bytes of workspace, and no tiling fits in the limit of ", limit_);
-    }
-    adopt(std::move(*slabs), "slabs of sums, since input and output overlap");
-  }
-
-  void adopt(Stages stages, const char* workspace_use) {
-    for (Step& step : stages.steps) {
-      if (!request_.fused) step.merge_batches();
-      step.launcher = nullptr;
-    }
-    static_cast<Stages&>(schedule_) = std::move(stages);
-    schedule_.workspace_use = workspace_use;
-    schedule_.serves_overlap = true;
-  }
-
-  const Request& request_;
-  const Sizes& sizes_;
-  const Weights& weights_;
-  Schedule& schedule_;
-  Index limit_;
-};
-
-std::string describe_kernel(const Schedule& schedule, const Executor& executor, const Fusion* fusion) {
-  if (schedule.steps.empty()) return "kernel: none\ntile: none, since there are no outputs\n";
-  if (!schedule.fouriers.empty()) return schedule.fouriers.front()->convolver->describe();
-  const Step& step = *std::find_if(schedule.steps.begin(), schedule.steps.end(),
-                                   [](const Step& each) { return each.problem.form != Form::copy; });
-  std::string lines;
-  if (schedule.engine == Engine::portable) {
-    lines =
-        fusion != nullptr && !step.on_arrays ? fusion->describe(step.problem) : executor.space->describe(step.problem);
-  } else {
-    lines = step.launcher ? step.launcher->describe() : host::describe(step.problem);
-  }
-  return lines.ends_with('\n') ? lines : lines + '\n';
+bool takes_transforms(const Request& request, const Problem& problem) {
+  const Method method = request.options.method;
+  // A plan that was made with arrays keeps no workspace for functors that it may never see.
+  if (method == Method::direct || (problem.has_functors && request.arrays.fusion == nullptr)) return false;
+  const char* const obstacle = obstacle_to_fft(request, problem);
+  if (obstacle != nullptr && method == Method::fft) fail(ErrorCode::unsupported, "method: fft ", obstacle);
+  return obstacle == nullptr && (method == Method::fft || transforms_are_faster(request, problem));
 }
 
 }  // namespace
 
-Index Request::workspace_limit() const {
-  return static_cast<Index>(std::min<std::size_t>(options.workspace_limit, std::numeric_limits<Index>::max()));
-}
-
-bool Schedule::needs_weights_in_memory() const {
-  return std::any_of(steps.begin(), steps.end(),
-                     [](const Step& step) { return !step.launcher || step.launcher->needs_weights_in_memory(); });
-}
-
-int Schedule::alignment(ElementType type) const {
-  if (type == ElementType::other) return 16;
-  int bytes = size_of(type);
-  for (const Step& step : steps) {
-    if (step.problem.staged_output) bytes = greater(bytes, size_of(step.problem.output_type));
+void plan_launches(const Request& request, Graph graph, Program& program) {
+  program.needs_kokkos = request.engines.why_portable != nullptr;
+  std::erase_if(graph.nodes, [](const Node& node) { return node.problem.output_count() == 0; });
+  if (graph.nodes.empty()) return;
+  if (takes_transforms(request, graph.nodes.front().problem)) {
+    const auto refusal = Planner(request, graph, program).plan_transforms();
+    if (!refusal) return;
+    if (request.options.method == Method::fft) throw Error(refusal->code, refusal->reason);
+    program.launches.clear();
+    program.primers.clear();
+    program.workspace_bytes = 0;
+    if (request.reasons != nullptr) {
+      request.reasons->cuts.clear();
+      request.reasons->fallbacks.add("not by FFT", refusal->reason);
+    }
   }
-  return holds_integers(type) ? 8 : bytes;
+  Planner(request, std::move(graph), program).plan_direct();
 }
 
-Schedule make_schedule(const Request& request, const Canonical& canonical, const Weights& weights) {
-  check_choices(request.options);
-  Schedule schedule;
-  std::tie(schedule.engine, schedule.why) = choose_engine(request);
-  if (canonical.empty()) return schedule;
-  Scheduler scheduler(request, canonical, weights, schedule);
-  if (!schedule_fft(request, canonical, compilation_for(request), schedule)) scheduler.lay_out(canonical.whole);
-  scheduler.finish();
-  return schedule;
+Planner::Planner(const Request& request, Graph graph, Program& program)
+    : request_(request),
+      site_(site_of(request.executor, request.arrays.fusion)),
+      limit_(
+          static_cast<Index>(lesser<std::size_t>(request.options.workspace_limit, std::numeric_limits<Index>::max()))),
+      wanted_(lesser(limit_, ample_workspace(graph.nodes.front()))),
+      compilation_(compilation_for(request)),
+      graph_(std::move(graph)),
+      program_(program) {
+  for (Node& node : graph_.nodes) node.merge_batches();
 }
 
-std::string describe(const Schedule& schedule, const Executor& executor, const Fusion* fusion) {
-  const bool native = schedule.engine == Engine::native;
-  gpu::Fallbacks fallbacks = schedule.fallbacks;
-  if (executor.on_gpu()) fallbacks.add("compiled at run time", embedded_fallback(executor.stream->device()));
-  return join({"engine: ",
-               native ? "native" : "portable",
-               "\n",  //
-               "why: ",
-               schedule.why,
-               "\n",  //
-               "device: ",
-               native ? executor.place() : executor.space->name(),
-               "\n",                                                              //
-               schedule.fouriers.empty() ? "method: direct\n" : "method: fft\n",  //
-               describe_kernel(schedule, executor, fusion),                       //
-               fallbacks.lines(),
-               "launches: ",
-               schedule.steps.size(),
-               "\n",  //
-               "workspace: ",
-               schedule.workspace_bytes,
-               " bytes",  //
-               schedule.workspace_bytes > 0 ? " for " : "",
-               schedule.workspace_use,
-               "\n"});
+void Planner::plan_direct() {
+  const Problem& problem = graph_.nodes.front().problem;
+  // The parts of a long filter cannot fuse functors. A plan that was made with arrays keeps no room for any.
+  if (request_.arrays.fusion != nullptr && problem.form == Form::dense && !problem.renormalize &&
+      cuts_chains(problem)) {
+    detach_sums();
+  }
+  separate_factors(*request_.engines.on_arrays);
+  resolve_overlap();
+  for (const Node& node : graph_.nodes) add_direct(node);
+  prepare_direct();
+}
+
+template <class Rewrite>
+bool Planner::rewrite(const Rewrite& lowered) {
+  const Index offset = free_workspace();
+  Graph result{{}, graph_.workspace_bytes};
+  auto kept = graph_.nodes.begin();
+  for (auto node = kept; node != graph_.nodes.end(); ++node) {
+    std::optional<Graph> replacement = lowered(*node, limit_ - offset);
+    if (!replacement) continue;
+    result.nodes.insert(result.nodes.end(), std::exchange(kept, node + 1), node);
+    splice(std::move(*replacement), offset, result);
+  }
+  if (result.nodes.empty()) return false;
+  result.nodes.insert(result.nodes.end(), kept, graph_.nodes.end());
+  graph_ = std::move(result);
+  return true;
+}
+
+/// The temporaries of all replacements share the workspace from `offset` on, since those run one after the other.
+void Planner::splice(Graph replacement, Index offset, Graph& into) {
+  for (Node& node : replacement.nodes) {
+    for (Location* location : {&node.input, &node.output}) {
+      if (location->array == Array::scratch)
+        *location = {Array::workspace, offset + location->offset, location->element_bytes};
+    }
+    into.nodes.push_back(node);
+  }
+  if (replacement.workspace_bytes > 0)
+    into.workspace_bytes = greater(into.workspace_bytes, offset + replacement.workspace_bytes);
+}
+
+void Planner::explain(std::string_view cut, std::string_view reason) const {
+  if (request_.reasons == nullptr) return;
+  const std::string line = join({"cut: ", cut, ", since ", reason, "\n"});
+  if (request_.reasons->cuts.find(line) == std::string::npos) request_.reasons->cuts += line;
+}
+
+bool Planner::separate_factors(const ComputeEngine& engine) {
+  return rewrite([&](const Node& node, Index limit) -> std::optional<Graph> {
+    if (node.problem.form != Form::separable || node.problem.has_functors) return std::nullopt;
+    Offer offer = ask(engine, node, true);
+    if (offer.kernel) {
+      accepted_ = {node, std::move(offer.kernel)};
+      return std::nullopt;
+    }
+    auto passes = in_passes(node, limit);
+    if (passes) explain("a pass for each factor", offer.reason);
+    return passes;
+  });
+}
+
+/// Has the sums see only arrays that do not overlap, so that any engine can do them. Copies run the functors.
+bool Planner::detach_sums() {
+  const bool has_functors = graph_.nodes.front().problem.has_functors;
+  const bool fits = rewrite([&](const Node& node, Index limit) { return detached(node, limit); });
+  if (fits)
+    explain("copies through workspace", has_functors ? "the sums cannot fuse functors" : "input and output overlap");
+  return fits;
+}
+
+/// Tries to leave the sums a third of the wanted bytes, then a third of the limit, and then nothing.
+std::optional<Graph> Planner::detached(const Node& node, Index limit) const {
+  const Arrays& arrays = request_.arrays;
+  // A plan that was made with one functor may be run with the other.
+  const bool either = node.problem.has_functors && request_.reasons != nullptr;
+  const bool input = either || arrays.has_source();
+  const Copied sides{input, either || !input || arrays.has_sink() || node.problem.output_type == ElementType::other};
+  const bool overlaps = may_overlap(node, arrays);
+  for (const Index bytes : {wanted_ / 3 * 2, limit / 3 * 2, limit}) {
+    std::optional<Graph> graph = overlaps ? with_copies(node, sides) : in_blocks(node, sides, bytes);
+    if (graph && graph->workspace_bytes > bytes) {
+      graph = sides.input || bytes < limit / 3 * 2 ? std::nullopt : in_slabs(node, distance_between(arrays), bytes);
+    }
+    if (!graph) continue;
+    for (Node& each : graph->nodes) each.problem.has_functors &= each.problem.form == Form::copy;
+    return graph;
+  }
+  return std::nullopt;
+}
+
+void Planner::resolve_overlap() {
+  rewrite([&](const Node& node, Index limit) -> std::optional<Graph> {
+    if (!may_overlap(node, request_.arrays)) return std::nullopt;
+    std::optional<Graph> graph = with_copies(node, {.input = false, .output = true});
+    const Index bytes = graph->workspace_bytes;
+    if (bytes > limit) graph = in_slabs(node, distance_between(request_.arrays), limit);
+    if (!graph) {
+      fail(ErrorCode::out_of_memory, "workspace_limit: input and output overlap, which takes ", bytes,
+           " bytes of workspace, and no tiling fits in the limit of ", limit_);
+    }
+    for (Node& each : graph->nodes) each.merge_batches();
+    explain(bytes > limit ? "slabs of sums in workspace" : "the sums go to workspace", "input and output overlap");
+    return graph;
+  });
+}
+
+Offer Planner::ask(const ComputeEngine& engine, const Node& node, bool may_decline) {
+  if (accepted_ && accepted_->node == node) return {accepted_->kernel};
+  const auto* const weights = static_cast<const std::byte*>(program_.weights.values());
+  const auto input =
+      node.input.array == Array::input ? reinterpret_cast<std::uintptr_t>(request_.arrays.input.data) : 0;
+  const auto left = [&](Index bytes) { return greater<Index>(bytes - free_workspace(), 0); };
+  const bool is_one_of_many = program_.launches.size() > most_searches && node.problem.weight_count() > 256;
+  return engine.prepare(
+      node.problem,
+      {.site = site_,
+       .host_weights = weights == nullptr ? nullptr : weights + node.weights.offset,
+       .input_address = input + node.input.offset,
+       .wanted_bytes = left(wanted_),
+       .most_bytes = left(limit_),
+       .compilation =
+           is_one_of_many && compilation_ == Compilation::if_available ? Compilation::once_it_pays : compilation_,
+       .may_decline = may_decline,
+       .fallbacks = request_.reasons == nullptr ? nullptr : &request_.reasons->fallbacks});
+}
+
+/// Appends its launches, which get their kernels once it is known how many there are.
+void Planner::add_direct(const Node& node) {
+  const bool is_long = !node.problem.has_functors && cuts_chains(node.problem);
+  auto parts = is_long && std::ssize(program_.launches) < most_launches ? in_parts(node, limit_ - free_workspace())
+                                                                        : std::nullopt;
+  if (!parts) return program_.launches.push_back({node});
+  explain("a launch for each part of the filter", "one chain of its taps would round too much");
+  Graph placed;
+  splice(std::move(*parts), free_workspace(), placed);
+  for (const Node& part : placed.nodes) program_.launches.push_back({part});
+  program_.workspace_bytes = greater(program_.workspace_bytes, placed.workspace_bytes);
+}
+
+void Planner::prepare_direct() {
+  for (Launch& launch : program_.launches) {
+    if (!launch.kernel) launch.kernel = ask(request_.engines.direct(launch.node.problem), launch.node, false).kernel;
+  }
+  program_.workspace_bytes = greater(program_.workspace_bytes, graph_.workspace_bytes);
+  program_.serves_any_overlap = graph_.reads_before_it_writes();
 }
 
 }  // namespace faltung::detail

@@ -1,62 +1,68 @@
-// The choice of engine, and of the kernels that do a call.
+// Rewrites a Graph until a kernel takes each of its nodes.
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "core/call/canonical.hpp"
-#include "core/call/weights.hpp"
-#include "core/plan/lower/staging.hpp"
-#include "kernels/gpu/fallbacks.hpp"
+#include "core/plan/engines.hpp"
+#include "core/plan/lower/rewrites.hpp"
+#include "core/plan/program.hpp"
 
 namespace faltung::detail {
 
-/// What a Schedule is made for, besides the Canonical form.
+/// What a Graph is planned for. The arrays are those of the call; a plan may be run with others like them.
 struct Request {
   const Executor& executor;
   const Arrays& arrays;
   const Options& options;
-  bool fused;  ///< it will run with a Fusion
-  bool for_plan;
-
-  Index workspace_limit() const;
+  Engines engines;
+  Reasons* reasons;  ///< of a plan; null for a one-shot call
 };
 
-namespace fft {
-class Convolver;
-}
+/// Gives `program`, which has its weights, its launches. Throws if the method that was asked for cannot serve, or if
+/// nothing fits in the workspace limit.
+FALTUNG_API void plan_launches(const Request& request, Graph graph, Program& program);
 
-/// What the Steps that are done by FFT with one filter or bank share.
-struct Fourier {
-  std::shared_ptr<const fft::Convolver> convolver;
-  Step whole;  ///< with every filter of a bank
-  Block spectra;
-  Index filter_bytes = 1;      ///< of the packed weights of one filter of a bank
-  Index workspace_offset = 0;  ///< of the convolver's own
+/// One attempt at that. planner.cpp has the steps for direct sums, and transforms.cpp those for FFT.
+class Planner {
+ public:
+  Planner(const Request& request, Graph graph, Program& program);
+
+  void plan_direct();
+
+  /// Gives the reason if FFT cannot serve, and then the Program must be cleared.
+  std::optional<Offer> plan_transforms();
+
+ private:
+  /// Replaces each node by the Graph that `lowered(node, limit)` gives, if it gives one. Returns whether any did.
+  template <class Rewrite>
+  bool rewrite(const Rewrite& lowered);
+  static void splice(Graph replacement, Index offset, Graph& into);
+  Index free_workspace() const { return round_up(graph_.workspace_bytes, workspace_alignment); }
+  void explain(std::string_view cut, std::string_view reason) const;
+
+  bool separate_factors(const ComputeEngine& engine);
+  bool detach_sums();
+  std::optional<Graph> detached(const Node& node, Index limit) const;
+  void resolve_overlap();
+
+  Offer ask(const ComputeEngine& engine, const Node& node, bool may_decline);
+  void add_direct(const Node& node);
+  void prepare_direct();
+  void add_transform(const Node& node, const Launch& primer);
+  std::vector<Launch> gated_launches(Node node, Index gate);
+
+  const Request& request_;
+  Site site_;
+  Index limit_;
+  Index wanted_;  ///< the workspace to keep to where more would gain little
+  Compilation compilation_;
+  Graph graph_;
+  Program& program_;
+  std::optional<Launch> accepted_;  ///< what an engine took when it might have declined, so that it is asked once
 };
 
-/// The Steps of a call, with their kernels chosen and loaded. It has none if the call has no outputs.
-struct Schedule : Stages {
-  Engine engine = Engine::native;
-  const char* why = "";
-  const char* workspace_use = "";
-  std::vector<std::shared_ptr<const Fourier>> fouriers;  ///< those of the Steps, each once
-  gpu::Fallbacks fallbacks;
+/// Why FFT cannot take a node of a call; null if nothing stands in the way.
+const char* obstacle_to_fft(const Request& request, const Problem& problem);
 
-  /// The overlap that it serves: none, any, or that of arrays this many bytes apart.
-  bool serves_overlap = false;
-  std::optional<Index> overlap_distance;
-
-  bool needs_weights_in_memory() const;
-
-  /// What the address of the workspace must be a multiple of, for sums of `type`.
-  int alignment(ElementType type) const;
-};
-
-/// Throws if the engine that was asked for cannot serve, or if nothing fits in the workspace limit.
-Schedule make_schedule(const Request& request, const Canonical& canonical, const Weights& weights);
-
-/// The lines of Plan::describe.
-std::string describe(const Schedule& schedule, const Executor& executor, const Fusion* fusion);
+/// Whether FFT is expected to beat direct sums.
+bool transforms_are_faster(const Request& request, const Problem& problem);
 
 }  // namespace faltung::detail

@@ -10,7 +10,7 @@ if(FALTUNG_FFTW)
     message(FATAL_ERROR "FALTUNG_FFTW needs FFTW 3 in float and double. Install libfftw3-dev, add its prefix to "
                         "CMAKE_PREFIX_PATH, or pass -DFALTUNG_FFTW=OFF.")
   endif()
-  target_sources(faltung_fft_kernels PRIVATE host/convolver.cpp host/fftw.cpp host/guard.cpp host/transform.cpp)
+  target_sources(faltung_fft_kernels PRIVATE host/kernel.cpp host/fftw.cpp host/guard.cpp host/transform.cpp)
   set_property(SOURCE host/guard.cpp host/transform.cpp PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
   set_property(SOURCE host/fftw.cpp PROPERTY INCLUDE_DIRECTORIES ${FALTUNG_FFTW_INCLUDE_DIR})
   target_link_libraries(faltung_fft_kernels PRIVATE ${FALTUNG_FFTW_DOUBLE} ${FALTUNG_FFTW_FLOAT})

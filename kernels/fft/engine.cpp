@@ -1,10 +1,11 @@
 #include "kernels/fft/engine.hpp"
 
-#include <limits>
-
-#include "kernels/fft/convolvers.hpp"
 #include "kernels/fft/gpu/vendor.hpp"
-#include "kernels/host/instruction_set.hpp"
+#include "kernels/fft/ways.hpp"
+#include "kernels/gpu/compile/compilation.hpp"
+#include "kernels/gpu/engine.hpp"
+#include "kernels/host/engine.hpp"
+#include "kernels/host/sums.hpp"
 
 namespace faltung::detail::fft {
 namespace {
@@ -12,31 +13,78 @@ namespace {
 /// No hardware that was measured gains from FFT up to here, so these filters keep the reproducible bits everywhere.
 constexpr Index always_direct = 100;
 
-double direct_cost(Device device, const Problem& problem) {
-  return tap_cost(device, problem) * static_cast<double>(problem.weight_count()) *
-         static_cast<double>(problem.output_count());
+/// The compiler, the vendor's library and the allocator throw. Short of a fault on the device, that only rules one way
+/// out.
+template <class Prepare>
+Offer unless_it_fails(const Prepare& prepare) {
+  try {
+    return prepare();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::device) throw;
+    return Offer::declined(error.what(), error.code());
+  }
 }
 
-std::shared_ptr<const Convolver> on_gpu(const StreamRef& stream, const Problem& problem, const Budget& budget,
-                                        gpu::Compilation compilation, gpu::Fallbacks& fallbacks) {
-  const double in_blocks = block_cost(stream.device(), problem, compilation);
-  const bool fits_block = in_blocks < std::numeric_limits<double>::infinity();
-  if (!fits_block || batch_cost(problem, budget) < in_blocks) {
-    try {
-      return batch_convolver(stream, problem, budget);
-    } catch (const Error& error) {
-      if (!fits_block || error.code() == ErrorCode::device) throw;
-      fallbacks.add("not by the vendor's FFT", error.what());
-    }
+Offer on_gpu(const Problem& problem, const Terms& terms, const Budget& budget, Compilation compilation) {
+  const StreamRef& stream = *terms.site.stream;
+  const double cost = block_cost(stream.device(), problem, compilation);
+  if (cost == unbounded_cost || batch_cost(problem, budget) < cost) {
+    Offer offer = unless_it_fails([&] { return in_batches(stream, problem, budget); });
+    if (offer.kernel || cost == unbounded_cost) return offer;
+    terms.note("not by the vendor's FFT", offer.reason);
   }
-  return block_convolver(stream.device(), problem, compilation);
+  Offer offer = unless_it_fails([&] { return in_blocks(stream, problem, compilation); });
+  const bool is_optional = compilation != Compilation::always && compilation != Compilation::never;
+  if (offer.kernel || !is_optional || !gpu::blames_the_compiler(offer.code)) return offer;
+  terms.note("not specialised", offer.reason);
+  return on_gpu(problem, terms, budget, Compilation::never);
 }
+
+class FftEngine final : public ComputeEngine {
+ public:
+  Offer prepare(const Problem& problem, const Terms& terms) const override {
+    const StreamRef& stream = *terms.site.stream;
+    const bool is_host = stream.device().is_host();
+    if (terms.may_decline && problem.form == Form::separable &&
+        (!is_host || host::prefers_passes(host::uncut(problem)))) {
+      return Offer::declined("outputs that no transform can give would cost the product of the factors");
+    }
+    const Budget budget{terms.wanted_bytes, terms.most_bytes, terms.site.threads.count};
+    if (is_host) return unless_it_fails([&] { return on_host(stream, problem, budget); });
+    const std::string_view obstacle = gpu::why_not_now(stream);
+    if (terms.compilation != Compilation::never) terms.note("not specialised", obstacle);
+    return on_gpu(problem, terms, budget, obstacle.empty() ? terms.compilation : Compilation::never);
+  }
+
+  double cost(const Problem& problem, Device device) const override {
+    if (problem.weight_count() <= always_direct || problem.renormalize) return unbounded_cost;
+    const Problem large = on_large_input(problem);
+    const auto outputs = static_cast<double>(large.output_count());
+    constexpr Budget unlimited{std::numeric_limits<Index>::max(), std::numeric_limits<Index>::max()};
+    if (device.is_host()) return host_cost(large, unlimited) / outputs;
+    // To look for the vendor's library loads it, which only a filter that no block wins on is worth.
+    const double direct = gpu::engine().cost(problem, device);
+    if (const double cost = block_cost(device, large, Compilation::always) / outputs; cost < direct) return cost;
+    const double cost = batch_cost(large, unlimited) / outputs;
+    return cost < direct && why_no_vendor_transforms().empty() ? cost : unbounded_cost;
+  }
+};
 
 }  // namespace
 
+const ComputeEngine& engine() {
+  static constexpr FftEngine instance;
+  return instance;
+}
+
+Offer SpectralKernel::offer(const StreamRef& stream, std::shared_ptr<SpectralKernel> kernel) {
+  kernel->spectra_ = Buffer<std::byte>(stream, kernel->spectra_bytes());
+  return {std::move(kernel)};
+}
+
 double tap_cost(Device device, const Problem& problem) {
-  const double in_float = device.is_host() ? 11.0 * 64 / host::instruction_set().vector_bytes : 1.0 / 27;
-  return in_float * size_of(problem.sum_type) / 4 * (holds_complex(problem.weight_type) ? 2 : 1);
+  const ComputeEngine& direct = device.is_host() ? host::engine() : gpu::engine();
+  return direct.cost(problem, device) / static_cast<double>(problem.weight_count());
 }
 
 Budget within_reason(const Problem& problem, const Budget& budget, double (*cost)(const Problem&, const Budget&)) {
@@ -44,36 +92,10 @@ Budget within_reason(const Problem& problem, const Budget& budget, double (*cost
   return budget.wanted >= budget.limit || cost(problem, budget) < 16 * cost(problem, all) ? budget : all;
 }
 
-void throw_no_room(Index bytes, Index limit) {
-  throw Error(ErrorCode::out_of_memory, "workspace_limit: the smallest tile of fft takes " + std::to_string(bytes) +
-                                            " bytes of workspace, but the limit leaves " + std::to_string(limit));
-}
-
-bool is_faster(Device device, const Problem& problem) {
-  if (problem.weight_count() <= always_direct || problem.renormalize) return false;
-  const Problem large = on_large_input(problem);
-  const double direct = direct_cost(device, large);
-  constexpr Budget unlimited{std::numeric_limits<Index>::max(), std::numeric_limits<Index>::max()};
-  if (device.is_host()) return host_cost(large, unlimited) < direct;
-  return block_cost(device, large, gpu::Compilation::always) < direct ||
-         (batch_cost(large, unlimited) < direct && why_no_vendor_transforms().empty());
-}
-
-std::shared_ptr<const Convolver> choose(const StreamRef& stream, const Problem& problem, const Budget& budget,
-                                        gpu::Compilation compilation, gpu::Fallbacks& fallbacks) {
-  if (stream.device().is_host()) return host_convolver(problem, budget);
-  if (const char* obstacle = gpu::why_not_now(stream); *obstacle != 0 && compilation != gpu::Compilation::never) {
-    fallbacks.add("not specialised", obstacle);
-    compilation = gpu::Compilation::never;
-  }
-  try {
-    return on_gpu(stream, problem, budget, compilation, fallbacks);
-  } catch (const Error& error) {
-    const bool optional = compilation != gpu::Compilation::always && compilation != gpu::Compilation::never;
-    if (!optional || !gpu::blames_the_compiler(error)) throw;
-    fallbacks.add("not specialised", error.what());
-    return on_gpu(stream, problem, budget, gpu::Compilation::never, fallbacks);
-  }
+Offer no_room(Index bytes, Index limit) {
+  return Offer::declined("workspace_limit: the smallest tile of fft takes " + std::to_string(bytes) +
+                             " bytes of workspace, but the limit leaves " + std::to_string(limit),
+                         ErrorCode::out_of_memory);
 }
 
 }  // namespace faltung::detail::fft

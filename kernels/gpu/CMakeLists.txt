@@ -1,6 +1,6 @@
 faltung_add_engine(faltung_gpu_kernels
-  engine.cpp fallbacks.cpp history.cpp
-  choose/design.cpp choose/estimate.cpp choose/fitting.cpp choose/mapping.cpp choose/outline.cpp choose/prebuilt.cpp
+  ../model/fallbacks.cpp engine.cpp history.cpp
+  choose/design.cpp choose/estimate.cpp choose/fitting.cpp choose/hints.cpp choose/mapping.cpp choose/outline.cpp choose/prebuilt.cpp
   choose/registers.cpp choose/search.cpp
   choose/tables/tuning.cpp
   choose/walks/piecewise.cpp choose/walks/tap_list.cpp choose/walks/unrolling.cpp

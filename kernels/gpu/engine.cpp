@@ -1,27 +1,33 @@
 // Chooses between the specialised, the prebuilt and the general kernels.
 #include "kernels/gpu/engine.hpp"
 
+#include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/compile/spills.hpp"
 #include "kernels/gpu/history.hpp"
-#include "kernels/gpu/launch/launchers.hpp"
+#include "kernels/gpu/launch/kernels.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
 
 constexpr double seconds_to_compile = 0.5;
 
+/// A separable filter whose factors have more taps than this is so far bound by arithmetic that a pass for each, at
+/// the rate of a dense kernel, beats one kernel for all.
+constexpr Index most_taps_in_one_kernel = 350;
+
 /// A rough time for one call, from the typical rates of a multiprocessor. A tile takes two instructions for a tap, and
 /// the general kernel twenty.
-double seconds_of(const Problem& problem, const Launcher& launcher, const DeviceProperties& device) {
+double seconds_of(const Problem& problem, bool is_general, const DeviceProperties& device) {
   double taps = problem.has_factors() ? static_cast<double>(problem.weight_count()) : 1;
   for (int a = 0; a < problem.rank && !problem.has_factors(); ++a) taps *= static_cast<double>(problem.axes[a].taps);
-  const double instructions = (30 + taps * (launcher.is_general() ? 20 : 2)) * size_of(problem.sum_type) / 4;
+  const double instructions = (30 + taps * (is_general ? 20 : 2)) * size_of(problem.sum_type) / 4;
   return instructions * static_cast<double>(problem.output_count()) / (2e11 * device.multiprocessors);
 }
 
-std::shared_ptr<const Launcher> without_compiling(Device device, const Problem& problem, const Hints& hints) {
+void load_prebuilt(Record& record, Device device, const Problem& problem, const Hints& hints) {
   const auto prebuilt = find_prebuilt(problem, hints, device.properties());
-  return prebuilt ? prebuilt_launcher(device, problem, *prebuilt) : general_launcher(device, problem, hints);
+  record.prebuilt = prebuilt ? prepare_prebuilt(device, problem, *prebuilt) : prepare_general(device, problem, hints);
+  record.is_general = !prebuilt;
 }
 
 /// Gives the Record a specialised kernel, or the reason why it has none.
@@ -35,39 +41,61 @@ void specialise(Record& record, Device device, const Problem& problem, const Hin
       design = design_masked(problem, hints, device.properties());
     }
     if (design) {
-      record.specialised = specialised_launcher(device, problem, *design);
+      record.specialised = prepare_specialised(device, problem, *design);
     } else {
       record.obstacle = "no tile of a specialised kernel takes this call";
     }
   } catch (const Error& error) {
-    if (required || !blames_the_compiler(error)) throw;
+    if (required || !blames_the_compiler(error.code())) throw;
     record.obstacle = error.what();
   }
 }
 
-}  // namespace
-
-std::shared_ptr<const Launcher> choose(const StreamRef& stream, const Problem& problem, const Hints& hints,
-                                       Compilation compilation, Fallbacks* fallbacks) {
+Offer choose(const Query& query, const Terms& terms) {
+  const auto& [context, problem, hints] = query;
+  const StreamRef& stream = *terms.site.stream;
   const Device device = stream.device();
-  const bool wanted = compilation != Compilation::never;
+  const bool wanted = terms.compilation != Compilation::never;
   const bool allowed = wanted && !environment_forbids_compiling();
-  const auto record = record_of(device, problem, hints);
+  const auto record = record_of(query);
   const std::scoped_lock lock(record->mutex);
   if (allowed) {
-    const bool required = compilation == Compilation::always;
-    const bool due = compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
+    const bool required = terms.compilation == Compilation::always;
+    const bool due = terms.compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
     if (!record->specialised && due && (required || record->obstacle.empty()) && !stream.capturing()) {
       specialise(*record, device, problem, hints, required);
     }
-    if (record->specialised) return record->specialised;
+    if (record->specialised) return {record->specialised};
   }
-  if (!record->prebuilt) record->prebuilt = without_compiling(device, problem, hints);
-  record->seconds += seconds_of(problem, *record->prebuilt, device.properties());
-  if (wanted && fallbacks != nullptr && problem.form != Form::copy) {
-    fallbacks->add("not specialised", allowed && !record->obstacle.empty() ? record->obstacle : why_not_now(stream));
+  if (!record->prebuilt) load_prebuilt(*record, device, problem, hints);
+  record->seconds += seconds_of(problem, record->is_general, device.properties());
+  if (wanted && terms.is_for_plan() && problem.form != Form::copy) {
+    terms.note("not specialised", allowed && !record->obstacle.empty() ? record->obstacle : why_not_now(stream));
   }
-  return record->prebuilt;
+  return record->is_general && terms.may_decline ? Offer::declined("no tile takes the filter")
+                                                 : Offer{record->prebuilt};
+}
+
+class GpuEngine final : public ComputeEngine {
+ public:
+  Offer prepare(const Problem& problem, const Terms& terms) const override {
+    if (terms.may_decline && !problem.is_gated && problem.weight_count() > most_taps_in_one_kernel) {
+      return Offer::declined("its factors are long");
+    }
+    const auto misalignment = static_cast<int>(terms.input_address % sector_bytes);
+    return choose({state_of(terms.site.stream->device()), without_values(problem),
+                   hints_for(problem, terms.host_weights, misalignment)},
+                  terms);
+  }
+
+  double cost(const Problem& problem, Device /*device*/) const override { return cost_of_taps(problem, 1.0 / 27); }
+};
+
+}  // namespace
+
+const ComputeEngine& engine() {
+  static constexpr GpuEngine instance;
+  return instance;
 }
 
 }  // namespace faltung::detail::gpu

@@ -4,22 +4,32 @@
 #include <memory>
 #include <mutex>
 
-#include "kernels/gpu/engine.hpp"
+#include "kernels/gpu/choose/hints.hpp"
+#include "kernels/model/engine.hpp"
 
 namespace faltung::detail::gpu {
 
 /// What is known of one geometry on one device. The mutex guards the rest.
 struct Record {
   std::mutex mutex;
-  std::shared_ptr<const Launcher> prebuilt;
-  std::shared_ptr<const Launcher> specialised;
+  std::shared_ptr<const PreparedKernel> prebuilt;
+  bool is_general = false;  ///< the prebuilt kernel is
+  std::shared_ptr<const PreparedKernel> specialised;
   std::string obstacle;  ///< to specialising, if that was tried in vain
   double seconds = 0;    ///< an estimate of what the prebuilt kernel has taken so far
 };
 
-/// The Record of everything about the Problem and the Hints that a Launcher depends on. The number of Records is
-/// bounded.
-std::shared_ptr<Record> record_of(Device device, const Problem& problem, const Hints& hints);
+/// A kernel is chosen from these alone, so no call can get the kernel of another.
+struct Query {
+  const DeviceState* context;
+  Problem problem;  ///< without its values
+  Hints hints;
+
+  friend bool operator==(const Query&, const Query&) = default;
+};
+
+/// The number of Records is bounded.
+std::shared_ptr<Record> record_of(const Query& query);
 
 /// Forgets all Records, as if the process had just started. Plans keep their kernels.
 FALTUNG_API void clear_history();

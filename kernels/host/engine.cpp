@@ -1,100 +1,81 @@
 #include "kernels/host/engine.hpp"
 
-#include <faltung/detail/model/chains.hpp>
-
-#include "kernels/host/general.hpp"
-#include "kernels/host/integers.hpp"
-#include "kernels/host/tiles/worker.hpp"
+#include "kernels/host/sums.hpp"
+#include "kernels/model/value.hpp"
 
 namespace faltung::detail::host {
 namespace {
 
-Index bytes_per_task(const Tiling& tiling) {
-  Arena arena;
-  const Operands none;
-  const Worker worker(tiling, none, tiling.problem.weight_type, arena);
-  return round_up(arena.used(), Scratch::alignment);
-}
-
-bool run_tiled(const Problem& problem, const Operands& operands, ElementType weight_type, const Threads& threads,
-               const InstructionSet& set) {
-  const Tiling tiling(problem, set, threads.count);
-  if (!tiling.fits) return false;
-  const Index bytes = bytes_per_task(tiling);
-  const Scratch scratch(bytes * tiling.tasks);
-  const Index items = tiling.item_count();
-  const auto first_of = [&](Index n) { return items / tiling.tasks * n + items % tiling.tasks * n / tiling.tasks; };
-  threads.for_each(tiling.tasks, [&](int task) {
-    Arena arena(scratch.data() + task * bytes);
-    Worker(tiling, operands, weight_type, arena).run(first_of(task), first_of(task + 1));
-  });
-  return true;
-}
-
-/// The tiles of a Problem whose values are not known yet. Long integers are likely to fit in 64 bits.
+/// For a Problem whose weights are not known. Long integers are likely to fit in 64 bits.
 Problem as_expected(Problem problem) {
   if (holds_long_integers(problem.sum_type)) problem.sum_type = problem.weight_type = ElementType::int64;
   return problem;
 }
 
-std::string name_of(const Tiling& tiling) {
-  if (!tiling.fits) return "general";
-  const char* const forms[] = {"dense", "sparse", "separable", "star", "copy"};
-  return std::string(tiling.set.name) + "_" + forms[static_cast<int>(tiling.problem.form)] +
-         (tiling.lanewise ? "_lanewise" : "");
-}
+class HostKernel final : public PreparedKernel {
+ public:
+  HostKernel(const Problem& problem, const Terms& terms)
+      : tiled_(as_expected(terms.host_weights == nullptr ? problem
+                                                         : as_summed(problem, {.weights = terms.host_weights}, {}))),
+        threads_(terms.site.threads.count),
+        tiling_(tiled_, instruction_set(), threads_),
+        bytes_(tiling_.fits ? bytes_per_task(tiling_) : 0) {}
+
+  /// It tiles anew only for another number of threads, or for integers that turn out to need other sums.
+  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+    const Threads& threads = context.site.threads;
+    const Problem summed = as_summed(problem, operands, threads);
+    if (tiling_.fits && threads.count == threads_ && summed == tiled_) {
+      return run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
+    }
+    run_as(summed, problem, operands, threads, tiling_.set);
+  }
+
+  std::string name() const override {
+    if (!tiling_.fits) return "general";
+    const char* const forms[] = {"dense", "sparse", "separable", "star", "copy"};
+    return std::string(tiling_.set.name) + "_" + forms[static_cast<int>(tiled_.form)] +
+           (tiling_.lanewise ? "_lanewise" : "");
+  }
+
+  std::string describe() const override {
+    using std::to_string;
+    std::string text = "kernel: " + name() + "\ntile: ";
+    if (!tiling_.fits) return text + "one output, since the filter is too large for a tile\n";
+    for (int a = 0; a < tiling_.rank; ++a) text += (a == 0 ? "" : " x ") + to_string(tiling_.axes[a].tile);
+    if (tiling_.channel.output_extent > 1) text += " x " + to_string(tiling_.channel.output_extent);
+    text += " outputs";
+    if (tiling_.stream.filtered) text += ", streamed through a ring of " + to_string(tiling_.ring) + " slices";
+    const Block& block = *tiling_.last_pass().block;
+    return text + "; " + to_string(block.rows) + " x " + to_string(block.columns) + " vectors in registers; " +
+           to_string(bytes_ / 1024) + " KiB a thread\n";
+  }
+
+ private:
+  Problem tiled_;
+  int threads_;
+  Tiling tiling_;
+  Index bytes_;
+};
+
+class HostEngine final : public ComputeEngine {
+ public:
+  Offer prepare(const Problem& problem, const Terms& terms) const override {
+    if (terms.may_decline && prefers_passes(problem))
+      return Offer::declined("a tile would be mostly halo, or too large");
+    return {std::make_shared<HostKernel>(problem, terms)};
+  }
+
+  double cost(const Problem& problem, Device /*device*/) const override {
+    return cost_of_taps(problem, 11.0 * 64 / instruction_set().vector_bytes);
+  }
+};
 
 }  // namespace
 
-void run(const Problem& problem, const Operands& operands, const Threads& threads) {
-  run(problem, operands, threads, instruction_set());
-}
-
-void run(const Problem& problem, const Operands& operands, const Threads& threads, const InstructionSet& set) {
-  const Problem summed = holds_integers(problem.sum_type) ? in_narrowest_type(problem, operands, threads) : problem;
-  if (holds_long_integers(summed.sum_type) || !run_tiled(summed, operands, problem.weight_type, threads, set)) {
-    run_general(problem, operands, threads);
-  }
-}
-
-Problem uncut(Problem problem) {
-  if (!cuts_chains(problem) || problem.renormalize || holds_doubles(problem.sum_type)) return problem;
-  problem.sum_type = common_type(problem.sum_type, ElementType::float64);
-  problem.weight_type = weight_type(problem.sum_type, problem.weight_type);
-  problem.is_uncut = true;
-  return problem;
-}
-
-void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads) {
-  const bool is_box = problem.form == Form::dense && !problem.renormalize && problem.output_type == problem.sum_type;
-  if (is_box && (holds_doubles(problem.sum_type) || !totals_in_double(problem.weight_count()))) {
-    const Cut cut = Cut::of(problem);
-    Operands own = operands;
-    for (Index n = 0; n < cut.count(problem); ++n) {
-      const Problem part = cut.part(problem, n);
-      run(part, own, threads);
-      own.weights = static_cast<const Byte*>(own.weights) + part.weight_count() * size_of(part.weight_type);
-    }
-    return;
-  }
-  if (!run_tiled(uncut(problem), operands, problem.weight_type, threads, instruction_set()))
-    run_general(problem, operands, threads);
-}
-
-std::string kernel_name(const Problem& problem) { return name_of(Tiling(as_expected(problem), instruction_set(), 1)); }
-
-std::string describe(const Problem& problem) {
-  const Problem expected = as_expected(problem);
-  const Tiling tiling(expected, instruction_set(), 1);
-  std::string text = "kernel: " + name_of(tiling) + "\ntile: ";
-  if (!tiling.fits) return text + "one output, since the filter is too large for a tile\n";
-  for (int a = 0; a < tiling.rank; ++a) text += (a == 0 ? "" : " x ") + std::to_string(tiling.axes[a].tile);
-  if (tiling.channel.output_extent > 1) text += " x " + std::to_string(tiling.channel.output_extent);
-  text += " outputs";
-  if (tiling.stream.filtered) text += ", streamed through a ring of " + std::to_string(tiling.ring) + " slices";
-  const Block& block = *tiling.last_pass().block;
-  return text + "; " + std::to_string(block.rows) + " x " + std::to_string(block.columns) + " vectors in registers; " +
-         std::to_string(bytes_per_task(tiling) / 1024) + " KiB a thread\n";
+const ComputeEngine& engine() {
+  static constexpr HostEngine instance;
+  return instance;
 }
 
 bool prefers_passes(const Problem& problem) {

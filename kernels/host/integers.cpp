@@ -1,9 +1,9 @@
-#include "kernels/host/integers.hpp"
-
+// The type in which the host sums integers.
 #include <atomic>
 #include <cstddef>
 #include <cstring>
 
+#include "kernels/host/sums.hpp"
 #include "kernels/model/ranges.hpp"
 
 namespace faltung::detail::host {
@@ -62,12 +62,14 @@ double largest_sample(const Problem& problem, const void* input, const Threads& 
 
 }  // namespace
 
-Problem in_narrowest_type(const Problem& problem, const Operands& operands, const Threads& threads) {
+Problem as_summed(const Problem& problem, const Operands& operands, const Threads& threads) {
+  if (!holds_integers(problem.sum_type)) return problem;
   if (problem.input_type == ElementType::int1024 || problem.output_type == ElementType::int1024) return problem;
   const double gain = problem.form == Form::copy ? 1 : gain_of(problem, operands.weights, problem.filter_count());
   double bound = bound_of(problem, gain, largest_of(problem.input_type));
   if (bound >= 0x1p63 && holds_long_integers(problem.sum_type)) {
-    bound = bound_of(problem, gain, largest_sample(problem, operands.input, threads));
+    bound =
+        operands.input == nullptr ? 0x1p62 : bound_of(problem, gain, largest_sample(problem, operands.input, threads));
     if (bound >= 0x1p63) return problem;
   }
   // A floating output rounds once only if nothing is added to the sum.

@@ -10,7 +10,7 @@
 #include "kernels/fft/gpu/batch_launches.hpp"
 #include "kernels/fft/gpu/launch.hpp"
 #include "kernels/fft/tiles/tiling.hpp"
-#include "kernels/host/engine.hpp"
+#include "kernels/host/sums.hpp"
 
 #include "gpu/arrays.hpp"
 #include "hostile.hpp"

@@ -59,7 +59,7 @@ Arrays::Arrays(const Example& example, int offset) : example_(example) {
 
 Operands Arrays::operands() {
   return {input_.data() + input_start_, output_.data() + output_start_, example_.weights.data(),
-          example_.hints().host_weights};
+          example_.weights_on_device ? nullptr : example_.weights.data()};
 }
 
 bool Arrays::is_input(const void* data, std::size_t bytes) const {

@@ -15,7 +15,9 @@ struct Example {
   bool weights_on_device = false;
   int misalignment = 0;  ///< that the kernel is designed for
 
-  detail::gpu::Hints hints() const { return {weights_on_device ? nullptr : weights.data(), misalignment}; }
+  detail::gpu::Hints hints() const {
+    return detail::gpu::hints_for(problem, weights_on_device ? nullptr : weights.data(), misalignment);
+  }
 };
 
 /// Row-major floats or doubles with the `same` extent. An axis with 0 taps is not filtered.

@@ -8,6 +8,8 @@
 #include <faltung/runtime/compiler.hpp>
 
 #include "backends/modules/embedded.hpp"
+#include "kernels/gpu/compile/compilation.hpp"
+#include "kernels/gpu/engine.hpp"
 #include "kernels/gpu/history.hpp"
 
 #include "problems.hpp"
@@ -16,8 +18,16 @@ namespace faltung::testing {
 namespace {
 
 using namespace detail;
-using gpu::Compilation;
 using ::testing::HasSubstr;
+
+/// Nothing is launched, so the array can be of any size.
+std::string prepare(Compilation compilation, Index side, Fallbacks* fallbacks) {
+  const Example example = plain_example(ElementType::float32, Form::dense, {side, side}, {6, 4});
+  const StreamRef stream(Device::gpu(0), nullptr);
+  const Terms terms{
+      .site = {&stream}, .host_weights = example.weights.data(), .compilation = compilation, .fallbacks = fallbacks};
+  return gpu::engine().prepare(example.problem, terms).kernel->name();
+}
 
 class GpuChoice : public ::testing::Test {
  protected:
@@ -30,17 +40,12 @@ class GpuChoice : public ::testing::Test {
 
   void TearDown() override { unsetenv("FALTUNG_SPECIALIZE"); }
 
-  /// Nothing is launched, so the array can be of any size.
-  static std::string kernel(Compilation compilation, Index side = 16384) {
-    const Example example = plain_example(ElementType::float32, Form::dense, {side, side}, {6, 4});
-    return gpu::choose(StreamRef(Device::gpu(0), nullptr), example.problem, example.hints(), compilation)->name();
-  }
+  static std::string kernel(Compilation compilation, Index side = 16384) { return prepare(compilation, side, nullptr); }
 };
 
 std::string fallbacks(Compilation compilation) {
-  const Example example = plain_example(ElementType::float32, Form::dense, {4096, 4096}, {6, 4});
-  gpu::Fallbacks found;
-  gpu::choose(StreamRef(Device::gpu(0), nullptr), example.problem, example.hints(), compilation, &found);
+  Fallbacks found;
+  prepare(compilation, 4096, &found);
   return found.lines();
 }
 
@@ -106,7 +111,7 @@ TEST(GpuWithoutACompiler, SaysSo) {
 }
 
 TEST(Fallbacks, AreOneShortLineEach) {
-  gpu::Fallbacks fallbacks;
+  detail::Fallbacks fallbacks;
   fallbacks.add("slow", "");
   EXPECT_EQ(fallbacks.lines(), "");
   fallbacks.add("slow", "first\nsecond");

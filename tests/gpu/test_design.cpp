@@ -262,7 +262,8 @@ TEST(Design, ATileLiesInTheSectorsOfSharedMemoryAsInTheInput) {
   for (const Index taps : {1, 3, 4, 5, 9}) {
     for (int misalignment = 0; misalignment < sector_bytes; misalignment += 8) {
       const Example example = plain_example(ElementType::float64, Form::dense, {400, 1024}, {3, taps});
-      const auto design = design_kernel(example.problem, {example.weights.data(), misalignment}, like_hopper(132));
+      const auto design = design_kernel(
+          example.problem, hints_for(example.problem, example.weights.data(), misalignment), like_hopper(132));
       ASSERT_TRUE(design);
       const Index first = misalignment + (design->mapping.x.origin - design->spec.skew) * 8;
       EXPECT_EQ((first - frame_of(design->spec).stages_at) % sector_bytes, 0) << taps << " taps at " << misalignment;

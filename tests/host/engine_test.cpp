@@ -92,14 +92,14 @@ TEST(HostBits, FewOutputsOfManyTaps) {
   problem.axes[0].origin = 0;
   problem.axes[0].output_extent = 4;
   problem.is_uncut = true;
-  EXPECT_NE(kernel_name(problem), "general");
+  EXPECT_TRUE(Tiling(problem, instruction_set(), 1).fits);
   expect_right(problem);
 }
 
 TEST(HostBits, AFilterTooLargeForATile) {
   Problem problem = plain_problem({2, 2}, {2200, 2200});
   problem.axes[0].output_extent = 1;
-  EXPECT_EQ(kernel_name(problem), "general");
+  EXPECT_FALSE(Tiling(problem, instruction_set(), 1).fits);
   Ones ones(plain_problem({2, 2}, {2200, 2200}));
   ones.problem = problem;
   ones.run_on(openmp_threads());

@@ -5,8 +5,8 @@
 #include <random>
 #include <string>
 
-#include "kernels/host/engine.hpp"
 #include "kernels/host/instruction_set.hpp"
+#include "kernels/host/sums.hpp"
 
 namespace faltung::detail::host {
 

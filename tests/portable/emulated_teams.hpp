@@ -63,7 +63,7 @@ template <class Known, class Teams, class Work>
 Ran run_on(const Teams& teams, const detail::Problem& problem, const Work& work) {
   using Kernels = portable::TeamKernels<Work, Known, portable::usual_effort<typename Work::Arithmetic>>;
   Ran ran;
-  Kernels::with_kernel(teams, problem, work, [&](const auto& kernel, bool static_taps) {
+  Kernels::with_kernel(teams, portable::Tiler{problem}, work, [&](const auto& kernel, bool static_taps) {
     teams.launch(kernel);
     ran = {kernel.tiling, static_taps};
     return true;

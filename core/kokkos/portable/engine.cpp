@@ -1,37 +1,16 @@
-#include "core/kokkos/portable/engine.hpp"
+// The portable engine. The functors come with each execution, whose space and types may be others than a plan's.
+#include <algorithm>
 
 #include <faltung/detail/portable/kernels.hpp>
 
-#include "core/kokkos/spaces.hpp"
+#include "core/kokkos/portable/roles.hpp"
+#include "core/plan/engines.hpp"
 
-namespace faltung::detail::portable {
+namespace faltung::detail {
+namespace portable {
 namespace {
 
-/// Returns `function(Tag<Kernels>, work)` for the kernels that serve `problem` on Exec.
-template <class Exec, class Function>
-auto with_work(const Problem& problem, const Operands& operands, const Function& function) {
-  constexpr bool fused = host_has_fma || !is_host<Exec>;
-  return with_arithmetic<fused>(problem, [&]<class Arithmetic>(Tag<Arithmetic>) {
-    auto work = standard_work<Arithmetic, fused>(problem, operands);
-    return function(Tag<Kernels<Exec, decltype(work), Known<>, usual_effort<Arithmetic>>>{}, work);
-  });
-}
-
-}  // namespace
-
-template <class ExecutionSpace>
-void run_standard(const ExecutionSpace& space, const Problem& problem, const Operands& operands) {
-  with_work<ExecutionSpace>(problem, operands,
-                            [&]<class Chosen>(Tag<Chosen>, const auto& work) { Chosen::run(space, problem, work); });
-}
-
-template <class ExecutionSpace>
-std::string describe_standard(const ExecutionSpace& space, const Problem& problem) {
-  return with_work<ExecutionSpace>(problem, Operands{}, [&]<class Chosen>(Tag<Chosen>, const auto& work) {
-    return Chosen::describe(space, problem, work);
-  });
-}
-
+/// Whether a separable Problem has no fast functor.
 bool prefers_passes(const Problem& problem, bool on_host) {
   Capacity capacity{.term_bytes = size_of(problem.sum_type), .weight_bytes = size_of(problem.weight_type)};
   if (on_host) {
@@ -50,9 +29,58 @@ bool prefers_passes(const Problem& problem, bool on_host) {
   return tiling.kernel == Kernel::general || (tiling.kernel == Kernel::team_tiles && tiling.z.taps > 2);
 }
 
-#define FALTUNG_INSTANTIATE(Space)                                           \
-  template void run_standard(const Space&, const Problem&, const Operands&); \
-  template std::string describe_standard(const Space&, const Problem&);
-FALTUNG_FOR_EACH_SPACE(FALTUNG_INSTANTIATE)
+const Functors* functors_for(const Problem& problem, const Site& site) {
+  return problem.has_functors && site.fused != nullptr ? site.fused : site.standard;
+}
 
-}  // namespace faltung::detail::portable
+class PortableKernel final : public PreparedKernel {
+ public:
+  PortableKernel(const Problem& problem, const Terms& terms) {
+    const Functors* const functors = functors_for(problem, terms.site);
+    if (terms.is_for_plan() && functors != nullptr) description_ = functors->describe({problem, {}, &answers_});
+  }
+
+  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+    functors_for(problem, context.site)->launch({problem, answers_}, operands);
+  }
+
+  std::string name() const override { return ""; }
+  std::string describe() const override { return description_; }
+
+ private:
+  std::vector<Tiler::Answer> answers_;
+  std::string description_;
+};
+
+class PortableEngine final : public ComputeEngine {
+ public:
+  Offer prepare(const Problem& problem, const Terms& terms) const override {
+    const bool on_host = terms.site.stream != nullptr && terms.site.stream->device().is_host();
+    if (terms.may_decline && prefers_passes(problem, on_host))
+      return Offer::declined("no fast functor takes the filter");
+    return {std::make_shared<PortableKernel>(problem, terms)};
+  }
+};
+
+}  // namespace
+
+Tiling Tiler::operator()(const Question& question) const {
+  const auto found =
+      std::find_if(known.begin(), known.end(), [&](const Answer& each) { return each.question == question; });
+  if (found != known.end()) return found->tiling;
+  const auto& [kernel, capacity, shape] = question;
+  const Tiling tiling = kernel == Kernel::host_tiles   ? tile_for_host(problem, capacity)
+                        : kernel == Kernel::team_tiles ? tile_for_teams(problem, capacity)
+                                                       : tile_for_stream(problem, capacity, shape);
+  if (learnt != nullptr) learnt->push_back({question, tiling});
+  return tiling;
+}
+
+}  // namespace portable
+
+const ComputeEngine* portable_engine() {
+  static constexpr portable::PortableEngine engine;
+  return &engine;
+}
+
+}  // namespace faltung::detail

@@ -7,6 +7,11 @@
 
 namespace faltung::detail::portable {
 
+/// What a Tiler answers with: the best tiles for one thread each, for one team each, and for a team that streams.
+Tiling tile_for_host(const Problem& problem, const Capacity& capacity);
+Tiling tile_for_teams(const Problem& problem, const Capacity& capacity);
+Tiling tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape);
+
 /// Which axes get the roles, where there is a choice.
 struct Casting {
   Index shortest_row = 1;       ///< a batch axis shorter than this does not become x

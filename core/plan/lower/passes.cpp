@@ -1,22 +1,23 @@
-#include "core/plan/lower/passes.hpp"
+// A separable filter, one factor at a time.
+#include "core/plan/lower/rewrites.hpp"
 
 namespace faltung::detail {
 namespace {
 
 /// The first pass also extends the other filtered axes, as filters of one tap.
-Step first_pass(const Step& whole, int axis) {
-  Step step = whole;
+Node first_pass(const Node& whole, int axis) {
+  Node node = whole;
   for (int a = 0; a < axis; ++a) {
-    Axis& other = step.problem.axes[a];
+    Axis& other = node.problem.axes[a];
     other.output_extent = other.span(other.output_extent);
     other.taps = other.step = other.dilation = 1;
   }
-  return step;
+  return node;
 }
 
-Step later_pass(const Step& earlier, const Step& whole, int axis) {
-  Step step = reading(earlier, whole);
-  Axis& along = step.problem.axes[axis];
+Node later_pass(const Node& earlier, const Node& whole, int axis) {
+  Node node = reading(earlier, whole);
+  Axis& along = node.problem.axes[axis];
   const Axis& given = whole.problem.axes[axis];
   along.filtered = true;
   along.low = along.high = Boundary::ghost;
@@ -24,7 +25,7 @@ Step later_pass(const Step& earlier, const Step& whole, int axis) {
   along.taps = given.taps;
   along.step = given.step;
   along.dilation = given.dilation;
-  return step;
+  return node;
 }
 
 /// In multiply-adds, counting each trip through memory as a few of them.
@@ -45,26 +46,29 @@ bool passes_pay(const Problem& problem) {
 
 }  // namespace
 
-std::optional<Stages> in_passes(const Step& whole, const Sizes& sizes) {
-  if (whole.problem.renormalize || !passes_pay(whole.problem)) return std::nullopt;
-  Stages stages;
+std::optional<Graph> in_passes(const Node& whole, Index limit) {
+  // Temporaries of 1,024 bits would dwarf the arrays.
+  if (whole.problem.renormalize || whole.problem.sum_type == ElementType::int1024 || !passes_pay(whole.problem))
+    return std::nullopt;
+  Graph graph;
   Index first_bytes = 0;  // the passes alternate between two arrays, of which the first is the larger
   int left = whole.problem.filtered_rank();
   for (int a = whole.problem.rank - 1; a >= 0; --a) {
     if (!whole.problem.axes[a].filtered) continue;
-    Step step = stages.steps.empty() ? first_pass(whole, a) : later_pass(stages.steps.back(), whole, a);
-    step.problem.form = Form::dense;
-    step.weight_offset += whole.problem.axes[a].first_weight * sizes.weight;
-    for (Axis& axis : step.problem.axes) axis.first_weight = axis.centre = 0;
+    Node node = graph.nodes.empty() ? first_pass(whole, a) : later_pass(graph.nodes.back(), whole, a);
+    node.problem.form = Form::dense;
+    node.weights.advance(whole.problem.axes[a].first_weight);
+    for (Axis& axis : node.problem.axes) axis.first_weight = axis.centre = 0;
     if (--left > 0) {
-      const Index offset = stages.steps.size() % 2 == 0 ? 0 : round_up(first_bytes, workspace_alignment);
-      const Index bytes = stage_output(step, offset, sizes);
+      const Index offset = graph.nodes.size() % 2 == 0 ? 0 : round_up(first_bytes, workspace_alignment);
+      const Index bytes = stage_output(node, offset);
       first_bytes = greater(first_bytes, bytes);
-      stages.workspace_bytes = greater(stages.workspace_bytes, offset + bytes);
+      graph.workspace_bytes = greater(graph.workspace_bytes, offset + bytes);
     }
-    stages.steps.push_back(step);
+    graph.nodes.push_back(node);
   }
-  return stages;
+  for (Node& pass : graph.nodes) pass.merge_batches();
+  return graph.workspace_bytes <= limit ? std::optional(std::move(graph)) : std::nullopt;
 }
 
 }  // namespace faltung::detail

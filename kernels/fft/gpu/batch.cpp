@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <map>
 
-#include "kernels/fft/convolvers.hpp"
 #include "kernels/fft/gpu/batch_launches.hpp"
 #include "kernels/fft/gpu/launch.hpp"
 #include "kernels/fft/gpu/vendor.hpp"
+#include "kernels/fft/ways.hpp"
 
 namespace faltung::detail::fft {
 namespace {
@@ -73,7 +73,7 @@ double cost_of(const Problem& problem, const Shape& shape, const Budget& budget)
   const double size = batch_size(problem, shape, budget.wanted);
   const double batches = std::ceil(transform_count(problem, shape) / size);
   double product = 1;
-  double filters = filter_count(problem);
+  double filters = static_cast<double>(problem.filter_count());
   if (shape.planar) {
     const auto taps = static_cast<double>(filter_planes(problem, shape));
     const auto planes = static_cast<double>(shape.extents[shape.lead]);
@@ -94,9 +94,9 @@ Shape best_shape(const Problem& problem, const Budget& budget) {
   return has_planes && cost(planar) < cost(whole) ? planar : whole;
 }
 
-class BatchConvolver final : public Convolver {
+class InBatches final : public SpectralKernel {
  public:
-  BatchConvolver(const StreamRef& stream, const Problem& problem, const Shape& shape, Index count)
+  InBatches(const StreamRef& stream, const Problem& problem, const Shape& shape, Index count)
       : problem_(problem),
         shape_(shape),
         tiles_(cut(problem, shape)),
@@ -129,13 +129,13 @@ class BatchConvolver final : public Convolver {
            greater(greater(of_samples_->work_bytes(), of_filters_->work_bytes()), 2 * marks_bytes());
   }
 
-  void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
+  void prime(const Problem& problem, const void* weights, const Context& context) const override {
     const Arguments arguments = arguments_for(problem, {.weights = weights}, context);
-    context.stream.fill_bytes(arguments.traits, 0, tiles_.filters * sizeof(FilterTraits));
-    launch_plain(context.stream, spread_, arguments, tiles_.filters, tiles_.spectrum);
+    context.site.stream->fill_bytes(arguments.traits, 0, tiles_.filters * sizeof(FilterTraits));
+    launch_plain(*context.site.stream, spread_, arguments, tiles_.filters, tiles_.spectrum);
     for (Index first = 0; first < tiles_.filters; first += filters_at_once_) {
-      void* spectra = static_cast<std::byte*>(context.spectra) + filter_bytes(first);
-      of_filters_->run(context.stream, spectra, arguments.widened_marks, false);
+      void* group = spectra() + filter_bytes(first);
+      of_filters_->run(*context.site.stream, group, arguments.widened_marks, false);
     }
   }
 
@@ -148,8 +148,8 @@ class BatchConvolver final : public Convolver {
       arguments.first_transform = static_cast<unsigned>(first);
       for_each_stage(arguments, count, [&](Stage stage, const Arguments& given, Index threads) {
         if (stage != Stage::forward && stage != Stage::inverse)
-          return launch_plain(context.stream, kernels_.at(stage), given, count, threads);
-        of_samples_->run(context.stream, given.batch, given.widened_marks, stage == Stage::inverse);
+          return launch_plain(*context.site.stream, kernels_.at(stage), given, count, threads);
+        of_samples_->run(*context.site.stream, given.batch, given.widened_marks, stage == Stage::inverse);
       });
     }
   }
@@ -174,14 +174,13 @@ class BatchConvolver final : public Convolver {
   }
 
   Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
-    auto* const spectra = static_cast<std::byte*>(context.spectra);
     auto* const batch =
         static_cast<std::byte*>(context.workspace) + -reinterpret_cast<std::uintptr_t>(context.workspace) % alignment;
     return {.problem = problem,
             .operands = operands,
             .tiles = cut(problem, shape_),
-            .spectra = spectra + filter_bytes(context.first_filter),
-            .traits = reinterpret_cast<FilterTraits*>(spectra + traits_offset()) + context.first_filter,
+            .spectra = spectra() + filter_bytes(context.first_filter),
+            .traits = reinterpret_cast<FilterTraits*>(spectra() + traits_offset()) + context.first_filter,
             .footprint = footprint_,
             .batch = batch,
             .records = reinterpret_cast<TileRecord*>(batch + bytes_of(count_) + marks_bytes()),
@@ -209,27 +208,27 @@ double batch_cost(const Problem& problem, const Budget& budget) {
   return cost_of(problem, best_shape(problem, budget), budget);
 }
 
-std::shared_ptr<const Convolver> batch_convolver(const StreamRef& stream, const Problem& problem,
-                                                 const Budget& budget) {
+Offer in_batches(const StreamRef& stream, const Problem& problem, const Budget& budget) {
   if (const std::string why = why_no_vendor_transforms(); !why.empty()) {
-    throw Error(ErrorCode::unsupported,
-                "method: no fft kernel holds this filter in one block, so it needs the vendor's FFT library: " + why);
+    return Offer::declined(
+        "method: no fft kernel holds this filter in one block, so it needs the vendor's FFT library: " + why);
   }
   const Budget taken = within_reason(problem, budget, batch_cost);
   // The vendor's work area may be smaller than the batch, and then the marks need no room of their own.
   const Budget hopeful{taken.wanted + lesser(taken.wanted, ample_bytes) / (2 * point_bytes(problem)), taken.limit};
   if (const Shape shape = best_shape(problem, hopeful);
       cost_of(problem, shape, hopeful) < 0.99 * batch_cost(problem, taken)) {
-    auto convolver = std::make_shared<BatchConvolver>(stream, problem, shape,
-                                                      static_cast<Index>(batch_size(problem, shape, hopeful.wanted)));
-    if (convolver->workspace_bytes() <= taken.wanted) return convolver;
+    auto kernel = std::make_shared<InBatches>(stream, problem, shape,
+                                              static_cast<Index>(batch_size(problem, shape, hopeful.wanted)));
+    if (kernel->workspace_bytes() <= taken.wanted) return SpectralKernel::offer(stream, kernel);
   }
   const Shape shape = best_shape(problem, taken);
   static_cast<void>(cut(problem, shape));  // it throws if the tile is too large
   for (auto count = static_cast<Index>(batch_size(problem, shape, taken.wanted));; count /= 2) {
-    auto convolver = std::make_shared<BatchConvolver>(stream, problem, shape, count);
-    if (convolver->workspace_bytes() <= (count > 1 ? taken.wanted : taken.limit)) return convolver;
-    if (count == 1) throw_no_room(convolver->workspace_bytes(), budget.limit);
+    auto kernel = std::make_shared<InBatches>(stream, problem, shape, count);
+    if (kernel->workspace_bytes() <= (count > 1 ? taken.wanted : taken.limit))
+      return SpectralKernel::offer(stream, kernel);
+    if (count == 1) return no_room(kernel->workspace_bytes(), budget.limit);
   }
 }
 

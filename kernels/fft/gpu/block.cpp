@@ -1,14 +1,13 @@
 // Fused overlap-save: the choice of a block kernel, and its launches.
 #include <array>
-#include <limits>
 #include <map>
 #include <mutex>
 #include <tuple>
 
 #include <faltung/runtime/kernel_cache.hpp>
 
-#include "kernels/fft/convolvers.hpp"
 #include "kernels/fft/gpu/launch.hpp"
+#include "kernels/fft/ways.hpp"
 
 namespace faltung::detail::fft {
 namespace {
@@ -20,7 +19,7 @@ struct Size {
   bool prebuilt;  ///< for arrays of float
 };
 
-constexpr double too_large = std::numeric_limits<double>::infinity();
+constexpr double too_large = unbounded_cost;
 constexpr std::array sizes{Size{{16, 16, 8}, 8.6, 15.7, false}, Size{{16, 16, 16}, 9.4, 15.7, true},
                            Size{{32, 16, 16}, 9.0, 18, false}, Size{{32, 32, 16}, 9.2, too_large, true}};
 
@@ -43,7 +42,7 @@ struct Choice {
   double cost = too_large;
 };
 
-Choice best_choice(Device device, const Problem& problem, gpu::Compilation compilation) {
+Choice best_choice(Device device, const Problem& problem, Compilation compilation) {
   constexpr ElementType f32 = ElementType::float32;
   const bool floats = problem.input_type == f32 && problem.output_type == f32 && problem.sum_type == f32;
   Choice best;
@@ -53,14 +52,14 @@ Choice best_choice(Device device, const Problem& problem, gpu::Compilation compi
     const bool prebuilt = floats && size.prebuilt;
     const auto shared_bytes = shared_bytes_of(problem, radices);
     if (shared_bytes > device.properties().shared_bytes_per_block) continue;
-    if (!prebuilt && compilation == gpu::Compilation::never) continue;
+    if (!prebuilt && compilation == Compilation::never) continue;
     const auto shape = shape_of_size(problem, radices.points(), radices.first);
     if (!shape) continue;
     const double cost =
-        (transform_count(problem, *shape) + filter_count(problem)) * radices.points() *
+        (transform_count(problem, *shape) + static_cast<double>(problem.filter_count())) * radices.points() *
         ((holds_doubles(problem.sum_type) ? size.in_double : size.in_float) + scatter_cost(problem, *shape));
     // A one-shot call waits for the compiler only for a large gain.
-    const double weighted = !prebuilt && compilation == gpu::Compilation::once_it_pays ? 4 * cost : cost;
+    const double weighted = !prebuilt && compilation == Compilation::once_it_pays ? 4 * cost : cost;
     if (weighted < lowest) {
       lowest = weighted;
       best = {radices, *shape, prebuilt, cost};
@@ -96,35 +95,35 @@ RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice
 }
 
 /// Its spectra follow the table of twiddles, and the traits of the filters follow them.
-class BlockConvolver final : public Convolver {
+class InBlocks final : public SpectralKernel {
  public:
-  BlockConvolver(Device device, const Problem& problem, const Choice& choice)
+  InBlocks(Device device, const Problem& problem, const Choice& choice)
       : problem_(problem),
         choice_(choice),
         filters_(cut(problem, choice.shape).filters),
-        footprint_(footprint_of(problem, cut(problem, choice.shape), 8,
-                                choice.cost / (transform_count(problem, choice.shape) + filter_count(problem)) /
-                                    (tile_sums_slowness * tap_cost(device, problem)))),
+        footprint_(footprint_of(
+            problem, cut(problem, choice.shape), 8,
+            choice.cost / (transform_count(problem, choice.shape) + static_cast<double>(problem.filter_count())) /
+                (tile_sums_slowness * tap_cost(device, problem)))),
         kernel_(kernel_for(device, problem, choice)),
         spread_(prebuilt_kernel(device, "spread", real_type(problem))),
         resident_(greater(kernel_.blocks_per_multiprocessor(choice.radices.threads(), shared_bytes()), 1) *
                   device.properties().multiprocessors) {}
 
   Index spectra_bytes() const override { return offset_of(filters_) + filters_ * Index{sizeof(FilterTraits)}; }
-  Index workspace_bytes() const override { return 0; }
 
-  void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
+  void prime(const Problem& problem, const void* weights, const Context& context) const override {
     Arguments arguments = arguments_for(problem, {.weights = weights}, context);
     arguments.makes_spectra = true;
-    context.stream.fill_bytes(arguments.traits, 0, filters_ * sizeof(FilterTraits));
-    launch_plain(context.stream, spread_, arguments, filters_, choice_.radices.points());
-    launch_blocks(context.stream, arguments, arguments.tiles.filters);
+    context.site.stream->fill_bytes(arguments.traits, 0, filters_ * sizeof(FilterTraits));
+    launch_plain(*context.site.stream, spread_, arguments, filters_, choice_.radices.points());
+    launch_blocks(*context.site.stream, arguments, arguments.tiles.filters);
   }
 
   void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
     set_gate(arguments, context, gate_scouts * static_cast<double>(problem.output_count()) / arguments.tiles.total());
-    launch_blocks(context.stream, arguments, arguments.tiles.total());
+    launch_blocks(*context.site.stream, arguments, arguments.tiles.total());
   }
 
   /// With fewer transforms, the launches for a gate would be felt.
@@ -150,16 +149,15 @@ class BlockConvolver final : public Convolver {
   std::size_t shared_bytes() const { return shared_bytes_of(problem_, choice_.radices); }
 
   Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
-    auto* const spectra = static_cast<std::byte*>(context.spectra);
     return {.problem = problem,
             .operands = operands,
             .tiles = cut(problem, choice_.shape),
-            .spectra = spectra + offset_of(context.first_filter),
-            .traits = reinterpret_cast<FilterTraits*>(spectra + offset_of(filters_)) + context.first_filter,
+            .spectra = spectra() + offset_of(context.first_filter),
+            .traits = reinterpret_cast<FilterTraits*>(spectra() + offset_of(filters_)) + context.first_filter,
             .footprint = footprint_,
             .rows = Divisor::of(choice_.shape.extents[choice_.shape.lead] / choice_.radices.first),
             .radices = choice_.radices,
-            .twiddles = context.spectra};
+            .twiddles = spectra()};
   }
 
   void launch_blocks(const StreamRef& stream, Arguments& arguments, unsigned turns) const {
@@ -180,12 +178,14 @@ class BlockConvolver final : public Convolver {
 
 }  // namespace
 
-double block_cost(Device device, const Problem& problem, gpu::Compilation compilation) {
+double block_cost(Device device, const Problem& problem, Compilation compilation) {
   return best_choice(device, problem, compilation).cost;
 }
 
-std::shared_ptr<const Convolver> block_convolver(Device device, const Problem& problem, gpu::Compilation compilation) {
-  return std::make_shared<BlockConvolver>(device, problem, best_choice(device, problem, compilation));
+Offer in_blocks(const StreamRef& stream, const Problem& problem, Compilation compilation) {
+  const Device device = stream.device();
+  return SpectralKernel::offer(stream,
+                               std::make_shared<InBlocks>(device, problem, best_choice(device, problem, compilation)));
 }
 
 }  // namespace faltung::detail::fft

@@ -27,7 +27,7 @@ void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments ar
 void set_gate(Arguments& arguments, const Context& context, double outputs) {
   static_assert(sizeof(GateState) == gate_bytes);
   if (context.gate == nullptr) return;
-  context.stream.fill_bytes(context.gate, 0, gate_bytes);
+  context.site.stream->fill_bytes(context.gate, 0, gate_bytes);
   arguments.gate = static_cast<GateState*>(context.gate);
   arguments.gate_limit = static_cast<unsigned>(lesser(outputs / tile_sums_slowness, 0x1p31));
 }

@@ -1,4 +1,4 @@
-// What the GPU's Convolvers share.
+// What the GPU's kernels share.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 #include <faltung/runtime/module.hpp>
 
 #include "kernels/fft/device/arguments.hpp"
-#include "kernels/fft/engine.hpp"
+#include "kernels/fft/ways.hpp"
 
 namespace faltung::detail::fft {
 

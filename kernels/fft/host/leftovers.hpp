@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/fft/host/tile.hpp"
-#include "kernels/host/engine.hpp"
+#include "kernels/host/sums.hpp"
 
 namespace faltung::detail::fft {
 

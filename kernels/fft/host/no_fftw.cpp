@@ -1,16 +1,12 @@
 // The host in a build without FFTW.
-#include <limits>
-
-#include "kernels/fft/convolvers.hpp"
+#include "kernels/fft/ways.hpp"
 
 namespace faltung::detail::fft {
 
-double host_cost(const Problem& /*problem*/, const Budget& /*budget*/) {
-  return std::numeric_limits<double>::infinity();
-}
+double host_cost(const Problem& /*problem*/, const Budget& /*budget*/) { return unbounded_cost; }
 
-std::shared_ptr<const Convolver> host_convolver(const Problem& /*problem*/, const Budget& /*budget*/) {
-  throw Error(ErrorCode::unsupported, "method: fft on the host needs FFTW; build with -DFALTUNG_FFTW=ON");
+Offer on_host(const StreamRef& /*stream*/, const Problem& /*problem*/, const Budget& /*budget*/) {
+  return Offer::declined("method: fft on the host needs FFTW; build with -DFALTUNG_FFTW=ON");
 }
 
 }  // namespace faltung::detail::fft

@@ -57,19 +57,12 @@ Index filter_planes(const Problem& problem, const Shape& shape) {
   return round_up<Index>(problem.axes[shape.lead].reach() + 1, plain_points);
 }
 
-double filter_count(const Problem& problem) {
-  for (int a = 0; a < problem.rank; ++a) {
-    if (problem.axes[a].bank_stride != 0) return static_cast<double>(problem.axes[a].output_extent);
-  }
-  return 1;
-}
-
 double transform_count(const Problem& problem, const Shape& shape) {
   double tiles = 1;
   for (int a = 0; a < problem.rank; ++a) {
     if (problem.axes[a].bank_stride == 0) tiles *= static_cast<double>(tiles_along(problem.axes[a], shape.extents[a]));
   }
-  return filter_count(problem) * (holds_complex(problem.sum_type) ? tiles : std::ceil(tiles / 2));
+  return static_cast<double>(problem.filter_count()) * (holds_complex(problem.sum_type) ? tiles : std::ceil(tiles / 2));
 }
 
 Tiles cut(const Problem& problem, const Shape& shape) {

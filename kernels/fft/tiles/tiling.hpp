@@ -28,8 +28,6 @@ inline Index point_bytes(const Problem& problem) { return holds_doubles(problem.
 /// The planes of a planar tile that a filter needs, in whole groups of `plain_points`.
 Index filter_planes(const Problem& problem, const Shape& shape);
 
-double filter_count(const Problem& problem);
-
 /// The transforms of the samples, without those of the filters.
 double transform_count(const Problem& problem, const Shape& shape);
 

@@ -5,16 +5,13 @@
 
 #include <faltung/runtime/device.hpp>
 
+#include "kernels/gpu/choose/hints.hpp"
 #include "kernels/gpu/choose/mapping.hpp"
 #include "kernels/gpu/choose/tables/tuning.hpp"
 #include "kernels/gpu/choose/walks/tap_list.hpp"
 #include "kernels/gpu/device/frame.hpp"
-#include "kernels/gpu/engine.hpp"
 
 namespace faltung::detail::gpu {
-
-/// No streaming kernel takes more packed weights.
-inline constexpr Index most_weights = 1 << 16;
 
 /// A kernel that reads its weights as parameters runs at half speed once they, with the other parameters that it reads
 /// meanwhile, outgrow the constant cache. One that streams reads more of those.
@@ -63,8 +60,5 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 
 /// The same for the masked walk, whose kernel takes the extents of the filter at run time.
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);
-
-/// Whether the input's samples lie in shared memory as they are. The fill and any negated sample must fit in them.
-bool stages_samples_as_given(const Problem& problem);
 
 }  // namespace faltung::detail::gpu

@@ -7,17 +7,6 @@
 namespace faltung::detail::gpu {
 namespace {
 
-bool has_odd_side(const Problem& problem) {
-  return std::any_of(problem.axes, problem.axes + problem.rank,
-                     [](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
-}
-
-bool has_constant_side(const Problem& problem) {
-  return std::any_of(problem.axes, problem.axes + problem.rank, [](const Axis& axis) {
-    return axis.filtered && (axis.low == Boundary::constant || axis.high == Boundary::constant);
-  });
-}
-
 void set_shape(Spec& spec, const Mapping& mapping) {
   spec.streams = mapping.z.filtered || mapping.z.output_extent > 1;
   spec.taps_z = static_cast<int>(mapping.z.taps);
@@ -37,7 +26,7 @@ void set_shape(Spec& spec, const Mapping& mapping) {
 void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   Spec& spec = design.spec;
   const Mapping& mapping = design.mapping;
-  design.staged = stages_samples_as_given(problem) ? problem.input_type : problem.sum_type;
+  design.staged = hints.stages_as_given ? problem.input_type : problem.sum_type;
   spec.staged_bytes = size_of(design.staged);
   spec.sum_bytes = size_of(problem.sum_type);
   spec.weight_bytes = size_of(problem.weight_type);
@@ -76,7 +65,7 @@ std::optional<Design> without_walk(const Problem& problem, const Hints& hints, b
   set_memory(design, problem, hints);
   spec.weights = static_cast<int>(problem.weight_count()) + (problem.renormalize ? 1 : 0);
   spec.weights_in_memory =
-      hints.host_weights == nullptr || problem.is_bank() ||
+      !hints.knows_weights || problem.is_bank() ||
       spec.weights * spec.weight_bytes > (masked ? inline_weight_bytes : cached_weight_bytes(spec));
   return design;
 }
@@ -124,7 +113,7 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
   Spec& spec = design.spec;
   if ((!spec.has_middle || can_stack_middle(spec)) && (problem.form == Form::star || problem.form == Form::sparse)) {
     if (auto list = list_taps(problem, hints, design.mapping)) {
-      set_list(design, std::move(*list), hints.host_weights != nullptr);
+      set_list(design, std::move(*list), hints.knows_weights);
       return true;
     }
   }
@@ -134,27 +123,6 @@ bool set_walk(Design& design, const Problem& problem, const Hints& hints) {
 }
 
 }  // namespace
-
-bool stages_samples_as_given(const Problem& problem) {
-  if (problem.input_type == problem.sum_type) return true;
-  // Many taps would each convert a wider sample anew.
-  if (size_of(problem.input_type) > size_of(problem.sum_type) && problem.weight_count() > 32) return false;
-  if (holds_integers(problem.input_type) && has_odd_side(problem)) return false;
-  return !has_constant_side(problem) || with_arithmetic(problem, [&](auto arithmetic) {
-    using Sum = typename decltype(arithmetic)::Type::Sum;
-    const auto fill = problem.fill.as<Sum>();
-    return with_type(problem.input_type, [&](auto input) {
-      const auto kept = convert<Sum>(convert<typename decltype(input)::Type>(fill));
-      if constexpr (is_exact<Sum>) {
-        return kept == fill;
-      } else if constexpr (is_complex<Sum>) {
-        return kept.real == fill.real && kept.imag == fill.imag;
-      } else {
-        return kept == fill || (is_nan(kept) && is_nan(fill));
-      }
-    });
-  });
-}
 
 std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked) {
   auto design = without_walk(problem, hints, streams, masked);

@@ -23,8 +23,8 @@ const char* why_not_now(const StreamRef& stream) {
   return stream.capturing() ? "the stream is being captured" : "";
 }
 
-bool blames_the_compiler(const Error& error) {
-  return error.code() == ErrorCode::compilation || (error.code() == ErrorCode::unsupported && !compiler_available());
+bool blames_the_compiler(ErrorCode code) {
+  return code == ErrorCode::compilation || (code == ErrorCode::unsupported && !compiler_available());
 }
 
 const char* name_in_source(ElementType type) {

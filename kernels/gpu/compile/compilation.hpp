@@ -6,15 +6,6 @@
 
 namespace faltung::detail::gpu {
 
-/// When a kernel is compiled for the exact shape. It never is while the stream is being captured, or if the environment
-/// has FALTUNG_SPECIALIZE=never.
-enum class Compilation {
-  never,
-  once_it_pays,  ///< for one-shot calls: each engine weighs the gain against the wait for the compiler
-  if_available,
-  always,  ///< it is an error if there is no compiler
-};
-
 /// Whether FALTUNG_SPECIALIZE is `never`. Throws unless it is that, `automatic`, empty or unset.
 bool environment_forbids_compiling();
 
@@ -23,7 +14,7 @@ const char* why_not_now(const StreamRef& stream);
 
 /// Whether the compiler is absent or has failed. One that is older than the GPU, or newer than the driver, is as good
 /// as none.
-bool blames_the_compiler(const Error& error);
+bool blames_the_compiler(ErrorCode code);
 
 /// What a kernel's source calls a standard type.
 const char* name_in_source(ElementType type);

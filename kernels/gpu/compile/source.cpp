@@ -3,6 +3,7 @@
 #include <locale>
 #include <sstream>
 
+#include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 
 namespace faltung::detail {

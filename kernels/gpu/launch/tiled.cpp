@@ -6,7 +6,7 @@
 #include "kernels/gpu/compile/images.hpp"
 #include "kernels/gpu/compile/source.hpp"
 #include "kernels/gpu/launch/grid.hpp"
-#include "kernels/gpu/launch/launchers.hpp"
+#include "kernels/gpu/launch/kernels.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -29,9 +29,9 @@ std::string name_of(const Problem& problem, const Spec& spec, bool specialised) 
   return name;
 }
 
-class StreamLauncher final : public Launcher {
+class TiledKernel final : public PreparedKernel {
  public:
-  StreamLauncher(RawKernel kernel, const Problem& problem, const Design& design, bool specialised)
+  TiledKernel(RawKernel kernel, const Problem& problem, const Design& design, bool specialised)
       : kernel_(std::move(kernel)),
         spec_(design.spec),
         shared_bytes_(greater(frame_of(spec_).bytes, design.least_shared_bytes)),
@@ -42,13 +42,13 @@ class StreamLauncher final : public Launcher {
                     : grid_.blocks()),
         name_(name_of(problem, spec_, specialised)) {}
 
-  void launch(const StreamRef& stream, const Problem& problem, const Operands& operands) const override {
+  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
     StreamArguments arguments = grid_.arguments(problem, operands);
     WeightParameter weights;
     grid_.gather_weights(operands, weights);
     std::array<void*, 2> parameters{&arguments, &weights};
-    detail::launch(stream, kernel_, {blocks_, static_cast<unsigned>(grid_.frame().threads), shared_bytes_},
-                   parameters.data());
+    launch(*context.site.stream, kernel_, {blocks_, static_cast<unsigned>(grid_.frame().threads), shared_bytes_},
+           parameters.data());
   }
 
   std::string name() const override { return name_; }
@@ -91,13 +91,14 @@ RawKernel specialised_kernel(Device device, const Problem& problem, const Design
   return {KernelCache::instance().get(device, source_of(problem, design)), specialised_kernel_name};
 }
 
-std::shared_ptr<const Launcher> specialised_launcher(Device device, const Problem& problem, const Design& design) {
-  return std::make_shared<StreamLauncher>(specialised_kernel(device, problem, design), problem, design, true);
+std::shared_ptr<const PreparedKernel> prepare_specialised(Device device, const Problem& problem, const Design& design) {
+  return std::make_shared<TiledKernel>(specialised_kernel(device, problem, design), problem, design, true);
 }
 
-std::shared_ptr<const Launcher> prebuilt_launcher(Device device, const Problem& problem, const Prebuilt& prebuilt) {
-  return std::make_shared<StreamLauncher>(prebuilt_kernel(device, Image::streaming, prebuilt.name), problem,
-                                          prebuilt.design, false);
+std::shared_ptr<const PreparedKernel> prepare_prebuilt(Device device, const Problem& problem,
+                                                       const Prebuilt& prebuilt) {
+  return std::make_shared<TiledKernel>(prebuilt_kernel(device, Image::streaming, prebuilt.name), problem,
+                                       prebuilt.design, false);
 }
 
 }  // namespace faltung::detail::gpu

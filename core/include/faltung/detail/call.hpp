@@ -20,20 +20,13 @@ struct FilterView {
   Form form = Form::dense;
   std::vector<TensorView> parts;  ///< the factors, or the one array of weights
   std::optional<Index> bank_axis;
-  std::vector<Block> temporaries;  ///< hold the values of parts that were sources
+  std::vector<Allocation> temporaries;  ///< hold the values of parts that were sources
 };
 
-/// The kernels that a call with functors or unusual types compiles in the user's file.
-class Fusion {
+/// The functors that a call with sources, sinks or unusual types compiles in the user's file. A source or a sink stands
+/// in for its side of the Operands, unless the Problem has that side staged. Only Form::copy has a staged input.
+class Fusion : public Functors {
  public:
-  /// Runs a Problem, which keeps all of its axes, on the call's execution space. Functors stand in for
-  /// `operands.input` and `operands.output`, unless the Problem has that side staged. Only Form::copy has a staged
-  /// input.
-  virtual void run(const Problem& problem, const Operands& operands) const = 0;
-
-  /// The `kernel` and `tile` lines of a plan's description.
-  virtual std::string describe(const Problem& problem) const = 0;
-
   /// Packs weights of type `other`: at once on the host, or else in order on the execution space.
   virtual void pack(const Packing& packing, void* packed, bool on_host) const = 0;
 

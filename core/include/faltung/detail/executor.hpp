@@ -14,20 +14,33 @@
 namespace faltung::detail {
 
 /// Memory that an Executor's kernels can reach. What the library owns of it may be released while they are in flight.
-struct Block {
+struct Allocation {
   void* data = nullptr;
   std::shared_ptr<void> owner;
   Storage* storage = nullptr;  ///< for hazards, if a Buffer holds it
 };
 
-/// What only a Kokkos execution space can do.
-class FALTUNG_API Space {
+namespace portable {
+struct Tiler;
+}
+
+/// The portable engine's functors, as they are compiled for one execution space and some types.
+class FALTUNG_API Functors {
+ public:
+  /// Enqueues the Tiler's Problem.
+  virtual void launch(const portable::Tiler& tiler, const Operands& operands) const = 0;
+
+  /// The `kernel` and `tile` lines of a plan's description.
+  virtual std::string describe(const portable::Tiler& tiler) const = 0;
+
+ protected:
+  ~Functors() = default;
+};
+
+/// What only a Kokkos execution space can do. Its Functors are those for the standard types.
+class FALTUNG_API Space : public Functors {
  public:
   virtual const char* name() const = 0;
-
-  /// The portable engine, for the standard types.
-  virtual void run(const Problem& problem, const Operands& operands) const = 0;
-  virtual std::string describe(const Problem& problem) const = 0;
 
   /// The threads of a host space.
   virtual host::Threads threads() const = 0;
@@ -38,7 +51,7 @@ class FALTUNG_API Space {
   virtual void pop_region() const = 0;
 
   /// For spaces that the runtime does not know. A copy is done when it returns.
-  virtual Block allocate(std::size_t bytes) const = 0;
+  virtual Allocation allocate(std::size_t bytes) const = 0;
   virtual void upload(void* to, const void* from, std::size_t bytes) const = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) const = 0;
   virtual void pack(const Packing& packing, void* packed) const = 0;
@@ -69,13 +82,14 @@ struct FALTUNG_API Executor {
   /// The stream. Throws `unsupported`, naming `what` needs it, if there is none.
   StreamRef require_stream(const char* what) const;
 
-  Block allocate(std::size_t bytes) const;
+  Allocation allocate(std::size_t bytes) const;
 
-  /// Copies from the host into a new Block, before the work that follows. The source has been read when this returns.
-  void upload(const Block& to, const void* from, std::size_t bytes) const;
+  /// Copies from the host into a new Allocation, before the work that follows. The source has been read when this
+  /// returns.
+  void upload(const Allocation& to, const void* from, std::size_t bytes) const;
 
   /// Copies to the host in order, and waits.
-  void download(void* to, const Block& from, std::size_t bytes) const;
+  void download(void* to, const Allocation& from, std::size_t bytes) const;
 
   void synchronize() const;
 };
@@ -106,15 +120,18 @@ template <class Exec>
 using SpaceOf = Conditional<ExecutionSpace<Exec>, KokkosSpace<Exec>, StreamSpace>;
 
 /// Host memory with no stream behind it, aligned for any type.
-FALTUNG_API Block host_block(std::size_t bytes);
+FALTUNG_API Allocation host_allocation(std::size_t bytes);
 
-/// Tells Kokkos tools, if any listen, that the work enqueued during its life is the kernel `name()`.
+/// Tells Kokkos tools, if any listen, that the work enqueued during its life is the kernel `name()`, unless that
+/// is empty.
 class ToolRegion {
  public:
   template <class Name>
   ToolRegion(const Executor& executor, const Name& name) {
     if (executor.space == nullptr || !executor.space->is_profiled()) return;
-    executor.space->push_region(std::string("faltung::") + name());
+    const std::string kernel = name();
+    if (kernel.empty()) return;
+    executor.space->push_region("faltung::" + kernel);
     space_ = executor.space;
   }
   ~ToolRegion() {

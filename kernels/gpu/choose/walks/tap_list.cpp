@@ -43,14 +43,14 @@ std::vector<ListedTap> taps_of_star(const Mapping& m) {
   return taps;
 }
 
-std::vector<ListedTap> taps_of_sparse(const Problem& problem, const Mapping& m, const void* weights) {
+std::vector<ListedTap> taps_of_sparse(const Problem& problem, const Mapping& m, const std::vector<bool>& nonzero) {
   const auto count = static_cast<int>(problem.weight_count());
   const auto width = static_cast<int>(m.x.taps);
   const auto height = static_cast<int>(m.y.taps);
   const int tiles = count / width / height / static_cast<int>(m.z.taps);
   std::vector<ListedTap> taps;
   for (int n = 0; n < count; ++n) {
-    if (is_zero(load_as<Complex<double>>(weights, problem.weight_type, n))) continue;
+    if (!nonzero[n]) continue;
     const int tile = n / width / height;
     taps.push_back({tile / tiles, tile % tiles, n / width % height, n % width, n});
   }
@@ -88,9 +88,9 @@ ListedRun run_at(const std::vector<ListedTap>& taps, std::size_t n, int dilation
 
 std::optional<Listing> list_taps(const Problem& problem, const Hints& hints, const Mapping& mapping) {
   const bool is_star = problem.form == Form::star;
-  if (!is_star && hints.host_weights == nullptr) return std::nullopt;
+  if (!is_star && !hints.knows_weights) return std::nullopt;
   Listing list;
-  list.taps = is_star ? taps_of_star(mapping) : taps_of_sparse(problem, mapping, hints.host_weights);
+  list.taps = is_star ? taps_of_star(mapping) : taps_of_sparse(problem, mapping, hints.nonzero);
   const Index count = std::ssize(list.taps);
   if (count > (is_star ? most_taps : most_sparse_taps(problem, mapping, count))) return std::nullopt;
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/gpu/choose/hints.hpp"
 #include "kernels/gpu/choose/mapping.hpp"
-#include "kernels/gpu/engine.hpp"
 
 namespace faltung::detail::gpu {
 

@@ -26,20 +26,21 @@ class FusedKernels final : public Fusion {
     });
   }
 
-  void run(const Problem& problem, const Operands& operands) const override {
+  void launch(const Tiler& tiler, const Operands& operands) const override {
+    const Problem& problem = tiler.problem;
     with_work(problem, operands, [&]<class Kernels>(Tag<Kernels>, const auto& work) {
       using Sum = decltype(work.fill);
-      if (!problem.staged_input) return Kernels::run(exec_, problem, work);
+      if (!problem.staged_input) return Kernels::run(exec_, tiler, work);
       const UnstageKernel<Sum, decltype(work.output)> kernel{problem, static_cast<const Sum*>(operands.input),
                                                              work.output};
       for_each_index(exec_, problem.output_count(), kernel);
     });
   }
 
-  std::string describe(const Problem& problem) const override {
+  std::string describe(const Tiler& tiler) const override {
     std::string text;
-    with_work(problem, Operands{},
-              [&]<class Kernels>(Tag<Kernels>, const auto& work) { text = Kernels::describe(exec_, problem, work); });
+    with_work(tiler.problem, Operands{},
+              [&]<class Kernels>(Tag<Kernels>, const auto& work) { text = Kernels::describe(exec_, tiler, work); });
     return text;
   }
 

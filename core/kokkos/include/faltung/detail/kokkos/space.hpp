@@ -21,13 +21,13 @@ class FALTUNG_API KokkosSpace final : public Space {
   const Executor& executor() const { return executor_; }
 
   const char* name() const override;
-  void run(const Problem& problem, const Operands& operands) const override;
-  std::string describe(const Problem& problem) const override;
+  void launch(const portable::Tiler& tiler, const Operands& operands) const override;
+  std::string describe(const portable::Tiler& tiler) const override;
   host::Threads threads() const override;
   bool is_profiled() const override;
   void push_region(const std::string& name) const override;
   void pop_region() const override;
-  Block allocate(std::size_t bytes) const override;
+  Allocation allocate(std::size_t bytes) const override;
   void upload(void* to, const void* from, std::size_t bytes) const override;
   void download(void* to, const void* from, std::size_t bytes) const override;
   void pack(const Packing& packing, void* packed) const override;

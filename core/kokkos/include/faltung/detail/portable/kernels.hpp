@@ -41,23 +41,24 @@ Capacity capacity_for(int scratch_bytes, int concurrency) {
 template <class Work, class Known, Effort effort>
 class TeamKernels {
  public:
-  /// Calls `function(kernel, has_static_taps)` with the best functor for `problem`, or returns false if none fits.
+  /// Calls `function(kernel, has_static_taps)` with the best functor for the Tiler's Problem, or returns false if none
+  /// fits.
   template <class Teams, class Function>
-  static bool with_kernel(const Teams& teams, const Problem& problem, const Work& work, const Function& function) {
+  static bool with_kernel(const Teams& teams, const Tiler& tiler, const Work& work, const Function& function) {
     Capacity capacity = capacity_for<Work>(teams.scratch_bytes(), teams.concurrency());
     capacity.has_quads = Known::has_runs;
     capacity.team_size = teams.largest_team();
     if constexpr (streams) {
       const auto fixed = with_fixed_types(work);
-      if (fixed && (stream<Form::dense>(capacity, problem, *fixed, function) ||
-                    stream<Form::separable>(capacity, problem, *fixed, function) ||
-                    stream<Form::star>(capacity, problem, *fixed, function))) {
+      if (fixed && (stream<Form::dense>(capacity, tiler, *fixed, function) ||
+                    stream<Form::separable>(capacity, tiler, *fixed, function) ||
+                    stream<Form::star>(capacity, tiler, *fixed, function))) {
         return true;
       }
     }
 
     capacity.team_size = lesser(tile_team_size, capacity.team_size);
-    const Tiling tiling = tile_for_teams(problem, capacity);
+    const Tiling tiling = tiler({Kernel::team_tiles, capacity});
     if (tiling.kernel == Kernel::general) return false;
     if constexpr (Known::x + Known::y > 0 && Known::has_runs && !streams && !Work::Arithmetic::renormalizes) {
       if (Known::matches(tiling)) return function(TeamTiles<Work, Known>{tiling, work}, true);
@@ -71,16 +72,16 @@ class TeamKernels {
                                   greater(Known::z, greater(Known::y, Known::x)) <= widest_static;
 
   template <Form form, int most = shallow_stream, class Fixed, class Function>
-  static bool stream([[maybe_unused]] const Capacity& capacity, [[maybe_unused]] const Problem& problem,
+  static bool stream([[maybe_unused]] const Capacity& capacity, [[maybe_unused]] const Tiler& tiler,
                      [[maybe_unused]] const Fixed& work, [[maybe_unused]] const Function& function) {
     if constexpr (Known::template may_stream<form>) {
       using Stream = TeamStream<Fixed, Known, form, Known::has_taps ? deep_stream : most>;
-      Tiling tiling = tile_for_stream(problem, capacity, Stream::shape());
+      Tiling tiling = tiler({Kernel::team_stream, capacity, Stream::shape()});
       tiling.scratch.bytes += Stream::exchange_bytes;
       if (tiling.kernel != Kernel::general && tiling.scratch.bytes <= capacity.scratch_bytes && Known::matches(tiling))
         return function(Stream{tiling, work}, Known::has_taps);
       if constexpr (most < deep_stream && !Known::has_taps)
-        return stream<form, deep_stream>(capacity, problem, work, function);
+        return stream<form, deep_stream>(capacity, tiler, work, function);
     }
     return false;
   }
@@ -90,8 +91,8 @@ class TeamKernels {
 template <class Exec, class Work, class Known, Effort effort>
 class Kernels {
  public:
-  static void run(const Exec& exec, const Problem& problem, const Work& work) {
-    const bool tiled = with_tiles(exec, problem, work, [&](const auto& kernel, bool /*has_static_taps*/) {
+  static void run(const Exec& exec, const Tiler& tiler, const Work& work) {
+    const bool tiled = with_tiles(exec, tiler, work, [&](const auto& kernel, bool /*has_static_taps*/) {
       if constexpr (is_host<Exec>) {
         launch_on_host(exec, kernel);
       } else {
@@ -99,12 +100,12 @@ class Kernels {
       }
       return true;
     });
-    if (!tiled) for_each_index(exec, problem.output_count(), GeneralKernel<Work>{problem, work});
+    if (!tiled) for_each_index(exec, tiler.problem.output_count(), GeneralKernel<Work>{tiler.problem, work});
   }
 
-  static std::string describe(const Exec& exec, const Problem& problem, const Work& work) {
+  static std::string describe(const Exec& exec, const Tiler& tiler, const Work& work) {
     std::string text = portable::describe(Tiling{}, false);
-    with_tiles(exec, problem, work, [&](const auto& kernel, bool has_static_taps) {
+    with_tiles(exec, tiler, work, [&](const auto& kernel, bool has_static_taps) {
       text = portable::describe(kernel.tiling, has_static_taps);
       return true;
     });
@@ -113,17 +114,17 @@ class Kernels {
 
  private:
   template <class Function>
-  static bool with_tiles([[maybe_unused]] const Exec& exec, [[maybe_unused]] const Problem& problem,
+  static bool with_tiles([[maybe_unused]] const Exec& exec, [[maybe_unused]] const Tiler& tiler,
                          [[maybe_unused]] const Work& work, [[maybe_unused]] const Function& function) {
     if constexpr (effort == Effort::general || Known::rank > 3) {
       return false;
     } else if constexpr (is_host<Exec>) {
       const Tiling tiling =
-          tile_for_host(problem, capacity_for<Work>(host_scratch_bytes, static_cast<int>(exec.concurrency())));
+          tiler({Kernel::host_tiles, capacity_for<Work>(host_scratch_bytes, static_cast<int>(exec.concurrency()))});
       return tiling.kernel != Kernel::general &&
              function(HostTiles<Work, Known>{tiling, work}, unrolls<Known::final_taps()> && Known::matches(tiling));
     } else {
-      return TeamKernels<Work, Known, effort>::with_kernel(KokkosTeams<Exec>{exec}, problem, work, function);
+      return TeamKernels<Work, Known, effort>::with_kernel(KokkosTeams<Exec>{exec}, tiler, work, function);
     }
   }
 };

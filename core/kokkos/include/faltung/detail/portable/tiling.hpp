@@ -5,7 +5,9 @@
 // keep their order among the roles, so the taps of a sum keep theirs. A role that no axis takes has one sample.
 #pragma once
 
+#include <span>
 #include <string>
+#include <vector>
 
 #include <faltung/detail/model/problem.hpp>
 #include <faltung/runtime/linkage.hpp>
@@ -111,6 +113,8 @@ struct StreamShape {
   int x;
   int team_size;
 
+  friend bool operator==(const StreamShape&, const StreamShape&) = default;
+
   FALTUNG_INLINE constexpr int width() const { return 4 * team_size / height; }
   /// Unused samples at the start of a row, which align the centre of a star.
   FALTUNG_INLINE constexpr int skip() const { return form == Form::star ? round_up(x / 2, 4) - x / 2 : 0; }
@@ -136,6 +140,8 @@ struct Capacity {
   int weight_bytes = 0;
   int team_size = 0;      ///< the most threads of team_tiles
   bool has_quads = true;  ///< whether team_tiles can do without `spaced`
+
+  friend bool operator==(const Capacity&, const Capacity&) = default;
 };
 
 inline constexpr int host_scratch_bytes = 128 << 10;
@@ -144,10 +150,27 @@ inline constexpr int least_team_scratch = 39 << 10;  ///< of the GPUs that Kokko
 inline constexpr int tile_team_size = 128;
 inline constexpr int tile_slots = 4;  ///< the quads of outputs that a thread of team_tiles holds
 
-/// The best tiles for one thread each, or for one team each. The kernel is `general` if none fit.
-FALTUNG_API Tiling tile_for_host(const Problem& problem, const Capacity& capacity);
-FALTUNG_API Tiling tile_for_teams(const Problem& problem, const Capacity& capacity);
-FALTUNG_API Tiling tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape);
+/// Tiles one Problem. A plan keeps the answers that it got when it was made, so that running it tiles nothing.
+struct FALTUNG_API Tiler {
+  struct Question {
+    Kernel kernel;
+    Capacity capacity;
+    StreamShape shape = {};  ///< of team_stream
+
+    friend bool operator==(const Question&, const Question&) = default;
+  };
+  struct Answer {
+    Question question;
+    Tiling tiling;
+  };
+
+  const Problem& problem;
+  std::span<const Answer> known = {};
+  std::vector<Answer>* learnt = nullptr;
+
+  /// The best tiles for that kernel. Theirs is `general` if none fit.
+  Tiling operator()(const Question& question) const;
+};
 
 /// The `kernel` and `tile` lines of a plan's description.
 FALTUNG_API std::string describe(const Tiling& tiling, bool static_taps);

@@ -72,6 +72,16 @@ struct Cut {
     }
     return problem;
   }
+
+  /// Calls `visit(part, first_weight)` for each part in turn, on the host.
+  template <class Visit>
+  void for_each_part(const Problem& problem, const Visit& visit) const {
+    for (Index n = 0, first_weight = 0; n < count(problem); ++n) {
+      const Problem each = part(problem, n);
+      visit(each, first_weight);
+      first_weight += each.weight_count();
+    }
+  }
 };
 
 /// A sum that may be cut into parts.

@@ -45,6 +45,7 @@ struct Axis {
   Boundary low = Boundary::constant;
   Boundary high = Boundary::constant;
   bool filtered = false;
+  bool spare = false;  ///< see Problem
 
   /// The distance from the first tap to the last.
   FALTUNG_INLINE constexpr Index reach() const { return (taps - 1) * dilation; }
@@ -77,9 +78,12 @@ struct Axis {
 /// A correlation with at least one output. The axes are sorted by |input stride|, the slowest first, so LayoutLeft and
 /// LayoutRight give the same Problem. Unless functors need the indices, batch axes are merged where they can be, and
 /// those of extent 1 are gone.
+///
+/// It compares and hashes as its bytes, so spare fields stand where there would be padding.
 struct Problem {
   int rank = 0;
-  Axis axes[max_rank];
+  int spare = 0;
+  Axis axes[max_rank];  ///< those beyond the rank have the defaults
   Form form = Form::dense;
 
   ElementType input_type = ElementType::float32;
@@ -94,7 +98,9 @@ struct Problem {
   /// The input or the output is workspace: an array of sums, even if the call has a functor on that side.
   bool staged_input = false;
   bool staged_output = false;
-  bool is_gated = false;  ///< it is launched with a gate, which is seldom open
+  bool is_gated = false;      ///< it is launched with a gate, which is seldom open
+  bool has_functors = false;  ///< or unusual types, so that its kernel is compiled in the caller's file
+  bool spares[4] = {};
 
   Number fill;
   Number alpha = {1, 0, 1};

@@ -1,8 +1,8 @@
-#include "kernels/gpu/fallbacks.hpp"
+#include "kernels/model/engine.hpp"
 
 #include <algorithm>
 
-namespace faltung::detail::gpu {
+namespace faltung::detail {
 
 void Fallbacks::add(std::string_view outcome, std::string_view reason) {
   constexpr std::size_t longest = 500;
@@ -13,4 +13,4 @@ void Fallbacks::add(std::string_view outcome, std::string_view reason) {
   if (lines_.find(line) == std::string::npos) lines_ += line;
 }
 
-}  // namespace faltung::detail::gpu
+}  // namespace faltung::detail

@@ -7,11 +7,11 @@
 #include <exception>
 #include <mutex>
 
-#include "kernels/fft/convolvers.hpp"
 #include "kernels/fft/host/guard.hpp"
 #include "kernels/fft/host/transform.hpp"
-#include "kernels/host/engine.hpp"
+#include "kernels/fft/ways.hpp"
 #include "kernels/host/scratch.hpp"
+#include "kernels/host/sums.hpp"
 
 namespace faltung::detail::fft {
 namespace {
@@ -53,7 +53,7 @@ double cost_of(const Problem& problem, const Shape& shape, const Budget& budget)
   const bool strided = along < problem.rank - 1 && problem.axes[problem.rank - 1].output_extent > 4;
   const double rows = (strided ? 12000 : 0) + 30000 / static_cast<double>(shape.extents[along]);
   const double each = passes * static_cast<double>(point_bytes(problem)) / 8 + rows;
-  return (transform_count(problem, shape) + filter_count(problem)) * (points * each + 2e5);
+  return (transform_count(problem, shape) + static_cast<double>(problem.filter_count())) * (points * each + 2e5);
 }
 
 std::vector<Index> transformed_extents(const Shape& shape) {
@@ -66,9 +66,9 @@ Shape best_shape(const Problem& problem, const Budget& budget) {
   return cheapest_shape(problem, 1, [&](const Shape& shape) { return cost_of(problem, shape, budget); });
 }
 
-class HostConvolver final : public Convolver {
+class OnHost final : public SpectralKernel {
  public:
-  HostConvolver(const Problem& problem, const Shape& shape, const Budget& budget)
+  OnHost(const Problem& problem, const Shape& shape, const Budget& budget)
       : problem_(problem),
         shape_(shape),
         tiles_(cut(problem, shape)),
@@ -77,7 +77,7 @@ class HostConvolver final : public Convolver {
         slot_bytes_(2 * array_bytes_ + guard_bytes_for(fftw_.planes().size())),
         footprint_(footprint_of(problem, tiles_, 4,
                                 cost_of(problem, shape, {budget.limit}) /
-                                    (transform_count(problem, shape) + filter_count(problem)) /
+                                    (transform_count(problem, shape) + static_cast<double>(problem.filter_count())) /
                                     tap_cost(Device::host(), problem),
                                 fftw_.planes().pitch() - fftw_.planes().points)),
         slots_(slots_within(budget)) {}
@@ -85,7 +85,7 @@ class HostConvolver final : public Convolver {
   Index spectra_bytes() const override { return tiles_.filters * (array_bytes_ + alignment); }
   Index workspace_bytes() const override { return slots_ == 0 ? 0 : alignment + slots_ * slot_bytes_; }
 
-  void transform_filters(const Problem& problem, const void* weights, const Context& context) const override {
+  void prime(const Problem& problem, const void* weights, const Context& context) const override {
     const Tiles tiles = cut(problem, shape_);
     share_out(tiles.filters, problem, {.weights = weights}, tiles, context,
               [&](const Bench& bench, unsigned first, unsigned end) {
@@ -124,7 +124,7 @@ class HostConvolver final : public Convolver {
       if (!looks_first) take(bench, first, end, true);
       take(bench, first, end, false);
     });
-    if (gives_way()) host::run_uncut(problem, operands, context.threads);
+    if (gives_way()) host::run_uncut(problem, operands, context.site.threads);
   }
 
   std::string describe() const override {
@@ -135,13 +135,12 @@ class HostConvolver final : public Convolver {
   /// How many threads can work in the workspace at once, or 0 if they need none.
   Index slots_within(const Budget& budget) const {
     if (pair_bytes(problem_, shape_) <= scratch_bytes) return 0;
-    if (alignment + slot_bytes_ > budget.limit) throw_no_room(alignment + slot_bytes_, budget.limit);
     const Index useful = lesser<Index>(tiles_.total(), budget.threads);
     return greater<Index>(lesser((budget.wanted - alignment) / slot_bytes_, useful), 1);
   }
 
   std::byte* spectrum(const Context& context, Index filter) const {
-    return static_cast<std::byte*>(context.spectra) + (context.first_filter + filter) * (array_bytes_ + alignment);
+    return spectra() + (context.first_filter + filter) * (array_bytes_ + alignment);
   }
 
   FilterTraits& traits(const Context& context, Index filter) const {
@@ -152,7 +151,7 @@ class HostConvolver final : public Convolver {
   template <class Work>
   void share_out(Index count, const Problem& problem, const Operands& operands, const Tiles& tiles,
                  const Context& context, const Work& work) const {
-    const Index tasks = lesser(lesser<Index>(context.threads.count, count), slots_ == 0 ? count : slots_);
+    const Index tasks = lesser(lesser<Index>(context.site.threads.count, count), slots_ == 0 ? count : slots_);
     const host::Scratch scratch(slots_ == 0 ? tasks * slot_bytes_ : 0);
     void* memory = slots_ == 0 ? scratch.data() : context.workspace;
     std::byte* arrays = static_cast<std::byte*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % alignment;
@@ -170,7 +169,7 @@ class HostConvolver final : public Convolver {
         error = std::current_exception();
       }
     };
-    context.threads.for_each(static_cast<int>(tasks), task);
+    context.site.threads.for_each(static_cast<int>(tasks), task);
     if (error) std::rethrow_exception(error);
   }
 
@@ -190,9 +189,11 @@ double host_cost(const Problem& problem, const Budget& budget) {
   return cost_of(problem, best_shape(problem, budget), budget);
 }
 
-std::shared_ptr<const Convolver> host_convolver(const Problem& problem, const Budget& budget) {
+Offer on_host(const StreamRef& stream, const Problem& problem, const Budget& budget) {
   const Budget taken = within_reason(problem, budget, host_cost);
-  return std::make_shared<HostConvolver>(problem, best_shape(problem, taken), taken);
+  const auto kernel = std::make_shared<OnHost>(problem, best_shape(problem, taken), taken);
+  if (kernel->workspace_bytes() > budget.limit) return no_room(kernel->workspace_bytes(), budget.limit);
+  return SpectralKernel::offer(stream, kernel);
 }
 
 }  // namespace faltung::detail::fft

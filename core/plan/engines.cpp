@@ -1,0 +1,48 @@
+#include "core/plan/engines.hpp"
+
+#include "core/call/messages.hpp"
+#include "kernels/fft/engine.hpp"
+#include "kernels/gpu/engine.hpp"
+#include "kernels/host/engine.hpp"
+
+namespace faltung::detail {
+
+#ifdef FALTUNG_WITHOUT_KOKKOS
+const ComputeEngine* portable_engine() { return nullptr; }
+#endif
+
+Engines engines_for(const Executor& executor, Engine asked, bool has_functors) {
+  Engines engines{portable_engine(), portable_engine()};
+  if (asked == Engine::portable) {
+    if (executor.space == nullptr) {
+      fail(ErrorCode::unsupported, "engine: portable needs a Kokkos execution space, but the call is on a stream");
+    }
+    engines.why_portable = "it was asked for";
+    return engines;
+  }
+  engines.why_portable = has_functors       ? "functors and unusual element types are compiled in the caller's file"
+                         : !executor.stream ? "the space is neither the host nor this build's GPU"
+                                            : nullptr;
+  if (engines.why_portable != nullptr && asked == Engine::native) {
+    fail(ErrorCode::unsupported, "engine: native cannot serve this call, since ", engines.why_portable);
+  }
+  if (executor.stream) {
+    engines.on_arrays = executor.on_host() ? &host::engine() : &gpu::engine();
+    engines.transforms = &fft::engine();
+  }
+  return engines;
+}
+
+std::string Engines::describe(const Executor& executor) const {
+  if (why_portable != nullptr) {
+    return join({"engine: portable\nwhy: ", why_portable, "\ndevice: ", executor.space->name(), "\n"});
+  }
+  return join({"engine: native\nwhy: it runs on the ", executor.on_host() ? "host" : "GPU",
+               "\ndevice: ", executor.place(), "\n"});
+}
+
+Site site_of(const Executor& executor, const Fusion* fusion) {
+  return {executor.stream ? &*executor.stream : nullptr, executor.threads(), executor.space, fusion};
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,89 @@
+// Sums that see only temporaries, between copies.
+#include "core/plan/lower/rewrites.hpp"
+
+namespace faltung::detail {
+namespace {
+
+/// Makes `sums` read a compact temporary at `offset`, and returns the Node that fills it.
+Node stage_input(Node& sums, Index offset) {
+  Node copy = sums;
+  copy.problem.form = Form::copy;
+  copy.problem.renormalize = false;
+  for (int a = 0; a < sums.problem.rank; ++a) {
+    Axis& axis = sums.problem.axes[a];
+    const Stretch range = axis.samples_read();
+    copy.input.advance(range.begin * axis.input_stride);
+    axis.input_extent = range.end - range.begin;
+    axis.origin -= range.begin;
+    copy.problem.axes[a] = {.input_extent = axis.input_extent,
+                            .input_stride = axis.input_stride,
+                            .output_extent = axis.input_extent,
+                            .first_index = axis.filtered ? range.begin : axis.first_index,
+                            .user_axis = axis.user_axis};
+  }
+  stage_output(copy, offset);
+  for (int a = 0; a < sums.problem.rank; ++a) sums.problem.axes[a].input_stride = copy.problem.axes[a].output_stride;
+  sums.problem.staged_input = true;
+  sums.problem.input_type = sums.problem.sum_type;
+  sums.input = copy.output;
+  return copy;
+}
+
+/// The axis that is the cheapest to halve, or -1 if all are down to about half of the filter.
+int axis_to_split(const Problem& problem) {
+  int best = -1;
+  double most = 0.5;
+  for (int a = 0; a < problem.rank; ++a) {
+    const Axis& axis = problem.axes[a];
+    const double room =
+        static_cast<double>((axis.output_extent - 1) * axis.step) / static_cast<double>(axis.reach() + 1);
+    if (!axis.filtered && axis.output_extent > 1 && a < problem.rank - 1) return a;
+    if (room > most) {
+      most = room;
+      best = a;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Graph with_copies(const Node& whole, Copied sides) {
+  Graph graph;
+  Node sums = whole;
+  if (sides.output) graph.workspace_bytes = stage_output(sums, 0);
+  if (sides.input) {
+    const Index offset = round_up(graph.workspace_bytes, workspace_alignment);
+    graph.nodes.push_back(stage_input(sums, offset));
+    graph.workspace_bytes = offset + staged_bytes(graph.nodes.back());
+  }
+  graph.nodes.push_back(sums);
+  if (sides.output) graph.nodes.push_back(write_back(sums, whole));
+  return graph;
+}
+
+std::optional<Graph> in_blocks(const Node& whole, Copied sides, Index limit) {
+  Graph graph;
+  std::vector<Node> waiting{whole};
+  while (!waiting.empty()) {
+    if (std::ssize(graph.nodes) > most_launches) return std::nullopt;
+    Node low = waiting.back();
+    waiting.pop_back();
+    const Graph block = with_copies(low, sides);
+    if (block.workspace_bytes <= limit) {
+      graph.nodes.insert(graph.nodes.end(), block.nodes.begin(), block.nodes.end());
+      graph.workspace_bytes = greater(graph.workspace_bytes, block.workspace_bytes);
+      continue;
+    }
+    const int a = axis_to_split(low.problem);
+    if (a < 0) return std::nullopt;
+    const Index extent = low.problem.axes[a].output_extent;
+    Node high = low;
+    high.narrow(a, (extent + 1) / 2, extent);
+    low.narrow(a, 0, (extent + 1) / 2);
+    waiting.insert(waiting.end(), {high, low});
+  }
+  return graph;
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,49 @@
+// What the planner makes of a Graph, and an execution enqueues.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/call/weights.hpp"
+#include "kernels/model/engine.hpp"
+
+namespace faltung::detail {
+
+/// A node, and the kernel that takes it.
+struct Launch {
+  Node node;
+  std::shared_ptr<const PreparedKernel> kernel = nullptr;
+  Index own_workspace = 0;  ///< where the kernel's begins
+  Index first_filter = 0;   ///< see Context
+  /// In the workspace. A launch may give way to the gated ones after it, which do nothing otherwise.
+  std::optional<Index> gate = {};
+};
+
+/// All that running needs besides the arrays. Work that waits on a host stream keeps it alive.
+struct Program {
+  std::vector<Launch> launches;  ///< none if the call has no outputs
+  std::vector<Launch> primers;   ///< one for each kernel that must be primed, with every filter of a bank
+  Weights weights;
+  Index workspace_bytes = 0;
+  bool needs_kokkos = false;
+  bool serves_any_overlap = false;
+
+  bool needs_weights_in_memory() const;
+
+  /// What the address of the workspace must be a multiple of, for sums of `type`.
+  int alignment(ElementType type) const;
+};
+
+/// Why a plan's Program is as it is.
+struct Reasons {
+  std::string engine;  ///< the `engine`, `why` and `device` lines
+  std::string cuts;    ///< the `cut` lines
+  Fallbacks fallbacks;
+};
+
+/// The lines of Plan::describe.
+std::string describe(const Program& program, const Reasons& reasons);
+
+}  // namespace faltung::detail

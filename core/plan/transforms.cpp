@@ -1,0 +1,110 @@
+// The planner's steps for a call that goes through FFT.
+#include <algorithm>
+#include <span>
+
+#include <faltung/detail/model/chains.hpp>
+
+#include "core/call/messages.hpp"
+#include "core/call/overlap.hpp"
+#include "core/plan/planner.hpp"
+
+namespace faltung::detail {
+namespace {
+
+/// A launch whose gate is closed takes a few percent of the time that FFT needs for this many outputs.
+constexpr Index outputs_a_gated_launch = 1'800'000;
+
+/// The bytes from one filter of a bank to the next.
+Index filter_pitch(const Node& node) {
+  for (const Axis& axis : std::span(node.problem.axes, node.problem.rank)) {
+    if (axis.bank_stride != 0) return axis.bank_stride * node.weights.element_bytes;
+  }
+  return 1;
+}
+
+}  // namespace
+
+const char* obstacle_to_fft(const Request& request, const Problem& problem) {
+  if (problem.form != Form::dense && problem.form != Form::separable) {
+    return "serves dense and separable filters, not stars or sparse ones";
+  }
+  if (problem.sum_type == ElementType::other) return "needs one of the standard element types";
+  if (holds_integers(problem.sum_type)) return "needs floating sums, but input and weights are integers";
+  if (holds_integers(problem.output_type) && !request.arrays.has_sink()) return "needs a floating output";
+  if (request.options.engine == Engine::portable) return "is not part of the portable engine";
+  return request.engines.transforms == nullptr ? "needs the host or this build's GPU" : nullptr;
+}
+
+bool transforms_are_faster(const Request& request, const Problem& problem) {
+  const Device device = request.executor.stream->device();
+  return request.engines.transforms->cost(problem, device) < request.engines.on_arrays->cost(problem, device);
+}
+
+std::optional<Offer> Planner::plan_transforms() {
+  const Node whole = graph_.nodes.front();
+  // Each pass is a filter of its own, for which direct sums may be faster.
+  const bool has_passes =
+      request_.options.method == Method::automatic && separate_factors(*request_.engines.transforms);
+  if (!has_passes && (whole.problem.has_functors || may_overlap(whole, request_.arrays)) && !detach_sums()) {
+    return Offer::declined(join({"workspace_limit: fft needs workspace for functors or for arrays that overlap, ",
+                                 "and no tiling fits in the limit of ", limit_}),
+                           ErrorCode::out_of_memory);
+  }
+  for (const Node& node : graph_.nodes) {
+    if (node.problem.form == Form::copy || (has_passes && !transforms_are_faster(request_, node.problem))) {
+      add_direct(node);
+      continue;
+    }
+    if (has_passes || program_.primers.empty()) {
+      // The tile suits the first block of outputs, and there is a spectrum for every filter.
+      Node first = node;
+      for (int a = 0; a < whole.problem.rank && !has_passes; ++a) {
+        const Axis& axis = whole.problem.axes[a];
+        if (axis.bank_stride != 0) first.problem.axes[a].output_extent = axis.output_extent;
+      }
+      Offer offer = ask(*request_.engines.transforms, first, false);
+      if (!offer.kernel) return offer;
+      program_.primers.push_back({first, std::move(offer.kernel), free_workspace()});
+    }
+    add_transform(node, program_.primers.back());
+  }
+  prepare_direct();
+  return std::nullopt;
+}
+
+/// Appends its launch, and the direct ones that it may give way to.
+void Planner::add_transform(const Node& node, const Launch& primer) {
+  Launch launch = primer;
+  launch.node = node;
+  launch.first_filter = (node.weights.offset - primer.node.weights.offset) / filter_pitch(node);
+  const Index own_bytes = launch.kernel->workspace_bytes();
+  Index end = own_bytes > 0 ? launch.own_workspace + own_bytes : graph_.workspace_bytes;
+
+  const Index gate = round_up(end, workspace_alignment);
+  const bool may_give_way = request_.options.method == Method::automatic && node.problem.beta.is(0) &&
+                            gate + gate_bytes <= limit_ && launch.kernel->may_give_way(node.problem);
+  const std::vector<Launch> gated = may_give_way ? gated_launches(node, gate) : std::vector<Launch>();
+  if (!gated.empty()) {
+    explain("gated direct sums", "they are faster than FFT on some samples");
+    launch.gate = gate;
+    end = gate + gate_bytes;
+  }
+  program_.launches.push_back(std::move(launch));
+  program_.launches.insert(program_.launches.end(), gated.begin(), gated.end());
+  program_.workspace_bytes = greater(program_.workspace_bytes, end);
+}
+
+/// There are none unless they are few, tiled, and need no workspace.
+std::vector<Launch> Planner::gated_launches(Node node, Index gate) {
+  node.problem.is_gated = true;
+  const Graph direct = cuts_chains(node.problem) ? in_parts(node, 0).value_or(Graph()) : Graph{{node}};
+  if (std::ssize(direct.nodes) > node.problem.output_count() / outputs_a_gated_launch) return {};
+  std::vector<Launch> launches;
+  for (const Node& part : direct.nodes) {
+    launches.push_back({.node = part, .kernel = ask(*request_.engines.on_arrays, part, true).kernel, .gate = gate});
+    if (!launches.back().kernel) return {};
+  }
+  return launches;
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,60 @@
+#include "kernels/gpu/choose/hints.hpp"
+
+#include <algorithm>
+
+namespace faltung::detail::gpu {
+namespace {
+
+/// The fill and any negated sample must fit in the input's type.
+bool stages_samples_as_given(const Problem& problem) {
+  if (problem.input_type == problem.sum_type) return true;
+  // Many taps would each convert a wider sample anew.
+  if (size_of(problem.input_type) > size_of(problem.sum_type) && problem.weight_count() > 32) return false;
+  if (holds_integers(problem.input_type) && has_odd_side(problem)) return false;
+  return !has_constant_side(problem) || with_arithmetic(problem, [&](auto arithmetic) {
+    using Sum = typename decltype(arithmetic)::Type::Sum;
+    const auto fill = problem.fill.as<Sum>();
+    return with_type(problem.input_type, [&](auto input) {
+      const auto kept = convert<Sum>(convert<typename decltype(input)::Type>(fill));
+      if constexpr (is_exact<Sum>) {
+        return kept == fill;
+      } else if constexpr (is_complex<Sum>) {
+        return kept.real == fill.real && kept.imag == fill.imag;
+      } else {
+        return kept == fill || (is_nan(kept) && is_nan(fill));
+      }
+    });
+  });
+}
+
+}  // namespace
+
+bool has_odd_side(const Problem& problem) {
+  return std::any_of(problem.axes, problem.axes + problem.rank,
+                     [](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
+}
+
+bool has_constant_side(const Problem& problem) {
+  return std::any_of(problem.axes, problem.axes + problem.rank, [](const Axis& axis) {
+    return axis.filtered && (axis.low == Boundary::constant || axis.high == Boundary::constant);
+  });
+}
+
+Hints hints_for(const Problem& problem, const void* host_weights, int misalignment) {
+  Hints hints{host_weights != nullptr, stages_samples_as_given(problem), misalignment};
+  if (problem.form != Form::sparse || !hints.knows_weights || problem.weight_count() > most_weights) return hints;
+  for (Index n = 0; n < problem.weight_count(); ++n) {
+    hints.nonzero.push_back(!is_zero(load_as<Complex<double>>(host_weights, problem.weight_type, n)));
+  }
+  return hints;
+}
+
+Problem without_values(Problem problem) {
+  problem.fill = {};
+  problem.alpha = {problem.alpha.is(1) ? 1.0 : 2.0};
+  problem.beta = {problem.beta.is(0) ? 0.0 : 1.0};
+  for (Axis& axis : problem.axes) axis.first_index = axis.user_axis = 0;
+  return problem;
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,21 @@
+// Loads kernels, and prepares their launches.
+#pragma once
+
+#include <memory>
+
+#include <faltung/runtime/module.hpp>
+
+#include "kernels/gpu/choose/prebuilt.hpp"
+#include "kernels/gpu/engine.hpp"
+
+namespace faltung::detail::gpu {
+
+/// These compile the kernel, unless the KernelCache has it.
+RawKernel specialised_kernel(Device device, const Problem& problem, const Design& design);
+std::shared_ptr<const PreparedKernel> prepare_specialised(Device device, const Problem& problem, const Design& design);
+
+std::shared_ptr<const PreparedKernel> prepare_prebuilt(Device device, const Problem& problem, const Prebuilt& prebuilt);
+
+std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Problem& problem, const Hints& hints);
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,144 @@
+// The one interface between the planner and the engines.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <faltung/detail/model/problem.hpp>
+#include <faltung/detail/model/threads.hpp>
+#include <faltung/runtime/error.hpp>
+#include <faltung/runtime/stream.hpp>
+
+namespace faltung::detail {
+
+class Functors;
+
+/// Where kernels are prepared or run.
+struct Site {
+  const StreamRef* stream = nullptr;  ///< null on a Kokkos space that the runtime does not know
+  host::Threads threads = {};         ///< which do a host kernel's work at once
+  /// The portable functors of a Kokkos space: the library's, and those that the caller's file has compiled.
+  const Functors* standard = nullptr;
+  const Functors* fused = nullptr;
+};
+
+/// What a kernel runs with, besides its operands.
+struct Context {
+  Site site;
+  void* workspace = nullptr;  ///< `workspace_bytes()` of its own
+  Index first_filter = 0;     ///< of a bank, where the Problem is a block of the one that the kernel was prepared for
+  void* gate = nullptr;       ///< `gate_bytes` of workspace, if gated launches follow
+};
+
+inline constexpr Index gate_bytes = 8;
+
+/// A kernel that is loaded and tiled. Any number of threads may run it at once.
+class PreparedKernel {
+ public:
+  PreparedKernel() = default;
+  PreparedKernel(const PreparedKernel&) = delete;
+  PreparedKernel& operator=(const PreparedKernel&) = delete;
+  virtual ~PreparedKernel() = default;
+
+  /// Does the Problem that it was prepared for: at once on the host, and otherwise in the order of the Site.
+  virtual void run(const Problem& problem, const Operands& operands, const Context& context) const = 0;
+
+  /// What Kokkos tools are told. It is empty if Kokkos tells them itself.
+  virtual std::string name() const = 0;
+
+  /// The `kernel` and `tile` lines of a plan's description.
+  virtual std::string describe() const = 0;
+
+  virtual Index workspace_bytes() const { return 0; }
+
+  /// Whether it reads `operands.weights`. Otherwise `operands.host_weights` travel as kernel parameters.
+  virtual bool needs_weights_in_memory() const { return true; }
+
+  /// The memory of what it works out from the weights, such as their spectra, if there is any. `prime` fills that,
+  /// once and before any `run`.
+  virtual Storage* primed_memory() const { return nullptr; }
+  virtual void prime(const Problem& /*problem*/, const void* /*weights*/, const Context& /*context*/) const {}
+
+  /// Whether `run` can find that direct sums would be faster for the samples. It then leaves the outputs undefined, and
+  /// opens the gate of the Context.
+  virtual bool may_give_way(const Problem& /*problem*/) const { return false; }
+};
+
+/// When a GPU's kernel is compiled for the exact shape. It never is while the stream is being captured, or if the
+/// environment has FALTUNG_SPECIALIZE=never.
+enum class Compilation {
+  never,
+  once_it_pays,  ///< for one-shot calls: each engine weighs the gain against the wait for the compiler
+  if_available,
+  always,  ///< it is an error if there is no compiler
+};
+
+/// Why a plan does not run the way that was tried first.
+class Fallbacks {
+ public:
+  /// Keeps the start of `reason`, which may be a compiler's log, on one line. An empty or a repeated one adds nothing.
+  void add(std::string_view outcome, std::string_view reason);
+
+  /// The `fallback` lines of a plan's description.
+  const std::string& lines() const { return lines_; }
+
+ private:
+  std::string lines_;
+};
+
+/// What an engine is told besides the Problem.
+struct Terms {
+  Site site;
+  const void* host_weights = nullptr;  ///< packed; null unless the host has their values
+  std::uintptr_t input_address = 0;    ///< as far as its alignment goes. Any other is served too, if more slowly
+  /// The workspace that a kernel should keep to if any tile does, and that which it must keep to.
+  Index wanted_bytes = 0;
+  Index most_bytes = 0;
+  Compilation compilation = Compilation::never;
+  /// Whether the planner knows another way, so that a Problem which no fast kernel takes is better declined.
+  bool may_decline = false;
+  Fallbacks* fallbacks = nullptr;  ///< of a plan; null for a one-shot call, which is never described
+
+  bool is_for_plan() const { return fallbacks != nullptr; }
+  void note(std::string_view outcome, std::string_view reason) const {
+    if (is_for_plan()) fallbacks->add(outcome, reason);
+  }
+};
+
+/// A kernel, or else the reason why an engine declines.
+struct Offer {
+  std::shared_ptr<const PreparedKernel> kernel;
+  std::string reason = {};
+  ErrorCode code = ErrorCode::unsupported;  ///< of the Error, if there is no other way
+
+  static Offer declined(std::string why, ErrorCode kind = ErrorCode::unsupported) {
+    return {nullptr, std::move(why), kind};
+  }
+};
+
+inline constexpr double unbounded_cost = std::numeric_limits<double>::infinity();
+
+/// The host, a GPU, FFT or the portable functors. It has no state of its own.
+class ComputeEngine {
+ public:
+  /// An engine of direct sums declines only if the Terms allow it. What goes wrong on the device is thrown.
+  virtual Offer prepare(const Problem& problem, const Terms& terms) const = 0;
+
+  /// The picoseconds of one output of a large array, on the hardware that the engine was measured on. It compiles
+  /// nothing and does not look at the extents, so that the method of a call depends on its filter alone.
+  virtual double cost(const Problem& /*problem*/, Device /*device*/) const { return unbounded_cost; }
+
+ protected:
+  ~ComputeEngine() = default;
+};
+
+/// The cost of direct sums, for the picoseconds of a tap in float.
+inline double cost_of_taps(const Problem& problem, double in_float) {
+  const double tap = in_float * size_of(problem.sum_type) / 4 * (holds_complex(problem.weight_type) ? 2 : 1);
+  return tap * static_cast<double>(problem.weight_count());
+}
+
+}  // namespace faltung::detail

@@ -1,0 +1,128 @@
+// What the planner makes of the answers of engines.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "core/plan/planner.hpp"
+
+#include "outline.hpp"
+
+namespace faltung::detail {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+
+struct NamedKernel final : PreparedKernel {
+  explicit NamedKernel(std::string text) : label(std::move(text)) {}
+  void run(const Problem& /*problem*/, const Operands& /*operands*/, const Context& /*context*/) const override {}
+  std::string name() const override { return label; }
+  std::string describe() const override { return label; }
+  bool may_give_way(const Problem& /*problem*/) const override { return true; }
+  std::string label;
+};
+
+struct ScriptedEngine final : ComputeEngine {
+  ScriptedEngine(const char* name, double picoseconds) : label(name), each(picoseconds) {}
+
+  Offer prepare(const Problem& /*problem*/, const Terms& terms) const override {
+    asked.push_back(terms.compilation);
+    if (is_unable || (is_reluctant && terms.may_decline))
+      return Offer::declined("it says no", ErrorCode::out_of_memory);
+    return {std::make_shared<NamedKernel>(label)};
+  }
+  double cost(const Problem& /*problem*/, Device /*device*/) const override { return each; }
+
+  const char* label;
+  double each;
+  bool is_reluctant = false;
+  bool is_unable = false;
+  mutable std::vector<Compilation> asked;
+};
+
+class Planning : public testing::Test {
+ protected:
+  /// The kernels of the launches.
+  std::string plan(const Outline& call) {
+    program = {};
+    reasons = {};
+    direct.asked.clear();
+    const Arrays arrays{call.input, call.output};
+    plan_launches({call.executor, arrays, call.options, {&direct, nullptr, &transforms}, &reasons}, call.graph(),
+                  program);
+    std::string names;
+    for (const Launch& launch : program.launches) {
+      names += (names.empty() ? "" : " ") + (launch.node.problem.form == Form::copy ? "copy" : launch.kernel->name());
+    }
+    return names;
+  }
+
+  ScriptedEngine direct{"direct", 2};
+  ScriptedEngine transforms{"fft", 3};
+  Program program;
+  Reasons reasons;
+};
+
+TEST_F(Planning, AsksOnceForWhatAnEngineTakes) {
+  EXPECT_EQ(plan({{400, 500}, Form::separable, {9, 9}}), "direct");
+  EXPECT_EQ(direct.asked.size(), 1);
+  EXPECT_EQ(program.workspace_bytes, 0);
+  EXPECT_EQ(reasons.cuts, "");
+}
+
+TEST_F(Planning, TakesPassesIfTheEngineDeclinesAndTheyFit) {
+  direct.is_reluctant = true;
+  Outline call({400, 500}, Form::separable, {9, 9});
+  EXPECT_EQ(plan(call), "direct direct");
+  EXPECT_EQ(reasons.cuts, "cut: a pass for each factor, since it says no\n");
+  EXPECT_TRUE(program.serves_any_overlap);
+  call.options.workspace_limit = 1000;
+  EXPECT_EQ(plan(call), "direct");
+  EXPECT_FALSE(program.serves_any_overlap);
+}
+
+TEST_F(Planning, StagesAnOutputThatIsTheInput) {
+  Outline call({400, 500}, Form::dense, {3, 3});
+  call.output = call.input;
+  EXPECT_EQ(plan(call), "direct copy");
+  EXPECT_TRUE(program.serves_any_overlap);
+  call.options.workspace_limit = std::size_t{2} * 150 * 500 * sizeof(float);
+  EXPECT_EQ(plan(call), "direct direct copy direct copy copy");
+  EXPECT_FALSE(program.serves_any_overlap);
+  EXPECT_THAT(reasons.cuts, HasSubstr("slabs"));
+}
+
+TEST_F(Planning, CompilesAtOnceUnlessThereAreHundredsOfLargeParts) {
+  EXPECT_EQ(plan({Indices{100000}, Form::dense, {3000}}), "direct direct direct");
+  EXPECT_THAT(direct.asked, Each(Compilation::if_available));
+  plan({Indices{1000000}, Form::dense, {300000}});
+  EXPECT_GT(direct.asked.size(), 256);
+  direct.asked.pop_back();  // the copy of the total
+  EXPECT_THAT(direct.asked, Each(Compilation::once_it_pays));
+}
+
+TEST_F(Planning, TakesTheCheaperMethodAndFallsBackFromIt) {
+  Outline call({400, 500}, Form::dense, {21, 21});
+  EXPECT_EQ(plan(call), "direct");
+  transforms.each = 1;
+  EXPECT_EQ(plan(call), "fft");
+  transforms.is_unable = true;
+  EXPECT_EQ(plan(call), "direct");
+  EXPECT_EQ(reasons.fallbacks.lines(), "fallback: not by FFT: it says no\n");
+  call.options.method = Method::fft;
+  EXPECT_THAT([&] { plan(call); }, testing::Throws<Error>(testing::Property(&Error::code, ErrorCode::out_of_memory)));
+}
+
+TEST_F(Planning, GatesDirectSumsBehindALargeTransform) {
+  transforms.each = 1;
+  const Outline call({4000, 5000}, Form::dense, {41, 41});
+  EXPECT_EQ(plan(call), "fft direct direct");
+  EXPECT_EQ(program.workspace_bytes, gate_bytes);
+  for (const Launch& launch : program.launches) EXPECT_EQ(launch.gate, 0);
+  direct.is_reluctant = true;
+  EXPECT_EQ(plan(call), "fft");
+  EXPECT_EQ(program.launches[0].gate, std::nullopt);
+}
+
+}  // namespace
+}  // namespace faltung::detail
