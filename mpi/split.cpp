@@ -8,8 +8,8 @@ namespace {
 bool contains(Range outer, Range inner) { return outer.begin <= inner.begin && inner.end <= outer.end; }
 
 /// How many samples next to a side stand for the `outside` ones beyond it.
-Index folded_depth(Boundary side, Index outside) {
-  return outside > 0 && turns_back(side) ? outside + (is_mirror(side) ? 1 : 0) : 1;
+Index folded_depth(Boundary side, Index outside, Index n) {
+  return outside > 0 && turns_back(side) ? outside + gap_of(side, n) : 1;
 }
 
 }  // namespace
@@ -78,8 +78,8 @@ Range Split::samples_for(Range wanted) const {
   const Range read{first, first + whole_.span(length(wanted))};
   if (wraps_to_neighbour()) return read;
   const Index n = whole_.input_extent;
-  if (read.begin < 0) return {0, greater(read.end, folded_depth(whole_.low, -read.begin))};
-  if (read.end > n) return {lesser(read.begin, n - folded_depth(whole_.high, read.end - n)), n};
+  if (read.begin < 0) return {0, greater(read.end, folded_depth(whole_.low, -read.begin, n))};
+  if (read.end > n) return {lesser(read.begin, n - folded_depth(whole_.high, read.end - n, n)), n};
   return read;
 }
 

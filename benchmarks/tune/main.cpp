@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdio>
 #include <exception>
@@ -15,6 +14,8 @@
 
 #include <faltung/runtime/kernel_cache.hpp>
 
+#include "kernels/gpu/choose/walks/walk.hpp"
+
 #include "search.hpp"
 
 namespace faltung::tune {
@@ -25,7 +26,7 @@ using detail::gpu::TuningRow;
 constexpr const char* usage = R"(usage: faltung-tune FILE [--seconds S] [--only TEXT] [--log FILE]
 Climbs from each row of the built-in table to a faster tile, and writes the table to FILE after every round.
   --seconds S  start no new row after this long (default: go on until no row improves)
-  --only TEXT  tune only the rows whose text holds TEXT, such as "separable, 4"
+  --only TEXT  tune only the rows whose text holds TEXT, such as "separable"
   --log FILE   write every trial there
 )";
 
@@ -36,25 +37,37 @@ struct Settings {
   std::string log;
 };
 
-std::string text_of(const TuningRow& row) {
-  constexpr std::array walks{"dense", "separable", "listed"};
+/// A row as the table has it. Fields that most rows leave at their defaults are left out there.
+std::string text_of(const TuningRow& row, const char* between = " ") {
   const auto& [walk, sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step, wide] = row.kind;
   const auto& [streams, threads_x, threads_y, columns, items, steps, stages, chunk, unrolled] = row.choice;
   std::ostringstream out;
-  out << "{{" << walks.at(static_cast<std::size_t>(walk));
-  for (const int value : {sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step}) out << ", " << value;
-  out << (wide ? ", true" : "") << "}, {" << std::boolalpha << streams;
-  for (const int value : {threads_x, threads_y, columns, items, steps, stages, chunk, unrolled}) out << ", " << value;
-  out << "}},";
-  return out.str();
+  const auto field = [&](const char* name, int value, int usual = -1) {
+    if (value != usual) out << ", ." << name << " = " << value;
+  };
+  out << "{{.walk = " << detail::gpu::rules_of(walk).name;
+  field("sample_bytes", sample_bytes);
+  field("sum_bytes", sum_bytes);
+  field("taps_z", taps_z, 0);
+  field("taps_y", taps_y, 0);
+  field("taps_x", taps_x);
+  field("step", step, 1);
+  out << (wide ? ", .wide = true}," : "},") << between << (streams ? "{.streams = true, " : "{")
+      << ".threads_x = " << threads_x;
+  field("threads_y", threads_y);
+  field("columns", columns);
+  field("items", items);
+  field("steps", steps, 1);
+  field("stages", stages, 1);
+  field("chunk", chunk, 1);
+  field("unrolled", unrolled, 0);
+  return out.str() + "}},";
 }
 
 void write_table(const std::string& file, const std::vector<Search>& searches, Device device) {
   std::ofstream out(file);
-  out << "// Written by faltung-tune on " << device.properties().name << ".\n"
-      << "// {walk, sample bytes, sum bytes, taps z, y, x, step[, wide]},\n"
-      << "// {streams, threads x, y, columns, items, steps, stages, chunk, unrolled}\n";
-  for (const Search& search : searches) out << text_of(search.best()) << '\n';
+  out << "// Written by faltung-tune on " << device.properties().name << ".\n";
+  for (const Search& search : searches) out << text_of(search.best(), "\n ") << '\n';
   if (!out.flush()) throw std::runtime_error("cannot write " + file);
 }
 
@@ -107,7 +120,7 @@ void time_all(const Batch& batch, std::ostream& log) {
   }
   batch.search->report(batch.choices, times);
   const Times best = batch.search->best_times();
-  std::printf("%-78s %5.2f TB/s %5.1f TFMA/s, misaligned x%.2f\n", text_of(batch.search->best()).c_str(),
+  std::printf("%s\n  %5.2f TB/s %5.1f TFMA/s, misaligned x%.2f\n", text_of(batch.search->best()).c_str(),
               batch.trial->bytes() / best.aligned / 1e12, batch.trial->operations() / best.aligned / 1e12,
               best.misaligned / best.aligned);
 }

@@ -1,5 +1,6 @@
 #include <faltung/detail/executor.hpp>
 
+#include <cstdint>
 #include <new>
 
 #include <faltung/runtime/buffer.hpp>
@@ -45,10 +46,10 @@ void Executor::synchronize() const {
 }
 
 Allocation host_allocation(std::size_t bytes) {
-  constexpr std::align_val_t alignment{64};
-  void* data = ::operator new(bytes, alignment, std::nothrow);
-  if (data == nullptr) fail(ErrorCode::out_of_memory, "the host has no ", bytes, " bytes for the filter's weights");
-  return {data, std::shared_ptr<void>(data, [](void* memory) { ::operator delete(memory, alignment); })};
+  constexpr std::size_t alignment = 64;  // an aligned `new` takes several times as long
+  const std::shared_ptr<std::byte[]> memory(new (std::nothrow) std::byte[bytes + alignment]);
+  if (!memory) fail(ErrorCode::out_of_memory, "the host has no ", bytes, " bytes for the filter's weights");
+  return {memory.get() + -reinterpret_cast<std::uintptr_t>(memory.get()) % alignment, memory};
 }
 
 }  // namespace faltung::detail

@@ -80,7 +80,7 @@ typename List::value_type entry(const List& list, const char* name, int f, int f
 /// The `outside` samples beyond a side that turns back must not arrive beyond a ghost side opposite.
 void check_fold(const Axis& axis, Boundary side, Boundary opposite, Index outside) {
   if (opposite != Boundary::ghost || !turns_back(side) || axis.input_extent == 0) return;
-  const Index held = axis.input_extent - (is_mirror(side) && axis.input_extent > 1 ? 1 : 0);
+  const Index held = axis.input_extent - gap_of(side, axis.input_extent);
   if (outside > held) {
     reject("boundary: on axis ", Ordinal{axis.user_axis}, ", ", outside, " samples of the ", side,
            " side would fold beyond the ghost side; the axis can give ", held);

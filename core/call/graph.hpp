@@ -11,7 +11,7 @@
 namespace faltung::detail {
 
 /// The arrays that a Graph names. An execution gives each its address.
-enum class Array : Index {
+enum class Array {
   input,
   output,
   weights,    ///< packed
@@ -22,8 +22,8 @@ enum class Array : Index {
 /// Where a node's element 0 lies, in bytes.
 struct Location {
   Array array = Array::input;
+  int element_bytes = 0;
   Index offset = 0;
-  Index element_bytes = 0;
 
   void advance(Index elements) { offset += elements * element_bytes; }
   friend bool operator==(const Location&, const Location&) = default;

@@ -63,8 +63,8 @@ void set_sum_type(Canonical& canonical, ElementType type) {
   problem.sum_type = type;
   canonical.packing.weight_type = problem.weight_type = weight_type(type, problem.weight_type);
   Location& weights = canonical.whole().weights;
-  const Index bytes = size_of(problem.weight_type);
-  weights = {weights.array, weights.offset / weights.element_bytes * bytes, bytes};
+  const int bytes = size_of(problem.weight_type);
+  weights = {weights.array, bytes, weights.offset / weights.element_bytes * bytes};
   canonical.whole().sum_bytes = size_of(type);
 }
 

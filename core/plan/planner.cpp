@@ -105,7 +105,7 @@ void Planner::splice(Graph replacement, Index offset, Graph& into) {
   for (Node& node : replacement.nodes) {
     for (Location* location : {&node.input, &node.output}) {
       if (location->array == Array::scratch)
-        *location = {Array::workspace, offset + location->offset, location->element_bytes};
+        *location = {Array::workspace, location->element_bytes, offset + location->offset};
     }
     into.nodes.push_back(node);
   }
@@ -124,7 +124,7 @@ bool Planner::separate_factors(const ComputeEngine& engine) {
     if (node.problem.form != Form::separable || node.problem.has_functors) return std::nullopt;
     Offer offer = ask(engine, node, true);
     if (offer.kernel) {
-      accepted_ = {node, std::move(offer.kernel)};
+      accepted_.emplace(node, std::move(offer.kernel));
       return std::nullopt;
     }
     auto passes = in_passes(node, limit);
@@ -203,11 +203,14 @@ void Planner::add_direct(const Node& node) {
   const bool is_long = !node.problem.has_functors && cuts_chains(node.problem);
   auto parts = is_long && std::ssize(program_.launches) < most_launches ? in_parts(node, limit_ - free_workspace())
                                                                         : std::nullopt;
-  if (!parts) return program_.launches.push_back({node});
+  if (!parts) {
+    program_.launches.emplace_back(node);
+    return;
+  }
   explain("a launch for each part of the filter", "one chain of its taps would round too much");
   Graph placed;
   splice(std::move(*parts), free_workspace(), placed);
-  for (const Node& part : placed.nodes) program_.launches.push_back({part});
+  for (const Node& part : placed.nodes) program_.launches.emplace_back(part);
   program_.workspace_bytes = greater(program_.workspace_bytes, placed.workspace_bytes);
 }
 

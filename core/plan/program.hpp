@@ -13,12 +13,15 @@ namespace faltung::detail {
 
 /// A node, and the kernel that takes it.
 struct Launch {
+  explicit Launch(const Node& taken, std::shared_ptr<const PreparedKernel> taker = nullptr)
+      : node(taken), kernel(std::move(taker)) {}
+
   Node node;
-  std::shared_ptr<const PreparedKernel> kernel = nullptr;
+  std::shared_ptr<const PreparedKernel> kernel;
   Index own_workspace = 0;  ///< where the kernel's begins
   Index first_filter = 0;   ///< see Context
   /// In the workspace. A launch may give way to the gated ones after it, which do nothing otherwise.
-  std::optional<Index> gate = {};
+  std::optional<Index> gate;
 };
 
 /// All that running needs besides the arrays. Work that waits on a host stream keeps it alive.

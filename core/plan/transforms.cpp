@@ -64,7 +64,7 @@ std::optional<Offer> Planner::plan_transforms() {
       }
       Offer offer = ask(*request_.engines.transforms, first, false);
       if (!offer.kernel) return offer;
-      program_.primers.push_back({first, std::move(offer.kernel), free_workspace()});
+      program_.primers.emplace_back(first, std::move(offer.kernel)).own_workspace = free_workspace();
     }
     add_transform(node, program_.primers.back());
   }
@@ -101,7 +101,7 @@ std::vector<Launch> Planner::gated_launches(Node node, Index gate) {
   if (std::ssize(direct.nodes) > node.problem.output_count() / outputs_a_gated_launch) return {};
   std::vector<Launch> launches;
   for (const Node& part : direct.nodes) {
-    launches.push_back({.node = part, .kernel = ask(*request_.engines.on_arrays, part, true).kernel, .gate = gate});
+    launches.emplace_back(part, ask(*request_.engines.on_arrays, part, true).kernel).gate = gate;
     if (!launches.back().kernel) return {};
   }
   return launches;

@@ -11,14 +11,18 @@ constexpr std::size_t most_records = 1024;
 
 static_assert(has_no_padding<Problem>(), "a Problem compares as its bytes; give a new field the place of a spare one");
 
-/// The axes tell nearly all Queries apart, and equality does the rest.
-struct HashOfAxes {
+/// These tell nearly all Queries apart, and equality does the rest.
+struct QuickHash {
   std::size_t operator()(const Query& query) const {
-    return Hasher().add(std::as_bytes(std::span(query.problem.axes, query.problem.rank))).digest()[0];
+    Hasher hasher;
+    for (const Axis& axis : std::span(query.problem.axes, query.problem.rank)) {
+      hasher.add(axis.output_extent).add(axis.origin).add(axis.taps);
+    }
+    return hasher.digest()[0];
   }
 };
 
-using Records = std::unordered_map<Query, std::shared_ptr<Record>, HashOfAxes>;
+using Records = std::unordered_map<Query, std::shared_ptr<Record>, QuickHash>;
 
 /// Two generations: what has not been used while the recent one filled up is forgotten.
 struct History {

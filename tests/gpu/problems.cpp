@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "kernels/gpu/choose/walks/piecewise.hpp"
+#include "kernels/gpu/choose/walks/pieces.hpp"
 
 #include "devices.hpp"
 
@@ -317,7 +317,7 @@ std::vector<Specialisation> specialisations(int random) {
   // Pieces are chosen for long filters alone, but they can take short ones, which are quicker to check.
   for (int seed = 0, found = 0; found < random / 3; ++seed) {
     const Example example = random_example(seed, true);
-    const auto outline = gpu::outline_in_pieces(example.problem, example.hints());
+    const auto outline = gpu::outline_design(example.problem, example.hints(), false, gpu::Tiles::in_pieces);
     const DeviceProperties device = seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1);
     auto design = outline ? gpu::fastest_in_pieces(*outline, gpu::cost_of(example.problem), device) : std::nullopt;
     if (!design) continue;

@@ -4,7 +4,7 @@
 #include <array>
 #include <random>
 
-#include "kernels/gpu/choose/registers.hpp"
+#include "kernels/gpu/choose/estimate.hpp"
 #include "kernels/gpu/compile/source.hpp"
 #include "kernels/gpu/compile/spills.hpp"
 #include "kernels/gpu/launch/grid.hpp"

@@ -14,12 +14,6 @@ constexpr Index largest_index = std::numeric_limits<int>::max() - 2 * longest_sp
 constexpr Index long_row = 2048;  // gains nothing from sharing a tile with other rows
 constexpr Index full_row = 16;    // fills whole cache lines
 
-Edge edge_at(const Axis& axis, Index outside, Boundary boundary) {
-  const Index slope = boundary == Boundary::wrap ? 1 : turns_back(boundary) ? -1 : 0;
-  const Folded<Index> at = axis.fold(outside);
-  return {static_cast<unsigned>(slope), static_cast<unsigned>(at.index - slope * outside), at.sign};
-}
-
 bool set_role(Role& role, const Axis& axis) {
   const Index last = axis.origin + axis.span(axis.output_extent) - 1;
   for (const Index value : {axis.input_extent, axis.input_stride, axis.output_extent, axis.output_stride, axis.origin,
@@ -46,12 +40,9 @@ bool set_role(Role& role, const Axis& axis) {
           .low = axis.low,
           .high = axis.high,
           .filtered = axis.filtered,
-          .below = edge_at(axis, -1, axis.low),
-          .above = edge_at(axis, axis.input_extent, axis.high)};
-  for (const int i : {role.origin, role.last}) {
-    const int index = role.fold_once(i).index;
-    role.folds_once = role.folds_once && index >= 0 && index < role.input_extent;
-  }
+          .folds_once = axis.folds_once(),
+          .below = Edge<unsigned>::of(axis.low, false, axis.input_extent),
+          .above = Edge<unsigned>::of(axis.high, true, axis.input_extent)};
   return true;
 }
 

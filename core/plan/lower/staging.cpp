@@ -23,7 +23,7 @@ Index stage_output(Node& node, Index offset) {
   problem.output_type = problem.sum_type;
   problem.alpha = {1, 0, 1};
   problem.beta = {};
-  node.output = {Array::scratch, offset, node.sum_bytes};
+  node.output = {Array::scratch, static_cast<int>(node.sum_bytes), offset};
   Index count = 1;
   for (int a = problem.rank - 1; a >= 0; --a) {
     problem.axes[a].output_stride = count;

@@ -7,39 +7,47 @@
 
 #include "kernels/gpu/choose/fitting.hpp"
 #include "kernels/gpu/choose/search.hpp"
-#include "kernels/gpu/choose/walks/piecewise.hpp"
+#include "kernels/gpu/choose/walks/pieces.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
-
-int columns_of(const Spec& spec) { return greater(spec.sums_a_piece(), 2); }
 
 /// A tile for the 2-D filters that are faster if they stream, although others of their Kind are not.
 std::optional<Choice> streaming_instead(const Problem& problem, const Design& outline) {
   const Mapping& m = outline.mapping;
   if (!m.z.filtered || m.y.filtered) return std::nullopt;
+  const int columns = outline.spec.shortest_run();
   // Each row is tested for missing samples once, and not by each thread that has outputs on it.
   if (problem.renormalize && outline.spec.walk == Walk::dense && m.z.taps <= 8) {
-    return Choice{true, 128, 1, columns_of(outline.spec), 1, 8, 2, longest_chunk, 1200};
+    return Choice{.streams = true,
+                  .threads_x = 128,
+                  .threads_y = 1,
+                  .columns = columns,
+                  .steps = 8,
+                  .stages = 2,
+                  .unrolled = 1200};
   }
   // With a batch axis between the two, a single tile takes rows that are far apart. If they are short, it loses much at
   // their ends, which it shares with blocks that run much later.
   const bool has_batch_inside = m.y.output_extent > 1 && std::abs(m.y.output_stride) < std::abs(m.z.output_stride);
   if (has_batch_inside && m.width() * outline.spec.output_bytes < 8192 && m.z.taps <= 24) {
-    return Choice{true, 64, 2, columns_of(outline.spec), 2, 2, 2, longest_chunk, 1200};
+    return Choice{.streams = true,
+                  .threads_x = 64,
+                  .threads_y = 2,
+                  .columns = columns,
+                  .items = 2,
+                  .steps = 2,
+                  .stages = 2,
+                  .unrolled = 1200};
   }
   return std::nullopt;
 }
 
 /// What to try in turn for a filter that does not fit `choice`. Streaming is for those whose z fits in the registers,
-/// and a single tile for those whose y fits in the block. A separable filter repeats its pass along x on the halo, so a
-/// tall tile suits it better.
+/// and a single tile for those whose y fits in the block.
 std::vector<Choice> other_ways(const Choice& choice, const Spec& spec) {
-  const int columns = columns_of(spec);
-  if (!choice.streams) return {{true, 32, 4, columns, 1, 1, 2, longest_chunk, 1024}};
-  const Choice usual{false, 16, 8, columns, 4, 1, 1, 1, 1024};
-  const Choice tall{false, 8, 32, columns, 8, 1, 1, 1, 1024};
-  return spec.walk == Walk::separable ? std::vector{tall, usual} : std::vector{usual};
+  if (choice.streams) return rules_of(spec.walk).single_tiles(spec);
+  return {{.streams = true, .columns = spec.shortest_run(), .stages = 2, .chunk = longest_chunk, .unrolled = 1024}};
 }
 
 std::optional<Design> with_choice(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
@@ -50,8 +58,8 @@ std::optional<Design> with_choice(const Problem& problem, const Hints& hints, Co
 
 std::optional<Design> from_table(const Problem& problem, const Hints& hints, Cost cost,
                                  const DeviceProperties& device) {
-  auto outline = outline_design(problem, hints, true, false);
-  if (!outline) outline = outline_design(problem, hints, false, false);
+  auto outline = outline_design(problem, hints, true);
+  if (!outline) outline = outline_design(problem, hints, false);
   if (!outline) return std::nullopt;
   Kind kind = kind_of(*outline);
   kind.wide = outline->mapping.width() * outline->mapping.y.output_extent > Index{4096} * device.multiprocessors;
@@ -95,7 +103,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
                                     int spare_registers) {
   Cost cost = cost_of(problem);
   cost.spare_registers = spare_registers;
-  const auto pieces = outline_in_pieces(problem, hints);
+  const auto pieces = outline_design(problem, hints, false, Tiles::in_pieces);
   const bool pieces_first = pieces && is_faster_in_pieces(*pieces);
   auto design = pieces_first ? fastest_in_pieces(*pieces, cost, device) : std::nullopt;
   if (!design) design = from_table(problem, hints, cost, device);
@@ -118,14 +126,7 @@ Kind kind_of(const Design& design) {
           std::max({spec.step_z, spec.step_y, spec.step_x})};
 }
 
-int Design::work() const {
-  if (spec.walk == Walk::listed) return static_cast<int>(list.taps.size());
-  if (spec.in_pieces()) return spec.taps_y + spec.taps_x;
-  if (spec.walk == Walk::separable) {
-    return spec.taps_z + spec.middle_taps * (spec.taps_y + spec.taps_x + (spec.has_middle ? 1 : 0));
-  }
-  return spec.taps_z * spec.middle_taps * spec.taps_y * spec.taps_x;
-}
+int Design::work() const { return rules_of(spec.walk).work(*this); }
 
 double Design::blocks_a_chunk() const {
   const Frame frame = frame_of(spec);

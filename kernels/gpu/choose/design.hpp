@@ -23,6 +23,19 @@ inline constexpr int most_stacked_taps = 17;
 /// The most output planes for one block, where the table says nothing.
 inline constexpr int longest_chunk = 512;
 
+/// The most registers that a tile may be expected to take. The compiler can give a thread 255.
+inline constexpr int most_registers = 248;
+
+/// What one Term costs: its registers, and the instructions for one tap.
+struct Cost {
+  int words;
+  int operations;
+  bool converts;            ///< the input or the output has another type than the sums
+  int spare_registers = 0;  ///< that each thread is to have beyond the estimate
+};
+
+Cost cost_of(const Problem& problem);
+
 struct Design {
   Mapping mapping;
   Spec spec;
@@ -40,12 +53,16 @@ struct Design {
   double blocks_a_chunk() const;
 };
 
-/// Everything but the Tiling. With `masked`, it is for the masked walk, and otherwise for the best other one. Gives
-/// nothing if that walk cannot do the Problem.
-std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, bool masked);
+/// Where the tiles of a walk come from.
+enum class Tiles {
+  from_table,
+  in_pieces,  ///< a model picks them for the device's shared memory
+  fixed,      ///< the kernel takes the extents of the filter at run time
+};
 
-/// The same for the walks that take a star or a separable filter of two axes in Pieces.
-std::optional<Design> outline_in_pieces(const Problem& problem, const Hints& hints);
+/// Everything but the Tiling, for the best of those walks. Gives nothing if none can do the Problem.
+std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams,
+                                     Tiles tiles = Tiles::from_table);
 
 /// The Kind of an outlined Design.
 Kind kind_of(const Design& design);

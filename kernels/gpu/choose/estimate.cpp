@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/gpu/choose/walks/walk.hpp"
 #include "kernels/gpu/launch/order.hpp"
 
 namespace faltung::detail::gpu {
@@ -33,65 +34,6 @@ double threads_per_worker(const Design& design) {
          (tiling.layers > 1 ? overhang(design.mapping.outer.front().output_extent, tiling.layers) : 1);
 }
 
-/// The multiply-adds for each output that are done again, as the separable walk filters the rows of the halo too.
-double repeated_work(const Spec& spec) {
-  if (spec.walk != Walk::separable || spec.factor_x < 0) return 0;
-  const Frame frame = frame_of(spec);
-  return spec.taps_x * spec.middle_taps *
-         ((spec.shares_x_pass ? 1.0 * frame.rows / frame.outputs_y : 1.0 * spec.rows_a_thread() / spec.tiling.items) -
-          1);
-}
-
-/// The samples that are read from shared memory for each output.
-double reads_per_output(const Spec& spec) {
-  const Tiling& tiling = spec.tiling;
-  const Frame frame = frame_of(spec);
-  const double window = spec.step_x + (spec.taps_x - 1.0) * lesser(spec.dilation_x, tiling.columns) / tiling.columns;
-  const double rows = 1.0 * spec.rows_a_thread() / tiling.items;
-  double reads = window * rows;
-  if (spec.walk == Walk::dense) {  // each box of taps reads its rows anew
-    reads = window * spec.taps_y / tiling.unrolled_y * (spec.rows_a_thread() - spec.taps_y + tiling.unrolled_y) /
-            tiling.items;
-  } else if (spec.walk == Walk::listed) {
-    return (window + rows + (spec.middle_taps - 1)) * spec.planes_a_step();  // as for a star
-  } else if (spec.shares_x_pass) {
-    reads = window * frame.rows / frame.outputs_y + rows;
-  }
-  return reads * spec.middle_taps * spec.planes_a_step();
-}
-
-/// The reads from shared memory of one item of a list.
-int listed_reads(const Design& design) {
-  const Spec& spec = design.spec;
-  const int width = spec.read_width();
-  int reads = 0;
-  for (const ListedRun& run : design.list.runs) {
-    const int first = (spec.skew + run.first * spec.dilation_x) % width;
-    reads += (first + (run.length - 1) * spec.dilation_x + spec.sample_of(spec.tiling.columns - 1)) / width + 1;
-  }
-  return reads;
-}
-
-/// A list has no loop to be unrolled late, so its taps and its reads compile slowly. The weights are a fit to the times
-/// of 150 lists with NVRTC. Those that convert, or whose samples lie apart, take half as long again. With a single
-/// short item, only the bounds of `list_taps` apply.
-int listed_operations(const Design& design, Cost cost) {
-  const Spec& spec = design.spec;
-  const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
-  const int operations = outputs * design.work();
-  const Index spread = Index{spec.dilation_x} * spec.step_x;
-  const int short_item = (spread <= 4 ? 3 : 1) * spec.sums_a_piece();  // a longer one is kept if it shares samples
-  if (spec.tiling.items == 1 && (spec.tiling.columns <= spec.fewest_columns() || outputs <= short_item)) {
-    return operations;
-  }
-  const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
-  const int reads = spec.tiling.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
-  const int weights = spec.weights_in_memory ? spec.tiling.items * design.work() : 0;
-  const int stores = cost.converts ? 20 * spec.tiling.items * spec.tiling.columns : 0;
-  const int all = listing + operations / 2 + reads + weights + stores;
-  return greater(2 * operations, cost.converts || spread > 1 ? all * 3 / 2 : all);
-}
-
 }  // namespace
 
 Cost cost_of(const Problem& problem) {
@@ -113,25 +55,6 @@ double intensity_of(const Design& design, Cost cost) {
 
 bool leaves_cache(const Spec& spec) {
   return spec.tiling.blocks * (frame_of(spec).bytes + reserved_shared_bytes) <= shared_bytes_beside_cache;
-}
-
-int operations_along_x(const Spec& spec, Cost cost) {
-  if (spec.walk != Walk::separable || spec.shares_x_pass) return 0;
-  return spec.rows_a_thread() * spec.tiling.columns * spec.taps_x * cost.operations * spec.planes_a_step();
-}
-
-bool has_many_rows(const Spec& spec, Cost cost) {
-  return spec.rows_a_thread() * spec.planes_a_step() * cost.words > 160;
-}
-
-int unrolled_operations(const Design& design, Cost cost) {
-  const Spec& spec = design.spec;
-  const int outputs = spec.tiling.items * spec.tiling.columns * cost.operations;
-  if (spec.walk == Walk::dense || spec.in_pieces())
-    return outputs * spec.taps_z * lesser(spec.taps_x, spec.read_width());
-  if (spec.walk == Walk::listed) return listed_operations(design, cost);
-  const int rows = has_many_rows(spec, cost) ? 3 : spec.taps_y;  // a loop tests the row and looks its weight up
-  return outputs * (spec.taps_z + rows + spec.taps_x) * spec.planes_a_step() + operations_along_x(spec, cost);
 }
 
 double relative_time(const Design& design, const Spec& tuned, const DeviceProperties& device) {
@@ -179,7 +102,7 @@ double log_streaming_time(const Design& design, Cost cost, const DevicePropertie
                                  spec.staged_bytes * tiling.steps * greater(tiling.stages - 1, 1);
   const double floats_a_tap = cost.operations * spec.sum_bytes / 4.0;
   const double work = greater(design.work(), 1);
-  const double floats = (work + repeated_work(spec)) * floats_a_tap;
+  const double floats = (work + rules_of(spec.walk).repeated_work(spec)) * floats_a_tap;
   const double resident = tiling.blocks * frame.threads;
   const bool is_narrow = spec.load_bytes < 16;
   const bool loops = spec.walk == Walk::dense && (tiling.unrolled_y < spec.taps_y || tiling.unrolled_x < spec.taps_x);
@@ -189,7 +112,7 @@ double log_streaming_time(const Design& design, Cost cost, const DevicePropertie
       {0.57, idle * arithmetic},
       {0.29, std::log(chunks.cost * outputs) - idle},
       {0.19, std::log(floats)},
-      {0.42, std::log(1 + 1.5 * reads_per_output(spec) * spec.staged_bytes / 4 / (floats + 20))},
+      {0.42, std::log(1 + 1.5 * rules_of(spec.walk).reads_per_output(spec) * spec.staged_bytes / 4 / (floats + 20))},
       {0.32, spec.weights_in_memory ? 1.0 / (tiling.items * tiling.columns) : 0},
       {0.09, loads},
       {0.05, is_narrow ? loads : 0},

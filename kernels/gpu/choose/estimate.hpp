@@ -1,4 +1,4 @@
-// What a Design is expected to take: code and time.
+// What a Design is expected to take: registers and time.
 #pragma once
 
 #include "kernels/gpu/choose/design.hpp"
@@ -11,31 +11,20 @@ inline constexpr int reserved_shared_bytes = 1024;
 /// On Hopper, the most shared memory on a multiprocessor that leaves its L1 cache room for narrow copies in flight.
 inline constexpr int shared_bytes_beside_cache = 196 << 10;
 
-/// What one Term costs: its registers, and the instructions for one tap.
-struct Cost {
-  int words;
-  int operations;
-  bool converts;            ///< the input or the output has another type than the sums
-  int spare_registers = 0;  ///< that each thread is to have beyond the estimate
-};
-
-Cost cost_of(const Problem& problem);
-
 /// See Design::intensity.
 double intensity_of(const Design& design, Cost cost);
 
 /// Whether the resident blocks leave the L1 cache, which shares their memory, enough for copies to pass through it.
 bool leaves_cache(const Spec& spec);
 
-/// Those of a step's pass along x in a separable walk, where each thread makes that for its own rows.
-int operations_along_x(const Spec& spec, Cost cost);
+/// The sums, the samples that are under way, weights from shared memory, and the kernel's own state.
+int registers_of(const Design& design, Cost cost);
 
-/// Whether a separable walk has too many rows to unroll.
-bool has_many_rows(const Spec& spec, Cost cost);
+/// The blocks whose registers a multiprocessor holds; 0 if a thread needs more than it can have.
+int blocks_by_registers(const Design& design, Cost cost, const DeviceProperties& device);
 
-/// The operations that the kernel cannot put in a loop, or as many as take as long to compile. A separable walk counts
-/// all its taps along x, so that only the longest factors need loops.
-int unrolled_operations(const Design& design, Cost cost);
+/// What the compiler may give each thread of a finished Design.
+int granted_registers(const Spec& spec, const DeviceProperties& device);
 
 /// A guess at the time with this shape of block, relative to the tuned one on a large array.
 double relative_time(const Design& design, const Spec& tuned, const DeviceProperties& device);

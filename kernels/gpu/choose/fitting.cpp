@@ -4,9 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/gpu/choose/registers.hpp"
-#include "kernels/gpu/choose/walks/unrolling.hpp"
-#include "kernels/gpu/device/prebuilt.hpp"
+#include "kernels/gpu/choose/walks/walk.hpp"
 #include "kernels/gpu/launch/order.hpp"
 
 namespace faltung::detail::gpu {
@@ -16,7 +14,8 @@ namespace {
 constexpr int most_unrolled = 4096;
 
 bool fits_a_thread(const Design& design, Cost cost) {
-  return registers_of(design, cost) <= most_registers && unrolled_operations(design, cost) <= most_unrolled;
+  return registers_of(design, cost) <= most_registers &&
+         rules_of(design.spec.walk).unrolled_operations(design, cost) <= most_unrolled;
 }
 
 void set_thread(Design& design, const Choice& choice) {
@@ -47,21 +46,6 @@ bool fit_thread(Design& design, const Choice& choice, Cost cost) {
   return true;
 }
 
-/// The table's tiles for lists are from stars, whose items share the rows of an arm. Where a sparse filter has long
-/// rows of taps, long runs of outputs share as many samples with far less code.
-Choice for_long_rows(Design design, const Choice& choice, Cost cost) {
-  const Spec& spec = design.spec;
-  if (spec.streams || design.list.mean_reach < 8 || (spec.taps_x - 1) * spec.dilation_x < 16) return choice;
-  const bool is_line = spec.taps_y == 1;
-  const int piece = greater(spec.sums_a_piece(), 2);
-  for (const auto& [pieces, items] : {std::pair{5, 2}, {3, 2}, {5, 1}, {3, 1}}) {
-    const Choice other{false, is_line ? 128 : 8, is_line ? 1 : 16, pieces * piece, is_line ? 1 : items};
-    set_thread(design, other);
-    if (fits_a_thread(design, cost)) return other;
-  }
-  return choice;
-}
-
 /// Whether the tile's sizes are small enough for frame_of to work them out in ints.
 bool is_countable(const Spec& spec) {
   const Tiling& t = spec.tiling;
@@ -87,59 +71,13 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
   return true;
 }
 
-/// Tries the shapes of a block that are near the tuned one, keeps the best, and gives its `relative_time`.
-std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device) {
-  const Spec tuned = design.spec;
-  const bool masked = tuned.walk == Walk::masked;
-  const int threads = tuned.tiling.threads_x * tuned.tiling.threads_y;
-  const std::size_t whole = device.shared_bytes_per_block;
-  const std::size_t half = lesser(device.shared_bytes_per_multiprocessor / 2 - reserved_shared_bytes, whole);
-  Spec best = tuned;
-  std::optional<double> best_time;
-  const auto consider = [&](int threads_x, int threads_y, int items, bool along_x) {
-    Spec& spec = design.spec = tuned;
-    spec.tiling.threads_x = threads_x;
-    spec.tiling.items = items;
-    spec.tiling.along_x = along_x;
-    spec.tiling.threads_y = even_threads_y(design, threads_y);
-    // Shared memory leaves room for a second block if the registers do.
-    const int blocks = masked ? 2 : blocks_by_registers(design, cost, device);
-    if (blocks == 0) return;
-    if (!fit_shared_memory(spec, blocks == 1 ? whole : half, 2) && !fit_shared_memory(spec, whole, 1)) return;
-    const double time = relative_time(design, tuned, device);
-    if (best_time && time >= *best_time) return;
-    best_time = time;
-    best = spec;
-  };
-  for (const int threads_x : {512, 256, 192, 128, 96, 64, 48, 40, 32, 24, 20, 16, 12, 8, 7, 6, 5, 4, 3, 2, 1}) {
-    if (threads_x > threads || (masked && (threads_x & (threads_x - 1)) != 0)) continue;
-    for (int items = tuned.tiling.items; items >= (masked ? tuned.tiling.items : 1); items /= 2) {
-      for (int threads_y = threads / threads_x; threads_y > 0 && threads_x * threads_y * 8 >= threads; threads_y /= 2) {
-        consider(threads_x, threads_y, items, false);
-        if (tuned.taps_y == 1 && items > 1) consider(threads_x, threads_y, items, true);
-      }
-    }
-  }
-  design.spec = best;
-  return best_time;
-}
-
-/// On short rows, threads with long runs of outputs leave much of a tile over the edge, or are too few to store whole
-/// sectors. Threads with short runs in more rows are nearly as fast.
-void consider_short_runs(Design& design, double time, Cost cost, const DeviceProperties& device) {
+void consider_short_rows(Design& design, double time, Cost cost, const DeviceProperties& device) {
   constexpr double handicap = 0.06;
-  const Spec& spec = design.spec;
-  const int piece = spec.sums_a_piece();
-  const bool has_long_runs = spec.walk == Walk::dense && spec.step_x == 1 && spec.tiling.columns >= 3 * piece;
-  if (!has_long_runs || spec.streams || spec.taps_y == 1) return;
+  const auto tiling = rules_of(design.spec.walk).on_short_rows(design.spec, cost);
+  if (!tiling) return;
   Design other = design;
-  Tiling& tiling = other.spec.tiling;
-  tiling.threads_x = 32;
-  tiling.threads_y = 6;
-  tiling.columns = piece;
-  tiling.items = cost.words == 1 ? 6 : 4;
-  if (!fits_a_thread(other, cost) || !is_countable(other.spec)) return;
-  const auto other_time = fit_block(other, cost, device);
+  other.spec.tiling = *tiling;
+  const auto other_time = fits_a_thread(other, cost) ? fit_block(other, cost, device) : std::nullopt;
   if (other_time && *other_time + handicap < time) design = std::move(other);
 }
 
@@ -153,15 +91,10 @@ std::optional<Design> with_tile(Design design, const Choice& choice, Cost cost, 
   tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
   tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
   design.chunk = spec.streams ? choice.chunk : 1;
-  const auto time = is_countable(spec) ? fit_block(design, cost, device) : std::nullopt;
+  const auto time = fit_block(design, cost, device);
   if (!time) return std::nullopt;
-  consider_short_runs(design, *time, cost, device);
+  consider_short_rows(design, *time, cost, device);
   return fits_a_grid(design) ? std::optional(std::move(design)) : std::nullopt;
-}
-
-/// Every tile must start at the same place in a wide load.
-void fit_loads(Spec& spec) {
-  if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
 }
 
 /// Narrow copies pass through the L1 cache. So should wide ones of rows that start in the middle of a sector, or they
@@ -183,6 +116,52 @@ void fit_cache(Design& design, const DeviceProperties& device) {
 
 }  // namespace
 
+bool fits_a_thread(Design design, const Choice& choice, Cost cost) {
+  set_thread(design, choice);
+  return fits_a_thread(design, cost);
+}
+
+std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device) {
+  if (!is_countable(design.spec)) return std::nullopt;
+  const Spec tuned = design.spec;
+  const bool is_fixed = rules_of(tuned.walk).tiles == Tiles::fixed;
+  const int threads = tuned.tiling.threads_x * tuned.tiling.threads_y;
+  const std::size_t whole = device.shared_bytes_per_block;
+  const std::size_t half = lesser(device.shared_bytes_per_multiprocessor / 2 - reserved_shared_bytes, whole);
+  Spec best = tuned;
+  std::optional<double> best_time;
+  const auto consider = [&](int threads_x, int threads_y, int items, bool along_x) {
+    Spec& spec = design.spec = tuned;
+    spec.tiling.threads_x = threads_x;
+    spec.tiling.items = items;
+    spec.tiling.along_x = along_x;
+    spec.tiling.threads_y = even_threads_y(design, threads_y);
+    // Shared memory leaves room for a second block if the registers do.
+    const int blocks = is_fixed ? 2 : blocks_by_registers(design, cost, device);
+    if (blocks == 0) return;
+    if (!fit_shared_memory(spec, blocks == 1 ? whole : half, 2) && !fit_shared_memory(spec, whole, 1)) return;
+    const double time = relative_time(design, tuned, device);
+    if (best_time && time >= *best_time) return;
+    best_time = time;
+    best = spec;
+  };
+  for (const int threads_x : {512, 256, 192, 128, 96, 64, 48, 40, 32, 24, 20, 16, 12, 8, 7, 6, 5, 4, 3, 2, 1}) {
+    if (threads_x > threads || (is_fixed && (threads_x & (threads_x - 1)) != 0)) continue;
+    for (int items = tuned.tiling.items; items >= (is_fixed ? tuned.tiling.items : 1); items /= 2) {
+      for (int threads_y = threads / threads_x; threads_y > 0 && threads_x * threads_y * 8 >= threads; threads_y /= 2) {
+        consider(threads_x, threads_y, items, false);
+        if (tuned.taps_y == 1 && items > 1) consider(threads_x, threads_y, items, true);
+      }
+    }
+  }
+  design.spec = best;
+  return best_time;
+}
+
+void fit_loads(Spec& spec) {
+  if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
+}
+
 bool fits_device(const Design& design, Cost cost, const DeviceProperties& device) {
   if (!fits_a_thread(design, cost) || !is_countable(design.spec)) return false;
   return blocks_by_registers(design, cost, device) > 0 &&
@@ -198,15 +177,13 @@ int even_threads_y(const Design& design, int most) {
 
 std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
                                const Choice& choice) {
-  auto outline = outline_design(problem, hints, choice.streams, false);
+  auto outline = outline_design(problem, hints, choice.streams);
   if (!outline) return std::nullopt;
   Spec& spec = outline->spec;
   spec.warp = device.warp_width;
-  // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
-  const int repeated = (spec.taps_y - 1) * spec.taps_x / choice.items;
-  spec.shares_x_pass = outline->may_share_x_pass && repeated >= 20;
   spec.stacks_middle = spec.streams && spec.has_middle && spec.middle_taps <= most_stacked_taps;
-  auto design = with_tile(*outline, for_long_rows(*outline, choice, cost), cost, device);
+  const Choice adapted = rules_of(spec.walk).adapt(*outline, choice, cost);
+  auto design = with_tile(*outline, adapted, cost, device);
   if (design || !spec.stacks_middle) return design;
   spec.stacks_middle = false;
   return with_tile(*outline, choice, cost, device);
@@ -215,7 +192,7 @@ std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost 
 Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device) {
   Spec& spec = design.spec;
   fit_loads(spec);
-  fit_unrolling(design, unrolled, cost, device);
+  rules_of(spec.walk).unroll(design, unrolled, cost, device);
 
   const Frame frame = frame_of(spec);
   const int by_registers = blocks_by_registers(design, cost, device);
@@ -224,22 +201,6 @@ Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& 
   spec.tiling.blocks =
       greater(std::min({by_registers, by_memory, device.max_threads_per_multiprocessor / frame.threads}), 1);
   fit_cache(design, device);
-  return design;
-}
-
-std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
-  auto design = outline_design(problem, hints, false, true);
-  if (!design) return std::nullopt;
-  Spec& spec = design->spec;
-  spec.tiling = masked_tiling(spec.sum_bytes);
-  spec.tiling.stages = spec.middle_taps > 1 ? 2 : 1;
-  if (spec.taps_y == 1) {
-    spec.tiling.threads_x *= std::exchange(spec.tiling.threads_y, 1);
-    spec.tiling.along_x = true;
-  }
-  if (!is_countable(spec) || !fit_block(*design, cost_of(problem), device) || !fits_a_grid(*design))
-    return std::nullopt;
-  fit_loads(design->spec);
   return design;
 }
 

@@ -12,6 +12,15 @@ std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost 
 /// Adds what follows from the shape of the block. The body of a loop over taps has about `unrolled` multiply-adds.
 Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device);
 
+/// Tries the shapes of a block that are near the present one, keeps the best, and gives its `relative_time`.
+std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device);
+
+/// Makes every tile start at the same place in a wide load, or else gives those up.
+void fit_loads(Spec& spec);
+
+/// Whether all the work that `choice` gives a thread keeps to its registers, and to the bound on the code.
+bool fits_a_thread(Design design, const Choice& choice, Cost cost);
+
 /// Whether a tile keeps to the device's registers, shared memory and grid, and to the bound on the code.
 bool fits_device(const Design& design, Cost cost, const DeviceProperties& device);
 

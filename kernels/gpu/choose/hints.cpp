@@ -49,7 +49,8 @@ Hints hints_for(const Problem& problem, const void* host_weights, int misalignme
   return hints;
 }
 
-Problem without_values(Problem problem) {
+Problem without_values(const Problem& given) {
+  Problem problem = given;
   problem.fill = {};
   problem.alpha = {problem.alpha.is(1) ? 1.0 : 2.0};
   problem.beta = {problem.beta.is(0) ? 0.0 : 1.0};

@@ -28,6 +28,6 @@ bool has_odd_side(const Problem& problem);
 bool has_constant_side(const Problem& problem);
 
 /// The Problem without what only a launch reads: the numbers stand for their kinds, and the indices of functors are 0.
-Problem without_values(Problem problem);
+Problem without_values(const Problem& given);
 
 }  // namespace faltung::detail::gpu

@@ -15,16 +15,9 @@ constexpr Index largest_group = 16;
 /// An unfiltered axis shorter than this would leave most of a warp idle.
 constexpr Index shortest_row = 8;
 
-bool is_one_fold_away(Index outside, Boundary side, Index extent) {
-  if (side != Boundary::wrap && !turns_back(side)) return true;
-  return outside <= extent - (is_mirror(side) && extent > 1 ? 1 : 0);
-}
-
 bool suits_a_tile(const Axis& axis) {
   return axis.reach() < largest_reach && axis.step < largest_reach && axis.step * axis.dilation < largest_reach &&
-         is_one_fold_away(-axis.origin, axis.low, axis.input_extent) &&
-         is_one_fold_away(axis.origin + axis.span(axis.output_extent) - axis.input_extent, axis.high,
-                          axis.input_extent);
+         axis.folds_once();
 }
 
 /// One tap of a box that lies on its own sample makes an axis a batch.

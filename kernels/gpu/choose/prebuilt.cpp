@@ -40,7 +40,7 @@ bool fills_tile(const Design& design) {
 std::optional<Prebuilt> find_prebuilt(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
   const ElementType type = problem.sum_type;
   if (problem.input_type != type || problem.output_type != type || problem.renormalize) return std::nullopt;
-  const auto outline = outline_design(problem, hints, true, false);
+  const auto outline = outline_design(problem, hints, true);
   for (const Entry& entry : entries) {
     if (entry.type != type) continue;
     std::optional<Design> design;

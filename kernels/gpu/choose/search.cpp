@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "kernels/gpu/choose/fitting.hpp"
-#include "kernels/gpu/choose/walks/unrolling.hpp"
+#include "kernels/gpu/choose/walks/walk.hpp"
 
 namespace faltung::detail::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/gpu/compile/spills.hpp"
 
-#include "kernels/gpu/choose/registers.hpp"
+#include "kernels/gpu/choose/estimate.hpp"
 
 namespace faltung::detail::gpu {
 namespace {

@@ -8,13 +8,6 @@
 
 namespace faltung::detail::gpu {
 
-/// One fold as a formula: index i beyond this side lands on `base + slope * i`.
-struct Edge {
-  Index base = 0;
-  int slope = 0;
-  int sign = 0;
-};
-
 /// An axis as a streaming kernel sees it. No sample that it needs is more than one fold away.
 struct Track {
   Index input_extent = 1;
@@ -22,8 +15,8 @@ struct Track {
   Index output_extent = 1;  ///< along x, times the group
   Index output_stride = 0;
   Index origin = 0;  ///< along x, times the group
-  Edge low;
-  Edge high;
+  Edge<Index> low;
+  Edge<Index> high;
   int step = 1;
   int centre = 0;
   int first_weight = 0;

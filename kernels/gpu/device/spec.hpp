@@ -101,6 +101,8 @@ struct Spec {
     return round_up(tiling.threads_x * tiling.threads_y * tiling.layers, warp);
   }
 
+  FALTUNG_INLINE constexpr int outputs_a_thread() const { return tiling.items * tiling.columns; }
+
   /// The rows of a plane that a thread's outputs need.
   FALTUNG_INLINE constexpr int rows_a_thread() const {
     return tiling.along_x ? tiling.items : (tiling.items - 1) * step_y + taps_y;
@@ -135,6 +137,7 @@ struct Spec {
     return lesser(count & -count, greater(16 / bytes, 1));
   }
   FALTUNG_INLINE constexpr int sums_a_piece() const { return greater(16 / sum_bytes, 1); }
+  FALTUNG_INLINE constexpr int shortest_run() const { return greater(sums_a_piece(), 2); }
   FALTUNG_INLINE constexpr int load_width() const { return greater(load_bytes / staged_bytes, 1); }
   FALTUNG_INLINE constexpr int read_width() const { return pack_width(tiling.columns * step_x, staged_bytes); }
   /// The items that go through shared memory at once on their way to the output.

@@ -8,22 +8,14 @@
 namespace faltung::detail::gpu {
 namespace {
 
-Edge edge_of(Boundary side, bool high, Index extent) {
-  if (side == Boundary::nearest) return {high ? extent - 1 : 0, 0, 1};
-  if (side == Boundary::wrap) return {high ? -extent : extent, 1, 1};
-  if (!turns_back(side)) return {};
-  const Index gap = is_mirror(side) && extent > 1 ? 1 : 0;
-  return {high ? 2 * extent - 1 - gap : gap - 1, -1, is_odd(side) ? -1 : 1};
-}
-
 Track track_of(const Axis& axis, Index phases, Index tile) {
   return {.input_extent = axis.input_extent,
           .input_stride = axis.input_stride,
           .output_extent = axis.output_extent,
           .output_stride = axis.output_stride,
           .origin = axis.origin,
-          .low = edge_of(axis.low, false, axis.input_extent),
-          .high = edge_of(axis.high, true, axis.input_extent),
+          .low = Edge<Index>::of(axis.low, false, axis.input_extent),
+          .high = Edge<Index>::of(axis.high, true, axis.input_extent),
           .step = static_cast<int>(axis.step),
           .centre = static_cast<int>(axis.centre),
           .first_weight = static_cast<int>(axis.first_weight),

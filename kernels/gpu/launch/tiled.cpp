@@ -3,6 +3,7 @@
 
 #include <faltung/runtime/kernel_cache.hpp>
 
+#include "kernels/gpu/choose/walks/walk.hpp"
 #include "kernels/gpu/compile/images.hpp"
 #include "kernels/gpu/compile/source.hpp"
 #include "kernels/gpu/launch/grid.hpp"
@@ -17,9 +18,8 @@ int resident_blocks(const RawKernel& kernel, int threads, std::size_t shared_byt
 }
 
 std::string name_of(const Problem& problem, const Spec& spec, bool specialised) {
-  constexpr std::array walks{"dense", "separable", "listed", "cross", "two-pass", "masked"};
   std::string name = specialised ? "specialised " : "prebuilt ";
-  name += spec.skips_zeros ? "sparse" : walks.at(static_cast<std::size_t>(spec.walk));
+  name += spec.skips_zeros ? "sparse" : rules_of(spec.walk).name;
   char separator = ' ';
   for (int a = 0; a < problem.rank; ++a) {
     if (!problem.axes[a].filtered) continue;

@@ -161,9 +161,9 @@ void Program::compile_star() {
   }
   const Index first_offset = offsets_.size;
   const Index first_weight = weights_.size;
-  for (int arm = 0; arm <= 2 * last; ++arm) {
-    const SliceAxis& axis = *arms[arm <= last ? arm : 2 * last - arm];
-    for (Index k = arm <= last ? 0 : axis.centre + 1; k < (arm < last ? axis.centre : axis.taps); ++k) {
+  for (Arm arm{0, last}; arm.exists(); ++arm.number) {
+    const SliceAxis& axis = *arms[arm.axis()];
+    for (Index k = arm.begin(axis); k < arm.end(axis); ++k) {
       add_offset(centre - tap_offset(axis, axis.centre) + tap_offset(axis, k));
       for (Index part = 0; part < parts_; ++part, weights_.size += weight_bytes_) {
         put_weight(weights_.end(), (axis.first_weight + k) * parts_ + part);

@@ -36,8 +36,8 @@ struct Choice {
   int items = 1;
   int steps = 1;
   int stages = 1;
-  int chunk = 1;       ///< the most output planes for one block
-  int unrolled = 512;  ///< the most multiply-adds in the body of a loop over taps
+  int chunk = 1;     ///< the most output planes for one block
+  int unrolled = 0;  ///< the most multiply-adds in the body of a loop over a box of taps
 
   friend bool operator==(const Choice&, const Choice&) = default;
 };

@@ -11,33 +11,31 @@ namespace {
 constexpr Index most_taps = 352;
 constexpr std::size_t most_runs = 96;
 
-/// One arm of a star. A step along it adds `unit` to one coordinate of a tap.
-struct Arm {
+/// One axis of a star. A step along it adds `unit` to one coordinate of a tap.
+struct Direction {
   const Axis* axis;
   int ListedTap::*along;
   int unit = 1;
 };
 
 std::vector<ListedTap> taps_of_star(const Mapping& m) {
-  std::vector<Arm> arms{{&m.z, &ListedTap::z}, {&m.y, &ListedTap::y}, {&m.x, &ListedTap::x}};
+  std::vector<Direction> all{{&m.z, &ListedTap::z}, {&m.y, &ListedTap::y}, {&m.x, &ListedTap::x}};
   int unit = 1;
   for (const Axis& axis : m.outer) {
-    arms.push_back({&axis, &ListedTap::middle, unit});
+    all.insert(all.begin() + 1, {&axis, &ListedTap::middle, unit});
     unit *= static_cast<int>(axis.taps);
   }
+  std::erase_if(all, [](const Direction& direction) { return !direction.axis->filtered; });
   ListedTap centre{};
-  for (const Arm& arm : arms) centre.*arm.along += static_cast<int>(arm.axis->centre) * arm.unit;
+  for (const auto& [axis, along, step] : all) centre.*along += static_cast<int>(axis->centre) * step;
 
   std::vector<ListedTap> taps;
-  bool has_centre = false;
-  for (const Arm& arm : arms) {
-    const Axis& axis = *arm.axis;
-    for (int k = 0; axis.filtered && k < axis.taps; ++k) {
-      if (k == axis.centre && std::exchange(has_centre, true)) continue;
-      ListedTap tap = centre;
-      tap.*arm.along += (k - static_cast<int>(axis.centre)) * arm.unit;
-      tap.packed = static_cast<int>(axis.first_weight) + k;
-      taps.push_back(tap);
+  for (Arm arm{0, static_cast<int>(all.size()) - 1}; arm.exists(); ++arm.number) {
+    const auto& [axis, along, step] = all[arm.axis()];
+    for (Index k = arm.begin(*axis); k < arm.end(*axis); ++k) {
+      ListedTap& tap = taps.emplace_back(centre);
+      tap.*along += static_cast<int>(k - axis->centre) * step;
+      tap.packed = static_cast<int>(axis->first_weight + k);
     }
   }
   return taps;

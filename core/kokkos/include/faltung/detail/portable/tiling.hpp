@@ -14,13 +14,6 @@
 
 namespace faltung::detail::portable {
 
-/// One fold at one end of an axis: index i lands on `slope * i + shift`, modulo 2^32.
-struct Edge {
-  unsigned slope = 0;
-  unsigned shift = 0;
-  int sign = 0;
-};
-
 /// An Axis in 32 bits, and its tiles.
 struct Role {
   int input_extent = 1;
@@ -39,8 +32,8 @@ struct Role {
   Boundary high = Boundary::constant;
   bool filtered = false;
   bool folds_once = true;  ///< `below` and `above` hold from `origin` to `last`
-  Edge below;
-  Edge above;
+  Edge<unsigned> below;
+  Edge<unsigned> above;
 
   int tile = 1;  ///< the outputs of a tile
   int span = 1;  ///< the samples that they need
@@ -54,8 +47,8 @@ struct Role {
   FALTUNG_INLINE Folded<int> fold_once(int i) const {
     i = greater(lesser(i, last), origin);
     Folded<int> at{i, 1};
-    if (i < 0) at = {static_cast<int>(below.slope * i + below.shift), below.sign};
-    if (i >= input_extent) at = {static_cast<int>(above.slope * i + above.shift), above.sign};
+    if (i < 0) at = {static_cast<int>(below.base + static_cast<unsigned>(below.slope) * i), below.sign};
+    if (i >= input_extent) at = {static_cast<int>(above.base + static_cast<unsigned>(above.slope) * i), above.sign};
     return at;
   }
 };

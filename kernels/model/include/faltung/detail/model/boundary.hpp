@@ -23,6 +23,12 @@ FALTUNG_INLINE constexpr bool is_odd(Boundary b) { return b == Boundary::odd_ref
 FALTUNG_INLINE constexpr bool is_mirror(Boundary b) { return b == Boundary::mirror || b == Boundary::odd_mirror; }
 FALTUNG_INLINE constexpr bool turns_back(Boundary b) { return b == Boundary::reflect || is_mirror(b) || is_odd(b); }
 
+/// The samples at the end of an axis of n that are not repeated beyond it: a mirror's own.
+template <class I>
+FALTUNG_INLINE constexpr I gap_of(Boundary side, I n) {
+  return is_mirror(side) && n > 1 ? 1 : 0;
+}
+
 /// Where an index lands. The sample is `sign` times the one at `index`, or the fill value if `sign` is 0, so the signs
 /// of several axes combine by multiplication. `index` is always inside the axis.
 template <class I>
@@ -45,8 +51,8 @@ FALTUNG_INLINE constexpr Folded<I> fold(I i, I n, Boundary low, Boundary high) {
     }
     if (!turns_back(side)) return {0, 0};
 
-    const I low_gap = is_mirror(low) && n > 1 ? 1 : 0;
-    const I high_gap = is_mirror(high) && n > 1 ? 1 : 0;
+    const I low_gap = gap_of(low, n);
+    const I high_gap = gap_of(high, n);
     if (magnitude(i) / 8 > n && turns_back(low) && turns_back(high)) {
       // Four folds restore the sign and move the index by one cycle. One cycle is kept, since the sign with which an
       // index arrives on a mirror's own sample depends on the side that it comes from.
@@ -57,6 +63,27 @@ FALTUNG_INLINE constexpr Folded<I> fold(I i, I n, Boundary low, Boundary high) {
     if (is_odd(side)) sign = -sign;
   }
   return {i, sign};
+}
+
+/// The first fold beyond one side as a formula, for tiles: index i lands on `base + slope * i`.
+template <class I>
+struct Edge {
+  I base = 0;
+  int slope = 0;
+  int sign = 0;
+
+  /// That of `fold` itself. An unsigned I holds it modulo its range.
+  FALTUNG_INLINE static constexpr Edge of(Boundary side, bool is_high, Index n) {
+    const Index outside = is_high ? n : -1;
+    const Folded<Index> at = fold(outside, n, side, side);
+    const int slope = side == Boundary::wrap ? 1 : turns_back(side) ? -1 : 0;
+    return {static_cast<I>(at.index - slope * outside), slope, at.sign};
+  }
+};
+
+/// Whether an Edge holds for so many samples beyond its side.
+FALTUNG_INLINE constexpr bool folds_once(Boundary side, Index outside, Index n) {
+  return (side != Boundary::wrap && !turns_back(side)) || outside <= n - gap_of(side, n);
 }
 
 }  // namespace detail

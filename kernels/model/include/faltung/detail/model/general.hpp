@@ -192,7 +192,6 @@ class GeneralSum {
     }
   }
 
-  /// In the dense order, the lower arms come first, from the slowest axis in, and the upper arms last, back out.
   FALTUNG_INLINE Term star() {
     const int last = count_ - 1;
     Position centre{};
@@ -200,11 +199,10 @@ class GeneralSum {
     for (int f = 0; f <= last; ++f) centre[f] = axis(f).centre;
     Chain<Arithmetic> chain;
     FALTUNG_NO_UNROLL
-    for (int arm = 0; arm <= 2 * last; ++arm) {
-      const int f = arm <= last ? arm : 2 * last - arm;
+    for (Arm arm{0, last}; arm.exists(); ++arm.number) {
+      const int f = arm.axis();
       if (cuts_) chain.cut(problem_.weight_count());
-      add_line(chain, centre, f, arm <= last ? 0 : centre[f] + 1, arm < last ? centre[f] : axis(f).taps,
-               weights_ + axis(f).first_weight);
+      add_line(chain, centre, f, arm.begin(axis(f)), arm.end(axis(f)), weights_ + axis(f).first_weight);
     }
     return chain.end(cuts_);
   }

@@ -53,6 +53,12 @@ struct Axis {
   FALTUNG_INLINE constexpr Index span(Index outputs) const { return (outputs - 1) * step + reach() + 1; }
   FALTUNG_INLINE constexpr Folded<Index> fold(Index i) const { return detail::fold(i, input_extent, low, high); }
 
+  /// Whether no sample that the outputs read is more than one fold away.
+  FALTUNG_INLINE constexpr bool folds_once() const {
+    return detail::folds_once(low, -origin, input_extent) &&
+           detail::folds_once(high, origin + span(output_extent) - input_extent, input_extent);
+  }
+
   /// The least stretch of the input that holds every sample that the outputs read. It reaches any side that they read
   /// beyond, so it has the same boundaries.
   FALTUNG_INLINE constexpr Stretch samples_read() const {
@@ -146,6 +152,18 @@ struct Problem {
     for (int a = 0; a < rank; ++a) count *= axes[a].output_extent;
     return count;
   }
+};
+
+/// A run of a star's taps along one of its filtered axes. In the order of the sum, the lower arms come first, from the
+/// slowest axis in, and the upper arms last, back out. The two of the fastest axis are one, which has the centre.
+struct Arm {
+  int number;  ///< in that order
+  int last;    ///< the fastest of the axes, which count from 0
+
+  FALTUNG_INLINE constexpr bool exists() const { return number <= 2 * last; }
+  FALTUNG_INLINE constexpr int axis() const { return number <= last ? number : 2 * last - number; }
+  FALTUNG_INLINE constexpr Index begin(const Axis& along) const { return number <= last ? 0 : along.centre + 1; }
+  FALTUNG_INLINE constexpr Index end(const Axis& along) const { return number < last ? along.centre : along.taps; }
 };
 
 /// The arrays of one execution, each at its element 0, aligned for its type and no more. Input and output do not

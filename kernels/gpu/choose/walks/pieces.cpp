@@ -1,4 +1,4 @@
-#include "kernels/gpu/choose/walks/piecewise.hpp"
+#include "kernels/gpu/choose/walks/pieces.hpp"
 
 #include <cmath>
 #include <utility>
@@ -10,7 +10,9 @@ namespace faltung::detail::gpu {
 namespace {
 
 /// The multiply-adds in the loop of one piece. All pieces share the instruction cache, and the time to compile.
-constexpr int unrolled = 768;
+constexpr int unrolled_a_piece = 768;
+
+const WalkInPieces& rules_in_pieces(const Spec& spec) { return static_cast<const WalkInPieces&>(rules_of(spec.walk)); }
 
 /// The time of a piece for each of its outputs, in multiply-adds of floats: a soft maximum of those and of its reads
 /// from shared memory.
@@ -36,20 +38,14 @@ double time_of(const Design& design, Cost cost, const DeviceProperties& device) 
   double samples = 0;
   double rows = 0;
   double tiles = 0;
-  const auto add = [&](Piece which, double count) {
+  for (const auto& [which, count] : rules_in_pieces(spec).pieces(spec)) {
     const Spec piece = piece_of(spec, which);
     const Frame tile = frame_of(piece);
     taps += count * tile.outputs_x * tile.outputs_y * time_of_taps(piece, cost);
-    if (which == Piece::column) return;
+    if (which == Piece::column) continue;
     samples += count * tile.rows * tile.columns;
     rows += count * tile.rows * tile.columns / tile.outputs_x;
     tiles += std::ceil(count);
-  };
-  if (spec.walk == Walk::cross) {
-    for (const Piece arm : {Piece::above, Piece::row, Piece::below}) add(arm, 1);
-  } else {
-    add(Piece::row, 1.0 * frame.rows / (tiling.threads_y * tiling.steps));
-    add(Piece::column, 1);
   }
 
   const double each = design.blocks_a_chunk() / device.multiprocessors;
@@ -72,7 +68,7 @@ int columns_of(const Spec& spec, int pieces) {
 
 /// The work of a thread, and the ring that its rows come through.
 std::vector<Tiling> thread_tilings(const Spec& spec) {
-  const int most_in_ring = spec.walk == Walk::two_pass ? 2 : 1;
+  const int most_in_ring = rules_in_pieces(spec).most_in_ring;
   std::vector<Tiling> all;
   for (const int pieces : {1, 3}) {
     for (const int items : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
@@ -89,12 +85,29 @@ std::vector<Tiling> thread_tilings(const Spec& spec) {
 
 }  // namespace
 
+bool WalkInPieces::accept(Design& design, const Problem& problem, const Hints& /*hints*/) const {
+  design.spec.factor_y = static_cast<int>(design.mapping.y.first_weight);
+  design.spec.factor_x = static_cast<int>(design.mapping.x.first_weight);
+  return problem.form == form && problem.filtered_rank() == 2 && !problem.renormalize && design.mapping.x.filtered;
+}
+
+/// The row and the longest piece along y are each unrolled as a dense filter of their taps is.
+void WalkInPieces::unroll(Design& design, int unrolled, Cost cost, const DeviceProperties& /*device*/) const {
+  Spec& spec = design.spec;
+  const auto tiling_for = [&](Piece piece) {
+    Spec part = piece_of(spec, piece);
+    unroll_largest_box(part, unrolled, cost, [] { return true; });  // the whole tile is known to fit the registers
+    return part.tiling;
+  };
+  spec.tiling.unrolled_x = tiling_for(Piece::row).unrolled_x;
+  spec.tiling.unrolled_y = tiling_for(longest_along_y(spec)).unrolled_y;
+}
+
 /// Measured on Hopper, the other walks are level at about 66 rows of floats or 44 of doubles, and far behind at twice
-/// that. A long row costs them less. With a stride, each arm of a cross loads samples that it skips; with a wide
-/// dilation, the rows of two passes are nearly all halo.
+/// that. A long row costs them less.
 bool is_faster_in_pieces(const Design& outline) {
   const Spec& spec = outline.spec;
-  if (spec.walk == Walk::cross ? greater(spec.step_y, spec.step_x) > 2 : spec.dilation_x > 8) return false;
+  if (rules_in_pieces(spec).wastes_loads(spec)) return false;
   const int words = spec.sum_bytes / 4;
   return spec.taps_y * (1 + words) > 132 || spec.taps_x * words > 200;
 }
@@ -114,7 +127,7 @@ std::optional<Design> fastest_in_pieces(const Design& outline, Cost cost, const 
         const int even = even_threads_y(design, tiling.threads_y);
         if (even * 8 < tiling.threads_y * 7) tiling.threads_y = even;
         if (!fits_device(design, cost, device)) break;
-        Design other = finished(design, unrolled, cost, device);
+        Design other = finished(design, unrolled_a_piece, cost, device);
         const double time = time_of(other, cost, device);
         if (best && time >= least) continue;
         least = time;

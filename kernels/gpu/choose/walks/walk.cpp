@@ -1,0 +1,53 @@
+#include "kernels/gpu/choose/walks/walk.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace faltung::detail::gpu {
+
+const WalkRules &listed_walk(), &dense_walk(), &separable_walk(), &cross_walk(), &two_pass_walk(), &masked_walk();
+
+namespace {
+
+/// Of those with one source of tiles, the first that accepts a Problem takes it.
+constexpr std::array all_walks{listed_walk, dense_walk, separable_walk, cross_walk, two_pass_walk, masked_walk};
+
+/// The time to compile grows faster than the code. These bounds on what is unrolled keep NVRTC under two seconds.
+constexpr int most_words = 1600;        ///< of all samples, also those between dilated taps, which are dropped late
+constexpr int most_window_words = 640;  ///< a much longer window stays in local memory
+constexpr int most_windows = 200;
+
+}  // namespace
+
+const WalkRules& rules_of(Walk walk) {
+  return (*std::find_if(all_walks.begin(), all_walks.end(), [&](auto rules) { return rules().walk == walk; }))();
+}
+
+std::optional<Design> with_walk(const Design& outline, const Problem& problem, const Hints& hints, Tiles tiles) {
+  for (const auto rules : all_walks) {
+    if (rules().tiles != tiles) continue;
+    Design design = outline;
+    design.spec.walk = rules().walk;
+    if (rules().accept(design, problem, hints)) return design;
+  }
+  return std::nullopt;
+}
+
+int samples_with_shared_rows(const Spec& spec, int rows, int reach) {
+  const Tiling& tiling = spec.tiling;
+  const int row = lesser(tiling.columns * spec.step_x + reach, most_registers);
+  const int shared = (tiling.items - 1) * std::clamp(rows - spec.step_y, 0, spec.step_y) * row;
+  const int kept =
+      shared * (spec.sum_bytes == 4 ? 6 : 7) / 8 + tiling.columns;  // it reorders some taps, most with floats
+  return greater(tiling.items * window_of(spec), kept);
+}
+
+bool has_few_reads(const Spec& spec, int rows, int taps) {
+  const Index words = greater(spec.staged_bytes / 4, 1);
+  const Index a_tap = spec.sample_of(spec.tiling.columns - 1) + spec.read_width();
+  const Index window = a_tap + (spec.taps_share_samples() ? Index{taps - 1} * spec.dilation_x : 0);
+  const Index windows = Index{rows} * (spec.taps_share_samples() ? 1 : taps);
+  return windows <= most_windows && window * words <= most_window_words && windows * window * words <= most_words;
+}
+
+}  // namespace faltung::detail::gpu
