@@ -46,7 +46,7 @@ Canonical canonicalize_whole(const Executor& executor, const Call& call, const T
   return canonicalize(executor, {call.operation, {input, output, call.arrays.fusion}, call.filter, options});
 }
 
-void check_blocks(const Grid& grid, const Partition& partition, const Executor& executor, const Call& call,
+void check_blocks(const ProcessGrid& grid, const Partition& partition, const Executor& executor, const Call& call,
                   Geometry geometry) {
   for (int a = 0; a < geometry.rank; ++a) {
     geometry.axes[a].output_extent = length(partition.outputs(geometry.axes[a], grid.coordinate(grid.rank(), a)));
@@ -58,7 +58,7 @@ void check_blocks(const Grid& grid, const Partition& partition, const Executor& 
 
 }  // namespace
 
-Agreement agree(const Grid& grid, const Partition& partition, const Executor& executor, const Call& call) {
+Agreement agree(const ProcessGrid& grid, const Partition& partition, const Executor& executor, const Call& call) {
   Agreement agreement;
   Fingerprint own;
   grid.together([&] {

@@ -16,6 +16,6 @@ struct Agreement {
 };
 
 /// Collective. Validates each rank's call, and compares it with that of rank 0. Throws on all ranks, or on none.
-Agreement agree(const Grid& grid, const Partition& partition, const Executor& executor, const Call& call);
+Agreement agree(const ProcessGrid& grid, const Partition& partition, const Executor& executor, const Call& call);
 
 }  // namespace faltung::detail::distributed

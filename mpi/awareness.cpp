@@ -1,4 +1,4 @@
-#include "mpi/awareness.hpp"
+#include "mpi/exchange.hpp"
 
 #include <faltung/runtime/device.hpp>
 

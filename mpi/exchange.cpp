@@ -1,7 +1,5 @@
 #include "mpi/exchange.hpp"
 
-#include "mpi/awareness.hpp"
-
 namespace faltung::detail::distributed {
 
 Exchange::Requests::~Requests() {
@@ -9,7 +7,7 @@ Exchange::Requests::~Requests() {
   for (MPI_Request& request : all) MPI_Request_free(&request);
 }
 
-Exchange::Exchange(const Grid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
+Exchange::Exchange(const ProcessGrid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
                    mpi::Transport transport)
     : device_(device),
       memory_(memory.data()),

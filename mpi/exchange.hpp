@@ -16,7 +16,7 @@ namespace faltung::detail::distributed {
 /// 1.19 refuses its addresses.
 class Exchange {
  public:
-  Exchange(const Grid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
+  Exchange(const ProcessGrid& grid, const Share& share, const Buffer<std::byte>& memory, Device device,
            mpi::Transport transport);
 
   /// Marks the place in `stream` from which the outgoing messages are packed and the last incoming ones are unpacked.
@@ -56,5 +56,8 @@ class Exchange {
   Buffer<std::byte> pinned_;
   Requests requests_;
 };
+
+/// Whether the MPI says that it cannot take addresses of this build's GPUs. One that cannot be asked does not.
+bool mpi_refuses_gpu_memory();
 
 }  // namespace faltung::detail::distributed

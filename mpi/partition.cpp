@@ -14,7 +14,7 @@ struct Layout {
   bool empty() const { return std::find(extents.begin(), extents.end(), 0) != extents.end(); }
 };
 
-void check_line_up(const Grid& grid, const std::vector<Layout>& blocks) {
+void check_line_up(const ProcessGrid& grid, const std::vector<Layout>& blocks) {
   const int rank = static_cast<int>(blocks[0].extents.size());
   if (grid.dimensions() > rank) {
     reject("communicator: it has ", grid.dimensions(), " dimensions, but the input has only ", rank, " axes");
@@ -76,7 +76,7 @@ void check_order(const std::vector<Layout>& blocks, const Indices& order) {
 
 }  // namespace
 
-Partition::Partition(const Grid& grid, const TensorView& block) {
+Partition::Partition(const ProcessGrid& grid, const TensorView& block) {
   const std::vector<Layout> blocks = grid.gather(Layout{block.extents, block.strides});
   check_line_up(grid, blocks);
   for (int a = 0; a < block.rank(); ++a) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/call/geometry.hpp"
-#include "mpi/grid.hpp"
+#include "mpi/process_grid.hpp"
 
 namespace faltung::detail::distributed {
 
@@ -19,7 +19,7 @@ inline Range intersection(Range a, Range b) {
 class Partition {
  public:
   /// Collective. Throws on all ranks if the blocks do not line up.
-  Partition(const Grid& grid, const TensorView& block);
+  Partition(const ProcessGrid& grid, const TensorView& block);
 
   /// Of the whole array.
   const Indices& extents() const { return extents_; }

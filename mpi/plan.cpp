@@ -165,7 +165,7 @@ class State {
     }
   }
 
-  Grid grid_;
+  ProcessGrid grid_;
   Partition partition_;
   TensorView input_;
   TensorView output_;
@@ -203,7 +203,7 @@ std::string describe(const State* plan) { return existing(plan).description(); }
 
 Indices output_extents(Operation operation, MPI_Comm grid, const TensorView& input, const FilterView& filter,
                        const Options& options) {
-  const Grid ranks(grid);
+  const ProcessGrid ranks(grid);
   const Partition partition(ranks, input);
   Indices extents;
   ranks.together([&] {

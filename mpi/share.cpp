@@ -20,7 +20,7 @@ bool reads_corners(const Agreement& agreement) {
 
 }  // namespace
 
-Share::Share(const Grid& grid, const Partition& partition, const Agreement& agreement, const TensorView& input)
+Share::Share(const ProcessGrid& grid, const Partition& partition, const Agreement& agreement, const TensorView& input)
     : block{{}, input.strides, 0, true}, order_(partition.order()), element_bytes_(input.element_bytes) {
   for (int a = 0; a < input.rank(); ++a) interior.push_back({});
   if (input.empty() || agreement.canonical.empty()) return;
@@ -48,7 +48,7 @@ Patch Share::reserve(const Box& box) {
 }
 
 // A direction has a digit in base 3 for each axis: the message travels 0 nowhere, 1 down or 2 up.
-void Share::add_messages(const Grid& grid, bool corners, bool sending) {
+void Share::add_messages(const ProcessGrid& grid, bool corners, bool sending) {
   int directions = 1;
   for (int a = 0; a < grid.dimensions(); ++a) directions *= 3;
   for (int direction = 1; direction < directions; ++direction) {

@@ -27,7 +27,7 @@ struct Region {
 class Share {
  public:
   /// Throws if this rank's block is too thin.
-  Share(const Grid& grid, const Partition& partition, const Agreement& agreement, const TensorView& input);
+  Share(const ProcessGrid& grid, const Partition& partition, const Agreement& agreement, const TensorView& input);
 
   /// The call that computes a region into `output`, which is this rank's block.
   Canonical call_for(const Region& region, const Agreement& agreement, const TensorView& output) const;
@@ -43,7 +43,7 @@ class Share {
 
  private:
   Patch reserve(const Box& box);
-  void add_messages(const Grid& grid, bool corners, bool sending);
+  void add_messages(const ProcessGrid& grid, bool corners, bool sending);
   void add_rims();
 
   std::vector<Split> splits_;

@@ -1,4 +1,4 @@
-#include "backends/devices/deferred.hpp"
+#include "backends/devices/handle.hpp"
 
 #include <atomic>
 #include <utility>

@@ -7,7 +7,6 @@
 
 #include <faltung/runtime/pointer.hpp>
 
-#include "backends/devices/deferred.hpp"
 #include "backends/devices/device_state.hpp"
 #include "backends/devices/handle.hpp"
 #include "backends/host/system.hpp"

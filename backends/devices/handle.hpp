@@ -8,6 +8,7 @@
 
 #include "backends/devices/device_state.hpp"
 #include "backends/devices/faults.hpp"
+#include "backends/vendor.hpp"
 
 namespace faltung::detail {
 
@@ -77,5 +78,22 @@ T& immortal() {
   auto mine = std::make_unique<T>();
   return object.compare_exchange_strong(made, mine.get()) ? *mine.release() : *made;
 }
+
+/// What the vendor hands back on a thread of its own: a stream's callback, or what a graph kept. That thread may not
+/// call the vendor, as a destructor might, so it only calls `retire`.
+struct Deferred : vendor::Callback {
+  Deferred() = default;
+  Deferred(const Deferred&) = delete;
+  Deferred& operator=(const Deferred&) = delete;
+  virtual ~Deferred() = default;
+
+  /// Leaves this object, which came from `new`, to `destroy_retired`.
+  void retire() noexcept;
+
+  Deferred* next = nullptr;
+};
+
+/// Destroys all that has been retired. The caller holds no mutex of the runtime.
+void destroy_retired() noexcept;
 
 }  // namespace faltung::detail

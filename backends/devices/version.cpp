@@ -1,4 +1,4 @@
-#include <faltung/runtime/version.hpp>
+#include <faltung/runtime.hpp>
 
 namespace faltung {
 

@@ -9,7 +9,7 @@
 namespace faltung::detail {
 namespace {
 
-/// Reserved addresses, with memory behind a run of pieces from their start. Each growth maps one piece.
+/// Reserved addresses, with memory behind a run of mappings from their start. Each growth adds one.
 class Arena {
  public:
   Arena(Device device, std::size_t capacity)
@@ -27,10 +27,10 @@ class Arena {
   /// `last_work` is waited for before any memory goes.
   void resize(std::size_t size, const Fences& last_work) {
     const std::lock_guard lock(mutex_);
-    if (size > mapped()) map_piece(mapped(), whole_pages(size) - mapped());
-    while (!pieces_.empty() && pieces_.back().offset >= size) {
+    if (size > mapped()) add_mapping(mapped(), whole_pages(size) - mapped());
+    while (!mappings_.empty() && mappings_.back().offset >= size) {
       for (const Point& fence : last_work) fence.stream->block_until(fence.ticket);
-      pieces_.pop_back();
+      mappings_.pop_back();
     }
     size_ = size;
   }
@@ -45,22 +45,22 @@ class Arena {
   }
 
  private:
-  struct Piece {
+  struct Mapping {
     std::size_t offset = 0;
     std::size_t bytes = 0;
     Handle memory;
   };
 
   std::size_t whole_pages(std::size_t bytes) const { return (bytes + page_ - 1) / page_ * page_; }
-  std::size_t mapped() const { return pieces_.empty() ? 0 : pieces_.back().offset + pieces_.back().bytes; }
+  std::size_t mapped() const { return mappings_.empty() ? 0 : mappings_.back().offset + mappings_.back().bytes; }
 
-  void map_piece(std::size_t offset, std::size_t bytes) {
+  void add_mapping(std::size_t offset, std::size_t bytes) {
     void* const start = data() + offset;
-    if (device_.is_host()) return pieces_.push_back({offset, bytes, host::map(start, bytes)});
+    if (device_.is_host()) return mappings_.push_back({offset, bytes, host::map(start, bytes)});
     vendor::map(device_.index(), start, bytes);
     Handle memory(device_, start, [bytes](void* address) { vendor::unmap(address, bytes); });
     for (const int user : users_) vendor::grant(user, start, bytes);
-    pieces_.push_back({offset, bytes, std::move(memory)});
+    mappings_.push_back({offset, bytes, std::move(memory)});
   }
 
   const Device device_;
@@ -68,7 +68,7 @@ class Arena {
   Handle addresses_;
   std::atomic<std::size_t> size_ = 0;
   std::mutex mutex_;
-  std::vector<Piece> pieces_;
+  std::vector<Mapping> mappings_;
   std::vector<int> users_;  // the GPUs that have access
 };
 

@@ -4,14 +4,14 @@
 #include <limits>
 #include <unordered_map>
 
-#include "backends/devices/deferred.hpp"
 #include "backends/devices/device_state.hpp"
+#include "backends/devices/handle.hpp"
 #include "backends/host/fork.hpp"
 #include "backends/host/queue.hpp"
 #include "backends/host/system.hpp"
 #include "backends/memory/free_list.hpp"
 #include "backends/memory/storage.hpp"
-#include "backends/streams/capture.hpp"
+#include "backends/streams/gpu_stream.hpp"
 #include "backends/vendor.hpp"
 
 namespace faltung {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/host/queue.hpp"
-#include "backends/streams/capture.hpp"
 #include "backends/streams/gpu_stream.hpp"
 #include "backends/vendor.hpp"
 

@@ -6,7 +6,7 @@
 #include <new>
 
 #include "backends/memory/storage.hpp"
-#include "backends/streams/capture.hpp"
+#include "backends/streams/gpu_stream.hpp"
 #include "backends/vendor.hpp"
 
 namespace faltung {

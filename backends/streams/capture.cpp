@@ -1,10 +1,9 @@
-#include "backends/streams/capture.hpp"
+#include "backends/streams/gpu_stream.hpp"
 
 #include <map>
 #include <mutex>
 #include <set>
 
-#include "backends/devices/deferred.hpp"
 #include "backends/devices/handle.hpp"
 
 namespace faltung::detail {

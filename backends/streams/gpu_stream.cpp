@@ -4,9 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "backends/devices/deferred.hpp"
 #include "backends/devices/device_state.hpp"
-#include "backends/streams/capture.hpp"
+#include "backends/devices/handle.hpp"
 #include "backends/vendor.hpp"
 
 namespace faltung::detail {

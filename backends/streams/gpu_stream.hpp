@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "backends/devices/handle.hpp"
 #include "backends/memory/scratch_memory.hpp"
@@ -71,5 +73,12 @@ std::shared_ptr<Handle> make_event(Device device, bool timing);
 
 /// Makes the later work of a stream of any device wait for an event of `device`.
 void wait_for_event(StreamRef waiter, Device device, const std::shared_ptr<Handle>& event);
+
+/// The number of the capture that `stream` is in, if any. The caller has just looked up its device's state.
+std::optional<std::uint64_t> capture_of(StreamRef stream);
+
+/// Keeps `owner` until the graph that `stream` is recording has gone, with all its copies and their launches. `capture`
+/// is the number of that capture.
+void keep_for_graph(StreamRef stream, std::uint64_t capture, std::shared_ptr<const void> owner);
 
 }  // namespace faltung::detail

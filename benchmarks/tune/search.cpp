@@ -22,13 +22,12 @@ bool is_sensible(const Choice& choice) {
          (!choice.streams || choice.chunk >= 4);
 }
 
-/// Neighbouring threads should read and write whole 16-byte pieces, and an odd number of them.
+/// Neighbouring threads should read and write whole 16-byte packs, and an odd number of them.
 std::vector<int> column_counts(const Kind& kind) {
-  const int piece = 16 / kind.sum_bytes;
+  const int pack = 16 / kind.sum_bytes;
   if (kind.sample_bytes < 4) return {4, 8, 16};
-  if (kind.walk != Walk::dense || kind.step > 1) return {piece / 2, piece, 2 * piece, 3 * piece};
-  return kind.taps_x >= 9 ? std::vector{piece, 3 * piece, 5 * piece, 7 * piece}
-                          : std::vector{piece, 2 * piece, 3 * piece};
+  if (kind.walk != Walk::dense || kind.step > 1) return {pack / 2, pack, 2 * pack, 3 * pack};
+  return kind.taps_x >= 9 ? std::vector{pack, 3 * pack, 5 * pack, 7 * pack} : std::vector{pack, 2 * pack, 3 * pack};
 }
 
 std::vector<Choice> neighbours(const Kind& kind, const Choice& from) {
@@ -64,11 +63,11 @@ std::vector<Choice> neighbours(const Kind& kind, const Choice& from) {
     all.push_back({!from.streams, from.threads_x, 1, from.columns, from.items, 1, from.streams ? 1 : 2,
                    from.streams ? 1 : 32, from.unrolled});
   if (kind.taps_z == 0 && kind.taps_y > 0) {
-    const int piece = 16 / std::max(kind.sample_bytes, 2);
+    const int pack = 16 / std::max(kind.sample_bytes, 2);
     const int unrolled = kind.walk == Walk::dense ? 2048 : 0;
-    if (from.streams) all.push_back({false, 32, 4, piece, 8, 1, 1, 1, unrolled});
-    if (from.streams) all.push_back({false, 16, 8, 3 * piece, 2, 1, 1, 1, unrolled});
-    if (!from.streams) all.push_back({true, 128, 1, piece, 1, 4, 2, 256, unrolled});
+    if (from.streams) all.push_back({false, 32, 4, pack, 8, 1, 1, 1, unrolled});
+    if (from.streams) all.push_back({false, 16, 8, 3 * pack, 2, 1, 1, 1, unrolled});
+    if (!from.streams) all.push_back({true, 128, 1, pack, 1, 4, 2, 256, unrolled});
   }
   return all;
 }

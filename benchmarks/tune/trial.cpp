@@ -93,9 +93,9 @@ std::optional<gpu::Design> Trial::design(const Choice& choice) const {
       gpu::design_kernel(problem_, gpu::hints_for(problem_, weights_.values(), 0), device.properties(), choice);
   if (!design) return std::nullopt;
   // A Choice that had to be cut down is the same as a smaller one, which is the one that belongs in the table.
-  const gpu::Tiling& tiling = design->spec.tiling;
-  if (tiling.items != choice.items || tiling.columns != choice.columns || tiling.steps != choice.steps ||
-      tiling.stages != choice.stages) {
+  const gpu::Blocking& blocking = design->spec.blocking;
+  if (blocking.items != choice.items || blocking.columns != choice.columns || blocking.steps != choice.steps ||
+      blocking.stages != choice.stages) {
     return std::nullopt;
   }
   return design;

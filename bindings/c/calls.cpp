@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include <faltung/runtime/version.hpp>
+#include <faltung/runtime.hpp>
 
 #include "descriptors.hpp"
 #include "status.hpp"

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "core/call/messages.hpp"
-#include "core/call/sum_types.hpp"
 #include "core/call/validation.hpp"
 
 namespace faltung::detail {

@@ -28,4 +28,11 @@ FALTUNG_API Canonical canonicalize(const Executor& executor, const Call& call);
 FALTUNG_API std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call,
                                                           const Canonical& canonical);
 
+/// Widens the sums as far as any weights of the filter's types and shape may need. The Problem has its axes.
+void widen_sums(Canonical& canonical, const Call& call);
+
+/// Suits the sums to the values of the packed `weights`: integers may be narrower, a sparse filter may have few taps,
+/// and `renormalize` must not divide products that have underflowed. Returns whether it scaled the weights in place.
+bool suit_sums(Canonical& canonical, void* weights);
+
 }  // namespace faltung::detail

@@ -38,7 +38,7 @@ Indices taps_of(const FilterView& filter) {
 
 int input_axis(Index given, int rank, const char* what) {
   if (given < -rank || given >= rank) {
-    reject(what, ": axis ", given < 0 ? Piece(given) : Ordinal{given}, " is outside an input of rank ", rank,
+    reject(what, ": axis ", given < 0 ? Phrase(given) : Ordinal{given}, " is outside an input of rank ", rank,
            "; expected ", -rank, " to ", Ordinal{rank - 1});
   }
   return static_cast<int>(given < 0 ? given + rank : given);

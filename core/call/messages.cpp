@@ -22,19 +22,19 @@ Indices as_counted(Indices axes) {
 
 void count_ordinals_from(int first) noexcept { first_ordinal = first; }
 
-Piece::Piece(const char* text) : text_(text) {}
-Piece::Piece(std::string_view text) : text_(text) {}
-Piece::Piece(const std::string& text) : Piece(std::string_view(text)) {}
+Phrase::Phrase(const char* text) : text_(text) {}
+Phrase::Phrase(std::string_view text) : text_(text) {}
+Phrase::Phrase(const std::string& text) : Phrase(std::string_view(text)) {}
 
-Piece::Piece(const Indices& list) : text_("{") {
+Phrase::Phrase(const Indices& list) : text_("{") {
   for (const Index value : list) text_ += (text_.size() > 1 ? ", " : "") + std::to_string(value);
   text_ += '}';
 }
 
-Piece::Piece(Ordinal ordinal) : Piece(as_counted(ordinal.value)) {}
-Piece::Piece(const GivenAxes& axes) : Piece(as_counted(axes.values)) {}
+Phrase::Phrase(Ordinal ordinal) : Phrase(as_counted(ordinal.value)) {}
+Phrase::Phrase(const GivenAxes& axes) : Phrase(as_counted(axes.values)) {}
 
-Piece::Piece(const Scalar& number) {
+Phrase::Phrase(const Scalar& number) {
   std::ostringstream out;
   out.precision(15);
   out << number.real();
@@ -44,21 +44,21 @@ Piece::Piece(const Scalar& number) {
   text_ = number.real() < 0 ? std::to_string(number.integer()) : std::to_string(static_cast<UInt64>(number.integer()));
 }
 
-Piece::Piece(ElementType type) {
+Phrase::Phrase(ElementType type) {
   constexpr std::array names{"int8",          "int16",          "int32",  "int64",    "uint8",        "uint16",
                              "uint32",        "uint64",         "half",   "bfloat16", "float",        "double",
                              "complex float", "complex double", "int128", "int1024",  "a user's type"};
   text_ = names.at(static_cast<std::size_t>(type));
 }
 
-Piece::Piece(Boundary boundary) {
+Phrase::Phrase(Boundary boundary) {
   constexpr std::array names{"constant", "nearest", "reflect", "mirror", "odd_reflect", "odd_mirror", "wrap", "ghost"};
   text_ = names.at(static_cast<std::size_t>(boundary));
 }
 
-std::string join(std::initializer_list<Piece> pieces) {
+std::string join(std::initializer_list<Phrase> phrases) {
   std::string text;
-  for (const Piece& piece : pieces) text += piece.text();
+  for (const Phrase& phrase : phrases) text += phrase.text();
   return text;
 }
 

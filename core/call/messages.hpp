@@ -24,20 +24,20 @@ struct GivenAxes {
 /// Sets what this thread's messages call the first Ordinal. That is 0, except during a call from Fortran.
 FALTUNG_API void count_ordinals_from(int first) noexcept;
 
-/// One piece of a message. The conversions are out of line, so that a check costs its caller next to no code.
-class FALTUNG_API Piece {
+/// One phrase of a message. The conversions are out of line, so that a check costs its caller next to no code.
+class FALTUNG_API Phrase {
  public:
-  Piece(const char* text);
-  Piece(std::string_view text);
-  Piece(const std::string& text);
-  Piece(const Indices& list);
-  Piece(Ordinal ordinal);
-  Piece(const GivenAxes& axes);
-  Piece(const Scalar& number);
-  Piece(ElementType type);
-  Piece(Boundary boundary);
+  Phrase(const char* text);
+  Phrase(std::string_view text);
+  Phrase(const std::string& text);
+  Phrase(const Indices& list);
+  Phrase(Ordinal ordinal);
+  Phrase(const GivenAxes& axes);
+  Phrase(const Scalar& number);
+  Phrase(ElementType type);
+  Phrase(Boundary boundary);
   template <std::integral I>
-  Piece(I number) : text_(std::to_string(number)) {}
+  Phrase(I number) : text_(std::to_string(number)) {}
 
   const std::string& text() const { return text_; }
 
@@ -45,17 +45,17 @@ class FALTUNG_API Piece {
   std::string text_;
 };
 
-FALTUNG_API std::string join(std::initializer_list<Piece> pieces);
+FALTUNG_API std::string join(std::initializer_list<Phrase> phrases);
 
-template <class... Pieces>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Pieces&... pieces) {
-  throw Error(code, join({pieces...}));
+template <class... Phrases>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const Phrases&... phrases) {
+  throw Error(code, join({phrases...}));
 }
 
 /// Throws for a request that has no meaning.
-template <class... Pieces>
-[[noreturn]] void reject(const Pieces&... pieces) {
-  fail(ErrorCode::invalid_argument, pieces...);
+template <class... Phrases>
+[[noreturn]] void reject(const Phrases&... phrases) {
+  fail(ErrorCode::invalid_argument, phrases...);
 }
 
 }  // namespace faltung::detail

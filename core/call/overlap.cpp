@@ -9,7 +9,7 @@ namespace {
 Index address_of(const void* data) { return static_cast<Index>(reinterpret_cast<std::intptr_t>(data)); }
 
 /// The bytes of an array, with every stride made positive.
-struct Footprint {
+struct Coverage {
   Index start = 0;
   Index element_bytes = 0;
   int rank = 0;
@@ -31,8 +31,8 @@ struct Footprint {
   }
 
   /// The same without the axes whose stride is a multiple of `period`, from another start.
-  Footprint row(Index period, Index row_start) const {
-    Footprint result{row_start, element_bytes};
+  Coverage row(Index period, Index row_start) const {
+    Coverage result{row_start, element_bytes};
     for (int a = 0; a < rank; ++a) {
       if (strides[a] % period != 0) result.add_axis(extents[a], strides[a] / element_bytes);
     }
@@ -40,27 +40,27 @@ struct Footprint {
   }
 };
 
-Footprint footprint_of(const TensorView& view) {
-  Footprint footprint{address_of(view.data), view.element_bytes};
-  for (int a = 0; a < view.rank(); ++a) footprint.add_axis(view.extents[a], view.strides[a]);
-  return footprint;
+Coverage coverage_of(const TensorView& view) {
+  Coverage coverage{address_of(view.data), view.element_bytes};
+  for (int a = 0; a < view.rank(); ++a) coverage.add_axis(view.extents[a], view.strides[a]);
+  return coverage;
 }
 
 /// Whether the two cover different arcs when addresses are taken modulo `period`.
-bool apart_modulo(const Footprint& a, const Footprint& b, Index period) {
+bool apart_modulo(const Coverage& a, const Coverage& b, Index period) {
   const Index gap = ((b.start - a.start) % period + period) % period;
   return gap >= a.length(period) && period - gap >= b.length(period);
 }
 
-bool may_overlap(const Footprint& a, const Footprint& b) {
+bool may_overlap(const Coverage& a, const Coverage& b) {
   if (b.start - a.start >= a.length(0) || a.start - b.start >= b.length(0)) return false;
   Index common = 0;
   Index pitch = 0;
-  for (const Footprint* footprint : {&a, &b}) {
-    for (int axis = 0; axis < footprint->rank; ++axis) {
-      if (apart_modulo(a, b, footprint->strides[axis])) return false;
-      common = std::gcd(common, footprint->strides[axis]);
-      pitch = greater(pitch, footprint->strides[axis]);
+  for (const Coverage* coverage : {&a, &b}) {
+    for (int axis = 0; axis < coverage->rank; ++axis) {
+      if (apart_modulo(a, b, coverage->strides[axis])) return false;
+      common = std::gcd(common, coverage->strides[axis]);
+      pitch = greater(pitch, coverage->strides[axis]);
     }
   }
   if (common == 0) return true;
@@ -75,15 +75,15 @@ bool may_overlap(const Footprint& a, const Footprint& b) {
 }  // namespace
 
 bool may_overlap(const TensorView& a, const TensorView& b) {
-  return !a.empty() && !b.empty() && may_overlap(footprint_of(a), footprint_of(b));
+  return !a.empty() && !b.empty() && may_overlap(coverage_of(a), coverage_of(b));
 }
 
 bool may_overlap(const Node& node, const Arrays& arrays) {
   if (node.input.array != Array::input || node.output.array != Array::output) return false;
   // The View of a functor may be a bare shape.
   if (arrays.input.data == nullptr || arrays.output.data == nullptr) return false;
-  Footprint input{address_of(arrays.input.data) + node.input.offset, arrays.input.element_bytes};
-  Footprint output{address_of(arrays.output.data) + node.output.offset, arrays.output.element_bytes};
+  Coverage input{address_of(arrays.input.data) + node.input.offset, arrays.input.element_bytes};
+  Coverage output{address_of(arrays.output.data) + node.output.offset, arrays.output.element_bytes};
   for (int a = 0; a < node.problem.rank; ++a) {
     const Axis& axis = node.problem.axes[a];
     input.add_axis(axis.input_extent, axis.input_stride);

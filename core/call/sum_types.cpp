@@ -1,4 +1,5 @@
-#include "core/call/sum_types.hpp"
+// The type of a call's sums, where the one that its operands ask for would not keep them right.
+#include "core/call/canonical.hpp"
 
 #include <algorithm>
 

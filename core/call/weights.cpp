@@ -4,8 +4,8 @@
 #include <cstring>
 #include <list>
 
+#include "core/call/canonical.hpp"
 #include "core/call/overlap.hpp"
-#include "core/call/sum_types.hpp"
 #include "kernels/gpu/engine.hpp"
 
 namespace faltung::detail {

@@ -42,9 +42,9 @@ void copy_and_wait(const Instance& instance, void* to, const void* from, std::si
 template <class Instance, class Function>
 auto with_standard_work(const Problem& problem, const Operands& operands, const Function& function) {
   using namespace portable;
-  constexpr bool fused = host_has_fma || !is_host<Instance>;
-  return with_arithmetic<fused>(problem, [&]<class Arithmetic>(Tag<Arithmetic>) {
-    auto work = standard_work<Arithmetic, fused>(problem, operands);
+  constexpr bool with_fma = host_has_fma || !is_host<Instance>;
+  return with_arithmetic<with_fma>(problem, [&]<class Arithmetic>(Tag<Arithmetic>) {
+    auto work = standard_work<Arithmetic, with_fma>(problem, operands);
     return function(Tag<Kernels<Instance, decltype(work), Known<>, usual_effort<Arithmetic>>>{}, work);
   });
 }

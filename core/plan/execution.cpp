@@ -1,4 +1,5 @@
-#include "core/plan/execution.hpp"
+// Enqueues a Program.
+#include "core/plan/program.hpp"
 
 #include <list>
 
@@ -33,7 +34,7 @@ Operands operands_of(const Executor& executor, const Launch& launch, const Weigh
           static_cast<const unsigned*>(gate_of(launch, addresses))};
 }
 
-Context context_of(const Site& site, const Launch& launch, const Addresses& addresses) {
+LaunchContext context_of(const Site& site, const Launch& launch, const Addresses& addresses) {
   return {site, advanced(addresses.workspace, launch.own_workspace), launch.first_filter, gate_of(launch, addresses)};
 }
 

@@ -9,8 +9,8 @@
 #include "core/call/messages.hpp"
 #include "core/call/overlap.hpp"
 #include "core/call/validation.hpp"
-#include "core/plan/execution.hpp"
 #include "core/plan/planner.hpp"
+#include "core/plan/program.hpp"
 
 namespace faltung::detail {
 namespace {

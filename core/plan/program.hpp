@@ -19,7 +19,7 @@ struct Launch {
   Node node;
   std::shared_ptr<const PreparedKernel> kernel;
   Index own_workspace = 0;  ///< where the kernel's begins
-  Index first_filter = 0;   ///< see Context
+  Index first_filter = 0;   ///< see LaunchContext
   /// In the workspace. A launch may give way to the gated ones after it, which do nothing otherwise.
   std::optional<Index> gate;
 };
@@ -48,5 +48,12 @@ struct Reasons {
 
 /// The lines of Plan::describe.
 std::string describe(const Program& program, const Reasons& reasons);
+
+/// Primes the kernels that need it, in order on `executor`. It comes once before `execute`.
+void prime(const Executor& executor, const std::shared_ptr<const Program>& program, const Allocation& workspace);
+
+/// Runs the launches in order on `executor`, after the work on Buffers that they must wait for.
+void execute(const Executor& executor, const std::shared_ptr<const Program>& program, const Arrays& arrays,
+             const Allocation& workspace);
 
 }  // namespace faltung::detail

@@ -25,35 +25,35 @@ Offer unless_it_fails(const Prepare& prepare) {
   }
 }
 
-Offer on_gpu(const Problem& problem, const Terms& terms, const Budget& budget, Compilation compilation) {
-  const StreamRef& stream = *terms.site.stream;
+Offer on_gpu(const Problem& problem, const Conditions& conditions, const Budget& budget, Compilation compilation) {
+  const StreamRef& stream = *conditions.site.stream;
   const double cost = block_cost(stream.device(), problem, compilation);
   if (cost == unbounded_cost || batch_cost(problem, budget) < cost) {
     Offer offer = unless_it_fails([&] { return in_batches(stream, problem, budget); });
     if (offer.kernel || cost == unbounded_cost) return offer;
-    terms.note("not by the vendor's FFT", offer.reason);
+    conditions.note("not by the vendor's FFT", offer.reason);
   }
   Offer offer = unless_it_fails([&] { return in_blocks(stream, problem, compilation); });
   const bool is_optional = compilation != Compilation::always && compilation != Compilation::never;
   if (offer.kernel || !is_optional || !gpu::blames_the_compiler(offer.code)) return offer;
-  terms.note("not specialised", offer.reason);
-  return on_gpu(problem, terms, budget, Compilation::never);
+  conditions.note("not specialised", offer.reason);
+  return on_gpu(problem, conditions, budget, Compilation::never);
 }
 
 class FftEngine final : public ComputeEngine {
  public:
-  Offer prepare(const Problem& problem, const Terms& terms) const override {
-    const StreamRef& stream = *terms.site.stream;
+  Offer prepare(const Problem& problem, const Conditions& conditions) const override {
+    const StreamRef& stream = *conditions.site.stream;
     const bool is_host = stream.device().is_host();
-    if (terms.may_decline && problem.form == Form::separable &&
+    if (conditions.may_decline && problem.form == Form::separable &&
         (!is_host || host::prefers_passes(host::uncut(problem)))) {
       return Offer::declined("outputs that no transform can give would cost the product of the factors");
     }
-    const Budget budget{terms.wanted_bytes, terms.most_bytes, terms.site.threads.count};
+    const Budget budget{conditions.wanted_bytes, conditions.most_bytes, conditions.site.threads.count};
     if (is_host) return unless_it_fails([&] { return on_host(stream, problem, budget); });
     const std::string_view obstacle = gpu::why_not_now(stream);
-    if (terms.compilation != Compilation::never) terms.note("not specialised", obstacle);
-    return on_gpu(problem, terms, budget, obstacle.empty() ? terms.compilation : Compilation::never);
+    if (conditions.compilation != Compilation::never) conditions.note("not specialised", obstacle);
+    return on_gpu(problem, conditions, budget, obstacle.empty() ? conditions.compilation : Compilation::never);
   }
 
   double cost(const Problem& problem, Device device) const override {

@@ -1,8 +1,8 @@
 // Chooses between the specialised, the prebuilt and the general kernels.
 #include "kernels/gpu/engine.hpp"
 
+#include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/compile/compilation.hpp"
-#include "kernels/gpu/compile/spills.hpp"
 #include "kernels/gpu/history.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
 
@@ -51,17 +51,17 @@ void specialise(Record& record, Device device, const Problem& problem, const Hin
   }
 }
 
-Offer choose(const Query& query, const Terms& terms) {
+Offer choose(const Query& query, const Conditions& conditions) {
   const auto& [context, problem, hints] = query;
-  const StreamRef& stream = *terms.site.stream;
+  const StreamRef& stream = *conditions.site.stream;
   const Device device = stream.device();
-  const bool wanted = terms.compilation != Compilation::never;
+  const bool wanted = conditions.compilation != Compilation::never;
   const bool allowed = wanted && !environment_forbids_compiling();
   const auto record = record_of(query);
   const std::scoped_lock lock(record->mutex);
   if (allowed) {
-    const bool required = terms.compilation == Compilation::always;
-    const bool due = terms.compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
+    const bool required = conditions.compilation == Compilation::always;
+    const bool due = conditions.compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
     if (!record->specialised && due && (required || record->obstacle.empty()) && !stream.capturing()) {
       specialise(*record, device, problem, hints, required);
     }
@@ -69,23 +69,23 @@ Offer choose(const Query& query, const Terms& terms) {
   }
   if (!record->prebuilt) load_prebuilt(*record, device, problem, hints);
   record->seconds += seconds_of(problem, record->is_general, device.properties());
-  if (wanted && terms.is_for_plan() && problem.form != Form::copy) {
-    terms.note("not specialised", allowed && !record->obstacle.empty() ? record->obstacle : why_not_now(stream));
+  if (wanted && conditions.is_for_plan() && problem.form != Form::copy) {
+    conditions.note("not specialised", allowed && !record->obstacle.empty() ? record->obstacle : why_not_now(stream));
   }
-  return record->is_general && terms.may_decline ? Offer::declined("no tile takes the filter")
-                                                 : Offer{record->prebuilt};
+  return record->is_general && conditions.may_decline ? Offer::declined("no tile takes the filter")
+                                                      : Offer{record->prebuilt};
 }
 
 class GpuEngine final : public ComputeEngine {
  public:
-  Offer prepare(const Problem& problem, const Terms& terms) const override {
-    if (terms.may_decline && !problem.is_gated && problem.weight_count() > most_taps_in_one_kernel) {
+  Offer prepare(const Problem& problem, const Conditions& conditions) const override {
+    if (conditions.may_decline && !problem.is_gated && problem.weight_count() > most_taps_in_one_kernel) {
       return Offer::declined("its factors are long");
     }
-    const auto misalignment = static_cast<int>(terms.input_address % sector_bytes);
-    return choose({state_of(terms.site.stream->device()), without_values(problem),
-                   hints_for(problem, terms.host_weights, misalignment)},
-                  terms);
+    const auto misalignment = static_cast<int>(conditions.input_address % sector_bytes);
+    return choose({state_of(conditions.site.stream->device()), without_values(problem),
+                   hints_for(problem, conditions.host_weights, misalignment)},
+                  conditions);
   }
 
   double cost(const Problem& problem, Device /*device*/) const override { return cost_of_taps(problem, 1.0 / 27); }

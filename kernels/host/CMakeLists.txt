@@ -17,7 +17,7 @@ endif()
 
 faltung_add_engine(faltung_host_kernels
   engine.cpp general.cpp instruction_set.cpp integers.cpp scratch.cpp strided.cpp sums.cpp threads.cpp
-  tiles/columns.cpp tiles/program.cpp tiles/tile.cpp tiles/tile_sizes.cpp tiles/tiling.cpp tiles/worker.cpp ${simd_sources})
+  tiles/columns.cpp tiles/segments.cpp tiles/tile.cpp tiles/tile_sizes.cpp tiles/tiling.cpp tiles/worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)
   target_link_libraries(faltung_host_kernels PRIVATE OpenMP::OpenMP_CXX)
 endif()

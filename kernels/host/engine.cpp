@@ -14,21 +14,23 @@ Problem as_expected(Problem problem) {
 
 class HostKernel final : public PreparedKernel {
  public:
-  HostKernel(const Problem& problem, const Terms& terms)
-      : tiled_(as_expected(terms.host_weights == nullptr ? problem
-                                                         : as_summed(problem, {.weights = terms.host_weights}, {}))),
-        threads_(terms.site.threads.count),
+  HostKernel(const Problem& problem, const Conditions& conditions)
+      : tiled_(as_expected(conditions.host_weights == nullptr
+                               ? problem
+                               : as_summed(problem, {.weights = conditions.host_weights}, {}))),
+        threads_(conditions.site.threads.count),
         tiling_(tiled_, instruction_set(), threads_),
         bytes_(tiling_.fits ? bytes_per_task(tiling_) : 0) {}
 
   /// It tiles anew only for another number of threads, or for integers that turn out to need other sums.
-  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     const Threads& threads = context.site.threads;
-    const Problem summed = as_summed(problem, operands, threads);
-    if (tiling_.fits && threads.count == threads_ && summed == tiled_) {
-      return run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
-    }
-    run_as(summed, problem, operands, threads, tiling_.set);
+    const auto run_summed = [&](const Problem& summed) {
+      if (!tiling_.fits || threads.count != threads_ || summed != tiled_)
+        return run_as(summed, problem, operands, threads, tiling_.set);
+      run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
+    };
+    holds_integers(problem.sum_type) ? run_summed(as_summed(problem, operands, threads)) : run_summed(problem);
   }
 
   std::string name() const override {
@@ -46,7 +48,7 @@ class HostKernel final : public PreparedKernel {
     if (tiling_.channel.output_extent > 1) text += " x " + to_string(tiling_.channel.output_extent);
     text += " outputs";
     if (tiling_.stream.filtered) text += ", streamed through a ring of " + to_string(tiling_.ring) + " slices";
-    const Block& block = *tiling_.last_pass().block;
+    const RegisterBlock& block = *tiling_.last_pass().block;
     return text + "; " + to_string(block.rows) + " x " + to_string(block.columns) + " vectors in registers; " +
            to_string(bytes_ / 1024) + " KiB a thread\n";
   }
@@ -60,10 +62,10 @@ class HostKernel final : public PreparedKernel {
 
 class HostEngine final : public ComputeEngine {
  public:
-  Offer prepare(const Problem& problem, const Terms& terms) const override {
-    if (terms.may_decline && prefers_passes(problem))
+  Offer prepare(const Problem& problem, const Conditions& conditions) const override {
+    if (conditions.may_decline && prefers_passes(problem))
       return Offer::declined("a tile would be mostly halo, or too large");
-    return {std::make_shared<HostKernel>(problem, terms)};
+    return {std::make_shared<HostKernel>(problem, conditions)};
   }
 
   double cost(const Problem& problem, Device /*device*/) const override {
@@ -86,7 +88,7 @@ bool prefers_passes(const Problem& problem) {
   // The first factor is applied to the halo of all the others, again in each tile.
   double repeats = 1;
   for (int a = 0; a < tiling.rank - 1; ++a) {
-    const SliceAxis& axis = tiling.axes[a];
+    const TileAxis& axis = tiling.axes[a];
     const double staged = 1.0 * axis.tiles * axis.phases * (axis.tile + axis.overhang);
     repeats *= greater(1.0, staged / static_cast<double>(axis.span(axis.output_extent)));
   }

@@ -1,13 +1,14 @@
-#include "kernels/host/general.hpp"
+// The host's scalar code, for what the tiled kernels leave.
+#include "kernels/host/sums.hpp"
 
 #include <faltung/detail/model/general.hpp>
 
 namespace faltung::detail::host {
 namespace {
 
-template <class Sum, bool fused>
+template <class Sum, bool with_fma>
 void store_sum(const Problem& problem, void* output, Index offset, const Sum& sum) {
-  Scaling<Sum, fused>::of(problem.alpha, problem.beta).store_as(output, problem.output_type, offset, sum);
+  Scaling<Sum, with_fma>::of(problem.alpha, problem.beta).store_as(output, problem.output_type, offset, sum);
 }
 
 template <class Arithmetic>
@@ -25,13 +26,14 @@ void sum_outputs(const Problem& problem, const Operands& operands, int task, int
   }
 }
 
-template <class Sum, bool fused>
+template <class Sum, bool with_fma>
 void accumulate_row(const Storing& storing, Byte* output, const Byte* row) {
   const RowFormat& format = storing.format;
   const auto* sums = reinterpret_cast<const Sum*>(row);
   for (Index p = 0; p < storing.pixels; ++p) {
     for (Index c = 0; c < format.channels; ++c) {
-      store_sum<Sum, fused>(*storing.problem, output + p * format.pixel_stride + c * format.channel_stride, 0, *sums++);
+      store_sum<Sum, with_fma>(*storing.problem, output + p * format.pixel_stride + c * format.channel_stride, 0,
+                               *sums++);
     }
   }
 }
@@ -44,7 +46,7 @@ void run_general(const Problem& problem, const Operands& operands, const Threads
   threads.for_each(tasks, [&](int task) { sum(problem, operands, task, tasks); });
 }
 
-auto wide_accumulator(const Problem& problem, bool fused) -> decltype(Storing::accumulate_wide) {
+auto wide_accumulator(const Problem& problem, bool with_fma) -> decltype(Storing::accumulate_wide) {
   // The type in which Scaling::accumulated computes.
   const ElementType output = problem.output_type;
   const bool mixed = holds_integers(output) != holds_integers(problem.sum_type);
@@ -53,7 +55,7 @@ auto wide_accumulator(const Problem& problem, bool fused) -> decltype(Storing::a
   if (problem.beta.is(0) || (wide == problem.sum_type && output != ElementType::uint64)) return nullptr;
   return with_arithmetic(problem, [&](auto tag) {
     using Sum = typename decltype(tag)::Type::Sum;
-    return fused ? accumulate_row<Sum, true> : accumulate_row<Sum, false>;
+    return with_fma ? accumulate_row<Sum, true> : accumulate_row<Sum, false>;
   });
 }
 

@@ -56,11 +56,11 @@ struct Column {
 
 /// The input that is staged next. Sweeps fetch it into the cache bit by bit, so that memory and arithmetic overlap.
 struct Lookahead {
-  static constexpr int piece_bytes = 4 * cache_line;
-  static constexpr int piece_cost = 1024;
+  static constexpr int fetch_bytes = 4 * cache_line;
+  static constexpr int fetch_cost = 1024;
 
   Index base = 0;  ///< an address
-  const Index* piece = nullptr;
+  const Index* fetch = nullptr;
   const Index* end = nullptr;
   Index credit = 0;
 };
@@ -98,7 +98,7 @@ struct Sweep {
 };
 
 /// A kernel that keeps `rows` by `columns` vectors of sums in registers.
-struct Block {
+struct RegisterBlock {
   int rows;
   int columns;
   void (*sweep)(const Sweep& sweep);
@@ -166,10 +166,10 @@ struct Storing {
 
 /// The kernels for one type of sums.
 struct SumKernels {
-  Block blocks[2];                                ///< of one row, and of several
-  Block lanewise_blocks[2];                       ///< the same, with a weight for each lane
-  Block line_block;                               ///< whose rows are neighbouring vectors; empty if there is none
-  Block rolling_blocks[Rolling::deepest + 1][2];  ///< by depth, of one pass and of two; empty if there is none
+  RegisterBlock blocks[2];           ///< of one row, and of several
+  RegisterBlock lanewise_blocks[2];  ///< the same, with a weight for each lane
+  RegisterBlock line_block;          ///< whose rows are neighbouring vectors; empty if there is none
+  RegisterBlock rolling_blocks[Rolling::deepest + 1][2];  ///< by depth, of one pass and of two; empty if there is none
   void (*stage)(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input);
   /// Splits staged samples into the three layers of a Renormalized::Term, and says whether any is absent.
   bool (*split)(Byte* slice, Index count, Index layer_pitch, bool complex_weights);
@@ -183,7 +183,7 @@ struct SumKernels {
 struct InstructionSet {
   const char* name;
   int vector_bytes;
-  bool fused;  ///< whether it has FMA
+  bool with_fma;
   const SumKernels& (*kernels)(ElementType sum_type);
 };
 

@@ -2,7 +2,6 @@
 
 #include <faltung/detail/model/chains.hpp>
 
-#include "kernels/host/general.hpp"
 #include "kernels/host/tiles/worker.hpp"
 
 namespace faltung::detail::host {

@@ -4,6 +4,7 @@
 #include <faltung/detail/model/problem.hpp>
 #include <faltung/detail/model/threads.hpp>
 
+#include "kernels/host/instruction_set.hpp"
 #include "kernels/host/tiles/tiling.hpp"
 
 namespace faltung::detail::host {
@@ -34,5 +35,11 @@ Problem uncut(Problem problem);
 
 /// Sums as accurately as `run` but on the tiles: in parts, or else as `uncut(problem)`.
 void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads);
+
+/// Sums each output tap by tap, always with FMA. It needs no memory, so it serves filters that no tile can hold.
+void run_general(const Problem& problem, const Operands& operands, const Threads& threads);
+
+/// The function for Storing::accumulate_wide.
+auto wide_accumulator(const Problem& problem, bool with_fma) -> decltype(Storing::accumulate_wide);
 
 }  // namespace faltung::detail::host

@@ -26,7 +26,7 @@ struct Site {
 };
 
 /// What a kernel runs with, besides its operands.
-struct Context {
+struct LaunchContext {
   Site site;
   void* workspace = nullptr;  ///< `workspace_bytes()` of its own
   Index first_filter = 0;     ///< of a bank, where the Problem is a block of the one that the kernel was prepared for
@@ -44,7 +44,7 @@ class PreparedKernel {
   virtual ~PreparedKernel() = default;
 
   /// Does the Problem that it was prepared for: at once on the host, and otherwise in the order of the Site.
-  virtual void run(const Problem& problem, const Operands& operands, const Context& context) const = 0;
+  virtual void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const = 0;
 
   /// What Kokkos tools are told. It is empty if Kokkos tells them itself.
   virtual std::string name() const = 0;
@@ -60,10 +60,10 @@ class PreparedKernel {
   /// The memory of what it works out from the weights, such as their spectra, if there is any. `prime` fills that,
   /// once and before any `run`.
   virtual Storage* primed_memory() const { return nullptr; }
-  virtual void prime(const Problem& /*problem*/, const void* /*weights*/, const Context& /*context*/) const {}
+  virtual void prime(const Problem& /*problem*/, const void* /*weights*/, const LaunchContext& /*context*/) const {}
 
   /// Whether `run` can find that direct sums would be faster for the samples. It then leaves the outputs undefined, and
-  /// opens the gate of the Context.
+  /// opens the gate of the LaunchContext.
   virtual bool may_give_way(const Problem& /*problem*/) const { return false; }
 };
 
@@ -90,7 +90,7 @@ class Fallbacks {
 };
 
 /// What an engine is told besides the Problem.
-struct Terms {
+struct Conditions {
   Site site;
   const void* host_weights = nullptr;  ///< packed; null unless the host has their values
   std::uintptr_t input_address = 0;    ///< as far as its alignment goes. Any other is served too, if more slowly
@@ -124,8 +124,8 @@ inline constexpr double unbounded_cost = std::numeric_limits<double>::infinity()
 /// The host, a GPU, FFT or the portable functors. It has no state of its own.
 class ComputeEngine {
  public:
-  /// An engine of direct sums declines only if the Terms allow it. What goes wrong on the device is thrown.
-  virtual Offer prepare(const Problem& problem, const Terms& terms) const = 0;
+  /// An engine of direct sums declines only if the Conditions allow it. What goes wrong on the device is thrown.
+  virtual Offer prepare(const Problem& problem, const Conditions& conditions) const = 0;
 
   /// The picoseconds of one output of a large array, on the hardware that the engine was measured on. It compiles
   /// nothing and does not look at the extents, so that the method of a call depends on its filter alone.

@@ -29,7 +29,7 @@ bool packs_are_aligned(const Job& job) {
 void run_on_gpu(const Job& job, StreamRef stream) {
   const RawKernel kernel(embedded_module(stream.device(), reduce_kernels()), kernel_names[static_cast<int>(job.type)]);
   const Scratchpad pad = stream.scratchpad();
-  Launch plan{.job = job, .partials = pad.data, .semaphore = pad.semaphore, .aligned = packs_are_aligned(job)};
+  Arguments plan{.job = job, .partials = pad.data, .semaphore = pad.semaphore, .aligned = packs_are_aligned(job)};
   const Index row_packs = ceil_div<Index>(job.extents[0], pack_bytes / size_of(job.type));
   plan.packs = row_packs * job.rows();
 

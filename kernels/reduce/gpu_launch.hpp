@@ -13,7 +13,7 @@ inline constexpr int pack_bytes = 16;
 /// The packs that a thread has in flight on a contiguous array.
 inline constexpr int packs_in_flight = 4;
 
-struct Launch {
+struct Arguments {
   Job job;
   void* partials = nullptr;  ///< a Value for each block
   unsigned* semaphore = nullptr;

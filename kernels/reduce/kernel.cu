@@ -37,7 +37,8 @@ __device__ __forceinline__ void add_contiguous(const Job& job, Index& pack, Inde
 
 /// Any array, from `pack` on. The position advances by adding digits, since a 64-bit division costs more than a load.
 template <class F, class T>
-__device__ __forceinline__ void add_strided(const Launch& launch, Index pack, Index threads, typename F::Value& value) {
+__device__ __forceinline__ void add_strided(const Arguments& launch, Index pack, Index threads,
+                                            typename F::Value& value) {
   const Job& job = launch.job;
   Index digits[max_rank] = {pack};
   FALTUNG_UNROLL
@@ -87,7 +88,7 @@ __device__ __forceinline__ typename F::Value merge_block(typename F::Value value
 }
 
 template <class T>
-__device__ __forceinline__ void reduce(const Launch& launch) {
+__device__ __forceinline__ void reduce(const Arguments& launch) {
   __shared__ AnyValue shared[block_threads];
   __shared__ bool is_last;
   with_fold<Wide<T>>(launch.job.operation, [&](auto fold) {
@@ -117,8 +118,10 @@ __device__ __forceinline__ void reduce(const Launch& launch) {
 
 }  // namespace
 
-#define FALTUNG_REDUCE_KERNEL(name, T) \
-  extern "C" __global__ void __launch_bounds__(block_threads) reduce_##name(const Launch launch) { reduce<T>(launch); }
+#define FALTUNG_REDUCE_KERNEL(name, T)                                                                \
+  extern "C" __global__ void __launch_bounds__(block_threads) reduce_##name(const Arguments launch) { \
+    reduce<T>(launch);                                                                                \
+  }
 
 FALTUNG_REDUCE_KERNEL(int8, signed char)
 FALTUNG_REDUCE_KERNEL(int16, short)

@@ -2,9 +2,9 @@
 
 #include <cmath>
 #include <cstring>
-#include <random>
 
 #include "../support/tap_by_tap.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::testing {
 namespace {
@@ -19,7 +19,7 @@ Index samples_a_nan(const Problem& problem) {
 
 std::vector<std::byte> random_values(ElementType type, Index count, Index a_nan) {
   std::vector<std::byte> bytes(count * size_of(type));
-  std::mt19937 engine(count);
+  Dice engine(count);
   const auto real = [&] { return static_cast<double>(engine() % 20001) / 101 - 60; };
   with_type(type, [&](auto tag) {
     using T = typename decltype(tag)::Type;

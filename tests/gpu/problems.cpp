@@ -1,28 +1,19 @@
 #include "problems.hpp"
 
-#include <random>
 #include <span>
 #include <utility>
 
 #include "kernels/gpu/choose/walks/pieces.hpp"
 
 #include "devices.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::testing {
 namespace {
 
 using namespace detail;
 
-class Dice {
- public:
-  explicit Dice(unsigned seed) : engine_(seed) {}
-  Index between(Index low, Index high) { return low + static_cast<Index>(engine_() % (high - low + 1)); }
-  bool one_in(int n) { return between(1, n) == 1; }
-  double real() { return static_cast<double>(between(-4000, 4000)) / 1001; }
-
- private:
-  std::mt19937 engine_;
-};
+double draw_real(Dice& dice) { return static_cast<double>(dice.between(-4000, 4000)) / 1001; }
 
 void set_types(Problem& problem, ElementType input, ElementType weights, ElementType output) {
   problem.is_uncut = true;  // the kernels take chains of any length
@@ -53,8 +44,8 @@ void draw_weights(Example& example, Index filters, Dice& dice) {
     auto* weights = reinterpret_cast<typename decltype(tag)::Type*>(example.weights.data());
     for (Index n = 0; n < count; ++n) {
       const bool hole = problem.form == Form::sparse && !dice.one_in(3);
-      weights[n] =
-          convert<typename decltype(tag)::Type>(hole ? Complex<double>{} : Complex<double>{dice.real(), dice.real()});
+      weights[n] = convert<typename decltype(tag)::Type>(hole ? Complex<double>{}
+                                                              : Complex<double>{draw_real(dice), draw_real(dice)});
     }
     Index first = 0;
     std::optional<Index> centre;
@@ -112,7 +103,7 @@ void draw_axes(Problem& problem, Dice& dice) {
 Number draw_number(const Problem& problem, Dice& dice) {
   const Index whole = dice.between(-3, 3);
   if (holds_integers(problem.sum_type) || dice.one_in(2)) return {static_cast<double>(whole), 0, whole};
-  return {dice.real(), holds_complex(problem.sum_type) ? dice.real() : 0};
+  return {draw_real(dice), holds_complex(problem.sum_type) ? draw_real(dice) : 0};
 }
 
 /// With `gap` elements after each row of the input and the output.
@@ -317,7 +308,7 @@ std::vector<Specialisation> specialisations(int random) {
   // Pieces are chosen for long filters alone, but they can take short ones, which are quicker to check.
   for (int seed = 0, found = 0; found < random / 3; ++seed) {
     const Example example = random_example(seed, true);
-    const auto outline = gpu::outline_design(example.problem, example.hints(), false, gpu::Tiles::in_pieces);
+    const auto outline = gpu::outline_design(example.problem, example.hints(), false, gpu::TileSource::in_pieces);
     const DeviceProperties device = seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1);
     auto design = outline ? gpu::fastest_in_pieces(*outline, gpu::cost_of(example.problem), device) : std::nullopt;
     if (!design) continue;

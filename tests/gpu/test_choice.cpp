@@ -24,9 +24,9 @@ using ::testing::HasSubstr;
 std::string prepare(Compilation compilation, Index side, Fallbacks* fallbacks) {
   const Example example = plain_example(ElementType::float32, Form::dense, {side, side}, {6, 4});
   const StreamRef stream(Device::gpu(0), nullptr);
-  const Terms terms{
+  const Conditions conditions{
       .site = {&stream}, .host_weights = example.weights.data(), .compilation = compilation, .fallbacks = fallbacks};
-  return gpu::engine().prepare(example.problem, terms).kernel->name();
+  return gpu::engine().prepare(example.problem, conditions).kernel->name();
 }
 
 class GpuChoice : public ::testing::Test {

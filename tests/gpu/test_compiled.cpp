@@ -11,8 +11,8 @@
 
 #include <faltung/detail/model/chains.hpp>
 
+#include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/compile/source.hpp"
-#include "kernels/gpu/compile/spills.hpp"
 
 #include "devices.hpp"
 #include "problems.hpp"

@@ -2,16 +2,16 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <random>
 
+#include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/choose/estimate.hpp"
 #include "kernels/gpu/compile/source.hpp"
-#include "kernels/gpu/compile/spills.hpp"
 #include "kernels/gpu/launch/grid.hpp"
 #include "kernels/gpu/launch/order.hpp"
 
 #include "devices.hpp"
 #include "problems.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::testing {
 namespace {
@@ -25,7 +25,7 @@ void expect_to_fit(const Example& example, const Design& design, const DevicePro
   EXPECT_LE(static_cast<std::size_t>(frame.bytes), device.shared_bytes_per_block);
   EXPECT_LE(frame.threads, device.max_threads_per_block);
   EXPECT_LT(Index{grid.blocks()} * frame.threads, Index{1} << 32);
-  EXPECT_GE(Index{grid.blocks()} * frame.outputs_x * frame.outputs_y * design.spec.tiling.layers * grid.chunk(),
+  EXPECT_GE(Index{grid.blocks()} * frame.outputs_x * frame.outputs_y * design.spec.blocking.layers * grid.chunk(),
             example.problem.output_count());
   if (!design.spec.weights_in_memory && device.architecture.starts_with("gfx")) {
     EXPECT_LE(sizeof(StreamArguments) + static_cast<std::size_t>(design.spec.weights) * design.spec.weight_bytes,
@@ -34,8 +34,7 @@ void expect_to_fit(const Example& example, const Design& design, const DevicePro
 }
 
 TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
-  std::mt19937 random(5);
-  const auto between = [&](Index low, Index high) { return low + static_cast<Index>(random() % (high - low + 1)); };
+  Dice random(5);
   for (int n = 0; n < 360; ++n) {
     const int rank = n < 300 ? n % 3 + 1 : 4;
     const Form form = rank == 1   ? Form::dense
@@ -44,8 +43,8 @@ TEST(Design, EveryFilterOfUpTo350TapsHasATileOnBothVendors) {
     std::vector<Index> extents;
     std::vector<Index> taps;
     for (int a = 0; a < rank; ++a) {
-      taps.push_back(between(1, rank == 1 ? 350 : rank == 4 ? 4 : rank == 2 || form != Form::dense ? 18 : 7));
-      extents.push_back(taps.back() + between(0, Index{1} << between(1, 33 / rank)));
+      taps.push_back(random.between(1, rank == 1 ? 350 : rank == 4 ? 4 : rank == 2 || form != Form::dense ? 18 : 7));
+      extents.push_back(taps.back() + random.between(0, Index{1} << random.between(1, 33 / rank)));
     }
     const Example example =
         plain_example(n % 2 == 0 ? ElementType::float32 : ElementType::float64, form, extents, taps);
@@ -157,7 +156,7 @@ TEST(Design, ASeparableFilterLoopsOverItsLongFactorsAlone) {
     const Example example = plain_example(ElementType::float32, Form::separable, extents, taps);
     const Spec spec = design_kernel(example.problem, example.hints(), like_hopper(132)).value_or(Design{}).spec;
     EXPECT_EQ(spec.walk, Walk::separable);
-    return std::pair(spec.tiling.unrolled_y < spec.rows_a_thread(), spec.tiling.unrolled_x < spec.taps_x);
+    return std::pair(spec.blocking.unrolled_y < spec.rows_a_thread(), spec.blocking.unrolled_x < spec.taps_x);
   };
   EXPECT_EQ(loops_of({8000, 8000}, {25, 25}), std::pair(false, false));
   EXPECT_EQ(loops_of({9, 3000, 3000}, {2, 486, 9}), std::pair(true, false));
@@ -165,7 +164,7 @@ TEST(Design, ASeparableFilterLoopsOverItsLongFactorsAlone) {
 }
 
 TEST(Design, LongStarsAndSeparableFiltersOfTwoAxesAreTakenInPieces) {
-  std::mt19937 random(7);
+  Dice random(7);
   for (int n = 0; n < 40; ++n) {
     const Form form = n % 2 == 0 ? Form::star : Form::separable;
     const auto rows = static_cast<Index>(91 + random() % 250);
@@ -214,8 +213,8 @@ TEST(Design, RowsThatItemsShareDoNotShortenTheUnrolledBox) {
   const Example example = plain_example(ElementType::float32, Form::dense, {8000, 8000}, {16, 0});
   const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
   ASSERT_TRUE(design);
-  EXPECT_GE(design->spec.tiling.items, 8);
-  EXPECT_EQ(design->spec.tiling.unrolled_y, design->spec.taps_y);
+  EXPECT_GE(design->spec.blocking.items, 8);
+  EXPECT_EQ(design->spec.blocking.unrolled_y, design->spec.taps_y);
 }
 
 TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {
@@ -226,7 +225,7 @@ TEST(Design, LayersShareTilesOnlyAlongAMiddleAxisWithStepsOfOne) {
     middle.dilation = dilation;
     middle.output_extent /= step;
     const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
-    return design ? design->spec.tiling.layers : 0;
+    return design ? design->spec.blocking.layers : 0;
   };
   EXPECT_GT(layers_with(1, 1), 1);
   EXPECT_EQ(layers_with(2, 1), 1);
@@ -271,6 +270,21 @@ TEST(Design, ATileLiesInTheSectorsOfSharedMemoryAsInTheInput) {
   }
 }
 
+TEST(Design, CallsThatDifferOnlyInTheirNumbersShareAKernel) {
+  Problem problem = plain_example(ElementType::float32, Form::dense, {300, 400}, {3, 3}).problem;
+  const Problem plain = without_values(problem);
+  problem.fill = {7};
+  problem.axes[0].first_index = 5;
+  EXPECT_TRUE(without_values(problem) == plain);
+  problem.alpha = {3};
+  const Problem scaled = without_values(problem);
+  EXPECT_FALSE(scaled == plain);
+  problem.alpha = {-0.5};
+  EXPECT_TRUE(without_values(problem) == scaled);
+  problem.beta = {1};
+  EXPECT_FALSE(without_values(problem) == scaled);
+}
+
 TEST(Design, DivisorsAreExactAtTheEdges) {
   for (const unsigned divisor : {1U, 2U, 3U, 7U, 400U, 65537U, (1U << 30) - 1, 1U << 30}) {
     for (const unsigned n : {0U, 1U, divisor - 1, divisor, (1U << 31) / divisor * divisor - 1, (1U << 31) - 1}) {
@@ -282,12 +296,12 @@ TEST(Design, DivisorsAreExactAtTheEdges) {
 }
 
 TEST(Design, DivisorsAreExactBelowTwoToThe31) {
-  std::mt19937 random(6);
+  Dice random(6);
   for (int n = 0; n < 20000; ++n) {
-    const unsigned divisor = static_cast<unsigned>(random() >> (1 + n % 31)) + 1;
+    const unsigned divisor = static_cast<unsigned>(random() >> (33 + n % 31)) + 1;
     const unsigned highest = 0x7fffffffU / divisor * divisor;
     for (const unsigned number :
-         {0x7fffffffU, highest, greater(highest, 1U) - 1, static_cast<unsigned>(random() >> 1)}) {
+         {0x7fffffffU, highest, greater(highest, 1U) - 1, static_cast<unsigned>(random() >> 33)}) {
       unsigned quotient = number;
       ASSERT_EQ(Divisor::of(divisor).take_from(quotient), number % divisor);
       ASSERT_EQ(quotient, number / divisor);

@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 #include <stdexcept>
 #include <string>
 
-#include "kernels/gpu/choose/prebuilt.hpp"
+#include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/compile/source.hpp"
 #include "kernels/gpu/device/general_kernel.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
@@ -17,6 +16,7 @@
 #include "arrays.hpp"
 #include "devices.hpp"
 #include "emulated_kernel.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::testing {
 namespace {
@@ -102,10 +102,10 @@ TEST(Emulated, GeneralKernelCoversMoreOutputsThanItsGridHasThreads) {
 }
 
 TEST(Emulated, BlocksTakeEachChunkOfEachPillarOnce) {
-  std::mt19937 random(3);
+  Dice random(3);
   const auto up_to = [&](unsigned most) { return static_cast<int>(random() % most) + 1; };
   int with_short_band = 0;
-  int with_slabs = 0;
+  int with_tiers = 0;
   for (int n = 0; n < 60; ++n) {
     const Example example =
         plain_example(ElementType::float32, Form::star, {up_to(400) + 2, up_to(300) + 2, up_to(900) + 2}, {3, 3, 3});
@@ -114,8 +114,8 @@ TEST(Emulated, BlocksTakeEachChunkOfEachPillarOnce) {
     ASSERT_TRUE(design);
     const Schedule schedule = schedule_of(*design, multiprocessors, up_to(4));
     const Order& order = schedule.order;
-    const Index slabs = ceil_div(design->mapping.z.output_extent, Index{schedule.chunk} * order.chunks);
-    std::vector<int> visits(static_cast<std::size_t>(design->blocks_a_chunk()) * slabs * order.chunks);
+    const Index tiers = ceil_div(design->mapping.z.output_extent, Index{schedule.chunk} * order.chunks);
+    std::vector<int> visits(static_cast<std::size_t>(design->blocks_a_chunk()) * tiers * order.chunks);
     for (unsigned block = 0; block < schedule.blocks; ++block) {
       unsigned pillar = block;
       const unsigned chunk = take_chunk(order, pillar);
@@ -123,10 +123,10 @@ TEST(Emulated, BlocksTakeEachChunkOfEachPillarOnce) {
     }
     EXPECT_EQ(std::count(visits.begin(), visits.end(), 1), std::ssize(visits)) << "example " << n;
     with_short_band += order.last_pillars.value < order.pillars.value ? 1 : 0;
-    with_slabs += slabs > 1 && order.chunks > 1 ? 1 : 0;
+    with_tiers += tiers > 1 && order.chunks > 1 ? 1 : 0;
   }
   EXPECT_GE(with_short_band, 5);
-  EXPECT_GE(with_slabs, 5);
+  EXPECT_GE(with_tiers, 5);
 }
 
 TEST(Emulator, ABarrierOrdersAllThreads) {

@@ -3,7 +3,7 @@
 
 namespace faltung::detail::host {
 
-void run_unfused(const Problem& problem, const Operands& operands) {
+void run_without_fma(const Problem& problem, const Operands& operands) {
   testing::sum_tap_by_tap<false>(problem, operands);
 }
 

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "kernels/host/general.hpp"
+#include "kernels/host/sums.hpp"
 
 namespace faltung::detail::host {
 namespace {
@@ -119,10 +119,10 @@ std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet
   std::memcpy(expected.at(0), output.at(0), output.bytes());
 
   const Operands oracle{input.at(in.origin), expected.at(out.origin), weights.at(0), weights.at(0)};
-#ifdef FALTUNG_ALWAYS_FUSED
+#ifdef FALTUNG_ALWAYS_FMA
   run_general(problem, oracle, {});
 #else
-  set.fused ? run_general(problem, oracle, {}) : run_unfused(problem, oracle);
+  set.with_fma ? run_general(problem, oracle, {}) : run_without_fma(problem, oracle);
 #endif
   run(problem, {oracle.input, output.at(out.origin), oracle.weights, oracle.weights}, threads, set);
 

@@ -2,27 +2,13 @@
 // so that it can be cross-compiled.
 #pragma once
 
-#include <random>
 #include <string>
 
 #include "kernels/host/instruction_set.hpp"
 #include "kernels/host/sums.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::detail::host {
-
-/// The same numbers from a seed with any standard library.
-class Dice {
- public:
-  explicit Dice(UInt64 seed) : engine_(seed) {}
-
-  UInt64 bits() { return engine_(); }
-  Index between(Index low, Index high) { return low + static_cast<Index>(bits() % (high - low + 1)); }
-  bool one_in(Index n) { return between(1, n) == 1; }
-  double signed_unit() { return static_cast<double>(bits() >> 11) * 0x1p-52 - 1; }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 /// Any form, types, layout, boundaries and options, with about `work` multiply-adds at most.
 Problem draw_problem(Dice& dice, double work);
@@ -34,7 +20,7 @@ Problem plain_problem(std::initializer_list<Index> shape, std::initializer_list<
 const InstructionSet& wide_set();
 
 /// What GeneralSum gives on a CPU without FMA.
-void run_unfused(const Problem& problem, const Operands& operands);
+void run_without_fma(const Problem& problem, const Operands& operands);
 
 /// Runs `problem` on random data. Returns nothing if every bit of the output and of its gaps is right, and otherwise
 /// what is wrong. The arrays end at pages that cannot be touched.

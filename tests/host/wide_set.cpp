@@ -9,7 +9,7 @@ namespace {
 struct Wide {
   static constexpr const char* name = "wide";
   static constexpr int vector_bytes = 64;
-  static constexpr bool fused = false;
+  static constexpr bool with_fma = false;
   static constexpr int registers = 32;
   static constexpr int rows = 6;
   static constexpr int columns = 4;

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 struct NamedKernel final : PreparedKernel {
   explicit NamedKernel(std::string text) : label(std::move(text)) {}
-  void run(const Problem& /*problem*/, const Operands& /*operands*/, const Context& /*context*/) const override {}
+  void run(const Problem& /*problem*/, const Operands& /*operands*/, const LaunchContext& /*context*/) const override {}
   std::string name() const override { return label; }
   std::string describe() const override { return label; }
   bool may_give_way(const Problem& /*problem*/) const override { return true; }
@@ -25,9 +25,9 @@ struct NamedKernel final : PreparedKernel {
 struct ScriptedEngine final : ComputeEngine {
   ScriptedEngine(const char* name, double picoseconds) : label(name), each(picoseconds) {}
 
-  Offer prepare(const Problem& /*problem*/, const Terms& terms) const override {
-    asked.push_back(terms.compilation);
-    if (is_unable || (is_reluctant && terms.may_decline))
+  Offer prepare(const Problem& /*problem*/, const Conditions& conditions) const override {
+    asked.push_back(conditions.compilation);
+    if (is_unable || (is_reluctant && conditions.may_decline))
       return Offer::declined("it says no", ErrorCode::out_of_memory);
     return {std::make_shared<NamedKernel>(label)};
   }

@@ -37,7 +37,7 @@ struct EmulatedTeams {
 
   template <class Kernel>
   void launch(const Kernel& kernel) const {
-    const portable::Tiling& tiling = kernel.tiling;
+    const portable::TileMap& tiling = kernel.tiling;
     EXPECT_LE(tiling.team_size, Kernel::team_size);
     EXPECT_LE(tiling.scratch.bytes, scratch);
     const emulation::Launch launch{.blocks = static_cast<unsigned>(tiling.tile_count),
@@ -54,7 +54,7 @@ struct EmulatedTeams {
 
 /// Which functor ran.
 struct Ran {
-  portable::Tiling tiling = {};
+  portable::TileMap tiling = {};
   bool static_taps = false;
 };
 

@@ -17,9 +17,9 @@ template <class Arithmetic>
 constexpr bool is_tested =
     is_same<Arithmetic, Plain<float>> || is_same<Arithmetic, Plain<double>> || is_same<Arithmetic, Renormalized<float>>;
 
-portable::Tiling check(const Example& example, const EmulatedTeams& teams, int offset = 0) {
+portable::TileMap check(const Example& example, const EmulatedTeams& teams, int offset = 0) {
   return with_arithmetic(example.problem, [&]<class Arithmetic>(Tag<Arithmetic>) {
-    portable::Tiling tiling;
+    portable::TileMap tiling;
     if constexpr (is_tested<Arithmetic>) {
       Arrays arrays(example, offset);
       const auto work = portable::standard_work<Arithmetic, true>(example.problem, arrays.operands());
@@ -105,7 +105,7 @@ TEST(PortableTeams, RunInTheTeamScratchOfAHostSpace) {
 
 TEST(PortableTeams, RandomProblemsHaveTheBitsOfTheGeneralSum) {
   std::map<Kernel, int> runs;
-  for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 700 && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const EmulatedTeams teams{.reversed = seed % 2 == 1,
                               .threads = seed % 5 < 3 ? 256 : 32,

@@ -1,8 +1,7 @@
 #include "backends/devices/faults.hpp"
 
-#include <random>
-
 #include "contract.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::test {
 namespace {
@@ -96,7 +95,7 @@ TEST_P(Hazards, OneStreamAloneMakesNoEvents) {
 
 TEST_P(Hazards, RandomWorkOnManyStreamsActsAsIfOnOne) {
   constexpr std::size_t n = 4096, count = 5;
-  std::mt19937 random(1);
+  Dice random(1);
   std::vector<Stream> streams;
   std::vector<Buffer<int>> buffers;
   std::vector<int> model(count, 0);

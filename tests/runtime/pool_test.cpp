@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 
 #include "contract.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::test {
 namespace {
@@ -140,7 +140,7 @@ TEST_P(Pools, KeepAboutOneWorkspaceAsRequestsGrowShrinkAndJump) {
   EXPECT_LE(most_reserved(stream, pool, sizes), (160 + 32) * mib);
   std::reverse(sizes.begin(), sizes.end());
   EXPECT_LE(most_reserved(stream, pool, sizes), (160 + 64) * mib);
-  std::shuffle(sizes.begin(), sizes.end(), std::mt19937(1));
+  std::shuffle(sizes.begin(), sizes.end(), Dice(1));
   EXPECT_LE(most_reserved(stream, Pool(device), sizes), (160 + 64) * mib);
 }
 
@@ -243,7 +243,7 @@ TEST_P(Pools, FollowAModel) {
   const Stream streams[] = {Stream(device), Stream(device), Stream(device)};
   const Pool pool(device);
   pool.set_cap(cap);
-  std::mt19937 random(2);
+  Dice random(2);
   std::map<char*, Live> live;
   std::size_t used = 0;
 

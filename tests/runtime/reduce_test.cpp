@@ -6,10 +6,10 @@
 #include <cstring>
 #include <limits>
 #include <numeric>
-#include <random>
 
 #include "application.hpp"
 #include "contract.hpp"
+#include "tests/support/dice.hpp"
 
 namespace faltung::test {
 namespace {
@@ -39,7 +39,7 @@ Result of_values(StreamRef stream, const std::vector<T>& values, Reduction opera
 
 /// Small whole numbers, whose sums are exact in any order, behind random extents and strides.
 struct RandomArray {
-  RandomArray(std::mt19937& random, Index most) {
+  RandomArray(Dice& random, Index most) {
     const auto below = [&](Index n) { return static_cast<Index>(random() % static_cast<std::size_t>(n)); };
     std::vector<std::pair<Index, Index>> axes(static_cast<std::size_t>(below(9)));
     Index pitch = below(4) == 0 ? 3 : 1;
@@ -80,7 +80,7 @@ struct RandomArray {
 
 template <class T>
 void check_random_arrays(StreamRef stream, int count, Index most) {
-  std::mt19937 random(sizeof(T));
+  Dice random(sizeof(T));
   for (int round = 0; round < count; ++round) {
     const RandomArray array(random, most);
     const Buffer<T> memory = upload(stream, std::vector<T>(array.memory.begin(), array.memory.end()));
@@ -108,9 +108,10 @@ TEST_P(Reductions, MatchAPlainLoopForAnyStridesAndType) {
 TEST_P(Reductions, GiveTheSameBitsEachRunAndAtAnyAlignment) {
   constexpr std::size_t n = 2'500'003;
   const Stream stream(device);
-  std::mt19937 random(3);
+  Dice random(3);
   std::vector<double> values(n);
-  for (double& value : values) value = std::ldexp(static_cast<double>(random()), -static_cast<int>(random() % 40));
+  for (double& value : values)
+    value = std::ldexp(static_cast<double>(random() >> 32), -static_cast<int>(random() % 40));
   const auto exact = static_cast<double>(std::accumulate(values.begin(), values.end(), 0.0L));
   const Buffer<double> aligned = upload(stream, values), odd = Buffer<double>(stream, n + 1).slice(1, n);
   stream.copy(odd, aligned);
@@ -210,7 +211,7 @@ TEST(KokkosReductions, TakeViewsOnEitherEngine) {
   Kokkos::deep_copy(sum, total);
   EXPECT_EQ(sum, 1800.0);
 
-  std::mt19937 random(4);
+  Dice random(4);
   for (int round = 0; round < 20; ++round) {
     const RandomArray array(random, 3000);
     const Kokkos::View<int*> memory("memory", array.memory.size());

@@ -1,37 +1,16 @@
-// Seeded random values, layouts and cases. A seed gives the same ones with every compiler.
+// Seeded random values, layouts and cases.
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 
 #include "support/case.hpp"
+#include "support/dice.hpp"
 
 namespace faltung::test {
 
-/// SplitMix64.
-class Random {
+class Random : public Dice {
  public:
-  explicit Random(std::uint64_t seed) : state_(seed) {}
-
-  std::uint64_t bits() {
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-  }
-
-  /// Both ends are included.
-  Index between(Index low, Index high) { return low + static_cast<Index>(bits() % (high - low + 1)); }
-
-  /// In [0, 1).
-  double fraction() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
-
-  bool chance(double probability) { return fraction() < probability; }
-
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[bits() % choices.size()];
-  }
+  using Dice::Dice;
 
   /// 0 to n - 1 in any order.
   Indices permutation(Index n);
@@ -51,9 +30,6 @@ class Random {
 
   /// The same with gaps between the elements, and flipped axes.
   Layout any_layout(const Indices& extents, const Indices& order);
-
- private:
-  std::uint64_t state_;
 };
 
 /// What kind of case to draw.

@@ -25,7 +25,7 @@ bool prefers_passes(const Problem& problem, bool on_host) {
   constexpr StreamShape deepest{Form::separable, deep_stream, deep_stream, deep_stream, 128};
   if (streams && tile_for_stream(problem, capacity, deepest).kernel != Kernel::general) return false;
   capacity.team_size = tile_team_size;
-  const Tiling tiling = tile_for_teams(problem, capacity);
+  const TileMap tiling = tile_for_teams(problem, capacity);
   return tiling.kernel == Kernel::general || (tiling.kernel == Kernel::team_tiles && tiling.z.taps > 2);
 }
 
@@ -35,12 +35,12 @@ const Functors* functors_for(const Problem& problem, const Site& site) {
 
 class PortableKernel final : public PreparedKernel {
  public:
-  PortableKernel(const Problem& problem, const Terms& terms) {
-    const Functors* const functors = functors_for(problem, terms.site);
-    if (terms.is_for_plan() && functors != nullptr) description_ = functors->describe({problem, {}, &answers_});
+  PortableKernel(const Problem& problem, const Conditions& conditions) {
+    const Functors* const functors = functors_for(problem, conditions.site);
+    if (conditions.is_for_plan() && functors != nullptr) description_ = functors->describe({problem, {}, &answers_});
   }
 
-  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     functors_for(problem, context.site)->launch({problem, answers_}, operands);
   }
 
@@ -54,24 +54,24 @@ class PortableKernel final : public PreparedKernel {
 
 class PortableEngine final : public ComputeEngine {
  public:
-  Offer prepare(const Problem& problem, const Terms& terms) const override {
-    const bool on_host = terms.site.stream != nullptr && terms.site.stream->device().is_host();
-    if (terms.may_decline && prefers_passes(problem, on_host))
+  Offer prepare(const Problem& problem, const Conditions& conditions) const override {
+    const bool on_host = conditions.site.stream != nullptr && conditions.site.stream->device().is_host();
+    if (conditions.may_decline && prefers_passes(problem, on_host))
       return Offer::declined("no fast functor takes the filter");
-    return {std::make_shared<PortableKernel>(problem, terms)};
+    return {std::make_shared<PortableKernel>(problem, conditions)};
   }
 };
 
 }  // namespace
 
-Tiling Tiler::operator()(const Question& question) const {
+TileMap Tiler::operator()(const Question& question) const {
   const auto found =
       std::find_if(known.begin(), known.end(), [&](const Answer& each) { return each.question == question; });
   if (found != known.end()) return found->tiling;
   const auto& [kernel, capacity, shape] = question;
-  const Tiling tiling = kernel == Kernel::host_tiles   ? tile_for_host(problem, capacity)
-                        : kernel == Kernel::team_tiles ? tile_for_teams(problem, capacity)
-                                                       : tile_for_stream(problem, capacity, shape);
+  const TileMap tiling = kernel == Kernel::host_tiles   ? tile_for_host(problem, capacity)
+                         : kernel == Kernel::team_tiles ? tile_for_teams(problem, capacity)
+                                                        : tile_for_stream(problem, capacity, shape);
   if (learnt != nullptr) learnt->push_back({question, tiling});
   return tiling;
 }

@@ -9,7 +9,7 @@ constexpr int tallest = 64;
 constexpr int shortest_row = 16;  // below this, vectors along a batch axis would be mostly empty
 constexpr int row_cost = 64;      // what it costs to start a row, in samples
 
-bool fit(Tiling& tiling, const Capacity& capacity, int width, int height) {
+bool fit(TileMap& tiling, const Capacity& capacity, int width, int height) {
   if (!set_tile(tiling.x, width) || !set_tile(tiling.y, height)) return false;
   const bool separable = tiling.form == Form::separable;
   const bool two_passes = separable && tiling.z.filtered;
@@ -29,7 +29,7 @@ int even_tile(int extent, int most, int multiple) {
   return round_up(ceil_div(extent, ceil_div(extent, most)), multiple);
 }
 
-void offer_tiles(Cheapest& cheapest, Tiling tiling, const Capacity& capacity) {
+void offer_tiles(Cheapest& cheapest, TileMap tiling, const Capacity& capacity) {
   tiling.kernel = Kernel::host_tiles;
   int previous = 0;
   for (int most = widest; most >= host_row_multiple; most /= 2) {
@@ -52,7 +52,7 @@ void offer_tiles(Cheapest& cheapest, Tiling tiling, const Capacity& capacity) {
 
 }  // namespace
 
-Tiling tile_for_host(const Problem& problem, const Capacity& capacity) {
+TileMap tile_for_host(const Problem& problem, const Capacity& capacity) {
   Cheapest cheapest;
   if (const auto tiling = cast_roles(problem, {.shortest_row = shortest_row})) offer_tiles(cheapest, *tiling, capacity);
   return cheapest.best();

@@ -14,7 +14,7 @@ constexpr Index largest_index = std::numeric_limits<int>::max() - 2 * longest_sp
 constexpr Index long_row = 2048;  // gains nothing from sharing a tile with other rows
 constexpr Index full_row = 16;    // fills whole cache lines
 
-bool set_role(Role& role, const Axis& axis) {
+bool set_role(TileAxis& role, const Axis& axis) {
   const Index last = axis.origin + axis.span(axis.output_extent) - 1;
   for (const Index value : {axis.input_extent, axis.input_stride, axis.output_extent, axis.output_stride, axis.origin,
                             last, last - axis.origin}) {
@@ -65,7 +65,7 @@ const char* name_of(Kernel kernel) {
 
 }  // namespace
 
-std::optional<Tiling> cast_roles(const Problem& problem, const Casting& casting) {
+std::optional<TileMap> cast_roles(const Problem& problem, const Casting& casting) {
   int filtered[max_rank];
   int count = 0;
   for (int a = 0; a < problem.rank; ++a) {
@@ -84,7 +84,7 @@ std::optional<Tiling> cast_roles(const Problem& problem, const Casting& casting)
     if (is_free(problem.axes[a])) y = a;
   }
 
-  Tiling tiling;
+  TileMap tiling;
   tiling.form = problem.has_factors() && !factors ? Form::dense : problem.form;
   tiling.weight_count = static_cast<int>(problem.weight_count());
   for (int a = problem.rank - 1; a >= 0; --a) {
@@ -101,7 +101,7 @@ std::optional<Tiling> cast_roles(const Problem& problem, const Casting& casting)
   return tiling;
 }
 
-bool set_tile(Role& role, int outputs) {
+bool set_tile(TileAxis& role, int outputs) {
   if (Index{outputs - 1} * role.step + role.reach() >= longest_span) return false;
   role.tile = outputs;
   role.span = role.span_of(outputs);
@@ -109,31 +109,31 @@ bool set_tile(Role& role, int outputs) {
   return true;
 }
 
-void split_planes(Tiling& tiling, Index workers) {
-  Role& z = tiling.z;
+void split_planes(TileMap& tiling, Index workers) {
+  TileAxis& z = tiling.z;
   z.tiles = 1;
   const double columns = count_tiles(tiling);
   double least = std::numeric_limits<double>::infinity();
   for (int planes = z.output_extent;; planes = ceil_div(planes, 2)) {
     // The last tiles leave workers idle for about half a tile's time.
-    const int pieces = ceil_div(z.output_extent, planes);
-    const double rounds = workers == 1 ? pieces : greater(columns * pieces / static_cast<double>(workers) + 0.5, 1.0);
+    const int chunks = ceil_div(z.output_extent, planes);
+    const double rounds = workers == 1 ? chunks : greater(columns * chunks / static_cast<double>(workers) + 0.5, 1.0);
     const double time = rounds * (z.span_of(planes) + 1.0);
     if (time >= least) return;
     least = time;
     z.tile = planes;
-    z.tiles = pieces;
+    z.tiles = chunks;
     if (planes == 1) return;
   }
 }
 
-double count_tiles(const Tiling& tiling) {
+double count_tiles(const TileMap& tiling) {
   double count = static_cast<double>(tiling.x.tiles) * tiling.y.tiles * tiling.z.tiles;
   for (int b = 0; b < tiling.batch_count; ++b) count *= tiling.batches[b].extent;
   return count;
 }
 
-void Cheapest::offer(const Tiling& tiling, double cost_of_tile) {
+void Cheapest::offer(const TileMap& tiling, double cost_of_tile) {
   const double tiles = count_tiles(tiling);
   if (tiles > static_cast<double>(largest_index) || (!empty() && tiles * cost_of_tile >= cost_)) return;
   best_ = tiling;
@@ -150,7 +150,7 @@ ScratchLayout lay_out(Index sample_bytes, Index row_bytes, Index sum_bytes, Inde
   return {after(sample_bytes), after(row_bytes), after(sum_bytes), after(weight_bytes)};
 }
 
-std::string describe(const Tiling& tiling, bool static_taps) {
+std::string describe(const TileMap& tiling, bool static_taps) {
   if (tiling.kernel == Kernel::general) return "kernel: portable::general\ntile: none\n";
   return join({"kernel: portable::", name_of(tiling.kernel), static_taps ? ", with static taps" : "",  //
                "\ntile: ", tiling.z.tile, " x ", tiling.y.tile, " x ", tiling.x.tile, " outputs, ",    //

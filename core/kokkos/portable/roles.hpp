@@ -8,9 +8,9 @@
 namespace faltung::detail::portable {
 
 /// What a Tiler answers with: the best tiles for one thread each, for one team each, and for a team that streams.
-Tiling tile_for_host(const Problem& problem, const Capacity& capacity);
-Tiling tile_for_teams(const Problem& problem, const Capacity& capacity);
-Tiling tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape);
+TileMap tile_for_host(const Problem& problem, const Capacity& capacity);
+TileMap tile_for_teams(const Problem& problem, const Capacity& capacity);
+TileMap tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape);
 
 /// Which axes get the roles, where there is a choice.
 struct Casting {
@@ -18,27 +18,27 @@ struct Casting {
   bool rows_as_planes = false;  ///< the filtered axis that would be y is z, so that a tile needs no halo along it
 };
 
-/// A Tiling with its roles and batches, but no tiles yet; or nothing if `problem` cannot be cast like this.
-std::optional<Tiling> cast_roles(const Problem& problem, const Casting& casting);
+/// A TileMap with its roles and batches, but no tiles yet; or nothing if `problem` cannot be cast like this.
+std::optional<TileMap> cast_roles(const Problem& problem, const Casting& casting);
 
 /// Gives `role` tiles of `outputs`. Returns false if their samples could fit in no scratch memory.
-bool set_tile(Role& role, int outputs);
+bool set_tile(TileAxis& role, int outputs);
 
-/// Cuts z into the pieces that finish soonest when `workers` tiles run at once and each piece reads its halo again.
-void split_planes(Tiling& tiling, Index workers);
+/// Cuts z into the chunks that finish soonest when `workers` tiles run at once and each chunk reads its halo again.
+void split_planes(TileMap& tiling, Index workers);
 
 /// The number of tiles, in a type that cannot overflow.
-double count_tiles(const Tiling& tiling);
+double count_tiles(const TileMap& tiling);
 
-/// Keeps the cheapest Tiling that it is offered.
+/// Keeps the cheapest TileMap that it is offered.
 class Cheapest {
  public:
-  void offer(const Tiling& tiling, double cost_of_tile);
+  void offer(const TileMap& tiling, double cost_of_tile);
   bool empty() const { return best_.kernel == Kernel::general; }
-  const Tiling& best() const { return best_; }
+  const TileMap& best() const { return best_; }
 
  private:
-  Tiling best_;
+  TileMap best_;
   double cost_ = 0;
 };
 

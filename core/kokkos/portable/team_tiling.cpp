@@ -13,10 +13,10 @@ constexpr int resident_fraction = 3;        // of a space's concurrency, about o
 
 int quads(int count) { return round_up(count, 4); }
 
-bool has_unit_steps(const Role& role) { return role.step == 1 && role.dilation == 1; }
+bool has_unit_steps(const TileAxis& role) { return role.step == 1 && role.dilation == 1; }
 
 /// Arranges at most `threads` threads, at most `across` of them along x, each with tile_slots quads of outputs.
-bool arrange(Tiling& tiling, int threads, int across) {
+bool arrange(TileMap& tiling, int threads, int across) {
   const int width = tiling.single_row ? 4 * tile_slots : 4;
   const int height = tiling.single_row ? 1 : tile_slots;
   tiling.threads_x = lesser(across, ceil_div(tiling.x.output_extent, width));
@@ -28,13 +28,13 @@ bool arrange(Tiling& tiling, int threads, int across) {
   return true;
 }
 
-Index row_bytes(const Tiling& tiling, const Capacity& capacity) {
+Index row_bytes(const TileMap& tiling, const Capacity& capacity) {
   const bool passes_along_x = tiling.form == Form::separable && tiling.x.filtered;
   return passes_along_x ? Index{capacity.term_bytes} * round_up(tiling.y.span, 2) * tiling.x.tile : 0;
 }
 
 /// The cost of one plane of a tile, for `taps` multiply-adds for each of a thread's `outputs`.
-double plane_cost(const Tiling& tiling, int outputs, double taps) {
+double plane_cost(const TileMap& tiling, int outputs, double taps) {
   const double crowding = greater(tiling.scratch.bytes / (scratch_per_thread * tiling.team_size), 1.0);
   const double loading = load_cost * tiling.y.span * (tiling.pitch + row_waste);
   return crowding * (loading + tiling.team_size * (100 + outputs * taps));
@@ -43,7 +43,7 @@ double plane_cost(const Tiling& tiling, int outputs, double taps) {
 /// Calls `offer(threads, across)` for the shapes of team that are worth a look, the largest teams first. Smaller teams
 /// are for tiles that would not fit otherwise.
 template <class Offer>
-void for_each_team(const Tiling& tiling, int largest, const Offer& offer) {
+void for_each_team(const TileMap& tiling, int largest, const Offer& offer) {
   bool fits = false;
   for (int threads = largest; threads >= lesser(largest, warp) && !fits; threads /= 2) {
     for (int across = tiling.single_row ? threads : lesser(8, threads); across <= threads; across *= 2) {
@@ -53,8 +53,8 @@ void for_each_team(const Tiling& tiling, int largest, const Offer& offer) {
   }
 }
 
-void offer_tiles(Cheapest& cheapest, Tiling tiling, const Capacity& capacity) {
-  const Role &x = tiling.x, &y = tiling.y;
+void offer_tiles(Cheapest& cheapest, TileMap tiling, const Capacity& capacity) {
+  const TileAxis &x = tiling.x, &y = tiling.y;
   const bool separable = tiling.form == Form::separable;
   tiling.kernel = Kernel::team_tiles;
   tiling.spaced = !capacity.has_quads || !has_unit_steps(x) || !has_unit_steps(y) || tiling.form == Form::sparse ||
@@ -82,13 +82,13 @@ void offer_tiles(Cheapest& cheapest, Tiling tiling, const Capacity& capacity) {
   });
 }
 
-bool has_small_planes(const Tiling& tiling, Index element_bytes) {
-  const Role &x = tiling.x, &y = tiling.y;
+bool has_small_planes(const TileMap& tiling, Index element_bytes) {
+  const TileAxis &x = tiling.x, &y = tiling.y;
   const Index last = Index{x.input_stride} * (x.input_extent - 1) + Index{y.input_stride} * (y.input_extent - 1);
   return x.input_stride >= 0 && y.input_stride >= 0 && last < (Index{1} << 32) / element_bytes;
 }
 
-std::optional<Tiling> cast_for_teams(const Problem& problem, bool rows_as_planes) {
+std::optional<TileMap> cast_for_teams(const Problem& problem, bool rows_as_planes) {
   auto tiling = cast_roles(problem, {.shortest_row = shortest_row, .rows_as_planes = rows_as_planes});
   if (!tiling || !tiling->x.folds_once || !tiling->y.folds_once || !tiling->z.folds_once) return std::nullopt;
   tiling->small_planes = has_small_planes(*tiling, size_of(problem.input_type));
@@ -96,28 +96,28 @@ std::optional<Tiling> cast_for_teams(const Problem& problem, bool rows_as_planes
 }
 
 /// Puts the taps of `role` among the `most` of a stream, and returns whether they fit.
-bool place_taps(Role& role, Form form, int most) {
+bool place_taps(TileAxis& role, Form form, int most) {
   role.lead = form == Form::star ? most / 2 - role.centre : 0;
   return has_unit_steps(role) && role.lead >= 0 && role.lead + role.taps <= most;
 }
 
 }  // namespace
 
-Tiling tile_for_teams(const Problem& problem, const Capacity& capacity) {
+TileMap tile_for_teams(const Problem& problem, const Capacity& capacity) {
   Cheapest cheapest;
   if (const auto tiling = cast_for_teams(problem, false)) offer_tiles(cheapest, *tiling, capacity);
-  const Role& y = cheapest.best().y;
+  const TileAxis& y = cheapest.best().y;
   if (cheapest.empty() || y.span > 2 * y.tile) {
     if (const auto by_rows = cast_for_teams(problem, true)) offer_tiles(cheapest, *by_rows, capacity);
   }
   return cheapest.best();
 }
 
-Tiling tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape) {
+TileMap tile_for_stream(const Problem& problem, const Capacity& capacity, const StreamShape& shape) {
   if (problem.form != shape.form || problem.filtered_rank() < 2) return {};
   auto tiling = cast_for_teams(problem, false);
   if (!tiling || !tiling->z.filtered || !tiling->small_planes) return {};
-  Role &x = tiling->x, &y = tiling->y, &z = tiling->z;
+  TileAxis &x = tiling->x, &y = tiling->y, &z = tiling->z;
   if (!place_taps(x, shape.form, shape.x) || !place_taps(y, shape.form, shape.y) || !place_taps(z, shape.form, shape.z))
     return {};
   tiling->scratch = shape.scratch(capacity.term_bytes);

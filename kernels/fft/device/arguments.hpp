@@ -16,8 +16,8 @@ inline constexpr int plane_threads = 8;
 FALTUNG_INLINE constexpr int guard_bytes(int threads) { return 48 + 28 * threads; }
 
 /// Which tiles a block transforms.
-struct BlockPieces {
-  Piece pieces[2][max_rank];
+struct BlockSections {
+  Section sections[2][max_rank];
   unsigned turn;
   unsigned transform;
   bool exists[2];
@@ -42,7 +42,7 @@ struct Radices {
   FALTUNG_INLINE constexpr int shared_points() const { return first * pitch(); }
   FALTUNG_INLINE constexpr int shared_bytes(int point_bytes) const {
     return shared_points() * point_bytes + guard_bytes(threads()) +
-           planned_transforms * static_cast<int>(sizeof(BlockPieces));
+           planned_transforms * static_cast<int>(sizeof(BlockSections));
   }
   /// The twiddle factors of the first pass, and then those of the second.
   FALTUNG_INLINE constexpr int twiddles() const { return points() + threads(); }

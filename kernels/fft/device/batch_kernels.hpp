@@ -245,7 +245,7 @@ class BatchThread {
   Point<Real>* points_;
   Marks* marks_;
   TileRecord& record_;
-  Strand<Given, plain_points, OwnPieces> strand_;
+  Strand<Given, plain_points, OwnSections> strand_;
 };
 
 /// Each block notes the top of the points that one block of `gather` takes, `survey_stride` of those apart.

@@ -27,7 +27,7 @@ class BlockKernel {
     plan(gpu::block_index(), 0);
     gpu::sync_block();
     FALTUNG_NO_UNROLL
-    for (int slot = 0; pieces_in(slot).shared->is_due; slot = (slot + 1) % planned_transforms) convolve(slot, tally);
+    for (int slot = 0; sections_in(slot).shared->is_due; slot = (slot + 1) % planned_transforms) convolve(slot, tally);
   }
 
  private:
@@ -44,36 +44,36 @@ class BlockKernel {
     return reinterpret_cast<unsigned char*>(shared() + first * pitch);
   }
 
-  FALTUNG_DEVICE static SharedPieces pieces_in(int slot) {
-    return {reinterpret_cast<BlockPieces*>(guard_memory() + guard_bytes(threads)) + slot};
+  FALTUNG_DEVICE static SharedSections sections_in(int slot) {
+    return {reinterpret_cast<BlockSections*>(guard_memory() + guard_bytes(threads)) + slot};
   }
 
   /// The first threads work out the tiles of a turn, which all may read after the next barrier.
   FALTUNG_DEVICE void plan(unsigned turn, int slot) const {
     if (thread_ >= tiles_per_transform<Sum>) return;
     const Gate gate{arguments_};
-    const SharedPieces pieces = pieces_in(slot);
+    const SharedSections sections = sections_in(slot);
     const bool exists = turn < arguments_.turns;
-    if (exists) pieces.fill(arguments_, gate.transform_at(turn), thread_, tiles_per_transform<Sum>);
+    if (exists) sections.fill(arguments_, gate.transform_at(turn), thread_, tiles_per_transform<Sum>);
     if (thread_ > 0) return;
-    pieces.shared->turn = turn;
-    pieces.shared->is_due = exists && !gate.is_open();
+    sections.shared->turn = turn;
+    sections.shared->is_due = exists && !gate.is_open();
   }
 
   FALTUNG_DEVICE void plan_next(int slot) const {
-    plan(pieces_in(slot).shared->turn + gpu::block_count(), (slot + 1) % planned_transforms);
+    plan(sections_in(slot).shared->turn + gpu::block_count(), (slot + 1) % planned_transforms);
   }
 
-  FALTUNG_DEVICE void book(const SharedPieces& pieces, float cost) const {
-    if (thread_ == 0 && arguments_.gate != nullptr && pieces.shared->turn < gate_scouts)
+  FALTUNG_DEVICE void book(const SharedSections& sections, float cost) const {
+    if (thread_ == 0 && arguments_.gate != nullptr && sections.shared->turn < gate_scouts)
       Gate{arguments_}.book(static_cast<unsigned>(cost));
   }
 
   FALTUNG_DEVICE void convolve(int slot, Tally& tally) const {
-    const SharedPieces pieces = pieces_in(slot);
-    const Strand<T, first, SharedPieces> strand(arguments_, pieces, thread_, column_, pitch);
+    const SharedSections sections = sections_in(slot);
+    const Strand<T, first, SharedSections> strand(arguments_, sections, thread_, column_, pitch);
     const auto filter = [&] {
-      return arguments_.makes_spectra ? pieces.transform() : arguments_.tiles.filter_of(pieces.transform());
+      return arguments_.makes_spectra ? sections.transform() : arguments_.tiles.filter_of(sections.transform());
     };
     const auto spectrum = [&] {
       return static_cast<Point<Real>*>(arguments_.spectra) + Index{filter()} * first * threads + thread_;
@@ -107,7 +107,7 @@ class BlockKernel {
         forward(values);
         correlate(values);
         strand.store(values, places, guard.finish(values));
-        return book(pieces, guard.spent());
+        return book(sections, guard.spent());
       }
     }
     FALTUNG_NO_UNROLL
@@ -120,19 +120,19 @@ class BlockKernel {
       const Marks settled = guard.finish(values);
       strand.add(values, guard.outliers());
       strand.store(values, places, settled);
-      if (!guard.has_open() && !guard.has_direct()) return book(pieces, guard.spent());
+      if (!guard.has_open() && !guard.has_direct()) return book(sections, guard.spent());
       strand.load(values);
     }
-    sum_the_rest(values, pieces, guard, tally);
+    sum_the_rest(values, sections, guard, tally);
   }
 
   /// The samples lie in shared memory a tile after the other, and the marks in the room that is left.
-  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], const SharedPieces& pieces,
+  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], const SharedSections& sections,
                                    const BlockGuard<Sum, first, threads>& guard, Tally& tally) const {
     static_assert(pitch * first >= threads * (first + 1));
     const Gate gate{arguments_};
     const unsigned count = tally.sums({{guard.direct().count(), 0, 0}}).at[0];
-    book(pieces, guard.spent() + static_cast<float>(count));
+    book(sections, guard.spent() + static_cast<float>(count));
     Sum* const samples = reinterpret_cast<Sum*>(shared());
     auto* const marks = reinterpret_cast<Marks*>(shared() + first * threads);
     for_each_sample<Sum>(values, [&](Sum& x, int part, int j) { samples[(part * first + j) * threads + thread_] = x; });
@@ -142,7 +142,7 @@ class BlockKernel {
       const auto is_due = [&](unsigned point) {
         return (marks[point % threads].word(part) >> point / threads & 1) != 0;
       };
-      sum_directly<T, threads>(arguments_, {pieces.transform(), part, samples + part * first * threads}, tally,
+      sum_directly<T, threads>(arguments_, {sections.transform(), part, samples + part * first * threads}, tally,
                                guard_memory() + Tally::shared_bytes, 0U, 1U, is_due);
     }
   }

@@ -37,8 +37,8 @@ struct Places {
   int row = 0;            ///< of the thread's first point
 };
 
-/// The Pieces of a transform's tiles, as each thread works them out.
-struct OwnPieces {
+/// The Sections of a transform's tiles, as each thread works them out.
+struct OwnSections {
   unsigned number;
 
   FALTUNG_DEVICE unsigned transform() const { return number; }
@@ -50,12 +50,12 @@ struct OwnPieces {
 };
 
 /// The same from shared memory, where they take no registers.
-struct SharedPieces {
-  BlockPieces* shared;
+struct SharedSections {
+  BlockSections* shared;
 
   /// For each of the block's first `parts` threads, before a barrier.
   FALTUNG_DEVICE void fill(const Arguments& arguments, unsigned transform, int part, int parts) const {
-    const auto note = [&](int a, const Piece& piece) { shared->pieces[part][a] = piece; };
+    const auto note = [&](int a, const Section& section) { shared->sections[part][a] = section; };
     shared->exists[part] = arguments.tiles.visit(arguments.problem, transform, part, parts, note);
     if (part == 0) shared->transform = transform;
   }
@@ -66,27 +66,27 @@ struct SharedPieces {
   FALTUNG_DEVICE void visit(const Arguments& arguments, int part, int /*parts*/, const Visit& function) const {
     FALTUNG_NO_UNROLL
     for (int a = shared->exists[part] ? arguments.problem.rank - 1 : -1; a >= 0; --a)
-      function(a, Piece(shared->pieces[part][a]));
+      function(a, Section(shared->sections[part][a]));
   }
 };
 
 /// Thread t of the T that share a transform has its points t, t + T, t + 2T and so on. These differ only along the
 /// tile's lead axis, so the other axes are folded once, and inside the array a point costs one load or store. All else
 /// takes rolled loops, which reach the points through `slots`: memory of the thread's own, `pitch` points apart.
-template <class T, int points, class Pieces>
+template <class T, int points, class Sections>
 class Strand {
  public:
   using Sum = typename T::Sum;
   using Real = RealOf<Sum>;
   using Values = Complex<Real>[points];
 
-  FALTUNG_DEVICE Strand(const Arguments& arguments, const Pieces& pieces, unsigned thread, Point<Real>* slots,
+  FALTUNG_DEVICE Strand(const Arguments& arguments, const Sections& sections, unsigned thread, Point<Real>* slots,
                         unsigned pitch)
       : arguments_(arguments),
         problem_(arguments.problem),
         operands_(arguments.operands),
         tiles_(arguments.tiles),
-        pieces_(pieces),
+        sections_(sections),
         thread_(thread),
         slots_(slots),
         pitch_(pitch) {}
@@ -102,7 +102,7 @@ class Strand {
     for (int part = 0; part < parts; ++part) {
       const Start start = output_start(part);
       if (part == 0) places.row = start.row;
-      places.offsets[part] = start.offset + start.piece.first * lead().output_stride;
+      places.offsets[part] = start.offset + start.section.first * lead().output_stride;
       places.outputs.words[part] = outputs_from(start);
     }
     return places;
@@ -112,7 +112,7 @@ class Strand {
     if (outliers.count == 0) return;
     FALTUNG_UNROLL
     for (int j = 0; j < points; ++j) slots_[Index{pitch_} * j] = {sums[j]};
-    add_outliers<points>(arguments_, pieces_.transform(), thread_, outliers,
+    add_outliers<points>(arguments_, sections_.transform(), thread_, outliers,
                          [&](int j, int part) -> Sum& { return slot(j, part); });
     FALTUNG_UNROLL
     for (int j = 0; j < points; ++j) sums[j] = Point<Real>(slots_[Index{pitch_} * j]).value;
@@ -157,7 +157,7 @@ class Strand {
     Index offset = 0;  ///< in the array, without the lead axis
     int sign = 1;
     int row = 0;  ///< along the lead axis
-    Piece piece{};
+    Section section{};
   };
 
   template <class Element>
@@ -179,28 +179,28 @@ class Strand {
     return gpu::convert_fast<Sum>(static_cast<const Input*>(operands_.input)[offset]);
   }
 
-  /// Calls `inside(axis, piece, place)` for all axes but the lead. Where one says no, the Start has an empty piece.
+  /// Calls `inside(axis, section, place)` for all axes but the lead. Where one says no, the Start has an empty section.
   template <class Inside>
   FALTUNG_DEVICE void locate(Start& start, int part, const Inside& inside) const {
     unsigned rest = thread_;
     bool present = true;
-    pieces_.visit(arguments_, part, parts, [&](int a, const Piece& piece) {
+    sections_.visit(arguments_, part, parts, [&](int a, const Section& section) {
       if (a == tiles_.lead) {
-        start.piece = piece;
-      } else if (!inside(a, piece, static_cast<int>(tiles_.extents[a].take_from(rest)))) {
+        start.section = section;
+      } else if (!inside(a, section, static_cast<int>(tiles_.extents[a].take_from(rest)))) {
         present = false;
       }
     });
     start.row = static_cast<int>(rest);
-    if (!present) start.piece = {};
+    if (!present) start.section = {};
   }
 
   FALTUNG_DEVICE Start input_start(int part) const {
     Start start;
-    locate(start, part, [&](int a, const Piece& piece, int place) {
-      if (place >= piece.samples) return false;
+    locate(start, part, [&](int a, const Section& section, int place) {
+      if (place >= section.samples) return false;
       const Axis& axis = problem_.axes[a];
-      const Folded<Index> at = fold_compactly(axis, axis.origin + piece.first * axis.step + place);
+      const Folded<Index> at = fold_compactly(axis, axis.origin + section.first * axis.step + place);
       start.offset += at.index * axis.input_stride;
       start.sign *= at.sign;
       return true;
@@ -210,11 +210,11 @@ class Strand {
 
   FALTUNG_DEVICE Start output_start(int part) const {
     Start start;
-    locate(start, part, [&](int a, const Piece& piece, int place) {
+    locate(start, part, [&](int a, const Section& section, int place) {
       const Axis& axis = problem_.axes[a];
       const int n = axis.step == 1 ? place : place / static_cast<int>(lesser<Index>(axis.step, 1 << 30));
-      start.offset += (piece.first + n) * axis.output_stride;
-      return n < piece.outputs && n * axis.step == place;
+      start.offset += (section.first + n) * axis.output_stride;
+      return n < section.outputs && n * axis.step == place;
     });
     return start;
   }
@@ -231,13 +231,13 @@ class Strand {
 
   /// A bit for each point that is an output.
   FALTUNG_DEVICE unsigned outputs_from(const Start& start) const {
-    if (start.piece.outputs <= 0) return 0;
-    if (lead().step == 1) return first_points(start.piece.outputs - start.row);
+    if (start.section.outputs <= 0) return 0;
+    if (lead().step == 1) return first_points(start.section.outputs - start.row);
     unsigned outputs = 0;
     FALTUNG_NO_UNROLL
     for (int j = 0; j < points; ++j) {
       const int row = start.row + j * rows();
-      outputs |= row % lead_step() == 0 && row / lead_step() < start.piece.outputs ? 1U << j : 0;
+      outputs |= row % lead_step() == 0 && row / lead_step() < start.section.outputs ? 1U << j : 0;
     }
     return outputs;
   }
@@ -246,8 +246,8 @@ class Strand {
   FALTUNG_DEVICE void load_part(Values& values) const {
     const Start start = input_start(part);
     const Axis& axis = lead();
-    const Index first = axis.origin + start.piece.first * axis.step + start.row;
-    const int left = start.piece.samples - start.row;
+    const Index first = axis.origin + start.section.first * axis.step + start.row;
+    const int left = start.section.samples - start.row;
     const bool inside = first >= 0 && first + left <= axis.input_extent && start.sign == 1;
     const Index stride = rows() * axis.input_stride;
     if (left <= 0 || (inside && is_of_type<Input>(problem_.input_type) && is_near(stride))) {
@@ -324,7 +324,7 @@ class Strand {
   const Problem& problem_;
   const Operands& operands_;
   const Tiles& tiles_;
-  Pieces pieces_;
+  Sections sections_;
   unsigned thread_;
   Point<Real>* slots_;
   unsigned pitch_;

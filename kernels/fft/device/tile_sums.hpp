@@ -76,8 +76,8 @@ class TileSums {
     strip.strips = 1;
     const Problem& problem = arguments_.problem;
     const bool exists = arguments_.tiles.visit(
-        problem, tile_.transform, tile_.part, tiles_per_transform<Sum>, [&](int a, const Piece& piece) {
-          const auto outputs = static_cast<unsigned>(piece.outputs);
+        problem, tile_.transform, tile_.part, tiles_per_transform<Sum>, [&](int a, const Section& section) {
+          const auto outputs = static_cast<unsigned>(section.outputs);
           const unsigned phases = lesser(footprint_.phases, outputs);
           const unsigned count = a == footprint_.axis ? phases * ceil_div(outputs, phases * length) : outputs;
           unsigned n = number % count;
@@ -88,7 +88,7 @@ class TileSums {
             strip.outputs = n < outputs ? static_cast<int>(lesser<unsigned>(ceil_div(outputs - n, phases), length)) : 0;
           }
           strip.point += n * static_cast<unsigned>(problem.axes[a].step) * footprint_.pitches[a];
-          strip.offset += (piece.first + n) * problem.axes[a].output_stride;
+          strip.offset += (section.first + n) * problem.axes[a].output_stride;
         });
     return exists ? strip : Strip{};
   }
@@ -106,23 +106,23 @@ class TileSums {
            arguments_.tiles.first_weight(arguments_.problem, tile_.transform);
   }
 
-  /// A *run* is the taps of one line of the filter that are `spacing` points apart, or a piece of them.
+  /// A *run* is the taps of one line of the filter that are `spacing` points apart, or some of them.
   FALTUNG_DEVICE void add_share(const Strip& strip, unsigned share, unsigned shares, Total (&totals)[length]) const {
     const Problem& problem = arguments_.problem;
     const int along = footprint_.axis;
     const unsigned classes = footprint_.classes.value;
     const unsigned taps = footprint_.taps[along].value;
     const unsigned longest = ceil_div(taps, classes);
-    const unsigned pieces = greater(ceil_div(shares, footprint_.runs), ceil_div(longest, longest_run));
-    const unsigned piece_taps = ceil_div(longest, pieces);
+    const unsigned sections = greater(ceil_div(shares, footprint_.runs), ceil_div(longest, longest_run));
+    const unsigned run_taps = ceil_div(longest, sections);
     const Weight* const filter = weights();
     Term sums[length] = {};
     unsigned chain = 0;
     FALTUNG_NO_UNROLL
-    for (unsigned unit = share; unit < footprint_.runs * pieces; unit += shares) {
-      unsigned line = pieces == 1 ? unit : unit / pieces;
-      const unsigned piece = unit - line * pieces;
-      const unsigned first = footprint_.classes.take_from(line) + piece * piece_taps * classes;
+    for (unsigned unit = share; unit < footprint_.runs * sections; unit += shares) {
+      unsigned line = sections == 1 ? unit : unit / sections;
+      const unsigned section = unit - line * sections;
+      const unsigned first = footprint_.classes.take_from(line) + section * run_taps * classes;
       unsigned point = strip.point + first * footprint_.tap_pitches[along];
       unsigned weight =
           static_cast<unsigned>(problem.axes[along].first_weight) + first * footprint_.weight_pitches[along];
@@ -141,10 +141,10 @@ class TileSums {
       if (first < taps) {
         unsigned count = taps - first + classes - 1;
         footprint_.classes.take_from(count);
-        slide(point, filter + weight, classes * footprint_.weight_pitches[along], lesser(count, piece_taps), sums);
+        slide(point, filter + weight, classes * footprint_.weight_pitches[along], lesser(count, run_taps), sums);
       }
-      chain += piece_taps;
-      if (chain < longest_run && !problem.has_factors() && unit + shares < footprint_.runs * pieces) continue;
+      chain += run_taps;
+      if (chain < longest_run && !problem.has_factors() && unit + shares < footprint_.runs * sections) continue;
       FALTUNG_UNROLL
       for (int j = 0; j < length; ++j) {
         totals[j] = Arithmetic::gathered(

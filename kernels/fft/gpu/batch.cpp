@@ -129,7 +129,7 @@ class InBatches final : public SpectralKernel {
            greater(greater(of_samples_->work_bytes(), of_filters_->work_bytes()), 2 * marks_bytes());
   }
 
-  void prime(const Problem& problem, const void* weights, const Context& context) const override {
+  void prime(const Problem& problem, const void* weights, const LaunchContext& context) const override {
     const Arguments arguments = arguments_for(problem, {.weights = weights}, context);
     context.site.stream->fill_bytes(arguments.traits, 0, tiles_.filters * sizeof(FilterTraits));
     launch_plain(*context.site.stream, spread_, arguments, tiles_.filters, tiles_.spectrum);
@@ -140,7 +140,7 @@ class InBatches final : public SpectralKernel {
   }
 
   /// What a short last batch leaves of the one before is transformed too, and never read.
-  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
     set_gate(arguments, context, 0.8 * static_cast<double>(problem.output_count()));
     for (Index first = 0; first < arguments.tiles.total(); first += count_) {
@@ -173,7 +173,7 @@ class InBatches final : public SpectralKernel {
     return round_up(bytes_of(count_) + marks_bytes() + count_ * record_bytes(problem_), alignment);
   }
 
-  Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
+  Arguments arguments_for(const Problem& problem, const Operands& operands, const LaunchContext& context) const {
     auto* const batch =
         static_cast<std::byte*>(context.workspace) + -reinterpret_cast<std::uintptr_t>(context.workspace) % alignment;
     return {.problem = problem,

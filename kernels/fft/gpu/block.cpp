@@ -1,4 +1,4 @@
-// Fused overlap-save: the choice of a block kernel, and its launches.
+// Overlap-save in one kernel: the choice of a block kernel, and its launches.
 #include <array>
 #include <map>
 #include <mutex>
@@ -112,7 +112,7 @@ class InBlocks final : public SpectralKernel {
 
   Index spectra_bytes() const override { return offset_of(filters_) + filters_ * Index{sizeof(FilterTraits)}; }
 
-  void prime(const Problem& problem, const void* weights, const Context& context) const override {
+  void prime(const Problem& problem, const void* weights, const LaunchContext& context) const override {
     Arguments arguments = arguments_for(problem, {.weights = weights}, context);
     arguments.makes_spectra = true;
     context.site.stream->fill_bytes(arguments.traits, 0, filters_ * sizeof(FilterTraits));
@@ -120,7 +120,7 @@ class InBlocks final : public SpectralKernel {
     launch_blocks(*context.site.stream, arguments, arguments.tiles.filters);
   }
 
-  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
     set_gate(arguments, context, gate_scouts * static_cast<double>(problem.output_count()) / arguments.tiles.total());
     launch_blocks(*context.site.stream, arguments, arguments.tiles.total());
@@ -148,7 +148,7 @@ class InBlocks final : public SpectralKernel {
 
   std::size_t shared_bytes() const { return shared_bytes_of(problem_, choice_.radices); }
 
-  Arguments arguments_for(const Problem& problem, const Operands& operands, const Context& context) const {
+  Arguments arguments_for(const Problem& problem, const Operands& operands, const LaunchContext& context) const {
     return {.problem = problem,
             .operands = operands,
             .tiles = cut(problem, choice_.shape),

@@ -24,7 +24,7 @@ void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments ar
          &parameter);
 }
 
-void set_gate(Arguments& arguments, const Context& context, double outputs) {
+void set_gate(Arguments& arguments, const LaunchContext& context, double outputs) {
   static_assert(sizeof(GateState) == gate_bytes);
   if (context.gate == nullptr) return;
   context.site.stream->fill_bytes(context.gate, 0, gate_bytes);

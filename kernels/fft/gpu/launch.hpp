@@ -23,7 +23,7 @@ void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments ar
 inline constexpr double tile_sums_slowness = 2.5;
 
 /// Closes the gate, if there is one. It opens once the kernels have booked more than `outputs` take in direct kernels.
-void set_gate(Arguments& arguments, const Context& context, double outputs);
+void set_gate(Arguments& arguments, const LaunchContext& context, double outputs);
 
 /// The source of the block kernel `faltung_fft` for a Problem's types.
 Source block_source(const Problem& problem, const Radices& radices);

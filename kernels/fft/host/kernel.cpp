@@ -85,7 +85,7 @@ class OnHost final : public SpectralKernel {
   Index spectra_bytes() const override { return tiles_.filters * (array_bytes_ + alignment); }
   Index workspace_bytes() const override { return slots_ == 0 ? 0 : alignment + slots_ * slot_bytes_; }
 
-  void prime(const Problem& problem, const void* weights, const Context& context) const override {
+  void prime(const Problem& problem, const void* weights, const LaunchContext& context) const override {
     const Tiles tiles = cut(problem, shape_);
     share_out(tiles.filters, problem, {.weights = weights}, tiles, context,
               [&](const Bench& bench, unsigned first, unsigned end) {
@@ -97,7 +97,7 @@ class OnHost final : public SpectralKernel {
 
   /// Every few transforms are scouts. If they cost more than their direct sums would, the direct engine does everything
   /// instead. Whether it does depends on the samples alone.
-  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     const Tiles tiles = cut(problem, shape_);
     const unsigned stride = std::min(tiles.total(), 13U);
     const auto is_scout = [&](unsigned n) { return stride >= 4 && n % stride == stride / 2; };
@@ -139,18 +139,18 @@ class OnHost final : public SpectralKernel {
     return greater<Index>(lesser((budget.wanted - alignment) / slot_bytes_, useful), 1);
   }
 
-  std::byte* spectrum(const Context& context, Index filter) const {
+  std::byte* spectrum(const LaunchContext& context, Index filter) const {
     return spectra() + (context.first_filter + filter) * (array_bytes_ + alignment);
   }
 
-  FilterTraits& traits(const Context& context, Index filter) const {
+  FilterTraits& traits(const LaunchContext& context, Index filter) const {
     return *reinterpret_cast<FilterTraits*>(spectrum(context, filter) + array_bytes_);
   }
 
   /// Calls `work(bench, first, end)` with each thread's run of the numbers below `count`, whose tiles overlap.
   template <class Work>
   void share_out(Index count, const Problem& problem, const Operands& operands, const Tiles& tiles,
-                 const Context& context, const Work& work) const {
+                 const LaunchContext& context, const Work& work) const {
     const Index tasks = lesser(lesser<Index>(context.site.threads.count, count), slots_ == 0 ? count : slots_);
     const host::Scratch scratch(slots_ == 0 ? tasks * slot_bytes_ : 0);
     void* memory = slots_ == 0 ? scratch.data() : context.workspace;

@@ -83,7 +83,7 @@ class Leftovers {
     auto* output = static_cast<std::byte*>(may_overwrite() ? operands_.output : tile_.points());
     for (int a = 0; a < block.rank; ++a) {
       Axis& axis = block.axes[a];
-      const Index first = tile_.piece(a).first + box.axes[a].begin;
+      const Index first = tile_.section(a).first + box.axes[a].begin;
       axis.output_extent = box.size(a);
       if (!may_overwrite()) axis.output_stride = tile_.output_pitch(a) * parts;
       output += (may_overwrite() ? first : box.axes[a].begin) * axis.output_stride * size_of(block.output_type);

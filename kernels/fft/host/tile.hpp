@@ -41,11 +41,11 @@ class Tile {
         points_(static_cast<Sum*>(bench.samples) + part),
         samples_(static_cast<Sum*>(bench.spare) + part * bench.fftw.planes().size()),
         verdicts_(verdicts) {
-    exists_ = bench.tiles.visit(problem_, transform, part, parts, [&](int a, const Piece& piece) {
+    exists_ = bench.tiles.visit(problem_, transform, part, parts, [&](int a, const Section& section) {
       if (bench.tiles.extents[a].value > 1) along_ = std::max(along_, a);
-      pieces_[a] = piece;
-      is_full_ = is_full_ && piece.samples == static_cast<int>(bench.tiles.extents[a].value);
-      outputs_.axes[a] = {0, piece.outputs};
+      sections_[a] = section;
+      is_full_ = is_full_ && section.samples == static_cast<int>(bench.tiles.extents[a].value);
+      outputs_.axes[a] = {0, section.outputs};
     });
   }
 
@@ -90,7 +90,7 @@ class Tile {
   }
 
   /// From one output to the next, in points.
-  Index output_pitch(int a) const { return pieces_[a].outputs > 1 ? problem_.axes[a].step * pitches_[a] : 1; }
+  Index output_pitch(int a) const { return sections_[a].outputs > 1 ? problem_.axes[a].step * pitches_[a] : 1; }
 
   /// Calls `visit(row, point, offset, position)` with the first output of each row of a box.
   template <class Visit>
@@ -106,7 +106,7 @@ class Tile {
     };
     for (int a = 0; a < problem_.rank; ++a) {
       at[a] = 0;
-      offset += pieces_[a].first * problem_.axes[a].output_stride;
+      offset += sections_[a].first * problem_.axes[a].output_stride;
       move(a, box.axes[a].begin);
     }
     for (int a = 0; a >= 0;) {
@@ -117,7 +117,7 @@ class Tile {
   }
 
   const Box& outputs() const { return outputs_; }
-  const Piece& piece(int a) const { return pieces_[a]; }
+  const Section& section(int a) const { return sections_[a]; }
   int along() const { return along_; }
   Sum* points() const { return points_; }
   Verdict* verdicts() const { return verdicts_; }
@@ -156,16 +156,16 @@ class Tile {
     if (a == problem_.rank) return load_row(to, offset, sign);
     if (a == along_) return load_rows(a + 1, to, offset, sign);
     const Axis& axis = problem_.axes[a];
-    for (Index n = 0; n < pieces_[a].samples; ++n) {
-      const Folded<Index> at = fold_compactly(axis, axis.origin + pieces_[a].first * axis.step + n);
+    for (Index n = 0; n < sections_[a].samples; ++n) {
+      const Folded<Index> at = fold_compactly(axis, axis.origin + sections_[a].first * axis.step + n);
       load_rows(a + 1, to + n * pitches_[a], offset + at.index * axis.input_stride, sign * at.sign);
     }
   }
 
   void load_row(Sum* to, Index offset, int sign) const {
     const Axis& axis = problem_.axes[along_];
-    const Index first = axis.origin + pieces_[along_].first * axis.step;
-    const Index count = pieces_[along_].samples;
+    const Index first = axis.origin + sections_[along_].first * axis.step;
+    const Index count = sections_[along_].samples;
     const Index stride = axis.input_stride;
     const Index begin = sign == 1 ? std::clamp<Index>(-first, 0, count) : 0;
     const Index end = sign == 1 ? std::clamp<Index>(axis.input_extent - first, begin, count) : 0;
@@ -225,7 +225,7 @@ class Tile {
   Sum* points_;
   Sum* samples_;
   Verdict* verdicts_;
-  Piece pieces_[max_rank] = {};
+  Section sections_[max_rank] = {};
   Box outputs_ = {};
   int along_ = 0;
   bool exists_ = false;

@@ -15,7 +15,7 @@
 namespace faltung::detail::fft {
 
 /// A tile's share of one axis.
-struct alignas(16) Piece {
+struct alignas(16) Section {
   Index first;  ///< its first output
   int outputs;
   int samples;  ///< those that these outputs read; the rest of the tile is 0
@@ -46,7 +46,7 @@ struct Tiles {
     return bank_axis < 0 ? 0 : filter_of(transform) * problem.axes[bank_axis].bank_stride;
   }
 
-  /// Calls `visit(axis, piece)` from the last axis to the first, for one of the `parts` tiles of a transform. Returns
+  /// Calls `visit(axis, section)` from the last axis to the first, for one of the `parts` tiles of a transform. Returns
   /// false instead if there is no such tile.
   template <class Visit>
   FALTUNG_INLINE bool visit(const Problem& problem, unsigned transform, int part, int parts, const Visit& visit) const {
@@ -58,7 +58,7 @@ struct Tiles {
       const Axis& axis = problem.axes[a];
       const Index first = a == bank_axis ? Index{filter} : Index{counts[a].take_from(tile)} * outputs[a];
       const int count = static_cast<int>(lesser<Index>(outputs[a], axis.output_extent - first));
-      visit(a, Piece{first, count, static_cast<int>(axis.span(count))});
+      visit(a, Section{first, count, static_cast<int>(axis.span(count))});
     }
     return true;
   }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "kernels/gpu/choose/fitting.hpp"
-#include "kernels/gpu/choose/search.hpp"
 #include "kernels/gpu/choose/walks/pieces.hpp"
 
 namespace faltung::detail::gpu {
@@ -103,7 +102,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
                                     int spare_registers) {
   Cost cost = cost_of(problem);
   cost.spare_registers = spare_registers;
-  const auto pieces = outline_design(problem, hints, false, Tiles::in_pieces);
+  const auto pieces = outline_design(problem, hints, false, TileSource::in_pieces);
   const bool pieces_first = pieces && is_faster_in_pieces(*pieces);
   auto design = pieces_first ? fastest_in_pieces(*pieces, cost, device) : std::nullopt;
   if (!design) design = from_table(problem, hints, cost, device);
@@ -134,7 +133,7 @@ double Design::blocks_a_chunk() const {
   double blocks = static_cast<double>(ceil_div<Index>(mapping.width(), frame.outputs_x)) *
                   static_cast<double>(phases * ceil_div(mapping.y.output_extent, phases * frame.outputs_y)) *
                   static_cast<double>(phases_of(mapping.z));
-  int tile = spec.tiling.layers;
+  int tile = spec.blocking.layers;
   for (const Axis& axis : mapping.outer) {
     blocks *= static_cast<double>(ceil_div<Index>(axis.output_extent, std::exchange(tile, 1)));
   }

@@ -1,6 +1,8 @@
 // Works out the streaming kernel for a Problem. None of this needs a device.
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <optional>
 
 #include <faltung/runtime/device.hpp>
@@ -54,15 +56,15 @@ struct Design {
 };
 
 /// Where the tiles of a walk come from.
-enum class Tiles {
+enum class TileSource {
   from_table,
   in_pieces,  ///< a model picks them for the device's shared memory
   fixed,      ///< the kernel takes the extents of the filter at run time
 };
 
-/// Everything but the Tiling, for the best of those walks. Gives nothing if none can do the Problem.
+/// Everything but the Blocking, for the best of those walks. Gives nothing if none can do the Problem.
 std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams,
-                                     Tiles tiles = Tiles::from_table);
+                                     TileSource tiles = TileSource::from_table);
 
 /// The Kind of an outlined Design.
 Kind kind_of(const Design& design);
@@ -77,5 +79,21 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
 
 /// The same for the masked walk, whose kernel takes the extents of the filter at run time.
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);
+
+struct Prebuilt {
+  const char* name;
+  Design design;
+};
+
+/// The kernel of a common shape if the Problem has one, or else the masked kernel, if either serves.
+std::optional<Prebuilt> find_prebuilt(const Problem& problem, const Hints& hints, const DeviceProperties& device);
+
+/// Compiles a Design, and gives the local memory that each thread of its kernel has.
+using LocalBytes = std::function<std::size_t(const Design&)>;
+
+/// `design_kernel`, repeated with registers to spare while the kernel spills. If no attempt is free of spills, it gives
+/// the one with the fewest.
+std::optional<Design> design_without_spills(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                            const LocalBytes& local_bytes);
 
 }  // namespace faltung::detail::gpu

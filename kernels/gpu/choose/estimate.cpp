@@ -18,20 +18,20 @@ double loads_per_output(const Spec& spec) {
   const Frame frame = frame_of(spec);
   const int sector = sector_bytes / spec.staged_bytes;  // about one is wasted at the ends of a row
   return 1.0 * (frame.columns + sector) * frame.rows / frame.outputs_x / spec.step_x / frame.outputs_y / spec.step_y *
-         spec.stacked_tiles() / spec.tiling.layers;
+         spec.stacked_tiles() / spec.blocking.layers;
 }
 
 /// The threads that run for each whose outputs are inside the array.
 double threads_per_worker(const Design& design) {
-  const Tiling& tiling = design.spec.tiling;
+  const Blocking& blocking = design.spec.blocking;
   const Frame frame = frame_of(design.spec);
   const auto overhang = [](Index extent, Index tile) {
     return static_cast<double>(round_up(extent, tile)) / static_cast<double>(extent);
   };
   const Axis& y = design.mapping.y;
   return overhang(design.mapping.width(), frame.outputs_x) * overhang(y.output_extent, phases_of(y) * frame.outputs_y) *
-         overhang(Index{tiling.threads_x} * tiling.threads_y * tiling.layers, design.spec.warp) *
-         (tiling.layers > 1 ? overhang(design.mapping.outer.front().output_extent, tiling.layers) : 1);
+         overhang(Index{blocking.threads_x} * blocking.threads_y * blocking.layers, design.spec.warp) *
+         (blocking.layers > 1 ? overhang(design.mapping.outer.front().output_extent, blocking.layers) : 1);
 }
 
 }  // namespace
@@ -54,12 +54,12 @@ double intensity_of(const Design& design, Cost cost) {
 }
 
 bool leaves_cache(const Spec& spec) {
-  return spec.tiling.blocks * (frame_of(spec).bytes + reserved_shared_bytes) <= shared_bytes_beside_cache;
+  return spec.blocking.blocks * (frame_of(spec).bytes + reserved_shared_bytes) <= shared_bytes_beside_cache;
 }
 
 double relative_time(const Design& design, const Spec& tuned, const DeviceProperties& device) {
   const Spec& spec = design.spec;
-  const Tiling& tiling = spec.tiling;
+  const Blocking& blocking = spec.blocking;
   const Frame frame = frame_of(spec);
   const double idle = threads_per_worker(design);
   const double arithmetic = std::clamp(design.work() / 50.0, 0.4, 1.0);
@@ -72,10 +72,10 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
   // Where memory is the bound, a narrow tile loses more at the ends of its rows than a wide one over the edge.
   const double ends = 25.0 / spec.staged_bytes * (1.0 / frame.outputs_x - 1.0 / frame_of(tuned).outputs_x);
   time += spec.streams ? greater(ends, 0.0) * greater(1 - design.intensity, 0.0) : 0;
-  time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(tiling.items, tuned.tiling.items);
+  time += 0.04 * octaves(frame.threads, frame_of(tuned).threads) + 0.07 * octaves(blocking.items, tuned.blocking.items);
   // Short rows that are not aligned share many of their sectors with the next tile.
   const bool aligned = spec.load_bytes == 16 && spec.store_bytes == 16;
-  const double row_bytes = (spec.tiling.columns * spec.output_bytes) << frame.store_lanes_log2;
+  const double row_bytes = (spec.blocking.columns * spec.output_bytes) << frame.store_lanes_log2;
   time += aligned          ? 0.06 * greater(lesser(frame_of(tuned).store_lanes_log2, 4) - frame.store_lanes_log2, 0)
           : arithmetic < 1 ? 40 / row_bytes
                            : 16 / row_bytes;
@@ -90,22 +90,23 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
 /// behind the best tile that was tried.
 double log_streaming_time(const Design& design, Cost cost, const DeviceProperties& device) {
   const Spec& spec = design.spec;
-  const Tiling& tiling = spec.tiling;
+  const Blocking& blocking = spec.blocking;
   const Frame frame = frame_of(spec);
-  const Chunks chunks = best_chunks(design, device.multiprocessors, tiling.blocks);
-  const double outputs = 1.0 * frame.outputs_x * frame.outputs_y * tiling.layers;
+  const Chunks chunks = best_chunks(design, device.multiprocessors, blocking.blocks);
+  const double outputs = 1.0 * frame.outputs_x * frame.outputs_y * blocking.layers;
 
   const double arithmetic = lesser(design.intensity, 1.0);
   const double idle = std::log(threads_per_worker(design));
   const double loads = std::log(loads_per_output(spec));
-  const double bytes_in_flight = tiling.blocks * outputs * spec.step_x * spec.step_y * spec.planes_a_step() *
-                                 spec.staged_bytes * tiling.steps * greater(tiling.stages - 1, 1);
+  const double bytes_in_flight = blocking.blocks * outputs * spec.step_x * spec.step_y * spec.planes_a_step() *
+                                 spec.staged_bytes * blocking.steps * greater(blocking.stages - 1, 1);
   const double floats_a_tap = cost.operations * spec.sum_bytes / 4.0;
   const double work = greater(design.work(), 1);
   const double floats = (work + rules_of(spec.walk).repeated_work(spec)) * floats_a_tap;
-  const double resident = tiling.blocks * frame.threads;
+  const double resident = blocking.blocks * frame.threads;
   const bool is_narrow = spec.load_bytes < 16;
-  const bool loops = spec.walk == Walk::dense && (tiling.unrolled_y < spec.taps_y || tiling.unrolled_x < spec.taps_x);
+  const bool loops =
+      spec.walk == Walk::dense && (blocking.unrolled_y < spec.taps_y || blocking.unrolled_x < spec.taps_x);
 
   const std::pair<double, double> terms[] = {
       {0.15, idle},
@@ -113,7 +114,7 @@ double log_streaming_time(const Design& design, Cost cost, const DevicePropertie
       {0.29, std::log(chunks.cost * outputs) - idle},
       {0.19, std::log(floats)},
       {0.42, std::log(1 + 1.5 * rules_of(spec.walk).reads_per_output(spec) * spec.staged_bytes / 4 / (floats + 20))},
-      {0.32, spec.weights_in_memory ? 1.0 / (tiling.items * tiling.columns) : 0},
+      {0.32, spec.weights_in_memory ? 1.0 / (blocking.items * blocking.columns) : 0},
       {0.09, loads},
       {0.05, is_narrow ? loads : 0},
       {0.09, 128.0 / (frame.outputs_x * spec.staged_bytes)},         // the cache lines at the ends of a row
@@ -122,12 +123,12 @@ double log_streaming_time(const Design& design, Cost cost, const DevicePropertie
       {0.05, is_narrow && !leaves_cache(spec)},
       {0.07, excess(512, resident) * arithmetic},
       {0.05, excess(256, resident)},
-      {0.01, tiling.blocks == 1},  // no other block works during a barrier
+      {0.01, blocking.blocks == 1},  // no other block works during a barrier
       {0.02, std::log(frame.threads)},
       {0.02, frame.threads % 128 != 0},  // the four schedulers get unequal shares
-      {0.01, tiling.stages > 2},
+      {0.01, blocking.stages > 2},
       {0.01, loops},
-      {0.10, spec.stacks_middle && !tiling.unrolls_middle},
+      {0.10, spec.stacks_middle && !blocking.unrolls_middle},
   };
   double sum = 0;
   for (const auto& [weight, term] : terms) sum += weight * term;

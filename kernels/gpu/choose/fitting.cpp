@@ -20,25 +20,25 @@ bool fits_a_thread(const Design& design, Cost cost) {
 
 void set_thread(Design& design, const Choice& choice) {
   Spec& spec = design.spec;
-  Tiling& tiling = spec.tiling;
+  Blocking& blocking = spec.blocking;
   const int unit = spec.fewest_columns();
   const bool halves = spec.sum_bytes == 16 || (spec.step_x % 2 == 0 && choice.columns * spec.sum_bytes >= 48);
-  tiling.columns = halves ? greater(choice.columns / 2, 1) : choice.columns;  // a thread's samples stay as many
-  tiling.columns =
-      std::lcm(tiling.columns, unit) <= 16 ? std::lcm(tiling.columns, unit) : round_up(tiling.columns, unit);
-  tiling.items = choice.items;
+  blocking.columns = halves ? greater(choice.columns / 2, 1) : choice.columns;  // a thread's samples stay as many
+  blocking.columns =
+      std::lcm(blocking.columns, unit) <= 16 ? std::lcm(blocking.columns, unit) : round_up(blocking.columns, unit);
+  blocking.items = choice.items;
 }
 
 /// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
 bool fit_thread(Design& design, const Choice& choice, Cost cost) {
-  Tiling& tiling = design.spec.tiling;
+  Blocking& blocking = design.spec.blocking;
   const int unit = design.spec.fewest_columns();
   set_thread(design, choice);
   while (!fits_a_thread(design, cost)) {
-    if (tiling.items > 1) {
-      tiling.items = tiling.items * 2 / 3;
-    } else if (tiling.columns > unit) {
-      tiling.columns = round_up(tiling.columns / (tiling.columns % 3 == 0 ? 3 : 2), unit);
+    if (blocking.items > 1) {
+      blocking.items = blocking.items * 2 / 3;
+    } else if (blocking.columns > unit) {
+      blocking.columns = round_up(blocking.columns / (blocking.columns % 3 == 0 ? 3 : 2), unit);
     } else {
       return false;
     }
@@ -48,7 +48,7 @@ bool fit_thread(Design& design, const Choice& choice, Cost cost) {
 
 /// Whether the tile's sizes are small enough for frame_of to work them out in ints.
 bool is_countable(const Spec& spec) {
-  const Tiling& t = spec.tiling;
+  const Blocking& t = spec.blocking;
   const double pitch = 1.0 * t.threads_x * t.columns * t.items * spec.step_x + 1.0 * spec.taps_x * spec.dilation_x;
   const double rows = 1.0 * t.threads_y * t.items * spec.step_y + spec.taps_y;
   const double masks =
@@ -58,12 +58,12 @@ bool is_countable(const Spec& spec) {
 
 /// Shortens the ring until the block fits in `bytes`, if it can.
 bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
-  Tiling& tiling = spec.tiling;
+  Blocking& blocking = spec.blocking;
   while (!is_countable(spec) || static_cast<std::size_t>(frame_of(spec).bytes) > bytes) {
-    if (tiling.steps > 1) {
-      tiling.steps /= 2;
-    } else if (tiling.stages > fewest_stages) {
-      --tiling.stages;
+    if (blocking.steps > 1) {
+      blocking.steps /= 2;
+    } else if (blocking.stages > fewest_stages) {
+      --blocking.stages;
     } else {
       return false;
     }
@@ -73,10 +73,10 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
 
 void consider_short_rows(Design& design, double time, Cost cost, const DeviceProperties& device) {
   constexpr double handicap = 0.06;
-  const auto tiling = rules_of(design.spec.walk).on_short_rows(design.spec, cost);
-  if (!tiling) return;
+  const auto blocking = rules_of(design.spec.walk).on_short_rows(design.spec, cost);
+  if (!blocking) return;
   Design other = design;
-  other.spec.tiling = *tiling;
+  other.spec.blocking = *blocking;
   const auto other_time = fits_a_thread(other, cost) ? fit_block(other, cost, device) : std::nullopt;
   if (other_time && *other_time + handicap < time) design = std::move(other);
 }
@@ -84,12 +84,12 @@ void consider_short_rows(Design& design, double time, Cost cost, const DevicePro
 std::optional<Design> with_tile(Design design, const Choice& choice, Cost cost, const DeviceProperties& device) {
   if (!fit_thread(design, choice, cost)) return std::nullopt;
   const Spec& spec = design.spec;
-  Tiling& tiling = design.spec.tiling;
-  tiling.threads_x = choice.threads_x;
-  tiling.threads_y = choice.threads_y;
-  tiling.along_x = spec.taps_y == 1 && choice.threads_y == 1;
-  tiling.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
-  tiling.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
+  Blocking& blocking = design.spec.blocking;
+  blocking.threads_x = choice.threads_x;
+  blocking.threads_y = choice.threads_y;
+  blocking.along_x = spec.taps_y == 1 && choice.threads_y == 1;
+  blocking.steps = spec.streams && !spec.has_middle ? choice.steps : 1;
+  blocking.stages = spec.streams ? choice.stages : spec.middle_taps > 1 ? 2 : 1;
   design.chunk = spec.streams ? choice.chunk : 1;
   const auto time = fit_block(design, cost, device);
   if (!time) return std::nullopt;
@@ -109,7 +109,7 @@ void fit_cache(Design& design, const DeviceProperties& device) {
   const int blocks = shared_bytes_beside_cache / (frame_of(spec).bytes + reserved_shared_bytes);
   if (design.intensity < 0.8 && blocks >= 2 && blocks <= most_blocks + 2) {
     design.least_shared_bytes = whole / (lesser(blocks, most_blocks) + 1) + 1 - reserved_shared_bytes;
-    spec.tiling.blocks = std::min({spec.tiling.blocks, blocks, most_blocks});
+    spec.blocking.blocks = std::min({spec.blocking.blocks, blocks, most_blocks});
   }
   spec.caches_loads = spec.load_bytes == 16 && leaves_cache(spec);
 }
@@ -124,18 +124,18 @@ bool fits_a_thread(Design design, const Choice& choice, Cost cost) {
 std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device) {
   if (!is_countable(design.spec)) return std::nullopt;
   const Spec tuned = design.spec;
-  const bool is_fixed = rules_of(tuned.walk).tiles == Tiles::fixed;
-  const int threads = tuned.tiling.threads_x * tuned.tiling.threads_y;
+  const bool is_fixed = rules_of(tuned.walk).tiles == TileSource::fixed;
+  const int threads = tuned.blocking.threads_x * tuned.blocking.threads_y;
   const std::size_t whole = device.shared_bytes_per_block;
   const std::size_t half = lesser(device.shared_bytes_per_multiprocessor / 2 - reserved_shared_bytes, whole);
   Spec best = tuned;
   std::optional<double> best_time;
   const auto consider = [&](int threads_x, int threads_y, int items, bool along_x) {
     Spec& spec = design.spec = tuned;
-    spec.tiling.threads_x = threads_x;
-    spec.tiling.items = items;
-    spec.tiling.along_x = along_x;
-    spec.tiling.threads_y = even_threads_y(design, threads_y);
+    spec.blocking.threads_x = threads_x;
+    spec.blocking.items = items;
+    spec.blocking.along_x = along_x;
+    spec.blocking.threads_y = even_threads_y(design, threads_y);
     // Shared memory leaves room for a second block if the registers do.
     const int blocks = is_fixed ? 2 : blocks_by_registers(design, cost, device);
     if (blocks == 0) return;
@@ -147,7 +147,7 @@ std::optional<double> fit_block(Design& design, Cost cost, const DevicePropertie
   };
   for (const int threads_x : {512, 256, 192, 128, 96, 64, 48, 40, 32, 24, 20, 16, 12, 8, 7, 6, 5, 4, 3, 2, 1}) {
     if (threads_x > threads || (is_fixed && (threads_x & (threads_x - 1)) != 0)) continue;
-    for (int items = tuned.tiling.items; items >= (is_fixed ? tuned.tiling.items : 1); items /= 2) {
+    for (int items = tuned.blocking.items; items >= (is_fixed ? tuned.blocking.items : 1); items /= 2) {
       for (int threads_y = threads / threads_x; threads_y > 0 && threads_x * threads_y * 8 >= threads; threads_y /= 2) {
         consider(threads_x, threads_y, items, false);
         if (tuned.taps_y == 1 && items > 1) consider(threads_x, threads_y, items, true);
@@ -169,9 +169,9 @@ bool fits_device(const Design& design, Cost cost, const DeviceProperties& device
 }
 
 int even_threads_y(const Design& design, int most) {
-  const Tiling& tiling = design.spec.tiling;
+  const Blocking& blocking = design.spec.blocking;
   const Index rows = ceil_div(design.mapping.y.output_extent, phases_of(design.mapping.y));
-  const Index needed = ceil_div<Index>(rows, tiling.along_x ? 1 : tiling.items);
+  const Index needed = ceil_div<Index>(rows, blocking.along_x ? 1 : blocking.items);
   return static_cast<int>(ceil_div(needed, ceil_div<Index>(needed, most)));
 }
 
@@ -198,7 +198,7 @@ Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& 
   const int by_registers = blocks_by_registers(design, cost, device);
   const auto by_memory =
       static_cast<int>(device.shared_bytes_per_multiprocessor / (frame.bytes + reserved_shared_bytes));
-  spec.tiling.blocks =
+  spec.blocking.blocks =
       greater(std::min({by_registers, by_memory, device.max_threads_per_multiprocessor / frame.threads}), 1);
   fit_cache(design, device);
   return design;

@@ -27,4 +27,9 @@ bool fits_device(const Design& design, Cost cost, const DeviceProperties& device
 /// At most so many rows of threads, which cut y into tiles of nearly equal height.
 int even_threads_y(const Design& design, int most);
 
+/// The table's tiles are for large, aligned arrays. On others, rows are shorter, loads narrower and the last wave
+/// emptier. This climbs from what `fit_tile` gave to the finished Design with the least `log_streaming_time`, and takes
+/// that if it is ahead by the margin.
+Design fastest_stream(const Design& fitted, int unrolled, double margin, Cost cost, const DeviceProperties& device);
+
 }  // namespace faltung::detail::gpu

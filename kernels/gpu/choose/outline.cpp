@@ -48,14 +48,14 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.skew = static_cast<int>((first % width + width) % width);
   if (spec.load_bytes < 16) return;
   // A tile that starts before the array is likely to meet a cache line there. Otherwise only the sectors are known.
-  constexpr int line_pieces = 8;
-  constexpr int sector_pieces = sector_bytes / 16;
-  spec.lead = static_cast<int>(first < 0 ? (spec.skew - first) / width % line_pieces : first / width % sector_pieces);
+  constexpr int line_packs = 8;
+  constexpr int sector_packs = sector_bytes / 16;
+  spec.lead = static_cast<int>(first < 0 ? (spec.skew - first) / width % line_packs : first / width % sector_packs);
 }
 
 }  // namespace
 
-std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, Tiles tiles) {
+std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams, TileSource tiles) {
   auto mapping = map_axes(problem, streams);
   double box = 1;
   for (int a = 0; a < problem.rank; ++a) box *= static_cast<double>(problem.axes[a].taps);

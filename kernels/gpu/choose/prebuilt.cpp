@@ -1,4 +1,5 @@
-#include "kernels/gpu/choose/prebuilt.hpp"
+// Finds a streaming kernel among those that were compiled ahead of time.
+#include "kernels/gpu/choose/design.hpp"
 
 #include <tuple>
 

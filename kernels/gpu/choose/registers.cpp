@@ -34,7 +34,7 @@ int blocks_by_registers(const Design& design, Cost cost, const DeviceProperties&
 }
 
 int granted_registers(const Spec& spec, const DeviceProperties& device) {
-  const int warps = ceil_div(spec.tiling.blocks * spec.threads() / spec.warp, schedulers);
+  const int warps = ceil_div(spec.blocking.blocks * spec.threads() / spec.warp, schedulers);
   return lesser(registers_a_lane(spec, device) / warps / granule * granule, 255);
 }
 

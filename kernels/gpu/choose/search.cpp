@@ -1,5 +1,4 @@
-#include "kernels/gpu/choose/search.hpp"
-
+// Looks for a better streaming tile than the table's.
 #include <utility>
 
 #include "kernels/gpu/choose/fitting.hpp"
@@ -39,16 +38,17 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
     return std::nullopt;
   }
   spec.shares_x_pass = variant.shares_x_pass != 0;
-  Tiling& tiling = spec.tiling;
-  tiling.threads_x = variant.threads_x;
-  tiling.layers = variant.layers;
-  tiling.columns = variant.columns;
-  tiling.items = variant.items;
-  tiling.threads_y = even_threads_y(design, most_y);
-  tiling.steps = variant.steps;
-  tiling.stages = variant.stages;
+  Blocking& blocking = spec.blocking;
+  blocking.threads_x = variant.threads_x;
+  blocking.layers = variant.layers;
+  blocking.columns = variant.columns;
+  blocking.items = variant.items;
+  blocking.threads_y = even_threads_y(design, most_y);
+  blocking.steps = variant.steps;
+  blocking.stages = variant.stages;
   if (!fits_device(design, cost, device)) return std::nullopt;
-  const double box = 1.0 * tiling.items * tiling.columns * cost.operations * spec.taps_z * spec.taps_y * spec.taps_x;
+  const double box =
+      1.0 * blocking.items * blocking.columns * cost.operations * spec.taps_z * spec.taps_y * spec.taps_x;
   return finished(std::move(design), box <= most_without_loop ? most_without_loop : unrolled, cost, device);
 }
 
@@ -56,7 +56,7 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
 
 Design fastest_stream(const Design& fitted, int unrolled, double margin, Cost cost, const DeviceProperties& device) {
   const Spec& spec = fitted.spec;
-  const int run = spec.sums_a_piece();
+  const int run = spec.sums_a_pack();
   const std::pair<int Variant::*, std::vector<int>> options[] = {
       {&Variant::layers, {1, 2, 3, 4, 6, 8}},
       {&Variant::threads_x, {6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128}},
@@ -66,13 +66,13 @@ Design fastest_stream(const Design& fitted, int unrolled, double margin, Cost co
       {&Variant::stages, {2, 3}},
       {&Variant::shares_x_pass, {0, fitted.may_share_x_pass ? 1 : 0}},
       {&Variant::columns, {run, 3 * run}}};
-  Variant best{.threads = round_up(spec.tiling.threads_x * spec.tiling.threads_y, 64),
-               .threads_x = spec.tiling.threads_x,
+  Variant best{.threads = round_up(spec.blocking.threads_x * spec.blocking.threads_y, 64),
+               .threads_x = spec.blocking.threads_x,
                .layers = 1,
-               .columns = spec.tiling.columns,
-               .items = spec.tiling.items,
-               .steps = spec.tiling.steps,
-               .stages = spec.tiling.stages,
+               .columns = spec.blocking.columns,
+               .items = spec.blocking.items,
+               .steps = spec.blocking.steps,
+               .stages = spec.blocking.stages,
                .shares_x_pass = spec.shares_x_pass ? 1 : 0};
   Design tuned = finished(fitted, unrolled, cost, device);
   const double tuned_time = log_streaming_time(tuned, cost, device);

@@ -1,7 +1,10 @@
 // What the direct kernels and FFT share of run-time compilation.
 #pragma once
 
+#include <string_view>
+
 #include <faltung/detail/model/element.hpp>
+#include <faltung/runtime/module.hpp>
 #include <faltung/runtime/stream.hpp>
 
 namespace faltung::detail::gpu {
@@ -18,5 +21,9 @@ bool blames_the_compiler(ErrorCode code);
 
 /// What a kernel's source calls a standard type.
 const char* name_in_source(ElementType type);
+
+enum class Image { general, streaming };
+
+RawKernel prebuilt_kernel(Device device, Image image, std::string_view name);
 
 }  // namespace faltung::detail::gpu

@@ -1,4 +1,5 @@
-#include "kernels/gpu/compile/images.hpp"
+// The kernels that the library carries, loaded once for each device.
+#include "kernels/gpu/compile/compilation.hpp"
 
 #include "backends/modules/embedded.hpp"
 

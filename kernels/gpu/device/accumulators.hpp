@@ -17,8 +17,8 @@ class Accumulators {
   using Sum = typename Arithmetic::Sum;
   using Weight = typename Arithmetic::Weight;
   static constexpr int ages = S::spec().ages();
-  static constexpr int items = S::spec().tiling.items;
-  static constexpr int columns = S::spec().tiling.columns;
+  static constexpr int items = S::spec().blocking.items;
+  static constexpr int columns = S::spec().blocking.columns;
 
   FALTUNG_DEVICE Accumulators(const StreamArguments& arguments, const Weight* weights)
       : arguments_(arguments), weights_(weights) {}
@@ -167,8 +167,8 @@ class Accumulators {
   FALTUNG_DEVICE void add_dense(const Staged* corner, int phase, int middle) {
     constexpr Spec spec = S::spec();
     constexpr int pitch = frame_of(spec).pitch;
-    constexpr int rows = spec.tiling.unrolled_y;
-    constexpr int taps = spec.tiling.unrolled_x;
+    constexpr int rows = spec.blocking.unrolled_y;
+    constexpr int taps = spec.blocking.unrolled_x;
     static_assert(taps == spec.taps_x || (rows == 1 && taps * dilation % width == 0));
     int weight = middle * spec.taps_y * spec.weight_pitch;
     FALTUNG_NO_UNROLL
@@ -205,7 +205,7 @@ class Accumulators {
   /// One row of samples, filtered along x.
   FALTUNG_DEVICE void filter_row(const Staged* row, Term (&sums)[columns]) const {
     constexpr int taps = S::spec().taps_x;
-    constexpr int part = S::spec().tiling.unrolled_x;
+    constexpr int part = S::spec().blocking.unrolled_x;
     constexpr int whole = taps / part * part;
     if constexpr (part == taps) {
       filter_part<taps>(row, 0, sums);
@@ -229,7 +229,7 @@ class Accumulators {
   template <class Sample>
   FALTUNG_DEVICE void add_row(const Sample* corner, int row, Term (&plane)[items][columns]) const {
     constexpr Spec spec = S::spec();
-    constexpr bool along_x = spec.tiling.along_x;
+    constexpr bool along_x = spec.blocking.along_x;
     constexpr Frame frame = frame_of(spec);
     constexpr int step = along_x ? 1 : spec.step_y;
     static_assert(!along_x || spec.taps_y == 1);
@@ -264,7 +264,7 @@ class Accumulators {
     constexpr Spec spec = S::spec();
     constexpr int rows = spec.rows_a_thread();
     Term plane[items][columns] = {};
-    repeat<spec.tiling.unrolled_y == rows>(rows, 1, [&](int row) { add_row(corner, row, plane); });
+    repeat<spec.blocking.unrolled_y == rows>(rows, 1, [&](int row) { add_row(corner, row, plane); });
     if constexpr (spec.has_middle) {
       FALTUNG_UNROLL
       for (int item = 0; item < items; ++item) add_tap(spec.factor_middle, middle, plane[item], middle_sums_[item]);

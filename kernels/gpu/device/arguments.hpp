@@ -9,7 +9,7 @@
 namespace faltung::detail::gpu {
 
 /// An axis as a streaming kernel sees it. No sample that it needs is more than one fold away.
-struct Track {
+struct TileAxis {
   Index input_extent = 1;
   Index input_stride = 0;
   Index output_extent = 1;  ///< along x, times the group
@@ -64,11 +64,11 @@ struct Constant {
   }
 };
 
-/// The order in which the blocks of a kernel that streams are numbered, and so started. z is cut into slabs of several
-/// chunks. A *pillar* is the blocks of one slab that differ only in their chunk, and a *band* is a run of pillars.
+/// The order in which the blocks of a kernel that streams are numbered, and so started. z is cut into tiers of several
+/// chunks. A *pillar* is the blocks of one tier that differ only in their chunk, and a *band* is a run of pillars.
 /// Blocks count through the pillars of a band, then through its chunks, and then through the bands.
 struct Order {
-  int chunks = 1;  ///< of a slab
+  int chunks = 1;  ///< of a tier
   Divisor band_blocks;
   Divisor pillars;  ///< of a band
   Divisor last_pillars;
@@ -97,10 +97,10 @@ struct StreamArguments {
   Index input_stage = 0;  ///< from the planes of one stage to those of the next
   Divisor spread_row;     ///< the weights of one row of taps in the masked walk
   Order order;
-  Track x;
-  Track y;
-  Track z;                      ///< its tiles are slabs
-  Track outer[max_outer_axes];  ///< the other axes, fastest first; a block takes one output of each, or its layers
+  TileAxis x;
+  TileAxis y;
+  TileAxis z;                      ///< its tiles are tiers
+  TileAxis outer[max_outer_axes];  ///< the other axes, fastest first; a block takes one output of each, or its layers
   Frame frame;
   const unsigned* gate = nullptr;
   unsigned blocks = 0;  ///< that a gated kernel loops over

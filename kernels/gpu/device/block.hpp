@@ -25,20 +25,20 @@ FALTUNG_DEVICE int thread_row(const Frame& frame, unsigned thread) {
   if constexpr (spec.walk == Walk::masked) {
     return static_cast<int>(thread >> frame.threads_x_log2);
   } else {
-    return spec.tiling.threads_y * spec.tiling.layers == 1 && spec.tiling.threads_x % spec.warp == 0
+    return spec.blocking.threads_y * spec.blocking.layers == 1 && spec.blocking.threads_x % spec.warp == 0
                ? 0
-               : static_cast<int>(thread / spec.tiling.threads_x);
+               : static_cast<int>(thread / spec.blocking.threads_x);
   }
 }
 
 /// The layer that a row of threads is in. It is past the last for those that fill up a warp.
 template <class S>
 FALTUNG_DEVICE int layer_of(int row) {
-  constexpr Tiling tiling = S::spec().tiling;
-  return tiling.layers == 1 ? 0 : static_cast<int>(static_cast<unsigned>(row) / tiling.threads_y);
+  constexpr Blocking blocking = S::spec().blocking;
+  return blocking.layers == 1 ? 0 : static_cast<int>(static_cast<unsigned>(row) / blocking.threads_y);
 }
 
-/// Whether the kernel has a path that copies the bodies of the rows in pieces wider than their alignment demands.
+/// Whether the kernel has a path that copies the bodies of the rows in packs wider than their alignment demands.
 template <class S>
 inline constexpr bool can_load_wide = is_same<typename S::Input, typename S::Staged> &&
                                       (S::spec().load_bytes > static_cast<int>(alignof(typename S::Input)));
@@ -51,19 +51,20 @@ struct Stretch {
 };
 
 /// Takes the phase and the tile from the low digits of a pillar's index. The block has the nth of the tile's `parts`.
-FALTUNG_DEVICE Stretch take_stretch(const Track& track, int part, unsigned& digits, int parts = 1, unsigned nth = 0) {
-  const unsigned phase = track.phases.take_from(digits);
-  const unsigned length = part * track.phases.value;
-  const Index first = phase + Index{track.tiles.take_from(digits) * parts + nth} * length;
-  const Index left = greater<Index>(track.output_extent - first, 0);
-  auto outputs = static_cast<unsigned>(lesser<Index>(left, length)) + track.phases.value - 1;
-  track.phases.take_from(outputs);
-  return {track.origin + first * track.step, first * track.output_stride, static_cast<int>(outputs)};
+FALTUNG_DEVICE Stretch take_stretch(const TileAxis& along, int part, unsigned& digits, int parts = 1,
+                                    unsigned nth = 0) {
+  const unsigned phase = along.phases.take_from(digits);
+  const unsigned length = part * along.phases.value;
+  const Index first = phase + Index{along.tiles.take_from(digits) * parts + nth} * length;
+  const Index left = greater<Index>(along.output_extent - first, 0);
+  auto outputs = static_cast<unsigned>(lesser<Index>(left, length)) + along.phases.value - 1;
+  along.phases.take_from(outputs);
+  return {along.origin + first * along.step, first * along.output_stride, static_cast<int>(outputs)};
 }
 
 /// Splits the columns that the block needs into the body and the rim.
 template <class S>
-FALTUNG_DEVICE void split_columns(const StreamArguments& arguments, const Frame& frame, Block& block) {
+FALTUNG_DEVICE void split_columns(const StreamArguments& arguments, const Frame& frame, ThreadBlock& block) {
   constexpr Spec spec = S::spec();
   constexpr unsigned width = spec.load_width();
   block.end = frame.skew + spec.sample_of(block.outputs_x - 1) + frame.reach_x + 1;
@@ -91,10 +92,10 @@ FALTUNG_DEVICE unsigned take_chunk(const Order& order, unsigned& digits) {
   return chunk;
 }
 
-/// Pillars count through x, y, the slabs and the outer axes in that order, so that those which share a halo run
+/// Pillars count through x, y, the tiers and the outer axes in that order, so that those which share a halo run
 /// together.
 template <class S>
-FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments, unsigned digits) {
+FALTUNG_DEVICE ThreadBlock locate_block(const StreamArguments& arguments, unsigned digits) {
   constexpr Spec spec = S::spec();
   const Frame frame = frame_for<S>(arguments);
   const unsigned chunk = spec.streams ? take_chunk(arguments.order, digits) : 0;
@@ -103,7 +104,7 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments, unsigned dig
   const Stretch z = spec.streams ? take_stretch(arguments.z, arguments.chunk, digits, arguments.order.chunks, chunk)
                                  : Stretch{0, 0, 1};
 
-  Block block{};
+  ThreadBlock block{};
   block.outputs_x = static_cast<int>(lesser<Index>(arguments.x.output_extent - first, frame.outputs_x));
   block.starts_rows = first == 0;
   block.ends_rows = first + block.outputs_x == arguments.x.output_extent;
@@ -121,16 +122,16 @@ FALTUNG_DEVICE Block locate_block(const StreamArguments& arguments, unsigned dig
   block.alters_rows = may_alter && arguments.y.alters(y.input, last_row);
   FALTUNG_NO_UNROLL
   for (int a = 0; a < arguments.outer_rank; ++a) {
-    const Track& track = arguments.outer[a];
-    const int layers = a == 0 ? spec.tiling.layers : 1;
-    const Index index = Index{track.tiles.take_from(digits)} * layers;
-    if (layers > 1) block.layers = static_cast<int>(lesser<Index>(track.output_extent - index, layers));
-    block.input += index * track.input_stride;
-    block.output += index * track.output_stride;
-    block.weights += index * track.bank_stride;
+    const TileAxis& along = arguments.outer[a];
+    const int layers = a == 0 ? spec.blocking.layers : 1;
+    const Index index = Index{along.tiles.take_from(digits)} * layers;
+    if (layers > 1) block.layers = static_cast<int>(lesser<Index>(along.output_extent - index, layers));
+    block.input += index * along.input_stride;
+    block.output += index * along.output_stride;
+    block.weights += index * along.bank_stride;
     if (may_alter && frame.has_middle) {
-      const Index low = track.origin + index * track.step;
-      block.alters_rows |= track.alters(low, low + layers - 1 + Index{track.taps.value - 1} * track.dilation.value);
+      const Index low = along.origin + index * along.step;
+      block.alters_rows |= along.alters(low, low + layers - 1 + Index{along.taps.value - 1} * along.dilation.value);
     }
   }
   split_columns<S>(arguments, frame, block);

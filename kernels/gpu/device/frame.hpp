@@ -21,7 +21,7 @@ struct alignas(16) RimColumn {
 };
 
 /// One block's part of a Problem. One thread works it out, and it stays in shared memory to spare the registers.
-struct alignas(16) Block {
+struct alignas(16) ThreadBlock {
   int body_begin;  ///< the *body* of the tile's rows is the columns that are copied as they are
   int body_length;
   int rim;  ///< the other columns that outputs need
@@ -29,7 +29,7 @@ struct alignas(16) Block {
   int rim_lanes_log2;  ///< the threads that share the rim of a row
   int end;             ///< after the last column that an output needs
   int outputs_x;
-  int outputs_y;  ///< these two are 0 for the last tile of a short phase, and beyond the end of the last slab
+  int outputs_y;  ///< these two are 0 for the last tile of a short phase, and beyond the end of the last tier
   int outputs_z;
   int layers;       ///< those that are inside the output
   int plain_begin;  ///< the tile's planes in this range are needed, and inside the input
@@ -46,8 +46,8 @@ struct alignas(16) Block {
   Index weights;  ///< the offset of its filter in a bank
 };
 
-/// How threads share the pieces of a tile's rows. A group of lanes copies the `core` of a row, whose length is a
-/// multiple of theirs. It starts `lead` pieces in, on a cache line if possible: requests that straddle lines cost a
+/// How threads share the packs of a tile's rows. A group of lanes copies the `core` of a row, whose length is a
+/// multiple of theirs. It starts `lead` packs in, on a cache line if possible: requests that straddle lines cost a
 /// tenth of the bandwidth. The `extras` of all rows are dealt out one by one.
 struct Split {
   int lanes_log2 = 0;
@@ -106,15 +106,15 @@ FALTUNG_INLINE constexpr int ceil_log2(int n) {
   return log2;
 }
 
-/// The Split of `lines` rows of `pieces` that takes the fewest instructions, with at least `least` lanes if it can.
-FALTUNG_INLINE constexpr Split best_split(int threads, int lines, int pieces, int lead, int least) {
+/// The Split of `lines` rows of `packs` that takes the fewest instructions, with at least `least` lanes if it can.
+FALTUNG_INLINE constexpr Split best_split(int threads, int lines, int packs, int lead, int least) {
   constexpr int row_cost = 3;
   constexpr int extra_cost = 8;
-  Split best{0, lead, 0, pieces};
+  Split best{0, lead, 0, packs};
   int best_cost = -1;
-  for (int log2 = 0; 1 << log2 <= pieces - lead && threads % (1 << log2) == 0; ++log2) {
-    const int turns = (pieces - lead) >> log2;
-    const int extras = pieces - (turns << log2);
+  for (int log2 = 0; 1 << log2 <= packs - lead && threads % (1 << log2) == 0; ++log2) {
+    const int turns = (packs - lead) >> log2;
+    const int extras = packs - (turns << log2);
     const int cost =
         ceil_div(lines, threads >> log2) * (turns + row_cost) + ceil_div(lines * extras, threads) * extra_cost;
     if (best_cost >= 0 && cost > best_cost && 1 << best.lanes_log2 >= least) continue;
@@ -126,17 +126,17 @@ FALTUNG_INLINE constexpr Split best_split(int threads, int lines, int pieces, in
 
 /// The Frame of a kernel that holds the samples for the filter's whole box at once.
 FALTUNG_INLINE constexpr Frame box_frame(const Spec& spec) {
-  const Tiling& tiling = spec.tiling;
+  const Blocking& blocking = spec.blocking;
   Frame frame;
   frame.threads = spec.threads();
-  frame.threads_x = tiling.threads_x;
-  frame.threads_y = tiling.threads_y;
-  frame.threads_x_log2 = ceil_log2(tiling.threads_x);
-  frame.thread_rows = tiling.along_x ? 1 : tiling.items;
-  frame.item_x = tiling.along_x ? tiling.threads_x * tiling.columns : 0;
-  frame.item_y = tiling.along_x ? 0 : 1;
-  frame.outputs_x = tiling.threads_x * tiling.columns * (tiling.along_x ? tiling.items : 1);
-  frame.outputs_y = tiling.threads_y * frame.thread_rows;
+  frame.threads_x = blocking.threads_x;
+  frame.threads_y = blocking.threads_y;
+  frame.threads_x_log2 = ceil_log2(blocking.threads_x);
+  frame.thread_rows = blocking.along_x ? 1 : blocking.items;
+  frame.item_x = blocking.along_x ? blocking.threads_x * blocking.columns : 0;
+  frame.item_y = blocking.along_x ? 0 : 1;
+  frame.outputs_x = blocking.threads_x * blocking.columns * (blocking.along_x ? blocking.items : 1);
+  frame.outputs_y = blocking.threads_y * frame.thread_rows;
 
   frame.taps_y = spec.taps_y;
   frame.reach_x = (spec.taps_x - 1) * spec.dilation_x;
@@ -151,28 +151,28 @@ FALTUNG_INLINE constexpr Frame box_frame(const Spec& spec) {
   frame.columns = round_up(spec.sample_of(frame.outputs_x - 1) + halo + 1, 16 / spec.staged_bytes);
   // Asynchronous copies run at full speed only if they lie in the lines of shared memory as they do in global memory.
   // The rows of a narrow tile are left closer, since a warp reads several at once and they would meet in the banks.
-  const int line = tiling.threads_x >= 8 && spec.load_bytes == 16 ? 8 : 1;
+  const int line = blocking.threads_x >= 8 && spec.load_bytes == 16 ? 8 : 1;
   frame.pitch = round_up(frame.columns, line * 16 / spec.staged_bytes);
   frame.stages_at = (line - spec.lead % line) % line * 16;
   frame.rows = (frame.outputs_y - 1) * spec.step_y + spec.taps_y;
-  frame.lines = frame.rows * spec.planes_a_step() * spec.stacked_tiles() * tiling.steps;
-  frame.stages = tiling.stages;
-  frame.tables = spec.may_negate && tiling.stages > 2 ? 1 << ceil_log2(tiling.stages) : 2;
+  frame.lines = frame.rows * spec.planes_a_step() * spec.stacked_tiles() * blocking.steps;
+  frame.stages = blocking.stages;
+  frame.tables = spec.may_negate && blocking.stages > 2 ? 1 << ceil_log2(blocking.stages) : 2;
   frame.wide = best_split(frame.threads, frame.lines, frame.columns / spec.load_width(), spec.lead,
                           128 / greater(spec.load_bytes, 4));
   frame.narrow = best_split(frame.threads, frame.lines, frame.columns - spec.skew, 0, 32);
-  frame.store_lanes_log2 = ceil_log2(lesser(tiling.threads_x & -tiling.threads_x, spec.warp));
+  frame.store_lanes_log2 = ceil_log2(lesser(blocking.threads_x & -blocking.threads_x, spec.warp));
 
   const int rim = spec.lists_rim() ? 2 * (frame.reach_x + spec.load_width()) : 0;
   const int masks = spec.middle_taps * spec.taps_y * frame.masks_x * mask_width;
   const int weights = spec.walk == Walk::masked ? masks : spec.weights_in_memory ? spec.weights : 0;
   frame.block_at = frame.stages_at + frame.stages * frame.lines * frame.pitch * spec.staged_bytes;
-  frame.lines_at = frame.block_at + static_cast<int>(sizeof(Block));
+  frame.lines_at = frame.block_at + static_cast<int>(sizeof(ThreadBlock));
   frame.rim_at = frame.lines_at + frame.tables * frame.lines * static_cast<int>(sizeof(Line));
   frame.filtered_at = frame.rim_at + rim * static_cast<int>(sizeof(RimColumn));
   frame.sums_at =
       frame.filtered_at + (spec.shares_x_pass ? round_up(frame.lines * frame.outputs_x * spec.sum_bytes, 16) : 0);
-  frame.weights_at = frame.sums_at + frame.threads * spec.exchanged_items() * tiling.columns * spec.sum_bytes;
+  frame.weights_at = frame.sums_at + frame.threads * spec.exchanged_items() * blocking.columns * spec.sum_bytes;
   frame.masks_at = frame.weights_at + weights * spec.weight_bytes;
   frame.bytes = frame.masks_at + masks;
   return frame;
@@ -190,7 +190,7 @@ FALTUNG_INLINE constexpr Frame piecewise_frame(const Spec& spec) {
   frame.sums_at = 0;
   frame.filtered_at = round_up(greater(greater(bytes_for(Piece::row), arms), exchange), 16);
   frame.block_at = frame.filtered_at + (is_cross ? 0 : box_frame(piece_of(spec, Piece::column)).block_at);
-  frame.weights_at = frame.block_at + static_cast<int>(sizeof(Block));
+  frame.weights_at = frame.block_at + static_cast<int>(sizeof(ThreadBlock));
   frame.bytes = frame.weights_at + weights;
   return frame;
 }

@@ -32,18 +32,18 @@ FALTUNG_INLINE constexpr Spec piece_of(const Spec& whole, Piece piece) {
   Spec spec = whole;
   spec.walk = Walk::dense;
   spec.taps_y = greater(place.taps_y, 1);
-  spec.tiling.unrolled_y = lesser(whole.tiling.unrolled_y, spec.taps_y);
-  spec.tiling.steps = 1;
+  spec.blocking.unrolled_y = lesser(whole.blocking.unrolled_y, spec.taps_y);
+  spec.blocking.steps = 1;
   if (piece == Piece::row) {
     if (whole.walk == Walk::two_pass) {
       spec.step_y = 1;
-      spec.tiling.items = whole.tiling.steps;
+      spec.blocking.items = whole.blocking.steps;
     }
     return spec;
   }
-  spec.taps_x = spec.weight_pitch = spec.tiling.unrolled_x = 1;
+  spec.taps_x = spec.weight_pitch = spec.blocking.unrolled_x = 1;
   if (piece == Piece::column) {
-    spec.step_x = spec.dilation_x = spec.group = spec.tiling.stages = 1;
+    spec.step_x = spec.dilation_x = spec.group = spec.blocking.stages = 1;
     spec.skew = spec.lead = spec.load_bytes = 0;
     spec.staged_bytes = whole.sum_bytes;
     return spec;

@@ -20,7 +20,7 @@ struct PieceOf : S {
 template <class S>
 class PiecewiseBlock {
  public:
-  FALTUNG_DEVICE PiecewiseBlock(const StreamArguments& arguments, const WeightsFor<S>& given, const Block& block)
+  FALTUNG_DEVICE PiecewiseBlock(const StreamArguments& arguments, const WeightsFor<S>& given, const ThreadBlock& block)
       : arguments_(arguments), given_(given), block_(block) {}
 
   FALTUNG_DEVICE void run() const {
@@ -43,8 +43,8 @@ class PiecewiseBlock {
   using Sum = typename S::Arithmetic::Sum;
   using Weight = typename S::Arithmetic::Weight;
   using Row = PieceOf<S, Piece::row>;
-  static constexpr int items = S::spec().tiling.items;
-  static constexpr int columns = S::spec().tiling.columns;
+  static constexpr int items = S::spec().blocking.items;
+  static constexpr int columns = S::spec().blocking.columns;
 
   FALTUNG_DEVICE Frame frame() const { return frame_for<S>(arguments_); }
   FALTUNG_DEVICE Sum* filtered_rows() const { return shared_at<Sum>(frame().filtered_at); }
@@ -57,11 +57,11 @@ class PiecewiseBlock {
 
   /// What a piece loads for `rows` of outputs, from the `first_row` of the whole tile on.
   template <Piece piece>
-  FALTUNG_DEVICE Block block_of(int first_row, int rows) const {
+  FALTUNG_DEVICE ThreadBlock block_of(int first_row, int rows) const {
     using P = PieceOf<S, piece>;
     constexpr Spec whole = S::spec();
     constexpr int shift = whole.skew + placement_of(whole, piece).first_x * whole.dilation_x - P::spec().skew;
-    Block block = block_;
+    ThreadBlock block = block_;
     block.input_x += shift;
     block.input_y += Index{first_row} * arguments_.y.dilation.value;
     block.outputs_y = rows;
@@ -89,7 +89,7 @@ class PiecewiseBlock {
     using P = PieceOf<S, piece>;
     constexpr Placement place = placement_of(S::spec(), piece);
     if constexpr (place.taps_y > 0) {
-      const Block block = block_of<piece>(place.first_y, block_.outputs_y);
+      const ThreadBlock block = block_of<piece>(place.first_y, block_.outputs_y);
       auto* tile = shared_at<Staged>(frame_for<P>(arguments_).stages_at);
       TileLoader<P>(arguments_, block).load_alone(tile, [] {});
       add_piece<piece>(tile, sums);
@@ -107,7 +107,8 @@ class PiecewiseBlock {
     };
     FALTUNG_NO_UNROLL
     for (int next = 0; (next - ahead) * batch.rows < rows; ++next) {
-      const Block block = block_of<Piece::row>(next * batch.rows, lesser(rows - next * batch.rows, int{batch.rows}));
+      const ThreadBlock block =
+          block_of<Piece::row>(next * batch.rows, lesser(rows - next * batch.rows, int{batch.rows}));
       const TileLoader<Row> loader(arguments_, block);
       const bool loads = block.outputs_y > 0;
       if (loads) loader.list(next);
@@ -117,14 +118,14 @@ class PiecewiseBlock {
       const int due = next - ahead;
       if (due < 0) continue;
       wait_for_copies<ahead>();
-      loader.negate(due, stage(due));  // this needs only the columns of the Block, which all batches share
+      loader.negate(due, stage(due));  // this needs only the columns of the ThreadBlock, which all batches share
       sync_block();
       filter_batch(stage(due), due * batch.rows, rows);
     }
   }
 
   FALTUNG_DEVICE void filter_batch(const Staged* tile, int first_row, int rows) const {
-    constexpr int count = Row::spec().tiling.items;
+    constexpr int count = Row::spec().blocking.items;
     constexpr int pitch = frame_of(piece_of(S::spec(), Piece::column)).pitch;
     const int row = first_row + thread_y() * count;
     if (row >= rows || thread_row<S>(frame(), thread_index()) >= frame().threads_y) return;
@@ -138,7 +139,7 @@ class PiecewiseBlock {
 
   const StreamArguments& arguments_;
   const WeightsFor<S>& given_;
-  const Block& block_;
+  const ThreadBlock& block_;
 };
 
 }  // namespace faltung::detail::gpu

@@ -5,8 +5,8 @@
 
 namespace faltung::detail::gpu {
 
-/// A thread reads three neighbouring 16-byte pieces: an odd number, so that a warp's reads meet in no bank.
-FALTUNG_INLINE constexpr Tiling masked_tiling(int sum_bytes) {
+/// A thread reads three neighbouring 16-byte packs: an odd number, so that a warp's reads meet in no bank.
+FALTUNG_INLINE constexpr Blocking masked_blocking(int sum_bytes) {
   return {8, 16, 48 / sum_bytes, 2, false, 1, 2, 1, 1, sum_bytes > 8 ? 3 : sum_bytes > 4 ? 4 : 5};
 }
 
@@ -20,7 +20,7 @@ FALTUNG_INLINE constexpr Spec masked_spec(int staged_bytes, int sum_bytes, int w
   spec.sum_bytes = sum_bytes;
   spec.weight_bytes = weight_bytes;
   spec.output_bytes = output_bytes;
-  spec.tiling = masked_tiling(sum_bytes);
+  spec.blocking = masked_blocking(sum_bytes);
   return spec;
 }
 
@@ -35,8 +35,8 @@ FALTUNG_INLINE constexpr Spec common_spec(int bytes, int rank, int taps, bool st
   spec.skew = (16 - taps / 2) % spec.load_width();
   spec.lead = (spec.skew + taps / 2) / spec.load_width();
   spec.weights = star ? rank * (taps - 1) + 1 : spec.taps_z * spec.taps_y * spec.taps_x;
-  spec.tiling = rank == 3 ? Tiling{16, 8, 16 / bytes, 2, false, 1, 3, taps, taps, 4}
-                          : Tiling{64, 2, 16 / bytes, 1, false, 4, 3, 1, taps, 4};
+  spec.blocking = rank == 3 ? Blocking{16, 8, 16 / bytes, 2, false, 1, 3, taps, taps, 4}
+                            : Blocking{64, 2, 16 / bytes, 1, false, 4, 3, 1, taps, 4};
   return spec;
 }
 

@@ -16,9 +16,9 @@ FALTUNG_DEVICE int packed_index(const StreamArguments& arguments, unsigned row, 
   if (arguments.form != Form::star) return static_cast<int>(row * arguments.x.taps.value) + x;
   int index = arguments.centre_weight;
   int arms = 0;
-  const auto visit = [&](const Track& track, int tap) {
-    if (tap == track.centre) return;
-    index = track.first_weight + tap;
+  const auto visit = [&](const TileAxis& along, int tap) {
+    if (tap == along.centre) return;
+    index = along.first_weight + tap;
     ++arms;
   };
   visit(arguments.x, x);
@@ -55,7 +55,7 @@ inline constexpr bool shares_weights = S::spec().walk == Walk::masked || S::spec
 /// Copies the weights to shared memory, if the kernel reads them there. They are `given` as a parameter, or else are in
 /// memory.
 template <class S, class Weight>
-FALTUNG_DEVICE void stage_weights(const StreamArguments& arguments, const Block& block, const Weight* given) {
+FALTUNG_DEVICE void stage_weights(const StreamArguments& arguments, const ThreadBlock& block, const Weight* given) {
   constexpr Spec spec = S::spec();
   const Frame frame = frame_for<S>(arguments);
   const auto* in_memory = static_cast<const Weight*>(arguments.weights);

@@ -22,7 +22,7 @@ inline constexpr int sector_bytes = 32;
 inline constexpr int mask_width = 8;
 
 /// The choices that tuning makes.
-struct Tiling {
+struct Blocking {
   int threads_x = 32;
   int threads_y = 1;
   int columns = 4;       ///< the neighbouring outputs along x in one item
@@ -54,7 +54,7 @@ struct Spec {
   int dilation_x = 1;  ///< in elements, so a multiple of `group`
   int group = 1;       ///< the extent of a short unfiltered axis that is merged into x, as RGB is
   int skew = 0;        ///< a tile starts this far before its first sample, where a wide load can
-  int lead = 0;        ///< the 16-byte pieces from there to where a cache line, or at least a sector, starts
+  int lead = 0;        ///< the 16-byte packs from there to where a cache line, or at least a sector, starts
 
   /// Where the factors of a separable filter, or the arms of a cross, start among the weights; -1 for an axis that is
   /// not filtered.
@@ -88,7 +88,7 @@ struct Spec {
   int weight_bytes = 4;
   int output_bytes = 4;
   int warp = 32;
-  Tiling tiling;
+  Blocking blocking;
 
   /// Whether the walk takes the filter in Pieces.
   FALTUNG_INLINE constexpr bool in_pieces() const { return walk == Walk::cross || walk == Walk::two_pass; }
@@ -98,28 +98,28 @@ struct Spec {
   FALTUNG_INLINE constexpr int planes_a_step() const { return lesser(taps_z, step_z); }
 
   FALTUNG_INLINE constexpr int threads() const {
-    return round_up(tiling.threads_x * tiling.threads_y * tiling.layers, warp);
+    return round_up(blocking.threads_x * blocking.threads_y * blocking.layers, warp);
   }
 
-  FALTUNG_INLINE constexpr int outputs_a_thread() const { return tiling.items * tiling.columns; }
+  FALTUNG_INLINE constexpr int outputs_a_thread() const { return blocking.items * blocking.columns; }
 
   /// The rows of a plane that a thread's outputs need.
   FALTUNG_INLINE constexpr int rows_a_thread() const {
-    return tiling.along_x ? tiling.items : (tiling.items - 1) * step_y + taps_y;
+    return blocking.along_x ? blocking.items : (blocking.items - 1) * step_y + taps_y;
   }
 
   /// With a stride, a thread takes whole groups, so that all threads find their samples at the same offsets.
   FALTUNG_INLINE constexpr int fewest_columns() const { return step_x > 1 ? group : 1; }
 
   /// Whether neighbouring taps along x are near enough for a thread to read their samples together.
-  FALTUNG_INLINE constexpr bool taps_share_samples() const { return dilation_x < 2 * tiling.columns; }
+  FALTUNG_INLINE constexpr bool taps_share_samples() const { return dilation_x < 2 * blocking.columns; }
 
   /// Whether the rim is folded once for all planes.
   FALTUNG_INLINE constexpr bool lists_rim() const { return streams && (taps_x - 1) * dilation_x <= 64; }
 
   /// The middle taps that one stage serves, and the tiles that it holds for them. Layers share all but one of theirs.
   FALTUNG_INLINE constexpr int stacked_taps() const { return stacks_middle ? middle_taps : 1; }
-  FALTUNG_INLINE constexpr int stacked_tiles() const { return stacked_taps() + tiling.layers - 1; }
+  FALTUNG_INLINE constexpr int stacked_tiles() const { return stacked_taps() + blocking.layers - 1; }
   FALTUNG_INLINE constexpr int weight_rows() const { return taps_z * middle_taps * taps_y; }
 
   /// The packed weight that the kernel holds as its nth; the padding repeats a neighbour.
@@ -136,16 +136,16 @@ struct Spec {
   FALTUNG_INLINE static constexpr int pack_width(int count, int bytes) {
     return lesser(count & -count, greater(16 / bytes, 1));
   }
-  FALTUNG_INLINE constexpr int sums_a_piece() const { return greater(16 / sum_bytes, 1); }
-  FALTUNG_INLINE constexpr int shortest_run() const { return greater(sums_a_piece(), 2); }
+  FALTUNG_INLINE constexpr int sums_a_pack() const { return greater(16 / sum_bytes, 1); }
+  FALTUNG_INLINE constexpr int shortest_run() const { return greater(sums_a_pack(), 2); }
   FALTUNG_INLINE constexpr int load_width() const { return greater(load_bytes / staged_bytes, 1); }
-  FALTUNG_INLINE constexpr int read_width() const { return pack_width(tiling.columns * step_x, staged_bytes); }
+  FALTUNG_INLINE constexpr int read_width() const { return pack_width(blocking.columns * step_x, staged_bytes); }
   /// The items that go through shared memory at once on their way to the output.
   FALTUNG_INLINE constexpr int exchanged_items() const {
-    return tiling.items % 2 == 0 && tiling.columns * sum_bytes <= 16 ? 2 : 1;
+    return blocking.items % 2 == 0 && blocking.columns * sum_bytes <= 16 ? 2 : 1;
   }
   FALTUNG_INLINE constexpr int store_width() const {
-    return lesser(pack_width(tiling.columns, output_bytes), greater(store_bytes / output_bytes, 1));
+    return lesser(pack_width(blocking.columns, output_bytes), greater(store_bytes / output_bytes, 1));
   }
 };
 

@@ -16,7 +16,7 @@ namespace faltung::detail::gpu {
 template <class S>
 class StreamBlock {
  public:
-  FALTUNG_DEVICE StreamBlock(const StreamArguments& arguments, const WeightsFor<S>& given, const Block& block)
+  FALTUNG_DEVICE StreamBlock(const StreamArguments& arguments, const WeightsFor<S>& given, const ThreadBlock& block)
       : arguments_(arguments),
         given_(given),
         block_(block),
@@ -53,7 +53,7 @@ class StreamBlock {
   /// The stages form a ring: while one is summed, the copies into the others are in flight.
   FALTUNG_DEVICE void stream() {
     constexpr Spec spec = S::spec();
-    constexpr int steps_a_stage = spec.tiling.steps;
+    constexpr int steps_a_stage = spec.blocking.steps;
     const int middle_taps = frame().middle_taps;
     const int steps = spec.streams ? block_.outputs_z + Sums::ages - 1 : 1;
     const int stages = ceil_div(steps, steps_a_stage) * middle_taps;
@@ -70,7 +70,7 @@ class StreamBlock {
     for (int next = -1; next < stages + ahead; ++next) {
       const int following = slot == ahead ? 0 : slot + 1;
       if (next >= 0) {
-        wait_for_copies<greater(spec.tiling.stages - 2, 0)>();
+        wait_for_copies<greater(spec.blocking.stages - 2, 0)>();
         if (ahead > 0 && next >= ahead) loader_.negate(next - ahead, stage(following));
         sync_block();
         if (next < stages) loader_.load(next, stage(slot));
@@ -119,8 +119,8 @@ class StreamBlock {
   /// This thread's first sample in a plane. The threads that fill up the last warp repeat the last row's work, and
   /// store nothing.
   FALTUNG_DEVICE int corner() const {
-    constexpr int width = S::spec().tiling.columns * (shares_x_pass ? 1 : S::spec().step_x);
-    constexpr int layers = S::spec().tiling.layers;
+    constexpr int width = S::spec().blocking.columns * (shares_x_pass ? 1 : S::spec().step_x);
+    constexpr int layers = S::spec().blocking.layers;
     const Frame tile = frame();
     const int row = thread_row<S>(tile, thread_index());
     const int working = lesser(row, tile.threads_y * layers - 1);
@@ -133,9 +133,9 @@ class StreamBlock {
   FALTUNG_DEVICE const Sample* add_step(const Sample* planes, int middle) {
     constexpr Spec spec = S::spec();
     constexpr int tiles = spec.walk == Walk::listed ? 1 : spec.stacked_taps();
-    constexpr int unrolled = spec.tiling.unrolls_middle ? tiles : 1;
+    constexpr int unrolled = spec.blocking.unrolls_middle ? tiles : 1;
     // Such a step stores nothing to shared memory, so the compiler would keep all weights in registers for the next.
-    if (spec.weights_in_memory && spec.tiling.columns == 1) sync_warp();
+    if (spec.weights_in_memory && spec.blocking.columns == 1) sync_warp();
     FALTUNG_NO_UNROLL
     for (int stacked = 0; stacked < tiles; stacked += unrolled) {
       FALTUNG_UNROLL
@@ -154,7 +154,7 @@ class StreamBlock {
 
   const StreamArguments& arguments_;
   const WeightsFor<S>& given_;
-  const Block& block_;
+  const ThreadBlock& block_;
   TileLoader<S> loader_;
   Sums sums_;
 };
@@ -162,7 +162,7 @@ class StreamBlock {
 template <class S>
 FALTUNG_DEVICE void run_block(const StreamArguments& arguments, const WeightsFor<S>& given, unsigned number) {
   constexpr Spec spec = S::spec();
-  Block& block = *shared_at<Block>(frame_for<S>(arguments).block_at);
+  ThreadBlock& block = *shared_at<ThreadBlock>(frame_for<S>(arguments).block_at);
   if (thread_index() == 0) block = locate_block<S>(arguments, number);
   sync_block();
   if (block.outputs_y == 0 || block.outputs_z == 0) return;
@@ -193,10 +193,10 @@ FALTUNG_DEVICE void stream_kernel(const StreamArguments& arguments, const Weight
 }  // namespace faltung::detail::gpu
 
 /// Defines the kernel `name` for the description S.
-#define FALTUNG_STREAM_KERNEL(name, S)                                                         \
-  FALTUNG_KERNEL(::faltung::detail::gpu::frame_of(S::spec()).threads, S::spec().tiling.blocks) \
-  name(FALTUNG_IN_PLACE ::faltung::detail::gpu::StreamArguments arguments,                     \
-       FALTUNG_IN_PLACE ::faltung::detail::gpu::WeightsFor<S> weights) {                       \
-    using namespace ::faltung::detail::gpu;                                                    \
-    stream_kernel<S>(in_place(arguments), in_place<StreamArguments>(weights));                 \
+#define FALTUNG_STREAM_KERNEL(name, S)                                                           \
+  FALTUNG_KERNEL(::faltung::detail::gpu::frame_of(S::spec()).threads, S::spec().blocking.blocks) \
+  name(FALTUNG_IN_PLACE ::faltung::detail::gpu::StreamArguments arguments,                       \
+       FALTUNG_IN_PLACE ::faltung::detail::gpu::WeightsFor<S> weights) {                         \
+    using namespace ::faltung::detail::gpu;                                                      \
+    stream_kernel<S>(in_place(arguments), in_place<StreamArguments>(weights));                   \
   }

@@ -18,7 +18,7 @@ class TileLoader {
   using Staged = typename S::Staged;
   using Arithmetic = typename S::Arithmetic;
 
-  FALTUNG_DEVICE TileLoader(const StreamArguments& arguments, const Block& block)
+  FALTUNG_DEVICE TileLoader(const StreamArguments& arguments, const ThreadBlock& block)
       : arguments_(arguments), block_(block) {}
 
   FALTUNG_DEVICE void list(int stage) const {
@@ -108,24 +108,24 @@ class TileLoader {
   static constexpr bool compact = masked || S::spec().compact_loads;
   static constexpr bool unit_stride = S::spec().unit_stride;
 
-  /// Whether the loops over a stage's rows are unrolled. They are not where a thread has so many pieces to copy that
+  /// Whether the loops over a stage's rows are unrolled. They are not where a thread has so many packs to copy that
   /// they would take long to compile.
   template <bool wide>
   FALTUNG_INLINE static constexpr bool unrolls() {
     constexpr int most = 200;
-    constexpr int a_row = 3;  // its entry in the table takes as much code as this many pieces
+    constexpr int a_row = 3;  // its entry in the table takes as much code as this many packs
     constexpr Frame frame = frame_of(S::spec());
     constexpr Split split = wide ? frame.wide : frame.narrow;
-    constexpr int pieces =
+    constexpr int packs =
         frame.lines * ((a_row << split.lanes_log2) + split.core + a_row * split.extras) / frame.threads;
-    return !compact && pieces <= most;
+    return !compact && packs <= most;
   }
 
   FALTUNG_DEVICE Index stride() const { return unit_stride ? 1 : arguments_.x.input_stride; }
 
   /// Whether all planes of these stages are needed and inside the input.
   FALTUNG_DEVICE bool are_plain(int first, int last) const {
-    constexpr int planes = S::spec().tiling.steps * S::spec().step_z;
+    constexpr int planes = S::spec().blocking.steps * S::spec().step_z;
     return first * planes >= block_.plain_begin && (last + 1) * planes <= block_.plain_end;
   }
 
@@ -146,7 +146,7 @@ class TileLoader {
     return in_global_memory(static_cast<const Input*>(line.data));
   }
 
-  /// A piece of a tile. Its column counts from the start of the body.
+  /// A pack of a tile. Its column counts from the start of the body.
   struct Place {
     int line;
     int column;
@@ -157,7 +157,7 @@ class TileLoader {
     return greater(split.lead * Transfer<S, wide>::samples - block_.body_begin, 0);
   }
 
-  /// This thread's first piece of a core.
+  /// This thread's first pack of a core.
   template <bool wide>
   FALTUNG_DEVICE Place first_of_cores(const Frame& frame, const Split& split) const {
     const int thread = static_cast<int>(thread_index());
@@ -197,11 +197,11 @@ class TileLoader {
   /// The work goes in batches, so that many loads are in flight before anything waits for one.
   template <bool wide>
   FALTUNG_DEVICE void load_cores(const Frame& frame, const Split& split, const Line* lines, Staged* body) const {
-    constexpr int piece = Transfer<S, wide>::samples;
+    constexpr int pack = Transfer<S, wide>::samples;
     constexpr int batch_lines = compact ? 2 : 4;
     constexpr int batch_columns = compact ? 1 : wide ? 2 : 4;
     const int line_step = frame.threads >> split.lanes_log2;
-    const int column_step = piece << split.lanes_log2;
+    const int column_step = pack << split.lanes_log2;
     const Place start = first_of_cores<wide>(frame, split);
     const int first_line = start.line;
     const int first_column = start.column;
@@ -220,7 +220,7 @@ class TileLoader {
         from[n] = body_of(entry) + first_column * stride();
       }
       FALTUNG_UNROLL
-      for (int first = 0; first < split.core * piece; first += batch_columns * column_step) {
+      for (int first = 0; first < split.core * pack; first += batch_columns * column_step) {
         Transfer<S, wide> transfers[batch_lines * batch_columns];
         FALTUNG_UNROLL
         for (int pass = 0; pass < 2; ++pass) {
@@ -228,7 +228,7 @@ class TileLoader {
           for (int k = 0; k < batch_lines * batch_columns; ++k) {
             const int n = k / batch_columns;
             const int column = first + k % batch_columns * column_step;
-            if (!masked && (line + n * line_step >= frame.lines || column >= split.core * piece)) continue;
+            if (!masked && (line + n * line_step >= frame.lines || column >= split.core * pack)) continue;
             Staged* place = to + n * line_step * frame.pitch + column;
             if (pass == 0) transfers[k].start(place, from[n] + column * stride(), column, limits[n]);
             if (pass == 1) transfers[k].finish(place, column, limits[n]);
@@ -242,7 +242,7 @@ class TileLoader {
     return convert_fast<Staged>(arguments_.fill.as<typename Arithmetic::Sum>());
   }
 
-  /// Calls `change(sample)` over this thread's pieces of the rows that have this sign.
+  /// Calls `change(sample)` over this thread's packs of the rows that have this sign.
   template <class Function>
   FALTUNG_DEVICE void change_rows(const Frame& frame, const Line* lines, Staged* tile, int sign,
                                   const Function& change) const {
@@ -258,20 +258,20 @@ class TileLoader {
   template <bool wide, class Function>
   FALTUNG_DEVICE void change_bodies(const Frame& frame, const Split& split, const Line* lines, Staged* tile, int sign,
                                     const Function& change) const {
-    constexpr int piece = Transfer<S, wide>::samples;
+    constexpr int pack = Transfer<S, wide>::samples;
     constexpr int batch = compact ? 1 : 16;
     const int length = block_.body_length;
     Staged* body = tile + block_.body_begin;
-    const auto change_piece = [&](Place at) {
+    const auto change_pack = [&](Place at) {
       Staged* place = body + at.line * frame.pitch + at.column;
-      Pack<Staged, piece> samples = load_pack<piece>(place);
+      Pack<Staged, pack> samples = load_pack<pack>(place);
       FALTUNG_UNROLL
       for (Staged& sample : samples.values) change(sample);
       store_pack(place, samples);
     };
     const int line_step = frame.threads >> split.lanes_log2;
     const Place first = first_of_cores<wide>(frame, split);
-    const int end = lesser(core_begin<wide>(split) + split.core * piece, length);
+    const int end = lesser(core_begin<wide>(split) + split.core * pack, length);
     repeat<unrolls<wide>()>(frame.lines, batch * line_step, [&](int line) {
       unsigned matches = 0;
       FALTUNG_UNROLL
@@ -282,13 +282,13 @@ class TileLoader {
       FALTUNG_NO_UNROLL
       for (; matches != 0; matches &= matches - 1) {
         FALTUNG_NO_UNROLL
-        for (int column = first.column; column < end; column += piece << split.lanes_log2) {
-          change_piece({first.line + line + lowest_bit(matches) * line_step, column});
+        for (int column = first.column; column < end; column += pack << split.lanes_log2) {
+          change_pack({first.line + line + lowest_bit(matches) * line_step, column});
         }
       }
     });
     for_extras<wide, false>(frame, split, [&](Place at) {
-      if (lines[at.line].sign == sign && at.column >= 0 && at.column < length) change_piece(at);
+      if (lines[at.line].sign == sign && at.column >= 0 && at.column < length) change_pack(at);
     });
   }
 
@@ -314,7 +314,7 @@ class TileLoader {
   }
 
   const StreamArguments& arguments_;
-  const Block& block_;
+  const ThreadBlock& block_;
 };
 
 }  // namespace faltung::detail::gpu

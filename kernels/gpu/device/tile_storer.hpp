@@ -13,10 +13,10 @@ class TileStorer {
  public:
   using Output = typename S::Output;
   using Sum = typename S::Arithmetic::Sum;
-  static constexpr int columns = S::spec().tiling.columns;
-  static constexpr int items = S::spec().tiling.items;
+  static constexpr int columns = S::spec().blocking.columns;
+  static constexpr int items = S::spec().blocking.items;
 
-  FALTUNG_DEVICE TileStorer(const StreamArguments& arguments, const Block& block)
+  FALTUNG_DEVICE TileStorer(const StreamArguments& arguments, const ThreadBlock& block)
       : arguments_(arguments), wide_(can_be_wide && arguments.wide_stores && block.outputs_x % width == 0) {
     const Frame frame = frame_for<S>(arguments);
     const int row = thread_row<S>(frame, thread_index());
@@ -68,7 +68,7 @@ class TileStorer {
 
   /// Each of the first threads looks after one end of a row, if the tile has that end. The lower rows of a very
   /// tall tile go without.
-  FALTUNG_DEVICE void find_end(const Block& block) {
+  FALTUNG_DEVICE void find_end(const ThreadBlock& block) {
     const unsigned rows = frame_for<S>(arguments_).outputs_y;
     const auto layer = static_cast<int>(thread_index() / 2 / rows);
     const auto y = static_cast<int>(thread_index() / 2 % rows);

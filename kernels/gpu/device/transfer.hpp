@@ -1,4 +1,4 @@
-// The copy of one piece of a tile from global to shared memory.
+// The copy of one pack of a tile from global to shared memory.
 #pragma once
 
 #include "kernels/gpu/device/pack.hpp"
@@ -18,29 +18,29 @@ class Transfer {
   FALTUNG_DEVICE void start(Staged* to, const Input* from, int position, int limit) {
     if constexpr (is_async) {
       FALTUNG_UNROLL
-      for (unsigned byte = 0; byte < sizeof(Piece); byte += alignof(Piece)) {
-        copy_async<alignof(Piece), S::spec().caches_loads>(reinterpret_cast<char*>(to) + byte,
-                                                           reinterpret_cast<const char*>(from) + byte, position, limit);
+      for (unsigned byte = 0; byte < sizeof(Bits); byte += alignof(Bits)) {
+        copy_async<alignof(Bits), S::spec().caches_loads>(reinterpret_cast<char*>(to) + byte,
+                                                          reinterpret_cast<const char*>(from) + byte, position, limit);
       }
     } else if (position < limit) {
-      piece_ = *reinterpret_cast<const Piece*>(from);
+      bits_ = *reinterpret_cast<const Bits*>(from);
     }
   }
 
   FALTUNG_DEVICE void finish(Staged* to, int position, int limit) const {
     if (is_async || position >= limit) return;
     if constexpr (wide) {
-      *reinterpret_cast<Piece*>(to) = piece_;
+      *reinterpret_cast<Bits*>(to) = bits_;
     } else {
-      *to = convert_fast<Staged>(piece_);
+      *to = convert_fast<Staged>(bits_);
     }
   }
 
  private:
-  using Piece = Conditional<wide, Words<greater(S::spec().load_bytes, 4)>, Input>;
-  static constexpr bool is_async = has_async_copies<S::spec().warp> && is_same<Input, Staged> && alignof(Piece) >= 4;
+  using Bits = Conditional<wide, Words<greater(S::spec().load_bytes, 4)>, Input>;
+  static constexpr bool is_async = has_async_copies<S::spec().warp> && is_same<Input, Staged> && alignof(Bits) >= 4;
 
-  Piece piece_{};
+  Bits bits_{};
 };
 
 template <class S, bool wide>

@@ -1,7 +1,7 @@
 #include <array>
 #include <cstring>
 
-#include "kernels/gpu/compile/images.hpp"
+#include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
 
@@ -33,7 +33,7 @@ class GeneralKernel final : public PreparedKernel {
         in_memory_(weight_bytes_ > 0 &&
                    (!hints.knows_weights || problem.is_bank() || weight_bytes_ > inline_weight_bytes)) {}
 
-  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     Problem argument = problem;
     Operands arrays = operands;
     InlineWeights<std::byte, inline_weight_bytes> weights;

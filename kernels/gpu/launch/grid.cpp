@@ -8,7 +8,7 @@
 namespace faltung::detail::gpu {
 namespace {
 
-Track track_of(const Axis& axis, Index phases, Index tile) {
+TileAxis tile_axis_of(const Axis& axis, Index phases, Index tile) {
   return {.input_extent = axis.input_extent,
           .input_stride = axis.input_stride,
           .output_extent = axis.output_extent,
@@ -47,16 +47,16 @@ Grid::Grid(const Problem& problem, const Design& design, int multiprocessors, in
   x.output_extent *= mapping.group;
   x.origin *= mapping.group;
   x.dilation *= mapping.group;
-  arguments.x = track_of(x, 1, frame().outputs_x);
-  arguments.y = track_of(mapping.y, phases_of(mapping.y), frame().outputs_y);
-  arguments.z = track_of(mapping.z, phases_of(mapping.z), Index{schedule.chunk} * schedule.order.chunks);
+  arguments.x = tile_axis_of(x, 1, frame().outputs_x);
+  arguments.y = tile_axis_of(mapping.y, phases_of(mapping.y), frame().outputs_y);
+  arguments.z = tile_axis_of(mapping.z, phases_of(mapping.z), Index{schedule.chunk} * schedule.order.chunks);
   for (const Axis& axis : mapping.outer) {
-    const int tile = arguments.outer_rank == 0 ? spec_.tiling.layers : 1;
-    arguments.outer[arguments.outer_rank++] = track_of(axis, 1, tile);
+    const int tile = arguments.outer_rank == 0 ? spec_.blocking.layers : 1;
+    arguments.outer[arguments.outer_rank++] = tile_axis_of(axis, 1, tile);
   }
   arguments.output_row = mapping.y.output_stride * phases_of(mapping.y);
   arguments.output_plane = mapping.z.output_stride * phases_of(mapping.z);
-  arguments.input_stage = mapping.z.input_stride * mapping.z.dilation * spec_.step_z * spec_.tiling.steps;
+  arguments.input_stage = mapping.z.input_stride * mapping.z.dilation * spec_.step_z * spec_.blocking.steps;
   arguments.spread_row = Divisor::of(greater(frame().masks_x * mask_width, 1));
   for (int a = 0; a < problem.rank; ++a) {
     const Axis& axis = problem.axes[a];

@@ -5,7 +5,7 @@
 
 #include <faltung/runtime/module.hpp>
 
-#include "kernels/gpu/choose/prebuilt.hpp"
+#include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/engine.hpp"
 
 namespace faltung::detail::gpu {

@@ -6,7 +6,7 @@
 namespace faltung::detail::gpu {
 namespace {
 
-/// 2^32, less some room for the blocks that fill up the last slab.
+/// 2^32, less some room for the blocks that fill up the last tier.
 constexpr double most_threads = 4e9;
 
 Index planes_of(const Design& design) { return ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z)); }
@@ -18,14 +18,14 @@ double drift_of(const Spec& spec, double bytes, double waves) {
   return waves <= 2 && spec.ages() > 5 && spec.load_bytes == 16 ? 1 : 1 + bytes / (400 << 10);
 }
 
-/// Cuts z into the fewest slabs whose pillars make bands of about `wanted`.
+/// Cuts z into the fewest tiers whose pillars make bands of about `wanted`.
 Schedule in_bands(Index tiles, Index chunks, double wanted) {
   constexpr double tolerance = 1.15;
   Index length = chunks;
   Index pillars = 0;
   Index band = 0;
-  for (Index slabs = lesser(greater<Index>(std::llround(wanted / static_cast<double>(tiles)), 1), chunks);; ++slabs) {
-    length = ceil_div(chunks, slabs);
+  for (Index tiers = lesser(greater<Index>(std::llround(wanted / static_cast<double>(tiles)), 1), chunks);; ++tiers) {
+    length = ceil_div(chunks, tiers);
     pillars = tiles * ceil_div(chunks, length);
     band = ceil_div<Index>(pillars, greater(std::llround(static_cast<double>(pillars) / wanted), 1LL));
     const double ratio = static_cast<double>(band) / wanted;
@@ -52,7 +52,7 @@ Chunks best_chunks(const Design& design, int multiprocessors, int resident) {
   const double tiles = design.blocks_a_chunk();
   const double busy = lesser(0.13 + 0.8 * design.intensity, 1.0);
   const double plane_bytes = 1.0 * resident * frame.outputs_x * spec.step_x * frame.outputs_y * spec.step_y *
-                             spec.tiling.layers * spec.planes_a_step() * spec.staged_bytes;
+                             spec.blocking.layers * spec.planes_a_step() * spec.staged_bytes;
   Chunks best{1, std::numeric_limits<double>::infinity()};
   for (int length = design.chunk; length >= 1; --length) {
     const Index chunks = ceil_div<Index>(planes, length);
@@ -82,7 +82,7 @@ Schedule schedule_of(const Design& design, int multiprocessors, int resident) {
   const auto tiles = static_cast<Index>(design.blocks_a_chunk());
   if (!design.spec.streams) return {.order = {}, .blocks = static_cast<unsigned>(tiles)};
   const int chunk = best_chunks(design, multiprocessors, resident).length;
-  const int life = chunk + design.spec.ages() - 1 + design.spec.tiling.steps / 2;  // in planes
+  const int life = chunk + design.spec.ages() - 1 + design.spec.blocking.steps / 2;  // in planes
   const double wanted = 1.0 * multiprocessors * resident * chunk / life;
   Schedule schedule = in_bands(tiles, ceil_div<Index>(planes_of(design), chunk), wanted);
   schedule.chunk = chunk;

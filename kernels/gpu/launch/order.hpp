@@ -20,7 +20,7 @@ bool fits_a_grid(const Design& design);
 struct Schedule {
   int chunk = 1;
   Order order;
-  unsigned blocks = 1;  ///< a few have no outputs, if the last slab is short
+  unsigned blocks = 1;  ///< a few have no outputs, if the last tier is short
 };
 
 Schedule schedule_of(const Design& design, int multiprocessors, int resident);

@@ -4,7 +4,7 @@
 #include <faltung/runtime/kernel_cache.hpp>
 
 #include "kernels/gpu/choose/walks/walk.hpp"
-#include "kernels/gpu/compile/images.hpp"
+#include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/compile/source.hpp"
 #include "kernels/gpu/launch/grid.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
@@ -42,7 +42,7 @@ class TiledKernel final : public PreparedKernel {
                     : grid_.blocks()),
         name_(name_of(problem, spec_, specialised)) {}
 
-  void run(const Problem& problem, const Operands& operands, const Context& context) const override {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     StreamArguments arguments = grid_.arguments(problem, operands);
     WeightParameter weights;
     grid_.gather_weights(operands, weights);
@@ -56,14 +56,14 @@ class TiledKernel final : public PreparedKernel {
   std::string describe() const override {
     using std::to_string;
     const Frame& frame = grid_.frame();
-    const Tiling& tiling = spec_.tiling;
-    const std::string layers = tiling.layers > 1 ? to_string(tiling.layers) + " x " : "";
+    const Blocking& blocking = spec_.blocking;
+    const std::string layers = blocking.layers > 1 ? to_string(blocking.layers) + " x " : "";
     std::string text = "kernel: " + name_ + "\ntile: " + layers + to_string(frame.outputs_y) + " x " +
-                       to_string(frame.outputs_x) + " outputs, " + to_string(tiling.items) + " x " +
-                       to_string(tiling.columns) + " a thread";
+                       to_string(frame.outputs_x) + " outputs, " + to_string(blocking.items) + " x " +
+                       to_string(blocking.columns) + " a thread";
     if (spec_.streams) {
-      text += ", streaming " + to_string(grid_.chunk()) + " planes through " + to_string(tiling.stages) +
-              " stages of " + to_string(tiling.steps);
+      text += ", streaming " + to_string(grid_.chunk()) + " planes through " + to_string(blocking.stages) +
+              " stages of " + to_string(blocking.steps);
     }
     const auto attributes = kernel_.attributes();
     const std::string spills =

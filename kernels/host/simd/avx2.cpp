@@ -7,7 +7,7 @@ namespace {
 struct Avx2 {
   static constexpr const char* name = "avx2";
   static constexpr int vector_bytes = 32;
-  static constexpr bool fused = true;
+  static constexpr bool with_fma = true;
   static constexpr int registers = 16;
   static constexpr int rows = 3;
   static constexpr int columns = 4;

@@ -7,7 +7,7 @@ namespace {
 struct Avx512 {
   static constexpr const char* name = "avx512";
   static constexpr int vector_bytes = 64;
-  static constexpr bool fused = true;
+  static constexpr bool with_fma = true;
   static constexpr int registers = 32;
   static constexpr int rows = 6;
   static constexpr int columns = 4;

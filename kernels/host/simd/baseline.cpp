@@ -8,16 +8,16 @@ struct Baseline {
   static constexpr int vector_bytes = 16;
 #if defined(__aarch64__)
   static constexpr const char* name = "neon";
-  static constexpr bool fused = true;
+  static constexpr bool with_fma = true;
   static constexpr int registers = 32;
   static constexpr int rows = 4;
   static constexpr int columns = 5;
 #else
   static constexpr const char* name = "baseline";
 #if defined(__FMA__) || defined(__FP_FAST_FMA) || defined(__powerpc64__) || defined(__riscv_fdiv)
-  static constexpr bool fused = true;
+  static constexpr bool with_fma = true;
 #else
-  static constexpr bool fused = false;
+  static constexpr bool with_fma = false;
 #endif
   static constexpr int registers = 15;  // and one for a product
   static constexpr int rows = 3;

@@ -1,4 +1,4 @@
-// Makes the kernels of one instruction set from a Set: its `vector_bytes`, whether it is `fused`, and the `rows` and
+// Makes the kernels of one instruction set from a Set: its `vector_bytes`, `with_fma`, and the `rows` and
 // `columns` of the largest block that leaves registers for the operands of add_outer_product.
 #pragma once
 
@@ -49,7 +49,7 @@ const SumKernels& kernels_for(ElementType sum_type) {
 }
 
 template <class Set>
-constexpr InstructionSet instruction_set_of = {Set::name, Set::vector_bytes, Set::fused, kernels_for<Set>};
+constexpr InstructionSet instruction_set_of = {Set::name, Set::vector_bytes, Set::with_fma, kernels_for<Set>};
 
 }  // namespace
 }  // namespace faltung::detail::host

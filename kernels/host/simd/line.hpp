@@ -42,8 +42,8 @@ class LineSums {
         } else {
           x = load<V>(sources_[c] + at);
         }
-        sums_[0][c] = multiply_add_lanes<Set::fused, T>(w, x, sums_[0][c]);
-        sums_[1][c] = multiply_add_lanes<Set::fused, T>(w, load<V>(sources_[c] + at + sizeof(V)), sums_[1][c]);
+        sums_[0][c] = multiply_add_lanes<Set::with_fma, T>(w, x, sums_[0][c]);
+        sums_[1][c] = multiply_add_lanes<Set::with_fma, T>(w, load<V>(sources_[c] + at + sizeof(V)), sums_[1][c]);
       }
       weights += sizeof(T);
     });
@@ -105,7 +105,7 @@ void sweep_line(const Sweep& sweep) {
 }
 
 template <class Set, class T, int columns = (Set::registers >= 32 ? 6 : 4)>
-constexpr Block line_block = {2, columns, sweep_line<Set, T, columns>};
+constexpr RegisterBlock line_block = {2, columns, sweep_line<Set, T, columns>};
 
 }  // namespace
 }  // namespace faltung::detail::host

@@ -44,7 +44,7 @@ class RollingSums {
   FALTUNG_INLINE void add_taps(Index slice, const Segment& taps) {
     const Byte* weights = taps.weights;
     for_each_tap(taps, slice, [&](Index at) FALTUNG_INLINE_LAMBDA {
-      add_outer_product<Set::fused, T, 0, depth>(sums_, weights, sources_, at);
+      add_outer_product<Set::with_fma, T, 0, depth>(sums_, weights, sources_, at);
       weights += depth * sizeof(T);
     });
   }
@@ -56,7 +56,7 @@ class RollingSums {
     for_each_tap(taps, slice, [&](Index at) FALTUNG_INLINE_LAMBDA {
       const V w = broadcast<V>(load<T>(weights));
       FALTUNG_UNROLL_BLOCK
-      for (int c = 0; c < columns; ++c) x[c] = multiply_add_lanes<Set::fused, T>(w, load<V>(sources_[c] + at), x[c]);
+      for (int c = 0; c < columns; ++c) x[c] = multiply_add_lanes<Set::with_fma, T>(w, load<V>(sources_[c] + at), x[c]);
       weights += sizeof(T);
     });
     add_to_rows(x, factor);
@@ -80,7 +80,7 @@ class RollingSums {
     for (int r = 0; r < depth; ++r) {
       const V w = broadcast<V>(load<T>(weights + r * sizeof(T)));
       FALTUNG_UNROLL_BLOCK
-      for (int c = 0; c < columns; ++c) sums_[r][c] = multiply_add_lanes<Set::fused, T>(w, x[c], sums_[r][c]);
+      for (int c = 0; c < columns; ++c) sums_[r][c] = multiply_add_lanes<Set::with_fma, T>(w, x[c], sums_[r][c]);
     }
   }
 
@@ -119,7 +119,7 @@ void roll(const Sweep& sweep) {
 
 /// As many columns as the registers hold beside the operands, or no kernel if that is only one.
 template <class Set, class T, int depth, bool two_passes>
-constexpr Block rolling_block() {
+constexpr RegisterBlock rolling_block() {
   constexpr bool holds_four = !two_passes && 5 * depth < Set::registers;
   constexpr int columns = holds_four ? 4 : lesser(4, (Set::registers - 1) / (depth + 1));
   if constexpr (depth < 2 || columns < 2 || is_integer<T>) {

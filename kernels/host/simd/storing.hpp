@@ -8,7 +8,7 @@ namespace {
 
 template <class Set, class Sum, class Weight>
 FALTUNG_OUTLINE void renormalize_row(const Storing& storing, Byte* row, Index count) {
-  using Arithmetic = Renormalized<Sum, Weight, Set::fused>;
+  using Arithmetic = Renormalized<Sum, Weight, Set::with_fma>;
   auto* __restrict const sums = reinterpret_cast<Sum*>(row);
   const auto* __restrict const present = reinterpret_cast<const Sum*>(row + storing.layer_pitch);
   const auto* __restrict const absent = reinterpret_cast<const Sum*>(row + 2 * storing.layer_pitch);
@@ -19,12 +19,12 @@ FALTUNG_OUTLINE void renormalize_row(const Storing& storing, Byte* row, Index co
 }
 
 template <class Set, class Sum>
-FALTUNG_OUTLINE void scale_row(const Scaling<Sum, Set::fused> scaling, Sum* sums, Index count) {
-  for (Index n = 0; n < count; ++n) sums[n] = multiply<Set::fused>(scaling.alpha, sums[n]);
+FALTUNG_OUTLINE void scale_row(const Scaling<Sum, Set::with_fma> scaling, Sum* sums, Index count) {
+  for (Index n = 0; n < count; ++n) sums[n] = multiply<Set::with_fma>(scaling.alpha, sums[n]);
 }
 
 template <class Set, class Sum>
-FALTUNG_OUTLINE void accumulate_row(const Scaling<Sum, Set::fused> scaling, Byte* __restrict old,
+FALTUNG_OUTLINE void accumulate_row(const Scaling<Sum, Set::with_fma> scaling, Byte* __restrict old,
                                     const Sum* __restrict sums, Index count) {
   for (Index n = 0; n < count; ++n) {
     store(old + n * sizeof(Sum), scaling.accumulated(sums[n], load<Sum>(old + n * sizeof(Sum))));
@@ -47,7 +47,7 @@ FALTUNG_INLINE void store_row(const RowFormat& format, Byte* array, const Byte* 
 template <class Set, class Sum>
 void store_slice(const Storing& storing, Byte* output, Byte* slice, [[maybe_unused]] bool any_absent) {
   const RowFormat& format = storing.format;
-  const auto scaling = Scaling<Sum, Set::fused>::of(storing.problem->alpha, storing.problem->beta);
+  const auto scaling = Scaling<Sum, Set::with_fma>::of(storing.problem->alpha, storing.problem->beta);
   const Index count = storing.pixels * format.channels;
   for (const Place& place : storing.rows) {
     Byte* const array = output + place.in_array;

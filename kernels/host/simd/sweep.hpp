@@ -50,7 +50,7 @@ class Sums {
   using V = Vector<T, Set::vector_bytes>;
 
   FALTUNG_INLINE void add_product(int r, int c, const V& w, const V& x) {
-    sums_[r][c] = multiply_add_lanes<Set::fused, T>(w, x, sums_[r][c]);
+    sums_[r][c] = multiply_add_lanes<Set::with_fma, T>(w, x, sums_[r][c]);
   }
 
   /// There is a loop for each range of rows. The compiler makes a jump table of the search for the right one.
@@ -66,14 +66,14 @@ class Sums {
     if (first == 0 && last == rows - 1 && segment.slices > 1) {
       const Index at = *offset;
       for (const int* const end = slices + segment.slices; slices != end; ++slices, weights -= sizeof(T)) {
-        add_outer_product<Set::fused, T, 0, rows>(sums_, weights, sources_, at + *slices);
+        add_outer_product<Set::with_fma, T, 0, rows>(sums_, weights, sources_, at + *slices);
       }
       return;
     }
     const Index slice = *slices;
     const int* const end = offset + segment.taps;
     do {
-      add_outer_product<Set::fused, T, first, last - first + 1>(sums_, weights, sources_, slice + *offset);
+      add_outer_product<Set::with_fma, T, first, last - first + 1>(sums_, weights, sources_, slice + *offset);
       weights += segment.weight_step;
     } while (++offset != end);
   }
@@ -119,7 +119,7 @@ void sweep(const Sweep& sweep) {
 }
 
 template <class Set, class T, int rows, int columns, bool lanewise = false>
-constexpr Block block = {rows, columns, sweep<Set, T, rows, columns, lanewise>};
+constexpr RegisterBlock block = {rows, columns, sweep<Set, T, rows, columns, lanewise>};
 
 }  // namespace
 }  // namespace faltung::detail::host

@@ -36,11 +36,11 @@ class InputFetcher {
   InputFetcher& operator=(const InputFetcher&) = delete;
 
   FALTUNG_INLINE void step() {
-    for (state_.credit += rate_; state_.credit > 0 && state_.piece != state_.end;
-         state_.credit -= Lookahead::piece_cost) {
-      const Index address = state_.base + *state_.piece++;
+    for (state_.credit += rate_; state_.credit > 0 && state_.fetch != state_.end;
+         state_.credit -= Lookahead::fetch_cost) {
+      const Index address = state_.base + *state_.fetch++;
       FALTUNG_UNROLL_BLOCK
-      for (int line = 0; line < Lookahead::piece_bytes; line += cache_line) prefetch<false, 2>(address + line);
+      for (int line = 0; line < Lookahead::fetch_bytes; line += cache_line) prefetch<false, 2>(address + line);
     }
   }
 

@@ -47,10 +47,10 @@ FALTUNG_INLINE V broadcast(T value) {
 }
 
 /// multiply_add on every lane. The extensions have no word for FMA, and contraction is not a promise.
-template <bool fused, class T, class V>
+template <bool with_fma, class T, class V>
 FALTUNG_INLINE V multiply_add_lanes(const V& w, const V& x, const V& sum) {
   [[maybe_unused]] constexpr bool single = is_same<T, float>;
-  if constexpr (!fused || is_integer<T>) {
+  if constexpr (!with_fma || is_integer<T>) {
     return w * x + sum;
 #if defined(__AVX512F__)
   } else if constexpr (sizeof(V) == 64 && single) {
@@ -79,7 +79,7 @@ FALTUNG_INLINE V multiply_add_lanes(const V& w, const V& x, const V& sum) {
 
 /// Adds the product of weight r and the vector at `sources[c] + at` to `sums[first + r][c]`, for each of `count` rows.
 /// The fewer of the weights and the vectors stay in registers while the others pass through one.
-template <bool fused, class T, int first, int count, class V, int rows, int columns>
+template <bool with_fma, class T, int first, int count, class V, int rows, int columns>
 FALTUNG_INLINE void add_outer_product(V (&sums)[rows][columns], const Byte* weights,
                                       const Byte* const (&sources)[columns], Index at) {
   constexpr bool keeps_weights = count < columns;
@@ -94,7 +94,7 @@ FALTUNG_INLINE void add_outer_product(V (&sums)[rows][columns], const Byte* weig
     FALTUNG_UNROLL_BLOCK
     for (int k = 0; k < (keeps_weights ? count : columns); ++k) {
       V& sum = keeps_weights ? sums[first + k][n] : sums[first + n][k];
-      sum = multiply_add_lanes<fused, T>(kept[k], passing, sum);
+      sum = multiply_add_lanes<with_fma, T>(kept[k], passing, sum);
     }
   }
 }

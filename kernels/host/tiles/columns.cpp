@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/host/general.hpp"
+#include "kernels/host/sums.hpp"
 #include "kernels/host/tiles/tile.hpp"
 
 namespace faltung::detail::host {
@@ -19,7 +19,7 @@ Columns::Columns(const Tiling& tiling, Arena& arena) : storing(), tiling_(tiling
   storing.problem = &problem;
   storing.layer_pitch = tiling.layer_bytes;
   storing.old_row = arena.take<Byte>(tiling.row_bytes);
-  storing.accumulate_wide = wide_accumulator(problem, tiling.set.fused);
+  storing.accumulate_wide = wide_accumulator(problem, tiling.set.with_fma);
   sources_.data = arena.take<Place>(tiling.row_count);
 
   const Index vectors = tiling.row_count * (tiling.row_bytes / tiling.set.vector_bytes);
@@ -28,8 +28,8 @@ Columns::Columns(const Tiling& tiling, Arena& arena) : storing(), tiling_(tiling
   };
   for (int p = 0; p < tiling.pass_count; ++p) of_pass[p].data = take(p);
   if (tiling.in_place) in_place.data = take(tiling.first_sweep());
-  pieces.data =
-      arena.take<Index>(tiling.batch() * tiling.row_count * (thinnest * tiling.row_bytes / Lookahead::piece_bytes + 2));
+  fetches.data =
+      arena.take<Index>(tiling.batch() * tiling.row_count * (thinnest * tiling.row_bytes / Lookahead::fetch_bytes + 2));
 }
 
 bool Columns::reshape(const Outline& outline) {
@@ -48,7 +48,7 @@ bool Columns::reshape(const Outline& outline) {
     list_rows(summed, pass.rolls ? pass.axis : -1);
     list_columns(p, summed);
   }
-  list_pieces();
+  list_fetches();
 
   whole_lines = direct && storing.pixels * tiling_.lane().pitch % cache_line == 0;
   for (const Place& row : storing.rows) whole_lines = whole_lines && row.in_array % cache_line == 0;
@@ -66,7 +66,7 @@ void Columns::list_rows(const bool* summed, int rolled_axis) {
   start_rows(storing.rows);
   start_rows(sources_);
   for (int a = tiling_.rank - 2; a >= 0; --a) {
-    const SliceAxis& axis = tiling_.axes[a];
+    const TileAxis& axis = tiling_.axes[a];
     const Index length = a == rolled_axis ? 1 : outline_.extent[a] + (summed[a] ? 0 : axis.overhang);
     const bool all_inner = outline_.inner_end[a] - outline_.inner_begin[a] == outline_.extent[a];
     const Index count = length * (summed[a] ? 1 : axis.phases);
@@ -86,7 +86,7 @@ void Columns::list_rows(const bool* summed, int rolled_axis) {
 /// same bits again, so no lane needs a mask.
 void Columns::list_columns(int pass, const bool* summed) {
   const PassShape& shape = tiling_.passes[pass];
-  const SliceAxis& lane = tiling_.lane();
+  const TileAxis& lane = tiling_.lane();
   const int x = tiling_.rank - 1;
   const int block = shape.block->columns;
   const Index bytes = (greater(storing.pixels, tiling_.narrowest) + (summed[x] ? 0 : lane.overhang)) * lane.pitch;
@@ -148,7 +148,7 @@ void Columns::list_columns(int pass, const bool* summed) {
 void Columns::close(Table<Column>& list, int columns) const {
   while (list.size % columns != 0) list.add(list[list.size - 1]);
   const StreamAxis& stream = tiling_.stream;
-  const SliceAxis& next = tiling_.axes[tiling_.rank - (tiling_.rank > 1 && tiling_.lane().tiles == 1 ? 2 : 1)];
+  const TileAxis& next = tiling_.axes[tiling_.rank - (tiling_.rank > 1 && tiling_.lane().tiles == 1 ? 2 : 1)];
   const Index onward =
       stream.output_extent > 1 ? tiling_.rows * stream.strands * stream.output_stride : next.tile * next.output_stride;
   const Index distance = onward * storing.format.element_bytes;
@@ -157,10 +157,10 @@ void Columns::close(Table<Column>& list, int columns) const {
 
 /// The boundaries are left out of this, since a wrong guess does no harm. Rows that are spread thin, or run backwards,
 /// are left to the hardware's prefetching.
-void Columns::list_pieces() {
-  pieces.size = 0;
+void Columns::list_fetches() {
+  fetches.size = 0;
 
-  const SliceAxis& lane = tiling_.lane();
+  const TileAxis& lane = tiling_.lane();
   const Index element = size_of(tiling_.problem.input_type);
   const Index bytes =
       (lane.phase_per_tap ? storing.pixels * lane.step : lane.span(storing.pixels)) * lane.input_stride * element;
@@ -170,20 +170,20 @@ void Columns::list_pieces() {
   start_rows(rows);
 
   for (int a = tiling_.rank - 2; a >= 0; --a) {
-    const SliceAxis& axis = tiling_.axes[a];
+    const TileAxis& axis = tiling_.axes[a];
 
     multiply_rows(rows, axis.phases * (outline_.extent[a] + axis.overhang), [&](Index n) {
       return Place{(n / axis.phases * axis.step + n % axis.phases * axis.phase_step) * axis.input_stride * element, 0,
                    1};
     });
   }
-  Index covered = 0;  // the end of the last piece
+  Index covered = 0;  // the end of the last fetch
   for (Index slice = 0; slice < tiling_.batch(); ++slice) {
     for (const Place& row : rows) {
       const Index begin = tiling_.stream.distance(slice) * tiling_.stream.input_stride * element + row.in_array;
       const Index end = begin + bytes + cache_line - 1;
-      if (covered < begin || covered >= end + Lookahead::piece_bytes) covered = begin;
-      for (; covered < end; covered += Lookahead::piece_bytes) pieces.add(covered);
+      if (covered < begin || covered >= end + Lookahead::fetch_bytes) covered = begin;
+      for (; covered < end; covered += Lookahead::fetch_bytes) fetches.add(covered);
     }
   }
 }

@@ -5,7 +5,7 @@
 namespace faltung::detail::host {
 namespace {
 
-Index first_sample(const SliceAxis& axis, Index first_output, Index phase) {
+Index first_sample(const TileAxis& axis, Index first_output, Index phase) {
   return axis.origin + first_output * axis.step + phase * axis.phase_step;
 }
 
@@ -46,7 +46,7 @@ Item::Item(const Tiling& tiling, Index number) {
   };
   const StreamAxis& stream = tiling.stream;
   for (int a = tiling.rank - 1; a >= 0; --a) {
-    const SliceAxis& axis = tiling.axes[a];
+    const TileAxis& axis = tiling.axes[a];
     first[a] = take(axis.tiles) * axis.tile;
     extent[a] = lesser(axis.tile, axis.output_extent - first[a]);
     input_offset += first_sample(axis, first[a], 0) * axis.input_stride;
@@ -72,7 +72,7 @@ Item::Item(const Tiling& tiling, Index number) {
 
 Samples::Samples(const Tiling& tiling, Lookahead& lookahead, Arena& arena)
     : all(), border_rows(), border_ends(), tiling_(tiling) {
-  const SliceAxis& lane = tiling.lane();
+  const TileAxis& lane = tiling.lane();
   all.format =
       row_format(tiling, tiling.problem.input_type, lane.input_stride * lane.step, tiling.channel.input_stride, arena);
   all.format.alternate =
@@ -107,7 +107,7 @@ void Samples::list_rows(const Item& item) {
   all.rows.size = 0;
   all.rows.add({0, 0, 1});
   for (int a = tiling_.rank - 2; a >= 0; --a) {
-    const SliceAxis& axis = tiling_.axes[a];
+    const TileAxis& axis = tiling_.axes[a];
     multiply_rows(all.rows, axis.phases * (item.extent[a] + axis.overhang), [&](Index n) {
       const Index phase = n % axis.phases;
       const Index place = n / axis.phases;
@@ -119,7 +119,7 @@ void Samples::list_rows(const Item& item) {
 }
 
 void Samples::list_spans_and_edges(const Item& item) {
-  const SliceAxis& lane = tiling_.lane();
+  const TileAxis& lane = tiling_.lane();
   const Index stride = lane.input_stride * all.format.element_bytes;
   const Index needed = item.extent[tiling_.rank - 1] + lane.overhang;
   const Index length = greater(needed, tiling_.narrowest + lane.overhang);
@@ -149,7 +149,7 @@ void Samples::list_border(const Item& item, const Columns& columns) {
   Table<Place> marks = {border_ends.rows.data, 0};
   marks.add({0, 0, 1});
   for (int a = tiling_.rank - 2; a >= 0; --a) {
-    const SliceAxis& axis = tiling_.axes[a];
+    const TileAxis& axis = tiling_.axes[a];
     multiply_rows(marks, axis.phases * (item.extent[a] + axis.overhang), [&](Index n) {
       const Index place = n / axis.phases;
       const bool low = item.inner_begin[a] > 0 && place < item.inner_begin[a] + axis.overhang;
@@ -162,7 +162,7 @@ void Samples::list_border(const Item& item, const Columns& columns) {
   border_rows.spans = all.spans;
   border_rows.edges = border_ends.edges = all.edges;
 
-  const SliceAxis& lane = tiling_.lane();
+  const TileAxis& lane = tiling_.lane();
   const Span& whole = all.spans[0];
   const Index first = (whole.in_slice - lane.first_offset) / lane.pitch;
   const auto add = [&](Index begin, Index end) {

@@ -56,7 +56,7 @@ class Columns {
   Table<Column> in_place;
   Index left_border = 0;   ///< the pixels before this one belong to the border
   Index right_border = 0;  ///< and those from this one on
-  Table<Index> pieces;     ///< of the input, from the first sample of the next slices
+  Table<Index> fetches;    ///< of the input, from the first sample of the next slices
   Storing storing;
   bool direct = false;       ///< the last pass writes the output itself
   bool whole_lines = false;  ///< and its blocks write whole cache lines, if their rows are aligned
@@ -66,7 +66,7 @@ class Columns {
   void list_rows(const bool* summed, int rolled_axis);
   void list_columns(int pass, const bool* summed);
   void close(Table<Column>& list, int columns) const;
-  void list_pieces();
+  void list_fetches();
 
   const Tiling& tiling_;
   Outline outline_;

@@ -35,7 +35,7 @@ double cache_bytes(long usual) {
 /// The part of a core's own cache that a tile and its lookahead may take.
 double tile_cache() { return 0.6 * std::clamp<double>(cache_bytes<2>(512 << 10), 256 << 10, 2 << 20); }
 
-double staged_samples(const SliceAxis& axis) { return 1.0 * axis.phases * (axis.tile + axis.overhang); }
+double staged_samples(const TileAxis& axis) { return 1.0 * axis.phases * (axis.tile + axis.overhang); }
 
 /// An odd number of cache lines spreads rows and slices over all the sets of a cache.
 Index in_odd_lines(Index bytes) { return (ceil_div<Index>(bytes, cache_line) | 1) * cache_line; }
@@ -43,7 +43,7 @@ Index in_odd_lines(Index bytes) { return (ceil_div<Index>(bytes, cache_line) | 1
 }  // namespace
 
 /// Gives the axis tiles of about equal size, none much larger than `outputs`.
-void Tiling::set_tile(SliceAxis& axis, Index outputs) {
+void Tiling::set_tile(TileAxis& axis, Index outputs) {
   axis.tiles = ceil_div(axis.output_extent, greater<Index>(outputs, 1));
   axis.tile = ceil_div(axis.output_extent, axis.tiles);
   if (&axis == &lane()) {
@@ -82,7 +82,7 @@ void Tiling::choose_tile() {
   double budget = tile_cache() / static_cast<double>(slices);
   if (least_rows == 1) budget = lesser<double>(budget, stream.filtered ? longest_row : longest_line);
 
-  SliceAxis& row = axes[rank - 1];
+  TileAxis& row = axes[rank - 1];
   double pixels = budget / least_rows / pixel_bytes() / static_cast<double>(lesser(row.step, row.taps));
   pixels = greater(pixels, 2.0 * lesser(row.reach() / row.step, 4 * row.taps));
   if (row.bank_stride != 0) pixels = lesser(pixels, tile_cache() / 2 / pixel_bytes() / problem.weight_count());
@@ -101,7 +101,7 @@ void Tiling::grow_across_halos(double budget) {
       if (axes[a].taps > 1 && axes[a].tiles > 1 && !full[a] && (worst < 0 || overhead(a) > overhead(worst))) worst = a;
     }
     if (worst < 0) break;
-    const SliceAxis before = axes[worst];
+    const TileAxis before = axes[worst];
     set_tile(axes[worst], greater(ceil_div(before.output_extent, before.tiles - 1), before.tile + before.tile / 4 + 1));
     const bool thin = staged_samples(before) > 2.0 * before.tile * before.step;
     if (staged_bytes() <= (thin ? 4 : 1) * budget) continue;
@@ -163,7 +163,7 @@ bool Tiling::arrays_outgrow_caches() const {
 }
 
 void Tiling::lay_out() {
-  SliceAxis& row = axes[rank - 1];
+  TileAxis& row = axes[rank - 1];
   row.pitch = channel.output_extent * sum_bytes;
   if (!row.phase_per_tap && (pass_count == 1 || passes[0].axis == rank - 1)) {
     const Index first =

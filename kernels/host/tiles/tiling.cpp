@@ -118,7 +118,7 @@ void Tiling::assign_axes() {
 }
 
 void Tiling::choose_passes() {
-  const Block* const blocks = lanewise ? kernels.lanewise_blocks : kernels.blocks;
+  const RegisterBlock* const blocks = lanewise ? kernels.lanewise_blocks : kernels.blocks;
   if (problem.form == Form::separable) {
     for (int number = problem.rank - 1; number >= 0; --number) {
       for (int a = 0; a < rank; ++a) {
@@ -159,7 +159,7 @@ void Tiling::roll_passes() {
     // Rolling starts with the rows before the first output.
     if (axis.output_extent < 2 * axis.taps * (along_stream ? stream.strands : 1)) continue;
     const bool pairs = p > 0 && !passes[p - 1].rolls && !passes[p - 1].along_lanes;
-    const Block& block = kernels.rolling_blocks[axis.taps][pairs ? 1 : 0];
+    const RegisterBlock& block = kernels.rolling_blocks[axis.taps][pairs ? 1 : 0];
     if (block.sweep == nullptr || (!along_stream && !pairs)) continue;
     if (!pairs && pass.taps == axis.taps && axis.taps > deepest_single_tap) continue;
     pass.block = &block;

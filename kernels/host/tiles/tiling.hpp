@@ -12,7 +12,7 @@ namespace faltung::detail::host {
 /// An axis of a slice. Its samples are dealt into phases, in each of which consecutive outputs find consecutive
 /// samples: by their remainders if the axis has a step, or one phase for each tap if the taps lie further apart than a
 /// tile.
-struct SliceAxis : Axis {
+struct TileAxis : Axis {
   int number = 0;  ///< among the Problem's axes
   Index tile = 1;  ///< outputs
   Index tiles = 1;
@@ -51,7 +51,7 @@ struct PassShape {
   static constexpr int stream_only = -2;
 
   int axis = all_axes;  ///< or the one axis of the slice that it filters
-  const Block* block = nullptr;
+  const RegisterBlock* block = nullptr;
   Index taps = 1;
   bool along_lanes = false;   ///< the block's rows are neighbouring vectors
   Index taps_per_vector = 0;  ///< how many taps those lie apart, if they share their loads
@@ -63,7 +63,7 @@ struct Tiling {
   /// `tasks` is at most `threads`. Nothing but `fits` is valid if that is false.
   Tiling(const Problem& problem, const InstructionSet& set, int threads);
 
-  const SliceAxis& lane() const { return axes[rank - 1]; }
+  const TileAxis& lane() const { return axes[rank - 1]; }
   const PassShape& last_pass() const { return passes[pass_count - 1]; }
   /// The passes that a slice goes through before it enters the ring.
   int passes_before_ring() const { return pass_count - (pass_count > 1 && passes[pass_count - 2].feeds_next ? 2 : 1); }
@@ -86,8 +86,8 @@ struct Tiling {
   StreamAxis stream;
   Axis channel;
   int rank = 0;
-  SliceAxis axes[max_rank];  ///< from the outermost in memory to the lane axis
-  bool lanewise = false;     ///< a bank's filter changes along a row
+  TileAxis axes[max_rank];  ///< from the outermost in memory to the lane axis
+  bool lanewise = false;    ///< a bank's filter changes along a row
 
   bool in_place = false;  ///< away from the boundaries, the first sweep reads the input itself
 
@@ -120,7 +120,7 @@ struct Tiling {
   void share_among(int threads);
   bool arrays_outgrow_caches() const;
   void lay_out();
-  void set_tile(SliceAxis& axis, Index outputs);
+  void set_tile(TileAxis& axis, Index outputs);
   double pixel_bytes() const;
   double staged_bytes() const;
 };

@@ -36,10 +36,10 @@ Worker::Worker(const Tiling& tiling, const Operands& operands, ElementType weigh
       distances_(arena.take<int>(tiling.ring + 1)),
       columns_(tiling, arena),
       samples_(tiling, lookahead_, arena) {
-  if (tiling.in_place) in_place_program_ = Program(tiling, tiling.passes[0], arena, true);
+  if (tiling.in_place) in_place_list_ = SegmentList(tiling, tiling.passes[0], arena, true);
   for (int p = 0; p < tiling.pass_count; ++p) {
-    programs_[p] = Program(tiling, tiling.passes[p], arena);
-    if (tiling.layers > 1) counters_[p] = Program(tiling, tiling.passes[p], arena);
+    lists_[p] = SegmentList(tiling, tiling.passes[p], arena);
+    if (tiling.layers > 1) counters_[p] = SegmentList(tiling, tiling.passes[p], arena);
   }
   columns_.storing.totals = totals_;
 }
@@ -78,8 +78,8 @@ void Worker::start() {
 void Worker::compile() {
   filter_ = item_.filter;
   const Index pixels = item_.extent[tiling_.rank - 1];
-  for (int p = 0; p < tiling_.pass_count; ++p) programs_[p].compile({operands_.weights, weight_type_, filter_, pixels});
-  if (tiling_.in_place) in_place_program_.compile({operands_.weights, weight_type_, filter_, pixels});
+  for (int p = 0; p < tiling_.pass_count; ++p) lists_[p].compile({operands_.weights, weight_type_, filter_, pixels});
+  if (tiling_.in_place) in_place_list_.compile({operands_.weights, weight_type_, filter_, pixels});
   if (tiling_.layers == 1) return;
 
   const Index bytes = size_of(weight_type_);
@@ -99,8 +99,8 @@ void Worker::pace_lookahead() {
   const auto weight = [&](int p) {
     const PassShape& pass = tiling_.passes[p];
 
-    const Index fed = p > 0 && tiling_.passes[p - 1].feeds_next ? programs_[p - 1].taps() : 0;
-    return (programs_[p].taps() + 2 * fed + 1) * (pass.rolls ? 1 : pass.block->rows);
+    const Index fed = p > 0 && tiling_.passes[p - 1].feeds_next ? lists_[p - 1].taps() : 0;
+    return (lists_[p].taps() + 2 * fed + 1) * (pass.rolls ? 1 : pass.block->rows);
   };
   // Staging a vector is worth this many taps.
   const Index row_work = columns_.in_place.size > 0 ? 0 : 10 * tiling_.row_bytes / tiling_.set.vector_bytes;
@@ -111,10 +111,10 @@ void Worker::pace_lookahead() {
     const Index columns = columns_.of_pass[p].size;
     work += weight(p) * columns * slices * (p < tiling_.passes_before_ring() ? tiling_.batch() : 1);
   }
-  samples_.all.fetch_rate = ceil_div(columns_.pieces.size * Lookahead::piece_cost * row_work, work);
+  samples_.all.fetch_rate = ceil_div(columns_.fetches.size * Lookahead::fetch_cost * row_work, work);
   for (int p = 0; p < tiling_.pass_count; ++p) {
     const Index step_work = weight(p) * tiling_.passes[p].block->columns;
-    fetch_rates_[p] = ceil_div(columns_.pieces.size * Lookahead::piece_cost * step_work, work);
+    fetch_rates_[p] = ceil_div(columns_.fetches.size * Lookahead::fetch_cost * step_work, work);
   }
 }
 
@@ -166,7 +166,7 @@ void Worker::look_ahead(Index end) {
   const Index slice = at_next ? 0 : end;
   const Index index = axis.origin + item.first_output * axis.step + axis.distance(slice);
   const Index offset = (item.input_offset + index * axis.input_stride) * samples_.all.format.element_bytes;
-  lookahead_ = {bit_cast<Index>(operands_.input) + offset, columns_.pieces.begin(), columns_.pieces.end()};
+  lookahead_ = {bit_cast<Index>(operands_.input) + offset, columns_.fetches.begin(), columns_.fetches.end()};
 }
 
 /// Where the item's slices [begin, end) lie in the input and in the ring.
@@ -235,9 +235,9 @@ void Worker::pass_through(Place slice, Index number) {
 /// Does the first sweep in two parts. The border comes second, when its samples are in the cache.
 void Worker::sweep_in_place(Sweep sweep, const Byte* input, Table<Place> slices, Byte* scratch) {
   const PassShape& pass = tiling_.passes[tiling_.first_sweep()];
-  const Block& block = *pass.block;
+  const RegisterBlock& block = *pass.block;
   Sweep inner = sweep;
-  inner.segments = in_place_program_.segments();
+  inner.segments = in_place_list_.segments();
   inner.columns = columns_.in_place;
   inner.source = input;
   if (sweep.slices != vectors_) inner.slices = distances_;
@@ -275,7 +275,7 @@ void Worker::rotate(Byte* slice) const {
 Sweep Worker::sweep_of(int p, int layer, const Byte* source, Byte* target) {
   const PassShape& pass = tiling_.passes[p];
   Sweep sweep;
-  sweep.segments = (layer == 2 ? counters_ : programs_)[p].segments();
+  sweep.segments = (layer == 2 ? counters_ : lists_)[p].segments();
   sweep.columns = columns_.of_pass[p];
   sweep.source = source + layer * tiling_.layer_bytes;
   sweep.slices = vectors_;
@@ -286,7 +286,7 @@ Sweep Worker::sweep_of(int p, int layer, const Byte* source, Byte* target) {
   sweep.fetch_rate = fetch_rates_[p];
   if (p > 0 && tiling_.passes[p - 1].feeds_next) {
     sweep.rolling.factor = sweep.segments[0].weights;
-    sweep.segments = programs_[p - 1].segments();
+    sweep.segments = lists_[p - 1].segments();
   }
   if (pass.rolls && pass.axis >= 0) {
     sweep.rows = item_.extent[pass.axis];

@@ -1,7 +1,7 @@
 // What one task of the tiled engine does.
 #pragma once
 
-#include "kernels/host/tiles/program.hpp"
+#include "kernels/host/tiles/segments.hpp"
 #include "kernels/host/tiles/tile.hpp"
 
 namespace faltung::detail::host {
@@ -57,9 +57,9 @@ class Worker {
   Lookahead lookahead_;
   Columns columns_;
   Samples samples_;
-  Program in_place_program_;
-  Program programs_[max_rank];
-  Program counters_[max_rank];  ///< of absent samples
+  SegmentList in_place_list_;
+  SegmentList lists_[max_rank];
+  SegmentList counters_[max_rank];  ///< of absent samples
   Index fetch_rates_[max_rank] = {};
 
   Index filter_ = 0;

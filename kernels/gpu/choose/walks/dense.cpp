@@ -13,11 +13,12 @@ constexpr int most_unrolled_weights = 800;
 constexpr int most_branches = 320;
 
 bool has_quick_box(const Spec& spec) {
-  const Tiling& tiling = spec.tiling;
-  const int tiles = tiling.unrolls_middle ? spec.middle_taps : 1;
-  const int rows = tiling.unrolled_y + (tiling.items - 1) * lesser(spec.step_y, tiling.unrolled_y);  // items share some
-  const int taps = tiling.unrolled_x + spec.taps_x % tiling.unrolled_x;  // the rest is unrolled beside the loop
-  const int weights = spec.taps_z * tiles * tiling.unrolled_y * taps;
+  const Blocking& blocking = spec.blocking;
+  const int tiles = blocking.unrolls_middle ? spec.middle_taps : 1;
+  const int rows =
+      blocking.unrolled_y + (blocking.items - 1) * lesser(spec.step_y, blocking.unrolled_y);  // items share some
+  const int taps = blocking.unrolled_x + spec.taps_x % blocking.unrolled_x;  // the rest is unrolled beside the loop
+  const int weights = spec.taps_z * tiles * blocking.unrolled_y * taps;
   return weights <= (spec.skips_zeros ? most_branches : most_unrolled_weights) &&
          has_few_reads(spec, spec.planes_a_step() * tiles * rows, taps);
 }
@@ -25,22 +26,22 @@ bool has_quick_box(const Spec& spec) {
 /// The box of at most `taps` that the dense walk unrolls. Equal parts leave the smallest rest to be unrolled beside
 /// them.
 void unroll_box(Spec& spec, int taps, int a_tap) {
-  Tiling& tiling = spec.tiling;
+  Blocking& blocking = spec.blocking;
   const auto equal_part = [](int whole, int most) { return whole / ceil_div(whole, most); };
-  tiling.unrolled_y = taps < spec.taps_x ? 1 : equal_part(spec.taps_y, taps / spec.taps_x);
-  tiling.unrolled_x = spec.taps_x;
+  blocking.unrolled_y = taps < spec.taps_x ? 1 : equal_part(spec.taps_y, taps / spec.taps_x);
+  blocking.unrolled_x = spec.taps_x;
   const int part = spec.dilation_x > 1 ? ceil_div(taps, 2) : taps;  // dilated taps have more reads to compile
   if (spec.taps_x > 2 * part) {
     const int width = spec.read_width();
-    tiling.unrolled_x = lesser(greater(part / width, 1) * width, spec.taps_x);
+    blocking.unrolled_x = lesser(greater(part / width, 1) * width, spec.taps_x);
   }
   const int box = spec.taps_y * spec.taps_x;
-  tiling.unrolls_middle = spec.stacks_middle && box <= taps && a_tap * box * spec.middle_taps <= most_with_middle;
+  blocking.unrolls_middle = spec.stacks_middle && box <= taps && a_tap * box * spec.middle_taps <= most_with_middle;
 }
 
 /// In a loop, the compiler reads several weights at once only if it can tell that every row of them is aligned.
 void pad_weights(Spec& spec) {
-  const bool loops = spec.tiling.unrolled_y < spec.taps_y || (spec.has_middle && !spec.tiling.unrolls_middle);
+  const bool loops = spec.blocking.unrolled_y < spec.taps_y || (spec.has_middle && !spec.blocking.unrolls_middle);
   if (!loops || spec.taps_x < 3) return;
   const int pitch = round_up(spec.taps_x, greater((spec.weights_in_memory ? 16 : 8) / spec.weight_bytes, 1));
   const int weights = spec.weights + spec.weight_rows() * (pitch - spec.taps_x);
@@ -52,7 +53,7 @@ void pad_weights(Spec& spec) {
 }  // namespace
 
 const WalkRules& dense_walk() {
-  static constexpr DenseWalk rules(Walk::dense, "dense", Tiles::from_table);
+  static constexpr DenseWalk rules(Walk::dense, "dense", TileSource::from_table);
   return rules;
 }
 
@@ -66,27 +67,28 @@ int DenseWalk::work(const Design& design) const { return design.spec.weight_rows
 
 /// Each unrolled box of taps reads its rows anew.
 double DenseWalk::reads_per_output(const Spec& spec) const {
-  const Tiling& tiling = spec.tiling;
-  return reads_of_a_row(spec) * spec.taps_y / tiling.unrolled_y *
-         (spec.rows_a_thread() - spec.taps_y + tiling.unrolled_y) / tiling.items * spec.middle_taps *
+  const Blocking& blocking = spec.blocking;
+  return reads_of_a_row(spec) * spec.taps_y / blocking.unrolled_y *
+         (spec.rows_a_thread() - spec.taps_y + blocking.unrolled_y) / blocking.items * spec.middle_taps *
          spec.planes_a_step();
 }
 
 /// A walk that skips reads all of its rows before the branches.
 int DenseWalk::samples(const Design& design) const {
   const Spec& spec = design.spec;
-  const Tiling& tiling = spec.tiling;
-  const int reach = (tiling.unrolled_x - 1) * lesser(spec.dilation_x, tiling.columns);
-  if (!spec.skips_zeros || !spec.taps_share_samples()) return samples_with_shared_rows(spec, tiling.unrolled_y, reach);
-  return tiling.items * greater(window_of(spec), lesser(tiling.columns * spec.step_x + reach, most_registers));
+  const Blocking& blocking = spec.blocking;
+  const int reach = (blocking.unrolled_x - 1) * lesser(spec.dilation_x, blocking.columns);
+  if (!spec.skips_zeros || !spec.taps_share_samples())
+    return samples_with_shared_rows(spec, blocking.unrolled_y, reach);
+  return blocking.items * greater(window_of(spec), lesser(blocking.columns * spec.step_x + reach, most_registers));
 }
 
 /// With many branches, or many weights from shared memory.
 bool DenseWalk::needs_slack(const Design& design, Cost /*cost*/) const {
   const Spec& spec = design.spec;
-  const Tiling& tiling = spec.tiling;
+  const Blocking& blocking = spec.blocking;
   const int weights =
-      spec.taps_z * tiling.unrolled_y * tiling.unrolled_x * (tiling.unrolls_middle ? spec.middle_taps : 1);
+      spec.taps_z * blocking.unrolled_y * blocking.unrolled_x * (blocking.unrolls_middle ? spec.middle_taps : 1);
   return spec.skips_zeros || (spec.streams && spec.weights_in_memory && weights > 200);
 }
 
@@ -105,22 +107,22 @@ void DenseWalk::unroll(Design& design, int unrolled, Cost cost, const DeviceProp
 
 /// On short rows, threads with long runs of outputs leave much of a tile over the edge, or are too few to store whole
 /// sectors. Threads with short runs in more rows are nearly as fast.
-std::optional<Tiling> DenseWalk::on_short_rows(const Spec& spec, Cost cost) const {
-  const bool has_long_runs = spec.step_x == 1 && spec.tiling.columns >= 3 * spec.sums_a_piece();
+std::optional<Blocking> DenseWalk::on_short_rows(const Spec& spec, Cost cost) const {
+  const bool has_long_runs = spec.step_x == 1 && spec.blocking.columns >= 3 * spec.sums_a_pack();
   if (!has_long_runs || spec.streams || spec.taps_y == 1) return std::nullopt;
-  Tiling tiling = spec.tiling;
-  tiling.threads_x = 32;
-  tiling.threads_y = 6;
-  tiling.columns = spec.sums_a_piece();
-  tiling.items = cost.words == 1 ? 6 : 4;
-  return tiling;
+  Blocking blocking = spec.blocking;
+  blocking.threads_x = 32;
+  blocking.threads_y = 6;
+  blocking.columns = spec.sums_a_pack();
+  blocking.items = cost.words == 1 ? 6 : 4;
+  return blocking;
 }
 
 void unroll_largest_box(Spec& spec, int unrolled, Cost cost, const std::function<bool()>& fits) {
-  const int a_tap = spec.tiling.items * spec.tiling.columns * spec.taps_z * cost.operations;
+  const int a_tap = spec.blocking.items * spec.blocking.columns * spec.taps_z * cost.operations;
   for (int taps = greater(unrolled / a_tap, 1); taps > 0; taps /= 2) {  // a smaller box keeps fewer samples
     unroll_box(spec, taps, a_tap);
-    if (!has_quick_box(spec)) spec.tiling.unrolls_middle = false;
+    if (!has_quick_box(spec)) spec.blocking.unrolls_middle = false;
     if (has_quick_box(spec) && fits()) break;
   }
 }

@@ -18,7 +18,7 @@ class DenseWalk : public WalkRules {
   bool needs_slack(const Design& design, Cost cost) const override;
   int unrolled_operations(const Design& design, Cost cost) const override;
   void unroll(Design& design, int unrolled, Cost cost, const DeviceProperties& device) const override;
-  std::optional<Tiling> on_short_rows(const Spec& spec, Cost cost) const override;
+  std::optional<Blocking> on_short_rows(const Spec& spec, Cost cost) const override;
 };
 
 /// Unrolls the largest box within `unrolled` multiply-adds that compiles quickly, and for which `fits()` holds.

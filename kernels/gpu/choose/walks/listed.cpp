@@ -12,14 +12,14 @@ int listed_reads(const Design& design) {
   int reads = 0;
   for (const ListedRun& run : design.list.runs) {
     const int first = (spec.skew + run.first * spec.dilation_x) % width;
-    reads += (first + (run.length - 1) * spec.dilation_x + spec.sample_of(spec.tiling.columns - 1)) / width + 1;
+    reads += (first + (run.length - 1) * spec.dilation_x + spec.sample_of(spec.blocking.columns - 1)) / width + 1;
   }
   return reads;
 }
 
 class ListedWalk final : public WalkRules {
  public:
-  constexpr ListedWalk() : WalkRules(Walk::listed, "listed", Tiles::from_table) {}
+  constexpr ListedWalk() : WalkRules(Walk::listed, "listed", TileSource::from_table) {}
 
   /// As parameters, only the weights of the listed taps are passed.
   bool accept(Design& design, const Problem& problem, const Hints& hints) const override {
@@ -38,7 +38,7 @@ class ListedWalk final : public WalkRules {
 
   /// As for a star.
   double reads_per_output(const Spec& spec) const override {
-    return (reads_of_a_row(spec) + 1.0 * spec.rows_a_thread() / spec.tiling.items + (spec.middle_taps - 1)) *
+    return (reads_of_a_row(spec) + 1.0 * spec.rows_a_thread() / spec.blocking.items + (spec.middle_taps - 1)) *
            spec.planes_a_step();
   }
 
@@ -61,13 +61,13 @@ class ListedWalk final : public WalkRules {
     const int outputs = spec.outputs_a_thread() * cost.operations;
     const int operations = outputs * design.work();
     const Index spread = Index{spec.dilation_x} * spec.step_x;
-    const int short_item = (spread <= 4 ? 3 : 1) * spec.sums_a_piece();  // a longer one is kept if it shares samples
-    if (spec.tiling.items == 1 && (spec.tiling.columns <= spec.fewest_columns() || outputs <= short_item)) {
+    const int short_item = (spread <= 4 ? 3 : 1) * spec.sums_a_pack();  // a longer one is kept if it shares samples
+    if (spec.blocking.items == 1 && (spec.blocking.columns <= spec.fewest_columns() || outputs <= short_item)) {
       return operations;
     }
     const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
-    const int reads = spec.tiling.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
-    const int weights = spec.weights_in_memory ? spec.tiling.items * design.work() : 0;
+    const int reads = spec.blocking.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
+    const int weights = spec.weights_in_memory ? spec.blocking.items * design.work() : 0;
     const int stores = cost.converts ? 20 * spec.outputs_a_thread() : 0;
     const int all = listing + operations / 2 + reads + weights + stores;
     return greater(2 * operations, cost.converts || spread > 1 ? all * 3 / 2 : all);

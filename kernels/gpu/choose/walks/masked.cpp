@@ -11,7 +11,7 @@ namespace {
 
 class MaskedWalk final : public DenseWalk {
  public:
-  constexpr MaskedWalk() : DenseWalk(Walk::masked, "masked", Tiles::fixed) {}
+  constexpr MaskedWalk() : DenseWalk(Walk::masked, "masked", TileSource::fixed) {}
 
   bool accept(Design& design, const Problem& problem, const Hints& hints) const override {
     Spec& spec = design.spec;
@@ -31,14 +31,14 @@ const WalkRules& masked_walk() {
 }
 
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
-  auto design = outline_design(problem, hints, false, Tiles::fixed);
+  auto design = outline_design(problem, hints, false, TileSource::fixed);
   if (!design) return std::nullopt;
   Spec& spec = design->spec;
-  spec.tiling = masked_tiling(spec.sum_bytes);
-  spec.tiling.stages = spec.middle_taps > 1 ? 2 : 1;
+  spec.blocking = masked_blocking(spec.sum_bytes);
+  spec.blocking.stages = spec.middle_taps > 1 ? 2 : 1;
   if (spec.taps_y == 1) {
-    spec.tiling.threads_x *= std::exchange(spec.tiling.threads_y, 1);
-    spec.tiling.along_x = true;
+    spec.blocking.threads_x *= std::exchange(spec.blocking.threads_y, 1);
+    spec.blocking.along_x = true;
   }
   if (!fit_block(*design, cost_of(problem), device) || !fits_a_grid(*design)) return std::nullopt;
   fit_loads(design->spec);

@@ -8,7 +8,7 @@ namespace faltung::detail::gpu {
 class WalkInPieces : public DenseWalk {
  public:
   constexpr WalkInPieces(Walk id, const char* title, Form filter, int ring)
-      : DenseWalk(id, title, Tiles::in_pieces), form(filter), most_in_ring(ring) {}
+      : DenseWalk(id, title, TileSource::in_pieces), form(filter), most_in_ring(ring) {}
 
   bool accept(Design& design, const Problem& problem, const Hints& hints) const override;
   int work(const Design& design) const final { return design.spec.taps_y + design.spec.taps_x; }
@@ -27,7 +27,7 @@ class WalkInPieces : public DenseWalk {
   int most_in_ring;  ///< the stages, and the rows of a thread in each
 };
 
-/// Whether an outline for Tiles::in_pieces is faster than a list, or than a separable filter that streams.
+/// Whether an outline for TileSource::in_pieces is faster than a list, or than a separable filter that streams.
 bool is_faster_in_pieces(const Design& outline);
 
 /// The finished Design with the tile that a model expects to be fastest, or nothing if none fits the device. The best

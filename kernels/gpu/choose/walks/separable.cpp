@@ -19,7 +19,7 @@ bool takes_middle(const Spec& spec) {
 /// Those of a step's pass along x, where each thread makes that for its own rows.
 int operations_along_x(const Spec& spec, Cost cost) {
   if (spec.shares_x_pass) return 0;
-  return spec.rows_a_thread() * spec.tiling.columns * spec.taps_x * cost.operations * spec.planes_a_step();
+  return spec.rows_a_thread() * spec.blocking.columns * spec.taps_x * cost.operations * spec.planes_a_step();
 }
 
 /// Too many to unroll.
@@ -30,12 +30,12 @@ bool has_many_rows(const Spec& spec, Cost cost) {
 /// The rows that are filtered along x for each row of outputs.
 double rows_per_output(const Spec& spec) {
   const Frame frame = frame_of(spec);
-  return spec.shares_x_pass ? 1.0 * frame.rows / frame.outputs_y : 1.0 * spec.rows_a_thread() / spec.tiling.items;
+  return spec.shares_x_pass ? 1.0 * frame.rows / frame.outputs_y : 1.0 * spec.rows_a_thread() / spec.blocking.items;
 }
 
 class SeparableWalk final : public WalkRules {
  public:
-  constexpr SeparableWalk() : WalkRules(Walk::separable, "separable", Tiles::from_table) {}
+  constexpr SeparableWalk() : WalkRules(Walk::separable, "separable", TileSource::from_table) {}
 
   bool accept(Design& design, const Problem& problem, const Hints& /*hints*/) const override {
     if (problem.form != Form::separable) return false;
@@ -63,20 +63,20 @@ class SeparableWalk final : public WalkRules {
   }
 
   double reads_per_output(const Spec& spec) const override {
-    const double of_filtered_rows = spec.shares_x_pass ? 1.0 * spec.rows_a_thread() / spec.tiling.items : 0;
+    const double of_filtered_rows = spec.shares_x_pass ? 1.0 * spec.rows_a_thread() / spec.blocking.items : 0;
     return (reads_of_a_row(spec) * rows_per_output(spec) + of_filtered_rows) * spec.middle_taps * spec.planes_a_step();
   }
 
   int samples(const Design& design) const override {
     const Spec& spec = design.spec;
-    const int sums = spec.outputs_a_thread() + spec.tiling.columns;
+    const int sums = spec.outputs_a_thread() + spec.blocking.columns;
     return (spec.has_middle ? spec.outputs_a_thread() : 0) +
            (spec.shares_x_pass ? greater(sums, window_of(spec)) : sums + window_of(spec));
   }
 
   /// With many long rows.
   bool needs_slack(const Design& design, Cost cost) const override {
-    return design.spec.tiling.items > 1 && operations_along_x(design.spec, cost) > 600;
+    return design.spec.blocking.items > 1 && operations_along_x(design.spec, cost) > 600;
   }
 
   /// It counts all its taps along x, so that only the longest factors need loops.
@@ -90,16 +90,16 @@ class SeparableWalk final : public WalkRules {
   /// The rows become a loop first, and then the taps along x, in parts of whole reads.
   void unroll(Design& design, int /*unrolled*/, Cost cost, const DeviceProperties& /*device*/) const override {
     Spec& spec = design.spec;
-    Tiling& tiling = spec.tiling;
+    Blocking& blocking = spec.blocking;
     const int planes = spec.planes_a_step();
     const int rows = spec.rows_a_thread();
     const bool loops = operations_along_x(spec, cost) > most_without_loop || has_many_rows(spec, cost) ||
                        (!spec.shares_x_pass && !has_few_reads(spec, rows * planes, spec.taps_x));
-    tiling.unrolled_y = loops ? 1 : rows;
+    blocking.unrolled_y = loops ? 1 : rows;
 
     const Frame frame = frame_of(spec);
     const int copies = spec.shares_x_pass ? ceil_div(frame.lines * frame.threads_x, frame.threads) : planes;
-    int& part = tiling.unrolled_x = spec.taps_x;
+    int& part = blocking.unrolled_x = spec.taps_x;
     const int width = spec.read_width();
     while (part > width && (planes * part > most_factor_taps || !has_few_reads(spec, copies, part))) {
       part = greater(part / 2 / width, 1) * width;

@@ -10,12 +10,13 @@ class TwoPassWalk final : public WalkInPieces {
   constexpr TwoPassWalk() : WalkInPieces(Walk::two_pass, "two-pass", Form::separable, 2) {}
 
   int samples(const Design& design) const override {
-    const Tiling& tiling = design.spec.tiling;
-    return tiling.steps * (tiling.columns + window_of(design.spec));
+    const Blocking& blocking = design.spec.blocking;
+    return blocking.steps * (blocking.columns + window_of(design.spec));
   }
 
   std::vector<std::pair<Piece, double>> pieces(const Spec& spec) const override {
-    return {{Piece::row, 1.0 * frame_of(spec).rows / (spec.tiling.threads_y * spec.tiling.steps)}, {Piece::column, 1}};
+    return {{Piece::row, 1.0 * frame_of(spec).rows / (spec.blocking.threads_y * spec.blocking.steps)},
+            {Piece::column, 1}};
   }
 
   Piece longest_along_y(const Spec& /*spec*/) const override { return Piece::column; }

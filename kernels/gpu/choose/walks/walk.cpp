@@ -23,7 +23,7 @@ const WalkRules& rules_of(Walk walk) {
   return (*std::find_if(all_walks.begin(), all_walks.end(), [&](auto rules) { return rules().walk == walk; }))();
 }
 
-std::optional<Design> with_walk(const Design& outline, const Problem& problem, const Hints& hints, Tiles tiles) {
+std::optional<Design> with_walk(const Design& outline, const Problem& problem, const Hints& hints, TileSource tiles) {
   for (const auto rules : all_walks) {
     if (rules().tiles != tiles) continue;
     Design design = outline;
@@ -34,17 +34,17 @@ std::optional<Design> with_walk(const Design& outline, const Problem& problem, c
 }
 
 int samples_with_shared_rows(const Spec& spec, int rows, int reach) {
-  const Tiling& tiling = spec.tiling;
-  const int row = lesser(tiling.columns * spec.step_x + reach, most_registers);
-  const int shared = (tiling.items - 1) * std::clamp(rows - spec.step_y, 0, spec.step_y) * row;
+  const Blocking& blocking = spec.blocking;
+  const int row = lesser(blocking.columns * spec.step_x + reach, most_registers);
+  const int shared = (blocking.items - 1) * std::clamp(rows - spec.step_y, 0, spec.step_y) * row;
   const int kept =
-      shared * (spec.sum_bytes == 4 ? 6 : 7) / 8 + tiling.columns;  // it reorders some taps, most with floats
-  return greater(tiling.items * window_of(spec), kept);
+      shared * (spec.sum_bytes == 4 ? 6 : 7) / 8 + blocking.columns;  // it reorders some taps, most with floats
+  return greater(blocking.items * window_of(spec), kept);
 }
 
 bool has_few_reads(const Spec& spec, int rows, int taps) {
   const Index words = greater(spec.staged_bytes / 4, 1);
-  const Index a_tap = spec.sample_of(spec.tiling.columns - 1) + spec.read_width();
+  const Index a_tap = spec.sample_of(spec.blocking.columns - 1) + spec.read_width();
   const Index window = a_tap + (spec.taps_share_samples() ? Index{taps - 1} * spec.dilation_x : 0);
   const Index windows = Index{rows} * (spec.taps_share_samples() ? 1 : taps);
   return windows <= most_windows && window * words <= most_window_words && windows * window * words <= most_words;

@@ -9,7 +9,7 @@ namespace faltung::detail::gpu {
 
 class WalkRules {
  public:
-  constexpr WalkRules(Walk id, const char* title, Tiles source) : walk(id), name(title), tiles(source) {}
+  constexpr WalkRules(Walk id, const char* title, TileSource source) : walk(id), name(title), tiles(source) {}
 
   /// Completes an outline that has its axes and its memory, or returns false if the walk does not take the Problem.
   virtual bool accept(Design& design, const Problem& problem, const Hints& hints) const = 0;
@@ -39,7 +39,7 @@ class WalkRules {
   virtual Choice adapt(Design& /*design*/, const Choice& choice, Cost /*cost*/) const { return choice; }
 
   /// Another blocking for short rows, which replaces that of a fitted Design if it is clearly faster there.
-  virtual std::optional<Tiling> on_short_rows(const Spec& /*spec*/, Cost /*cost*/) const { return std::nullopt; }
+  virtual std::optional<Blocking> on_short_rows(const Spec& /*spec*/, Cost /*cost*/) const { return std::nullopt; }
 
   /// The single tiles to try in turn for a filter whose z does not fit in the registers.
   virtual std::vector<Choice> single_tiles(const Spec& spec) const {
@@ -48,7 +48,7 @@ class WalkRules {
 
   Walk walk;
   const char* name;
-  Tiles tiles;
+  TileSource tiles;
 
  protected:
   ~WalkRules() = default;
@@ -57,7 +57,7 @@ class WalkRules {
 const WalkRules& rules_of(Walk walk);
 
 /// The outline with the first walk that accepts it, of those that get their tiles in this way.
-std::optional<Design> with_walk(const Design& outline, const Problem& problem, const Hints& hints, Tiles tiles);
+std::optional<Design> with_walk(const Design& outline, const Problem& problem, const Hints& hints, TileSource tiles);
 
 // What several walks reckon with.
 
@@ -71,10 +71,10 @@ inline bool can_stack_middle(const Spec& spec) {
 
 /// The samples of a row that a thread holds at once, and those that it reads of one for each of its outputs.
 inline int window_of(const Spec& spec) {
-  return spec.tiling.columns * spec.step_x + lesser((spec.taps_x - 1) * spec.dilation_x, 8);
+  return spec.blocking.columns * spec.step_x + lesser((spec.taps_x - 1) * spec.dilation_x, 8);
 }
 inline double reads_of_a_row(const Spec& spec) {
-  return spec.step_x + (spec.taps_x - 1.0) * lesser(spec.dilation_x, spec.tiling.columns) / spec.tiling.columns;
+  return spec.step_x + (spec.taps_x - 1.0) * lesser(spec.dilation_x, spec.blocking.columns) / spec.blocking.columns;
 }
 
 /// The samples of a thread whose items share whole rows, of which the compiler keeps those of the `rows` that are

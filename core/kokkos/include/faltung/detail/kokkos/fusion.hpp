@@ -12,7 +12,7 @@ namespace faltung::detail::portable {
 [[noreturn]] FALTUNG_API void refuse_weights(const Problem& problem);
 
 /// The Fusion of one call. Shape is a FilterShape or AnyFilter.
-template <class Exec, class Shape, class Input, class Output, bool fused = host_has_fma || !is_host<Exec>>
+template <class Exec, class Shape, class Input, class Output, bool with_fma = host_has_fma || !is_host<Exec>>
 class FusedKernels final : public Fusion {
  public:
   FusedKernels(const Exec& exec, const Input& input, const Output& output)
@@ -130,11 +130,11 @@ class FusedKernels final : public Fusion {
     using Sum = typename Types::Sum;
     using Value = typename Types::Value;
     if constexpr (is_sink<Output>) {
-      using Scale = Conditional<Types::standard, Scaling<Sum, fused>, UnusualScaling<Sum, Sum, Sum>>;
+      using Scale = Conditional<Types::standard, Scaling<Sum, with_fma>, UnusualScaling<Sum, Sum, Sum>>;
       using Sink = SinkOutput<Sum, Value, Scale, decltype(Output::view), decltype(Output::functor)>;
       return Sink{output_.functor, Scale::of(problem.alpha, problem.beta), Sink::Place::origin(problem, Side::output)};
     } else if constexpr (Types::standard && is_standard<Out>) {
-      using Scale = Scaling<Sum, fused>;
+      using Scale = Scaling<Sum, with_fma>;
       return ArrayOutput<Sum, Element<Out>, Scale>{static_cast<Element<Out>*>(data),
                                                    Scale::of(problem.alpha, problem.beta)};
     } else {
@@ -181,9 +181,9 @@ class FusedKernels final : public Fusion {
       call(Tag<Unusual<Sum, Weight>>{}, number_as<Sum>(problem.fill, "fill"));
     } else {
       if constexpr (!is_exact<Sum> && (Shape::form == Form::dense || Shape::form == Form::separable)) {
-        if (problem.renormalize) return call(Tag<Renormalized<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
+        if (problem.renormalize) return call(Tag<Renormalized<Sum, Weight, with_fma>>{}, problem.fill.as<Sum>());
       }
-      call(Tag<Plain<Sum, Weight, fused>>{}, problem.fill.as<Sum>());
+      call(Tag<Plain<Sum, Weight, with_fma>>{}, problem.fill.as<Sum>());
     }
   }
 

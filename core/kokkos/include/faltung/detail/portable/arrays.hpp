@@ -112,10 +112,10 @@ struct ArrayOutput {
 };
 
 /// An array whose type only the run time knows.
-template <class Sum, bool fused>
+template <class Sum, bool with_fma>
 struct AnyOutput {
   using Place = Offset<Side::output>;
-  using Scale = Scaling<Sum, fused>;
+  using Scale = Scaling<Sum, with_fma>;
 
   void* data;
   ElementType type;
@@ -177,9 +177,9 @@ std::optional<Work> with_fixed_types(const Work& work) {
   return work;
 }
 
-template <class Arithmetic, class Sum, bool fused>
-auto with_fixed_types(const Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, fused>>& work) {
-  using Fixed = Work<Arithmetic, ArrayInput<Sum, Sum>, ArrayOutput<Sum, Sum, Scaling<Sum, fused>>>;
+template <class Arithmetic, class Sum, bool with_fma>
+auto with_fixed_types(const Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, with_fma>>& work) {
+  using Fixed = Work<Arithmetic, ArrayInput<Sum, Sum>, ArrayOutput<Sum, Sum, Scaling<Sum, with_fma>>>;
   std::optional<Fixed> fixed;
   if (work.input.type == element_type<Sum>() && work.output.type == element_type<Sum>()) {
     fixed = Fixed{{static_cast<const Sum*>(work.input.data)}, work.output.template as<Sum>(), work.weights, work.fill};
@@ -188,12 +188,12 @@ auto with_fixed_types(const Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, fused
 }
 
 /// The Work on arrays of any standard types.
-template <class Arithmetic, bool fused>
+template <class Arithmetic, bool with_fma>
 auto standard_work(const Problem& problem, const Operands& operands) {
   using Sum = typename Arithmetic::Sum;
-  return Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, fused>>{
+  return Work<Arithmetic, AnyInput<Sum>, AnyOutput<Sum, with_fma>>{
       {operands.input, problem.input_type},
-      {operands.output, problem.output_type, Scaling<Sum, fused>::of(problem.alpha, problem.beta)},
+      {operands.output, problem.output_type, Scaling<Sum, with_fma>::of(problem.alpha, problem.beta)},
       static_cast<const typename Arithmetic::Weight*>(operands.weights),
       problem.fill.as<Sum>()};
 }

@@ -9,7 +9,8 @@ namespace faltung::detail::portable {
 
 /// Calls `function(place, i)` for `count` places along `role`, in a loop that can vectorise if `unit`.
 template <class Place, class Function>
-FALTUNG_INLINE void along_row(const Place& first, const Role& role, bool unit, int count, const Function& function) {
+FALTUNG_INLINE void along_row(const Place& first, const TileAxis& role, bool unit, int count,
+                              const Function& function) {
   if (unit) {
     for (int i = 0; i < count; ++i) function(first.moved(UnitAxis{}, i), i);
   } else {
@@ -19,7 +20,7 @@ FALTUNG_INLINE void along_row(const Place& first, const Role& role, bool unit, i
 
 // These two depend on no arithmetic, so that kernels share them.
 template <class Input, class Sum>
-FALTUNG_OUTLINE void read_row(const Input& input, typename Input::Place first, const Role& role, int count,
+FALTUNG_OUTLINE void read_row(const Input& input, typename Input::Place first, const TileAxis& role, int count,
                               Sum* __restrict samples) {
   input.visit([&](const auto& typed) {
     along_row(first, role, Input::Place::is_unit(role), count,
@@ -28,7 +29,7 @@ FALTUNG_OUTLINE void read_row(const Input& input, typename Input::Place first, c
 }
 
 template <class Output, class Sum>
-FALTUNG_OUTLINE void write_row(const Output& output, typename Output::Place first, const Role& role, int count,
+FALTUNG_OUTLINE void write_row(const Output& output, typename Output::Place first, const TileAxis& role, int count,
                                const Sum* __restrict sums) {
   output.visit([&](const auto& typed) {
     along_row(first, role, output.is_unit(role), count, [&](const auto& place, int i) { typed.store(place, sums[i]); });
@@ -41,7 +42,7 @@ FALTUNG_OUTLINE void write_row(const Output& output, typename Output::Place firs
 template <class Work, class Known>
 class HostTile {
  public:
-  HostTile(const Tiling& tiling, const Work& work, unsigned tile, unsigned char* scratch)
+  HostTile(const TileMap& tiling, const Work& work, unsigned tile, unsigned char* scratch)
       : tiling_(tiling),
         work_(work),
         corner_(tiling, work, tile),
@@ -69,7 +70,7 @@ class HostTile {
   using Sums = HostSums<Arithmetic>;
   using InputPlace = typename Work::Input::Place;
 
-  static Folded<Index> fold(const Role& role, Index i) {
+  static Folded<Index> fold(const TileAxis& role, Index i) {
     return detail::fold<Index>(i, role.input_extent, role.low, role.high);
   }
 
@@ -77,7 +78,7 @@ class HostTile {
 
   /// The taps of a factor stand where its weights do.
   void list_factors() {
-    const auto list = [&](const Role& role, int distance) {
+    const auto list = [&](const TileAxis& role, int distance) {
       for (int k = 0; k < role.taps; ++k) {
         taps_[role.first_weight + k] = {k * role.dilation * distance, corner_.weights[role.first_weight + k]};
       }
@@ -175,7 +176,7 @@ class HostTile {
     }
   }
 
-  const Tiling& tiling_;
+  const TileMap& tiling_;
   const Work& work_;
   const Corner<Work> corner_;
   Term* const ring_;
@@ -183,9 +184,9 @@ class HostTile {
   Term* const line_;  ///< three rows: samples for the pass along x, sums, and either of them as a Sum
   Tap<Weight>* const taps_;
 
-  const Role& z_ = tiling_.z;
-  const Role& y_ = tiling_.y;
-  const Role& x_ = tiling_.x;
+  const TileAxis& z_ = tiling_.z;
+  const TileAxis& y_ = tiling_.y;
+  const TileAxis& x_ = tiling_.x;
   const bool separable_ = Known::template is<Form::separable>(tiling_);
   const bool two_passes_ = separable_ && z_.filtered;  ///< before the ring
   const int height_ = lesser(y_.tile, y_.output_extent - corner_.y);
@@ -200,7 +201,7 @@ template <class Work, class Known>
 struct HostTiles {
   static constexpr const char* label = "faltung::portable::host_tiles";
 
-  Tiling tiling;
+  TileMap tiling;
   Work work;
 
   __attribute__((noinline)) void operator()(Index tile, unsigned char* __restrict scratch) const {

@@ -58,7 +58,7 @@ class TeamKernels {
     }
 
     capacity.team_size = lesser(tile_team_size, capacity.team_size);
-    const Tiling tiling = tiler({Kernel::team_tiles, capacity});
+    const TileMap tiling = tiler({Kernel::team_tiles, capacity});
     if (tiling.kernel == Kernel::general) return false;
     if constexpr (Known::x + Known::y > 0 && Known::has_runs && !streams && !Work::Arithmetic::renormalizes) {
       if (Known::matches(tiling)) return function(TeamTiles<Work, Known>{tiling, work}, true);
@@ -76,7 +76,7 @@ class TeamKernels {
                      [[maybe_unused]] const Fixed& work, [[maybe_unused]] const Function& function) {
     if constexpr (Known::template may_stream<form>) {
       using Stream = TeamStream<Fixed, Known, form, Known::has_taps ? deep_stream : most>;
-      Tiling tiling = tiler({Kernel::team_stream, capacity, Stream::shape()});
+      TileMap tiling = tiler({Kernel::team_stream, capacity, Stream::shape()});
       tiling.scratch.bytes += Stream::exchange_bytes;
       if (tiling.kernel != Kernel::general && tiling.scratch.bytes <= capacity.scratch_bytes && Known::matches(tiling))
         return function(Stream{tiling, work}, Known::has_taps);
@@ -104,7 +104,7 @@ class Kernels {
   }
 
   static std::string describe(const Exec& exec, const Tiler& tiler, const Work& work) {
-    std::string text = portable::describe(Tiling{}, false);
+    std::string text = portable::describe(TileMap{}, false);
     with_tiles(exec, tiler, work, [&](const auto& kernel, bool has_static_taps) {
       text = portable::describe(kernel.tiling, has_static_taps);
       return true;
@@ -119,7 +119,7 @@ class Kernels {
     if constexpr (effort == Effort::general || Known::rank > 3) {
       return false;
     } else if constexpr (is_host<Exec>) {
-      const Tiling tiling =
+      const TileMap tiling =
           tiler({Kernel::host_tiles, capacity_for<Work>(host_scratch_bytes, static_cast<int>(exec.concurrency()))});
       return tiling.kernel != Kernel::general &&
              function(HostTiles<Work, Known>{tiling, work}, unrolls<Known::final_taps()> && Known::matches(tiling));

@@ -45,13 +45,13 @@ struct Known {
   static constexpr bool has_runs = !form_is_known || form == Form::dense || form == Form::separable;
 
   template <Form wanted>
-  FALTUNG_INLINE static bool is(const Tiling& tiling) {
+  FALTUNG_INLINE static bool is(const TileMap& tiling) {
     return may_be<wanted> && ((form_is_known && rank > 0) || tiling.form == wanted);
   }
 
   /// Whether a kernel with these taps serves `tiling`. It expects the arms of a star to cross at the default anchor.
-  static bool matches(const Tiling& tiling) {
-    const auto has = [&](const Role& role, int taps) {
+  static bool matches(const TileMap& tiling) {
+    const auto has = [&](const TileAxis& role, int taps) {
       return taps == 0 || (role.filtered && role.taps == taps && (form != Form::star || role.centre == taps / 2));
     };
     return has(tiling.z, z) && has(tiling.y, y) && has(tiling.x, x);

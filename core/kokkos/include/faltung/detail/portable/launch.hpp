@@ -28,12 +28,12 @@ auto with_plain_arguments(const Policy& policy) {
   return Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight);
 }
 
-/// Enqueues `functor(n)` for each n below `count`, in pieces that no grid limit refuses.
+/// Enqueues `functor(n)` for each n below `count`, in launches that no grid limit refuses.
 template <class Exec, class Functor>
 void for_each_index(const Exec& exec, Index count, const Functor& functor) {
-  constexpr Index piece = Index{1} << 30;
-  for (Index first = 0; first < count; first += piece) {
-    const Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> range(exec, first, lesser(first + piece, count));
+  constexpr Index most = Index{1} << 30;
+  for (Index first = 0; first < count; first += most) {
+    const Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> range(exec, first, lesser(first + most, count));
     host::with_live_threads([&] { Kokkos::parallel_for(Functor::label, with_plain_arguments(range), functor); });
   }
 }
@@ -79,14 +79,14 @@ struct KokkosTeams {
   int concurrency() const { return static_cast<int>(exec.concurrency()); }
   int largest_team() const { return is_host<Exec> ? 1 : 256; }
 
-  /// Enqueues a team for each tile, in pieces that no grid limit refuses.
+  /// Enqueues a team for each tile, in launches that no grid limit refuses.
   template <class Kernel>
   void launch(const Kernel& kernel) const {
     using Functor = TeamFunctor<Exec, Kernel>;
-    constexpr Index piece = Index{1} << 22;
+    constexpr Index most = Index{1} << 22;
     const Index count = kernel.tiling.tile_count;
-    for (Index first = 0; first < count; first += piece) {
-      typename Functor::Policy policy(exec, static_cast<int>(lesser(piece, count - first)), kernel.tiling.team_size);
+    for (Index first = 0; first < count; first += most) {
+      typename Functor::Policy policy(exec, static_cast<int>(lesser(most, count - first)), kernel.tiling.team_size);
       policy.set_scratch_size(0, Kokkos::PerTeam(kernel.tiling.scratch.bytes + scratch_alignment));
       const Functor functor{kernel, static_cast<unsigned>(first)};
       host::with_live_threads([&] { Kokkos::parallel_for(Kernel::label, with_plain_arguments(policy), functor); });

@@ -43,8 +43,8 @@ class PlaneLoader {
   using Place = typename Work::Input::Place;
 
   template <class Shares>
-  FALTUNG_INLINE PlaneLoader(const Tiling& tiling, const Corner<Work>& corner, const Shares& shares) {
-    const Role &rows = tiling.y, &columns = tiling.x;
+  FALTUNG_INLINE PlaneLoader(const TileMap& tiling, const Corner<Work>& corner, const Shares& shares) {
+    const TileAxis &rows = tiling.y, &columns = tiling.x;
     const int y = rows.origin + corner.y * rows.step - rows.lead;
     const int x = columns.origin + corner.x * columns.step - columns.lead;
     if (y >= 0 && x >= 0 && y + rows.lead + rows.span <= rows.input_extent &&
@@ -56,7 +56,7 @@ class PlaneLoader {
   }
 
   /// Starts to load from the plane at index `z`, which may be outside the input.
-  FALTUNG_INLINE void fetch(const Tiling& tiling, const Work& work, const Corner<Work>& corner, int z) {
+  FALTUNG_INLINE void fetch(const TileMap& tiling, const Work& work, const Corner<Work>& corner, int z) {
     const Folded<int> at = tiling.z.fold_once(z);
     const Place plane = corner.input.moved(tiling.z, at.index);
     plane_sign_ = at.sign;
@@ -91,7 +91,7 @@ class PlaneLoader {
 
   // Every place is a valid one, even where the sample is the fill value or is not wanted, so no load has a condition.
   template <bool folds, class Shares>
-  FALTUNG_INLINE void locate(const Tiling& tiling, const Shares& shares, int first_y, int first_x) {
+  FALTUNG_INLINE void locate(const TileMap& tiling, const Shares& shares, int first_y, int first_x) {
     FALTUNG_UNROLL
     for (int n = 0; n < count; ++n) {
       const int sample = lesser(shares.first + n * shares.distance, shares.total - 1);
@@ -125,7 +125,7 @@ FALTUNG_INLINE void stage_weights(const Team& team, Weight* to, const Weight* fr
 
 /// Writes the outputs at `place` and at three more places `gap` apart along x, as far as they are within `room`.
 template <class Work, class Term>
-FALTUNG_INLINE void write_quad(const Tiling& tiling, const Work& work, const Corner<Work>& corner,
+FALTUNG_INLINE void write_quad(const TileMap& tiling, const Work& work, const Corner<Work>& corner,
                                typename Work::Output::Place place, int gap, int room, const Quad<Term>& terms) {
   using Arithmetic = typename Work::Arithmetic;
   typename Arithmetic::Weight total{};

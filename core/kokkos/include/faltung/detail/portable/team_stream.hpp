@@ -19,11 +19,11 @@ namespace faltung::detail::portable {
 template <class Work, class Frame, class Team>
 class StreamThread {
  public:
-  FALTUNG_INLINE StreamThread(const Tiling& tiling, const Work& work, const Team& team)
+  FALTUNG_INLINE StreamThread(const TileMap& tiling, const Work& work, const Team& team)
       : tiling_(tiling), work_(work), team_(team), corner_(tiling, work, team.index) {}
 
   FALTUNG_INLINE void run() {
-    const Role &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
+    const TileAxis &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
     const int end = lesser(z.tile, z.output_extent - corner_.z) + corner_.z;
     const int room = corner_.y + row_ < y.output_extent ? x.output_extent - corner_.x - written_ : 0;
     const auto column = corner_.output.moved(y, corner_.y + row_).moved(x, corner_.x + written_);
@@ -68,11 +68,11 @@ class StreamThread {
   };
 
   template <int known>
-  FALTUNG_INLINE static int taps(const Role& role) {
+  FALTUNG_INLINE static int taps(const TileAxis& role) {
     return fixed_or<known>(role.taps);
   }
   template <int known>
-  FALTUNG_INLINE static Range range(const Role& role, int offset = 0) {
+  FALTUNG_INLINE static Range range(const TileAxis& role, int offset = 0) {
     const int begin = is_star && known == 0 ? role.lead - offset : 0;
     return {begin, begin + taps<known>(role)};
   }
@@ -95,7 +95,7 @@ class StreamThread {
   }
 
   FALTUNG_INLINE void load_weights() const {
-    const Role &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
+    const TileAxis &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
     const Weight* given = corner_.weights;
     if constexpr (shape().form == Form::dense) {
       stage_weights(team_, weights(), given, z.taps * y.taps, x.taps, round_up(shape().x, 4));
@@ -226,7 +226,7 @@ class StreamThread {
     }
   }
 
-  const Tiling& tiling_;
+  const TileMap& tiling_;
   const Work& work_;
   const Team& team_;
   const Corner<Work> corner_;
@@ -264,7 +264,7 @@ struct TeamStream {
           ? sum_bytes
           : 0;
 
-  Tiling tiling;
+  TileMap tiling;
   Work work;
 
   template <class Team>

@@ -15,11 +15,11 @@ namespace faltung::detail::portable {
 template <class Work, class Known, class Team>
 class TileThread {
  public:
-  FALTUNG_INLINE TileThread(const Tiling& tiling, const Work& work, const Team& team)
+  FALTUNG_INLINE TileThread(const TileMap& tiling, const Work& work, const Team& team)
       : tiling_(tiling), work_(work), team_(team), corner_(tiling, work, team.index) {}
 
   FALTUNG_INLINE void run() {
-    const Role& z = tiling_.z;
+    const TileAxis& z = tiling_.z;
     FALTUNG_NO_UNROLL
     for (int kz = 0; kz < z.taps; ++kz) {
       if (kz > 0) team_.barrier();
@@ -52,7 +52,7 @@ class TileThread {
   }
   FALTUNG_INLINE auto x_taps() const { return fixed_or<Known::x>(tiling_.x.taps); }
   FALTUNG_INLINE int y_taps() const { return fixed_or<Known::y>(tiling_.y.taps); }
-  FALTUNG_INLINE const Weight* factor(const Role& role) const { return corner_.weights + role.first_weight; }
+  FALTUNG_INLINE const Weight* factor(const TileAxis& role) const { return corner_.weights + role.first_weight; }
   FALTUNG_INLINE const Weight* plane_weights(int kz) const {
     return separable_ ? factor(tiling_.y) : corner_.weights + kz * y_taps() * x_taps();
   }
@@ -147,7 +147,7 @@ class TileThread {
   }
 
   FALTUNG_INLINE void add_star(int kz) {
-    const Role &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
+    const TileAxis &z = tiling_.z, &y = tiling_.y, &x = tiling_.x;
     const Patch patch = samples();
     const int row = y.dilation * patch.pitch;
     const Term* column = patch.first + x.centre * x.dilation;
@@ -161,7 +161,7 @@ class TileThread {
 
   /// Filters every row of the tile along x, into `rows`. Both have room for an even number of rows.
   FALTUNG_INLINE void pass_along_x(Term* rows) const {
-    const Role& x = tiling_.x;
+    const TileAxis& x = tiling_.x;
     FALTUNG_NO_UNROLL
     for (int row = 2 * thread_y_; row < tiling_.y.span; row += 2 * tiling_.threads_y) {
       const Term* first = scratch<Term>(0) + row * tiling_.pitch + column_ * x.step;
@@ -195,7 +195,7 @@ class TileThread {
   }
 
   FALTUNG_INLINE void write() {
-    const Role &y = tiling_.y, &x = tiling_.x;
+    const TileAxis &y = tiling_.y, &x = tiling_.x;
     const int slot_rows = tiling_.single_row ? 0 : 1;
     const int slot_columns = tiling_.single_row ? 4 * tiling_.threads_x : 0;
     const auto plane = corner_.output.moved(tiling_.z, corner_.z);
@@ -211,7 +211,7 @@ class TileThread {
     }
   }
 
-  const Tiling& tiling_;
+  const TileMap& tiling_;
   const Work& work_;
   const Team& team_;
   const Corner<Work> corner_;
@@ -233,7 +233,7 @@ struct TeamTiles {
                                         : sizeof(typename Work::Arithmetic::Term) <= 8 ? 4
                                                                                        : 2;
 
-  Tiling tiling;
+  TileMap tiling;
   Work work;
 
   template <class Team>

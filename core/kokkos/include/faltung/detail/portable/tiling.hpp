@@ -15,7 +15,7 @@
 namespace faltung::detail::portable {
 
 /// An Axis in 32 bits, and its tiles.
-struct Role {
+struct TileAxis {
   int input_extent = 1;
   int input_stride = 0;
   int output_extent = 1;
@@ -71,12 +71,12 @@ struct ScratchLayout {
   int bytes = 0;
 };
 
-struct Tiling {
+struct TileMap {
   Kernel kernel = Kernel::general;
   Form form = Form::dense;
-  Role z;
-  Role y;
-  Role x;
+  TileAxis z;
+  TileAxis y;
+  TileAxis x;
   Batch batches[max_rank];  ///< the fastest first
   int batch_count = 0;
   int inner_batches = 0;  ///< those that are faster than x. Tiles that share cache lines get neighbouring numbers
@@ -154,7 +154,7 @@ struct FALTUNG_API Tiler {
   };
   struct Answer {
     Question question;
-    Tiling tiling;
+    TileMap tiling;
   };
 
   const Problem& problem;
@@ -162,11 +162,11 @@ struct FALTUNG_API Tiler {
   std::vector<Answer>* learnt = nullptr;
 
   /// The best tiles for that kernel. Theirs is `general` if none fit.
-  Tiling operator()(const Question& question) const;
+  TileMap operator()(const Question& question) const;
 };
 
 /// The `kernel` and `tile` lines of a plan's description.
-FALTUNG_API std::string describe(const Tiling& tiling, bool static_taps);
+FALTUNG_API std::string describe(const TileMap& tiling, bool static_taps);
 
 /// The corner of one tile: its places at index 0 of the three roles, and its first output along each.
 template <class Work>
@@ -178,7 +178,7 @@ struct Corner {
   int y;
   int x;
 
-  FALTUNG_INLINE Corner(const Tiling& tiling, const Work& work, unsigned tile)
+  FALTUNG_INLINE Corner(const TileMap& tiling, const Work& work, unsigned tile)
       : input(work.input.origin), output(work.output.origin), weights(work.weights) {
     take_batches(tiling, 0, tiling.inner_batches, tile);
     x = take(tile, tiling.x.tiles) * tiling.x.tile;
@@ -196,7 +196,7 @@ struct Corner {
     return static_cast<int>(digit);
   }
 
-  FALTUNG_INLINE void take_batches(const Tiling& tiling, int begin, int end, unsigned& tile) {
+  FALTUNG_INLINE void take_batches(const TileMap& tiling, int begin, int end, unsigned& tile) {
     FALTUNG_NO_UNROLL
     for (int b = begin; b < end; ++b) {
       const Batch& batch = tiling.batches[b];

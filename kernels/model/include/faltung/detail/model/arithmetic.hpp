@@ -5,20 +5,20 @@
 
 namespace faltung::detail {
 
-/// w * x + sum. With `fused` it rounds once, as reproducible bits need; without, it suits a CPU that has no FMA.
-template <bool fused = true, class W, class T>
+/// w * x + sum. With FMA it rounds once, as reproducible bits need; without, it suits a CPU that has no FMA.
+template <bool with_fma = true, class W, class T>
 FALTUNG_INLINE T multiply_add(const W& w, const T& x, const T& sum) {
   if constexpr (is_complex<W>) {
-    return {multiply_add<fused>(-w.imag, x.imag, multiply_add<fused>(w.real, x.real, sum.real)),
-            multiply_add<fused>(w.imag, x.real, multiply_add<fused>(w.real, x.imag, sum.imag))};
+    return {multiply_add<with_fma>(-w.imag, x.imag, multiply_add<with_fma>(w.real, x.real, sum.real)),
+            multiply_add<with_fma>(w.imag, x.real, multiply_add<with_fma>(w.real, x.imag, sum.imag))};
   } else if constexpr (is_complex<T>) {
-    return {multiply_add<fused>(w, x.real, sum.real), multiply_add<fused>(w, x.imag, sum.imag)};
+    return {multiply_add<with_fma>(w, x.real, sum.real), multiply_add<with_fma>(w, x.imag, sum.imag)};
   } else if constexpr (is_integer<T>) {
     // The sums that count fit. Those of a tile's overhang may not, and must not be undefined.
     return static_cast<T>(static_cast<UInt64>(w) * static_cast<UInt64>(x) + static_cast<UInt64>(sum));
   } else if constexpr (is_long<T>) {
     return add_product(w, x, sum);
-  } else if constexpr (!fused) {
+  } else if constexpr (!with_fma) {
     return w * x + sum;
   } else if constexpr (is_same<T, float>) {
     return FALTUNG_FMAF(w, x, sum);
@@ -27,10 +27,10 @@ FALTUNG_INLINE T multiply_add(const W& w, const T& x, const T& sum) {
   }
 }
 
-template <bool fused = true, class W, class T>
+template <bool with_fma = true, class W, class T>
 FALTUNG_INLINE T multiply(const W& w, const T& x) {
   if constexpr (is_complex<T> || is_exact<T>) {
-    return multiply_add<fused>(w, x, T{});
+    return multiply_add<with_fma>(w, x, T{});
   } else {
     return w * x;
   }
@@ -85,13 +85,13 @@ FALTUNG_INLINE RealOf<T> size_of_number(const T& x) {
 }
 
 /// a / b for b other than 0. The complex form scales first, so that tiny weights do not underflow.
-template <bool fused = true, class T, class W>
+template <bool with_fma = true, class T, class W>
 FALTUNG_INLINE T divide(const T& a, const W& b) {
   if constexpr (is_complex<W>) {
     const auto scale = size_of_number(b);
     const T conjugate{b.real / scale, -b.imag / scale};
-    const T product = multiply<fused>(conjugate, a);
-    const auto norm = multiply<fused>(conjugate, b).real;
+    const T product = multiply<with_fma>(conjugate, a);
+    const auto norm = multiply<with_fma>(conjugate, b).real;
     return {product.real / norm, product.imag / norm};
   } else if constexpr (is_complex<T>) {
     return {a.real / b, a.imag / b};
@@ -103,7 +103,7 @@ FALTUNG_INLINE T divide(const T& a, const W& b) {
 /// The arithmetic of a plain sum. A kernel is written once for any arithmetic: it turns each sample into a Term, adds
 /// weighted Terms to a Term that starts as `Term{}`, and finishes that into a Sum. The result of one pass of a
 /// separable filter is a Term of the next. If it `rounds`, the parts of a long chain are gathered in a Total.
-template <class SumType, class WeightType = SumType, bool fused = true>
+template <class SumType, class WeightType = SumType, bool with_fma = true>
 struct Plain {
   using Sum = SumType;
   using Weight = WeightType;
@@ -116,7 +116,7 @@ struct Plain {
   FALTUNG_INLINE static bool skips(const Weight& w) { return is_zero(w); }
   FALTUNG_INLINE static Term term(const Sum& sample) { return sample; }
   FALTUNG_INLINE static Term add(const Weight& w, const Term& x, const Term& sum) {
-    return multiply_add<fused>(w, x, sum);
+    return multiply_add<with_fma>(w, x, sum);
   }
   FALTUNG_INLINE static Total gathered(const Total& total, const Term& part) {
     return plus(total, convert<Total>(part));
@@ -126,8 +126,8 @@ struct Plain {
 };
 
 /// The arithmetic of Missing::renormalize: NaN samples are left out, and the sum is scaled up to the total weight.
-template <class SumType, class WeightType = SumType, bool fused = true>
-struct Renormalized : Plain<SumType, WeightType, fused> {
+template <class SumType, class WeightType = SumType, bool with_fma = true>
+struct Renormalized : Plain<SumType, WeightType, with_fma> {
   using Sum = SumType;
   using Weight = WeightType;
   struct Term {
@@ -143,7 +143,7 @@ struct Renormalized : Plain<SumType, WeightType, fused> {
     return {absent ? Sum{} : sample, convert<Weight>(absent ? 0.0F : 1.0F), absent ? 1U : 0U};
   }
   FALTUNG_INLINE static Term add(const Weight& w, const Term& x, const Term& sum) {
-    return {multiply_add<fused>(w, x.sum, sum.sum), multiply_add<fused>(w, x.present, sum.present),
+    return {multiply_add<with_fma>(w, x.sum, sum.sum), multiply_add<with_fma>(w, x.present, sum.present),
             x.absent | sum.absent};
   }
   FALTUNG_INLINE static Total gathered(const Total& total, const Term& part) {
@@ -152,17 +152,18 @@ struct Renormalized : Plain<SumType, WeightType, fused> {
   FALTUNG_INLINE static Term rounded(const Total& total) { return total; }
   FALTUNG_INLINE static Sum finish(const Term& sum, const Weight& total) {
     if (sum.absent == 0) return sum.sum;
-    if (is_zero(sum.present)) return multiply<fused>(convert<Weight>(bit_cast<float>(0x7fc00000U)), sum.sum);
+    if (is_zero(sum.present)) return multiply<with_fma>(convert<Weight>(bit_cast<float>(0x7fc00000U)), sum.sum);
     constexpr auto tiny = static_cast<RealOf<Sum>>(has_double_precision<Sum> ? 0x1p-1000 : 0x1p-120);
     if (size_of_number(sum.present) < tiny * size_of_number(total)) {
-      return multiply<fused>(total, divide<fused>(sum.sum, sum.present));  // the ratio of the weights would overflow
+      return multiply<with_fma>(total,
+                                divide<with_fma>(sum.sum, sum.present));  // the ratio of the weights would overflow
     }
-    return multiply<fused>(divide<fused>(total, sum.present), sum.sum);
+    return multiply<with_fma>(divide<with_fma>(total, sum.present), sum.sum);
   }
 };
 
 /// Turns a sum into an output: fma(alpha, sum, beta * old). An integer Sum is wide enough for alpha * sum.
-template <class Sum, bool fused = true>
+template <class Sum, bool with_fma = true>
 struct Scaling {
   Sum alpha;
   Sum beta;
@@ -173,7 +174,7 @@ struct Scaling {
     return {alpha.as<Sum>(), beta.as<Sum>(), !alpha.is(1), !beta.is(0)};
   }
 
-  FALTUNG_INLINE Sum scaled(const Sum& sum) const { return scales ? multiply<fused>(alpha, sum) : sum; }
+  FALTUNG_INLINE Sum scaled(const Sum& sum) const { return scales ? multiply<with_fma>(alpha, sum) : sum; }
 
   /// The new value of an output when accumulating, computed in a type that holds the old one too.
   template <class Out>
@@ -190,8 +191,8 @@ struct Scaling {
         if (!scales && beta.real == 1 && beta.imag == 0)
           return convert<Out>(plus(convert<Wide>(sum), convert<Wide>(old)));
       }
-      return convert<Out>(multiply_add<fused>(convert<Factor>(alpha), convert<Wide>(sum),
-                                              multiply<fused>(convert<Factor>(beta), convert<Wide>(old))));
+      return convert<Out>(multiply_add<with_fma>(convert<Factor>(alpha), convert<Wide>(sum),
+                                                 multiply<with_fma>(convert<Factor>(beta), convert<Wide>(old))));
     }
   }
 

@@ -177,22 +177,22 @@ struct Operands {
 };
 
 /// Returns `function(Tag<Arithmetic>{})` for the arithmetic of `problem`, whose types must not be `other`.
-template <bool fused = true, class Function>
+template <bool with_fma = true, class Function>
 auto with_arithmetic(const Problem& problem, const Function& function) {
   const auto with_types = [&](auto sum, auto weight) {
     using Sum = decltype(sum);
     using Weight = decltype(weight);
-    return problem.renormalize ? function(Tag<Renormalized<Sum, Weight, fused>>{})
-                               : function(Tag<Plain<Sum, Weight, fused>>{});
+    return problem.renormalize ? function(Tag<Renormalized<Sum, Weight, with_fma>>{})
+                               : function(Tag<Plain<Sum, Weight, with_fma>>{});
   };
   const auto with_precision = [&](auto real) {
     const Complex<decltype(real)> complex{};
     if (!holds_complex(problem.sum_type)) return with_types(real, real);
     return holds_complex(problem.weight_type) ? with_types(complex, complex) : with_types(complex, real);
   };
-  if (problem.sum_type == ElementType::int1024) return function(Tag<Plain<Int1024, Int128, fused>>{});
-  if (problem.sum_type == ElementType::int128) return function(Tag<Plain<Int128, Int128, fused>>{});
-  if (holds_integers(problem.sum_type)) return function(Tag<Plain<Int64, Int64, fused>>{});
+  if (problem.sum_type == ElementType::int1024) return function(Tag<Plain<Int1024, Int128, with_fma>>{});
+  if (problem.sum_type == ElementType::int128) return function(Tag<Plain<Int128, Int128, with_fma>>{});
+  if (holds_integers(problem.sum_type)) return function(Tag<Plain<Int64, Int64, with_fma>>{});
   return holds_doubles(problem.sum_type) ? with_precision(0.0) : with_precision(0.0F);
 }
 

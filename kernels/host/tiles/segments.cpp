@@ -1,4 +1,4 @@
-#include "kernels/host/tiles/program.hpp"
+#include "kernels/host/tiles/segments.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -24,7 +24,7 @@ void find_runs(Segment& segment) {
 
 }  // namespace
 
-Program::Program(const Tiling& tiling, const PassShape& pass, Arena& arena, bool in_place)
+SegmentList::SegmentList(const Tiling& tiling, const PassShape& pass, Arena& arena, bool in_place)
     : tiling_(&tiling),
       pass_(&pass),
       in_place_(in_place),
@@ -33,7 +33,7 @@ Program::Program(const Tiling& tiling, const PassShape& pass, Arena& arena, bool
       weight_bytes_(scalar_bytes_) {
   if (tiling.lanewise) {
     // The channels' weights repeat along a row, so a vector's worth beyond one pixel covers every column.
-    const SliceAxis& lane = tiling.lane();
+    const TileAxis& lane = tiling.lane();
     weight_bytes_ = (lane.bank_stride != 0 ? lane.tile : tiling.narrowest + 1) * lane.pitch;
   }
   const Index slices = pass.along_lanes ? 2 * pass.taps : tiling.stream.taps;
@@ -43,13 +43,13 @@ Program::Program(const Tiling& tiling, const PassShape& pass, Arena& arena, bool
   weights_.data = arena.take<Byte>((tiling.lanewise ? 1 : 2) * pass.taps * parts_ * weight_bytes_);
 }
 
-void Program::compile(const WeightSource& weights) {
+void SegmentList::compile(const WeightSource& weights) {
   source_ = weights;
   segments_.size = offsets_.size = weights_.size = tap_count_ = 0;
   const Tiling& tiling = *tiling_;
   const StreamAxis& stream = tiling.stream;
   if (pass_->axis >= 0 && pass_->rolls) {
-    const SliceAxis& axis = tiling.axes[pass_->axis];
+    const TileAxis& axis = tiling.axes[pass_->axis];
     add_offset(0);
     add_slices(0, axis.taps, {offsets_.begin(), 1}, 1, axis.first_weight);
   } else if (pass_->along_lanes && pass_->taps_per_vector == 0) {
@@ -72,23 +72,23 @@ void Program::compile(const WeightSource& weights) {
     std::for_each(segments_.begin(), segments_.end(), find_runs);
 }
 
-Index Program::tap_offset(const SliceAxis& axis, Index tap) const {
+Index SegmentList::tap_offset(const TileAxis& axis, Index tap) const {
   return in_place_ ? tap * axis.dilation * axis.input_stride * tiling_->sum_bytes : axis.tap_offset(tap);
 }
 
 /// A complex weight's second part takes the sample from the image times i.
-void Program::add_offset(Index offset) {
+void SegmentList::add_offset(Index offset) {
   for (Index part = 0; part < parts_; ++part) offsets_.add(static_cast<int>(offset + part * tiling_->image_bytes));
 }
 
 /// Lists the taps of one slice in the order of the chain.
-Program::Taps Program::list_box(int only_axis) {
+SegmentList::Taps SegmentList::list_box(int only_axis) {
   int* const list = offsets_.end();
   const bool all = only_axis == PassShape::all_axes;
   add_offset(0);
   for (int number = tiling_->problem.rank - 1; number >= 0; --number) {
     for (int a = 0; a < tiling_->rank; ++a) {
-      const SliceAxis& axis = tiling_->axes[a];
+      const TileAxis& axis = tiling_->axes[a];
       if (axis.number != number || !(all || a == only_axis)) continue;
       const Index inner = offsets_.end() - list;
       for (Index k = axis.taps - 1; k >= 0; --k) {
@@ -102,7 +102,7 @@ Program::Taps Program::list_box(int only_axis) {
 }
 
 /// Cuts the taps into windows. Those that are too few to pay for loading one are joined instead.
-void Program::compile_line() {
+void SegmentList::compile_line() {
   const Taps taps = list_box(pass_->axis);
   for (Index t = 0; t < taps.count; ++t)
     put_weight(&weights_[t * weight_bytes_], tiling_->lane().first_weight * parts_ + t);
@@ -123,7 +123,7 @@ void Program::compile_line() {
   tap_count_ = taps.count;
 }
 
-void Program::compile_sparse() {
+void SegmentList::compile_sparse() {
   const Taps box = list_box(PassShape::all_axes);
   for (Index slice = 0; slice < tiling_->stream.taps; ++slice) {
     const Index first_offset = offsets_.size;
@@ -138,21 +138,21 @@ void Program::compile_sparse() {
   }
 }
 
-Index Program::star_centre() const {
+Index SegmentList::star_centre() const {
   Index offset = 0;
   for (int a = 0; a < tiling_->rank; ++a) offset += tap_offset(tiling_->axes[a], tiling_->axes[a].centre);
   return offset;
 }
 
 /// The two arms along the stream axis share their loads. Between them come those that lie in the centre's slice.
-void Program::compile_star() {
+void SegmentList::compile_star() {
   const StreamAxis& stream = tiling_->stream;
   const Index centre = star_centre();
   const Taps middle = {offsets_.end(), parts_};
   add_offset(centre);
   add_slices(0, stream.centre, middle, parts_, stream.first_weight);
 
-  const SliceAxis* arms[max_rank] = {};
+  const TileAxis* arms[max_rank] = {};
   int last = -1;
   for (int number = 0; number < tiling_->problem.rank; ++number) {
     for (int a = 0; a < tiling_->rank; ++a) {
@@ -162,7 +162,7 @@ void Program::compile_star() {
   const Index first_offset = offsets_.size;
   const Index first_weight = weights_.size;
   for (Arm arm{0, last}; arm.exists(); ++arm.number) {
-    const SliceAxis& axis = *arms[arm.axis()];
+    const TileAxis& axis = *arms[arm.axis()];
     for (Index k = arm.begin(axis); k < arm.end(axis); ++k) {
       add_offset(centre - tap_offset(axis, axis.centre) + tap_offset(axis, k));
       for (Index part = 0; part < parts_; ++part, weights_.size += weight_bytes_) {
@@ -177,7 +177,7 @@ void Program::compile_star() {
 }
 
 /// Makes a Segment of the offsets and weights that were added from the given ones on.
-void Program::add_unshared(Index slice, Index first_offset, Index first_weight) {
+void SegmentList::add_unshared(Index slice, Index first_offset, Index first_weight) {
   const Index taps = offsets_.size - first_offset;
   if (taps == 0) return;
   segments_.add({Segment::unshared, static_cast<int>(slice), static_cast<int>(taps), static_cast<int>(weight_bytes_),
@@ -186,7 +186,7 @@ void Program::add_unshared(Index slice, Index first_offset, Index first_weight) 
 }
 
 /// Adds the same taps of consecutive slices, with consecutive weights. The last slice has only the first `last_taps`.
-void Program::add_slices(Index first_slice, Index slices, Taps taps, Index last_taps, Index first_weight) {
+void SegmentList::add_slices(Index first_slice, Index slices, Taps taps, Index last_taps, Index first_weight) {
   const Index rows = pass_->block->rows;
   const Index advance = pass_->axis >= 0 ? 1 : tiling_->stream.advance;
   const bool shared = rows > 1 && slices > advance && !tiling_->lanewise;
@@ -229,7 +229,7 @@ void Program::add_slices(Index first_slice, Index slices, Taps taps, Index last_
 }
 
 /// Writes part `n` of the filter's weights, for one lane or for all.
-void Program::put_weight(Byte* to, Index n) const {
+void SegmentList::put_weight(Byte* to, Index n) const {
   n += source_.filter * parts_;
   if (!tiling_->lanewise) return put_scalar(to, n);
   const Tiling& tiling = *tiling_;
@@ -244,7 +244,7 @@ void Program::put_weight(Byte* to, Index n) const {
   }
 }
 
-void Program::put_scalar(Byte* to, Index n) const {
+void SegmentList::put_scalar(Byte* to, Index n) const {
   const auto put = [&](auto lane) {
     using Lane = decltype(lane);
     if (source_.data == nullptr) {

@@ -14,11 +14,11 @@ struct WeightSource {
   Index pixels = 1;  ///< of the tile's rows, each of which may have its own filter
 };
 
-class Program {
+class SegmentList {
  public:
-  Program() = default;
+  SegmentList() = default;
   /// With `in_place`, the taps are offsets in the input.
-  Program(const Tiling& tiling, const PassShape& pass, Arena& arena, bool in_place = false);
+  SegmentList(const Tiling& tiling, const PassShape& pass, Arena& arena, bool in_place = false);
 
   /// Writes the Segments for one filter, or for those of a row if the Tiling is lanewise.
   void compile(const WeightSource& weights);
@@ -35,7 +35,7 @@ class Program {
   };
 
   Taps list_box(int only_axis);
-  Index tap_offset(const SliceAxis& axis, Index tap) const;
+  Index tap_offset(const TileAxis& axis, Index tap) const;
   Index star_centre() const;
   void compile_line();
   void compile_sparse();

@@ -1,4 +1,5 @@
-#include "kernels/gpu/compile/spills.hpp"
+// Corrects the estimate of a tile's registers by what the compiler made of it.
+#include "kernels/gpu/choose/design.hpp"
 
 #include "kernels/gpu/choose/estimate.hpp"
 

@@ -1,4 +1,4 @@
-#include "mpi/grid.hpp"
+#include "mpi/process_grid.hpp"
 
 #include <new>
 #include <string>
@@ -23,7 +23,7 @@ bool mpi_is_running() noexcept {
   return initialized != 0 && finalized == 0;
 }
 
-Grid::Grid(MPI_Comm cartesian) {
+ProcessGrid::ProcessGrid(MPI_Comm cartesian) {
   if (!mpi_is_running()) reject("communicator: MPI is not initialized");
   if (cartesian == MPI_COMM_NULL) reject("communicator: it is MPI_COMM_NULL");
   int topology = MPI_UNDEFINED;
@@ -42,18 +42,18 @@ Grid::Grid(MPI_Comm cartesian) {
   MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN);
 }
 
-Grid::~Grid() {
+ProcessGrid::~ProcessGrid() {
   if (mpi_is_running()) MPI_Comm_free(&handle_);
 }
 
 // The standard numbers the ranks of a Cartesian communicator in row-major order.
-int Grid::pitch(int axis) const {
+int ProcessGrid::pitch(int axis) const {
   int ranks = 1;
   for (int a = axis + 1; a < dimensions(); ++a) ranks *= shape_[a];
   return ranks;
 }
 
-void Grid::together(const std::function<void()>& work) const {
+void ProcessGrid::together(const std::function<void()>& work) const {
   int culprit = rank_;
   ErrorCode code = ErrorCode::device;
   std::string message;

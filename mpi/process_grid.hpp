@@ -17,12 +17,12 @@ void check(const char* call, int result);
 bool mpi_is_running() noexcept;
 
 /// A duplicate of a Cartesian communicator, so that no message of the application can meet one of ours.
-class Grid {
+class ProcessGrid {
  public:
-  explicit Grid(MPI_Comm cartesian);
-  ~Grid();
-  Grid(const Grid&) = delete;
-  Grid& operator=(const Grid&) = delete;
+  explicit ProcessGrid(MPI_Comm cartesian);
+  ~ProcessGrid();
+  ProcessGrid(const ProcessGrid&) = delete;
+  ProcessGrid& operator=(const ProcessGrid&) = delete;
 
   MPI_Comm handle() const { return handle_; }
   int rank() const { return rank_; }
