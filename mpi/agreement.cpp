@@ -10,12 +10,19 @@ namespace {
 /// What the ranks compare. The types are in the Graph too, and only let an error say what differs.
 struct Fingerprint {
   Digest graph;
+  Digest windowed;
   Digest filter;
   Method method;
-  std::array<ElementType, 3> types;
+  std::array<int, 4> types;
 };
 
-Fingerprint fingerprint_of(const Canonical& canonical, const Call& call, const void* weights) {
+Digest digest_of(Graph graph) {
+  for (Node& node : graph.nodes) node.problem.has_functors = false;  // a sink is each rank's own affair
+  return graph.digest();
+}
+
+Fingerprint fingerprint_of(const Canonical& canonical, const Canonical& windowed, const Call& call,
+                           const void* weights) {
   const Problem& problem = canonical.whole().problem;
   Hasher filter;
   filter.add(static_cast<UInt64>(problem.form));
@@ -24,12 +31,9 @@ Fingerprint fingerprint_of(const Canonical& canonical, const Call& call, const v
   if (weights != nullptr && problem.weight_type != ElementType::other) {
     filter.add(std::span(static_cast<const std::byte*>(weights), canonical.packed_bytes()));
   }
-  Graph graph = canonical.graph;
-  for (Node& node : graph.nodes) node.problem.has_functors = false;  // a sink is each rank's own affair
-  return {graph.digest(),
-          filter.digest(),
-          call.options.method,
-          {problem.input_type, problem.output_type, problem.weight_type}};
+  const std::array types{static_cast<int>(problem.input_type), static_cast<int>(problem.output_type),
+                         static_cast<int>(problem.weight_type), canonical.whole().input.element_bytes};
+  return {digest_of(canonical.graph), digest_of(windowed.graph), filter.digest(), call.options.method, types};
 }
 
 /// The whole arrays exist nowhere, so validation gets their shapes over a few bytes that it can reach.
@@ -80,14 +84,15 @@ Agreement agree(const ProcessGrid& grid, const Partition& partition, const Execu
       weights.read_back(executor);
     }
     agreement.halo = halo_of(agreement.canonical, weights.on_host().data);
-    own = fingerprint_of(windowed, call, weights.on_host().data);
+    own = fingerprint_of(agreement.canonical, windowed, call, weights.on_host().data);
   });
 
   const Fingerprint first = grid.value_on(0, own);
   grid.together([&] {
     if (own.types != first.types) reject("the element types differ from those of rank 0");
     if (own.filter != first.filter) reject("filter: it differs from that of rank 0");
-    if (own.graph != first.graph || own.method != first.method) reject("options: they differ from those of rank 0");
+    if (own.graph != first.graph || own.windowed != first.windowed || own.method != first.method)
+      reject("options: they differ from those of rank 0");
     check_blocks(grid, partition, executor, call, agreement.geometry);
   });
   return agreement;

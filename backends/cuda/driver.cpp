@@ -2,6 +2,8 @@
 
 #include "backends/modules/shared_library.hpp"
 
+#include "backends/host/fork.hpp"
+
 namespace faltung::detail::cuda {
 namespace {
 
@@ -41,8 +43,7 @@ ErrorCode code_of(CUresult result) {
 }  // namespace
 
 const Driver& driver() noexcept {
-  static const Driver* const loaded = new Driver(load());  // outlives all users
-  return *loaded;
+  return first_result([] { return load(); });
 }
 
 void fail(const char* call, CUresult result, const std::string& log) {

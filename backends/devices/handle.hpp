@@ -68,17 +68,6 @@ class Handle {
   std::function<void(void*)> release_;
 };
 
-/// An object that is never destroyed, so that static objects of the application can use it until the very end. Threads
-/// may race to make it: the lock of an ordinary static would stay held in the child of a fork that came meanwhile.
-template <class T>
-T& immortal() {
-  static constinit std::atomic<T*> object = nullptr;
-  T* made = object.load(std::memory_order_acquire);
-  if (made != nullptr) return *made;
-  auto mine = std::make_unique<T>();
-  return object.compare_exchange_strong(made, mine.get()) ? *mine.release() : *made;
-}
-
 /// What the vendor hands back on a thread of its own: a stream's callback, or what a graph kept. That thread may not
 /// call the vendor, as a destructor might, so it only calls `retire`.
 struct Deferred : vendor::Callback {

@@ -6,8 +6,6 @@
 #include <set>
 #include <thread>
 
-#include "backends/devices/handle.hpp"
-
 namespace faltung::detail::host {
 namespace {
 

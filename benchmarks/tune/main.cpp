@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <exception>
@@ -39,8 +40,9 @@ struct Settings {
 
 /// A row as the table has it. Fields that most rows leave at their defaults are left out there.
 std::string text_of(const TuningRow& row, const char* between = " ") {
-  const auto& [walk, sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step, wide] = row.kind;
+  const auto& [walk, sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step, niche] = row.kind;
   const auto& [streams, threads_x, threads_y, columns, items, steps, stages, chunk, unrolled] = row.choice;
+  constexpr std::array niches{"", ", .niche = wide", ", .niche = missing_samples", ", .niche = batch_inside"};
   std::ostringstream out;
   const auto field = [&](const char* name, int value, int usual = -1) {
     if (value != usual) out << ", ." << name << " = " << value;
@@ -52,7 +54,7 @@ std::string text_of(const TuningRow& row, const char* between = " ") {
   field("taps_y", taps_y, 0);
   field("taps_x", taps_x);
   field("step", step, 1);
-  out << (wide ? ", .wide = true}," : "},") << between << (streams ? "{.streams = true, " : "{")
+  out << niches.at(static_cast<std::size_t>(niche)) << "}," << between << (streams ? "{.streams = true, " : "{")
       << ".threads_x = " << threads_x;
   field("threads_y", threads_y);
   field("columns", columns);

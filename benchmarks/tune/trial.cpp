@@ -25,7 +25,8 @@ ElementType type_of(int bytes) {
 
 /// Large, and not a power of two, so that no tile wins by dividing it or the multiprocessors evenly.
 Indices extents_of(const Kind& kind) {
-  if (kind.wide) return {100, 1000, 1280};
+  if (kind.niche == gpu::Niche::wide) return {100, 1000, 1280};
+  if (kind.niche == gpu::Niche::batch_inside) return {700, 300, 320};
   if (kind.taps_z > 0) return {360, 448, 576};
   if (kind.taps_y > 0) return {7000, 10240};
   return {3500, 20480};
@@ -74,8 +75,10 @@ Trial::Trial(const Bench& bench, const Kind& kind) : bench_(bench) {
     filter.form = kind.walk == gpu::Walk::listed ? Form::star : Form::separable;
     for (const Index count : taps) filter.parts.push_back(view_of(weights, kind.sum_bytes, count));
   }
-  const Options options{
-      .axes = taps.size() == 1 ? Indices{1} : Indices{}, .boundary = Boundary::nearest, .stride = kind.step};
+  Options options{.boundary = Boundary::nearest, .stride = kind.step};
+  if (taps.size() == 1) options.axes = 1;
+  if (kind.niche == gpu::Niche::batch_inside) options.axes = {0, 2};
+  if (kind.niche == gpu::Niche::missing_samples) options.missing = Missing::renormalize;
   const TensorView input = view_of(bench.input.data(), kind.sample_bytes, extents_of(kind));
   const TensorView output =
       view_of(bench.output.data(), kind.sample_bytes, output_extents_of(Operation::correlate, input, filter, options));

@@ -18,6 +18,7 @@ Engines engines_for(const Executor& executor, Engine asked, bool has_functors) {
       fail(ErrorCode::unsupported, "engine: portable needs a Kokkos execution space, but the call is on a stream");
     }
     engines.why_portable = "it was asked for";
+    engines.why_no_transforms = "is not part of the portable engine";
     return engines;
   }
   engines.why_portable = has_functors       ? "functors and unusual element types are compiled in the caller's file"
@@ -29,6 +30,8 @@ Engines engines_for(const Executor& executor, Engine asked, bool has_functors) {
   if (executor.stream) {
     engines.on_arrays = executor.on_host() ? &host::engine() : &gpu::engine();
     engines.transforms = &fft::engine();
+  } else {
+    engines.why_no_transforms = "needs the host or this build's GPU";
   }
   return engines;
 }

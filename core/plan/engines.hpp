@@ -11,9 +11,10 @@ namespace faltung::detail {
 
 struct Engines {
   const ComputeEngine* on_arrays = nullptr;
-  const ComputeEngine* with_functors = nullptr;
-  const ComputeEngine* transforms = nullptr;  ///< null unless the one on arrays is native
-  const char* why_portable = nullptr;         ///< null if the call needs no Kokkos
+  const ComputeEngine* with_functors = nullptr;  ///< null in a build without Kokkos
+  const ComputeEngine* transforms = nullptr;
+  const char* why_no_transforms = nullptr;
+  const char* why_portable = nullptr;  ///< null if the call needs no Kokkos
 
   /// The engine of direct sums.
   const ComputeEngine& direct(const Problem& problem) const {

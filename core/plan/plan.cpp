@@ -40,25 +40,25 @@ class PlanState {
     halo_ = halo_of(canonical, weights.on_host().data);
     if (!canonical.empty() && may_overlap(whole_, call.arrays)) distance_ = distance_between(call.arrays);
 
-    const auto prepare = [&](bool has_functors, Reasons& reasons) {
-      const Engines engines = engines_for(executor, call.options.engine, has_functors);
+    Reasons reasons;
+    const auto prepare = [&](const Engines& engines, bool has_functors) {
       const auto program = std::make_shared<Program>();
       program->weights = weights;
       canonical.whole().problem.has_functors = has_functors;
       plan_launches({executor, call.arrays, call.options, engines, &reasons}, canonical.graph, *program);
       workspace_bytes_ = std::max(workspace_bytes_, program->workspace_bytes);
-      if (has_functors == whole_.problem.has_functors) reasons.engine = engines.describe(executor);
       return program;
     };
-    Reasons reasons;
-    const auto program = prepare(whole_.problem.has_functors, reasons);
+    const Engines engines = engines_for(executor, call.options.engine, whole_.problem.has_functors);
+    const auto program = prepare(engines, whole_.problem.has_functors);
+    reasons.engine = engines.describe(executor);
     if (executor.on_gpu()) reasons.fallbacks.add("compiled at run time", embedded_fallback(*device_));
     description_ = detail::describe(*program, reasons);
     // Without functors, the portable engine runs the same launches.
     with_arrays_ = with_functors_.program = program;
-    if (!whole_.problem.has_functors && portable_engine() != nullptr) {
+    if (!whole_.problem.has_functors && engines.with_functors != nullptr) {
       try {
-        with_functors_.program = prepare(true, reasons);
+        with_functors_.program = prepare(engines_for(executor, call.options.engine, true), true);
       } catch (const Error&) {
         with_functors_.error = std::current_exception();
       }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 
 #include <faltung/detail/model/chains.hpp>
 
@@ -46,7 +45,8 @@ void plan_launches(const Request& request, Graph graph, Program& program) {
   if (takes_transforms(request, graph.nodes.front().problem)) {
     const auto refusal = Planner(request, graph, program).plan_transforms();
     if (!refusal) return;
-    if (request.options.method == Method::fft) throw Error(refusal->code, refusal->reason);
+    const bool direct_may_serve = refusal->code == ErrorCode::unsupported || refusal->code == ErrorCode::out_of_memory;
+    if (request.options.method == Method::fft || !direct_may_serve) throw Error(refusal->code, refusal->reason);
     program.launches.clear();
     program.primers.clear();
     program.workspace_bytes = 0;
@@ -61,8 +61,7 @@ void plan_launches(const Request& request, Graph graph, Program& program) {
 Planner::Planner(const Request& request, Graph graph, Program& program)
     : request_(request),
       site_(site_of(request.executor, request.arrays.fusion)),
-      limit_(
-          static_cast<Index>(lesser<std::size_t>(request.options.workspace_limit, std::numeric_limits<Index>::max()))),
+      limit_(static_cast<Index>(lesser<std::size_t>(request.options.workspace_limit, most_workspace))),
       wanted_(lesser(limit_, ample_workspace(graph.nodes.front()))),
       compilation_(compilation_for(request)),
       graph_(std::move(graph)),
@@ -216,7 +215,10 @@ void Planner::add_direct(const Node& node) {
 
 void Planner::prepare_direct() {
   for (Launch& launch : program_.launches) {
-    if (!launch.kernel) launch.kernel = ask(request_.engines.direct(launch.node.problem), launch.node, false).kernel;
+    if (launch.kernel) continue;
+    Offer offer = ask(request_.engines.direct(launch.node.problem), launch.node, false);
+    if (!offer.kernel) throw Error(offer.code, offer.reason);
+    launch.kernel = std::move(offer.kernel);
   }
   program_.workspace_bytes = greater(program_.workspace_bytes, graph_.workspace_bytes);
   program_.serves_any_overlap = graph_.reads_before_it_writes();

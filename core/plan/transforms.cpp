@@ -31,8 +31,7 @@ const char* obstacle_to_fft(const Request& request, const Problem& problem) {
   if (problem.sum_type == ElementType::other) return "needs one of the standard element types";
   if (holds_integers(problem.sum_type)) return "needs floating sums, but input and weights are integers";
   if (holds_integers(problem.output_type) && !request.arrays.has_sink()) return "needs a floating output";
-  if (request.options.engine == Engine::portable) return "is not part of the portable engine";
-  return request.engines.transforms == nullptr ? "needs the host or this build's GPU" : nullptr;
+  return request.engines.why_no_transforms;
 }
 
 bool transforms_are_faster(const Request& request, const Problem& problem) {

@@ -79,7 +79,8 @@ Offer choose(const Query& query, const Conditions& conditions) {
 class GpuEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
-    if (conditions.may_decline && !problem.is_gated && problem.weight_count() > most_taps_in_one_kernel) {
+    if (conditions.may_decline && problem.form == Form::separable && !problem.is_gated &&
+        problem.weight_count() > most_taps_in_one_kernel) {
       return Offer::declined("its factors are long");
     }
     const auto misalignment = static_cast<int>(conditions.input_address % sector_bytes);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "backends/hasher.hpp"
+#include "backends/host/fork.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -31,30 +32,27 @@ struct History {
   Records older;
 };
 
-History& history() {
-  static auto* const instance = new History;  // never destroyed: the destructors of static objects may still call
-  return *instance;
-}
-
 }  // namespace
 
 void clear_history() {
-  const std::scoped_lock lock(history().mutex);
-  history().recent.clear();
-  history().older.clear();
+  History& history = immortal<History>();
+  const std::scoped_lock lock(history.mutex);
+  history.recent.clear();
+  history.older.clear();
 }
 
 std::shared_ptr<Record> record_of(const Query& query) {
   Records forgotten;  // released after the lock, since that may unload modules
-  const std::scoped_lock lock(history().mutex);
-  if (const auto found = history().recent.find(query); found != history().recent.end()) return found->second;
-  const auto older = history().older.find(query);
-  auto record = older != history().older.end() ? older->second : std::make_shared<Record>();
-  if (history().recent.size() == most_records) {
-    forgotten.swap(history().older);
-    history().older.swap(history().recent);
+  History& history = immortal<History>();
+  const std::scoped_lock lock(history.mutex);
+  if (const auto found = history.recent.find(query); found != history.recent.end()) return found->second;
+  const auto older = history.older.find(query);
+  auto record = older != history.older.end() ? older->second : std::make_shared<Record>();
+  if (history.recent.size() == most_records) {
+    forgotten.swap(history.older);
+    history.older.swap(history.recent);
   }
-  history().recent.emplace(query, record);
+  history.recent.emplace(query, record);
   return record;
 }
 

@@ -33,6 +33,8 @@ class HostKernel final : public PreparedKernel {
     holds_integers(problem.sum_type) ? run_summed(as_summed(problem, operands, threads)) : run_summed(problem);
   }
 
+  bool is_tiled() const { return tiling_.fits; }
+
   std::string name() const override {
     if (!tiling_.fits) return "general";
     const char* const forms[] = {"dense", "sparse", "separable", "star", "copy"};
@@ -65,7 +67,8 @@ class HostEngine final : public ComputeEngine {
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
     if (conditions.may_decline && prefers_passes(problem))
       return Offer::declined("a tile would be mostly halo, or too large");
-    return {std::make_shared<HostKernel>(problem, conditions)};
+    const auto kernel = std::make_shared<HostKernel>(problem, conditions);
+    return conditions.may_decline && !kernel->is_tiled() ? Offer::declined("no tile takes the filter") : Offer{kernel};
   }
 
   double cost(const Problem& problem, Device /*device*/) const override {

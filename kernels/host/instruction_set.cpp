@@ -5,6 +5,8 @@
 
 #include <faltung/runtime/error.hpp>
 
+#include "backends/host/fork.hpp"
+
 namespace faltung::detail::host {
 
 const InstructionSet& find_instruction_set(const char* name) {
@@ -36,8 +38,7 @@ const InstructionSet& find_instruction_set(const char* name) {
 }
 
 const InstructionSet& instruction_set() {
-  static const InstructionSet& set = find_instruction_set(std::getenv("FALTUNG_HOST_ISA"));
-  return set;
+  return *first_result([] { return &find_instruction_set(std::getenv("FALTUNG_HOST_ISA")); });
 }
 
 }  // namespace faltung::detail::host

@@ -124,7 +124,8 @@ inline constexpr double unbounded_cost = std::numeric_limits<double>::infinity()
 /// The host, a GPU, FFT or the portable functors. It has no state of its own.
 class ComputeEngine {
  public:
-  /// An engine of direct sums declines only if the Conditions allow it. What goes wrong on the device is thrown.
+  /// The call fails if its engine of direct sums declines where the Conditions do not allow it. So one that takes only
+  /// some Problems passes the others on to another engine. What goes wrong on the device is thrown.
   virtual Offer prepare(const Problem& problem, const Conditions& conditions) const = 0;
 
   /// The picoseconds of one output of a large array, on the hardware that the engine was measured on. It compiles

@@ -92,6 +92,19 @@ TEST_F(FFT_FUNCTORS, MayOverlapAndPlansServeArraysToo) {
   EXPECT_TRUE(equal(contents(image), reference(c), 1e-12));
 }
 
+struct One {
+  KOKKOS_FUNCTION double operator()(Index /*i*/, Index /*j*/) const { return 1; }
+};
+
+TEST_F(FFT_FUNCTORS, GoDirectIfNoMemoryCouldHoldTheirSamples) {
+  constexpr std::size_t side = (std::size_t{1} << 30) - 1;
+  const Image shape(static_cast<double*>(nullptr), side, side), box("box", 32, 32), sums("sums", 8, 8);
+  Kokkos::deep_copy(box, 1);
+  correlate(Exec(), source(shape, One{}), box, sink(shape, HalfAdded{sums}),
+            {.boundary = Boundary::wrap, .window = {{0, 8}, {0, 8}}});
+  EXPECT_EQ(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), sums)(7, 7), 512);
+}
+
 TEST_F(FFT_FUNCTORS, AutomaticGoesByTheFilterAndNotByTheInput) {
   const auto takes_fft = [&](Index rows, const Indices& taps, const Options& options = {}) {
     Array weights = random.reals(Type::float64, taps);

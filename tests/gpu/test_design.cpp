@@ -62,7 +62,7 @@ TEST(Design, TheBlocksLeaveAThreadTheRegistersThatItIsExpectedToTake) {
     const Example example = large_example(seed);
     const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
     ASSERT_TRUE(design) << seed;
-    EXPECT_LE(registers_of(*design, cost_of(example.problem)), granted_registers(design->spec, like_hopper(132)))
+    EXPECT_LE(registers_of(*design, tap_cost_of(example.problem)), granted_registers(design->spec, like_hopper(132)))
         << seed;
   }
 }
@@ -71,7 +71,7 @@ TEST(Design, AKernelThatSpillsIsFollowedByOneWithMoreRoom) {
   for (unsigned seed = 0; seed < 40; ++seed) {
     const Example example = large_example(seed);
     const auto room_of = [&](const Design& design) {
-      return granted_registers(design.spec, like_hopper(132)) - registers_of(design, cost_of(example.problem));
+      return granted_registers(design.spec, like_hopper(132)) - registers_of(design, tap_cost_of(example.problem));
     };
     std::vector<int> rooms;
     const auto design = design_without_spills(example.problem, example.hints(), like_hopper(132), [&](const Design& d) {

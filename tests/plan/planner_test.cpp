@@ -113,6 +113,11 @@ TEST_F(Planning, TakesTheCheaperMethodAndFallsBackFromIt) {
   EXPECT_THAT([&] { plan(call); }, testing::Throws<Error>(testing::Property(&Error::code, ErrorCode::out_of_memory)));
 }
 
+TEST_F(Planning, FailsIfNoEngineTakesTheSums) {
+  direct.is_unable = true;
+  EXPECT_THAT([&] { plan({{400, 500}, Form::dense, {3, 3}}); }, testing::ThrowsMessage<Error>("it says no"));
+}
+
 TEST_F(Planning, GatesDirectSumsBehindALargeTransform) {
   transforms.each = 1;
   const Outline call({4000, 5000}, Form::dense, {41, 41});

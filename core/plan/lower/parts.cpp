@@ -40,7 +40,9 @@ std::optional<Graph> in_parts(const Node& whole, Index limit) {
     return a.output_extent < b.output_extent;
   });
   const Index extent = longest->output_extent;
-  const Index thickness = lesser(extent, limit / (staged_bytes(wide) / extent));
+  Node layer = wide;
+  layer.narrow(static_cast<int>(longest - problem.axes), 0, 1);
+  const Index thickness = lesser(extent, limit / staged_bytes(layer));
   if (thickness < 1 || ceil_div(extent, thickness) * (parts + 1) > most_launches) return std::nullopt;
   for (Index first = 0; first < extent; first += thickness) {
     Node slab = wide;

@@ -1,6 +1,7 @@
 // The ways to do one node as several. Each keeps the bits, knows no engine, and has a file of its own.
 //
-// A rewrite returns a Graph whose new temporaries lie in Array::scratch, within `limit` bytes.
+// A rewrite returns a Graph whose new temporaries lie in Array::scratch, within `limit` bytes. Its nodes read runs of
+// the packed weights as they lie.
 #pragma once
 
 #include <optional>
@@ -11,6 +12,9 @@ namespace faltung::detail {
 
 /// Of the arrays within a workspace.
 inline constexpr Index workspace_alignment = 256;
+
+/// No limit is higher. A few such sizes can still be added up.
+inline constexpr Index most_workspace = Index{1} << 60;
 
 /// Beyond this many, the launches would take more memory and time than the tiling saves.
 inline constexpr Index most_launches = 1 << 15;
@@ -50,7 +54,7 @@ std::optional<Graph> in_blocks(const Node& whole, Copied sides, Index limit);
 
 // staging.cpp has what they are made of.
 
-/// The size of a compact array of the sums of `node`. Throws if no memory could be that large.
+/// The size of a compact array of the sums of `node`. Any size beyond `most_workspace` is one more than that.
 Index staged_bytes(const Node& node);
 
 /// Sends the raw sums of `node` to a compact temporary at `offset`, and returns its bytes.

@@ -1,17 +1,14 @@
 // The nodes on either side of a temporary.
-#include "core/call/messages.hpp"
 #include "core/plan/lower/rewrites.hpp"
 
 namespace faltung::detail {
 
 Index staged_bytes(const Node& node) {
   const Problem& problem = node.problem;
-  constexpr Index most = Index{1} << 60;  // a few of which can still be added up
   Index bytes = node.sum_bytes;
   for (int a = 0; a < problem.rank; ++a) {
-    if (__builtin_mul_overflow(bytes, problem.axes[a].output_extent, &bytes) || bytes > most) {
-      fail(ErrorCode::out_of_memory, "workspace: the call needs more of it than the address space holds");
-    }
+    if (__builtin_mul_overflow(bytes, problem.axes[a].output_extent, &bytes) || bytes > most_workspace)
+      return most_workspace + 1;
   }
   return bytes;
 }
@@ -25,7 +22,7 @@ Index stage_output(Node& node, Index offset) {
   problem.beta = {};
   node.output = {Array::scratch, static_cast<int>(node.sum_bytes), offset};
   Index count = 1;
-  for (int a = problem.rank - 1; a >= 0; --a) {
+  for (int a = problem.rank - 1; a >= 0 && bytes <= most_workspace; --a) {
     problem.axes[a].output_stride = count;
     count *= problem.axes[a].output_extent;
   }

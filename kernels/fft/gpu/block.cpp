@@ -6,6 +6,7 @@
 
 #include <faltung/runtime/kernel_cache.hpp>
 
+#include "backends/host/fork.hpp"
 #include "kernels/fft/gpu/launch.hpp"
 #include "kernels/fft/ways.hpp"
 
@@ -75,15 +76,15 @@ RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice
     std::mutex mutex;
     std::map<Key, RawKernel> kernels;
   };
-  static auto* const loaded = new Loaded;  // never destroyed: the destructors of static objects may still call
+  Loaded& loaded = immortal<Loaded>();
 
   const int points = choice.radices.points();
   const Key key{state_of(device),    points,
                 problem.sum_type,    problem.input_type,
                 problem.output_type, problem.weight_type,
                 problem.renormalize, problem.beta.is(0)};
-  std::unique_lock lock(loaded->mutex);
-  if (const auto found = loaded->kernels.find(key); found != loaded->kernels.end()) return found->second;
+  std::unique_lock lock(loaded.mutex);
+  if (const auto found = loaded.kernels.find(key); found != loaded.kernels.end()) return found->second;
   lock.unlock();
   const RawKernel kernel =
       choice.prebuilt
@@ -91,7 +92,7 @@ RawKernel kernel_for(Device device, const Problem& problem, const Choice& choice
           : RawKernel(KernelCache::instance().get(device, block_source(problem, choice.radices)), "faltung_fft");
   kernel.set_max_shared_bytes(shared_bytes_of(problem, choice.radices));
   lock.lock();
-  return loaded->kernels.emplace(key, kernel).first->second;
+  return loaded.kernels.emplace(key, kernel).first->second;
 }
 
 /// Its spectra follow the table of twiddles, and the traits of the filters follow them.

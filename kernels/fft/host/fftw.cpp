@@ -13,7 +13,6 @@
 
 #include <faltung/runtime/error.hpp>
 
-#include "backends/devices/handle.hpp"
 #include "backends/host/fork.hpp"
 
 namespace faltung::detail::fft {

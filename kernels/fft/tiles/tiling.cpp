@@ -7,6 +7,7 @@
 
 #include <faltung/runtime/error.hpp>
 
+#include "backends/host/fork.hpp"
 #include "kernels/fft/device/arguments.hpp"
 
 namespace faltung::detail::fft {
@@ -17,15 +18,14 @@ Index tiles_along(const Axis& axis, Index extent) { return ceil_div(axis.output_
 
 /// In ascending order.
 const std::vector<Index>& smooth_sizes() {
-  static const auto* const sizes = [] {  // never destroyed: the destructors of static objects may still call
-    auto* list = new std::vector<Index>;
+  return first_result([] {
+    std::vector<Index> sizes;
     for (const Index odd : {1, 3, 5, 7, 9, 25}) {
-      for (Index size = odd; size < Index{1} << 62; size *= 2) list->push_back(size);
+      for (Index size = odd; size < Index{1} << 62; size *= 2) sizes.push_back(size);
     }
-    std::sort(list->begin(), list->end());
-    return list;
-  }();
-  return *sizes;
+    std::sort(sizes.begin(), sizes.end());
+    return sizes;
+  });
 }
 
 /// The axis whose doubling saves the most tiles. Ties go to the later axis, and to a filtered one.

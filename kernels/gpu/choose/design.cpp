@@ -11,35 +11,15 @@
 namespace faltung::detail::gpu {
 namespace {
 
-/// A tile for the 2-D filters that are faster if they stream, although others of their Kind are not.
-std::optional<Choice> streaming_instead(const Problem& problem, const Design& outline) {
+/// The row for the Niche of a 2-D filter, if it is in one and the table has that.
+const TuningRow* row_to_stream(std::span<const TuningRow> table, const Problem& problem, const Design& outline) {
   const Mapping& m = outline.mapping;
-  if (!m.z.filtered || m.y.filtered) return std::nullopt;
-  const int columns = outline.spec.shortest_run();
-  // Each row is tested for missing samples once, and not by each thread that has outputs on it.
-  if (problem.renormalize && outline.spec.walk == Walk::dense && m.z.taps <= 8) {
-    return Choice{.streams = true,
-                  .threads_x = 128,
-                  .threads_y = 1,
-                  .columns = columns,
-                  .steps = 8,
-                  .stages = 2,
-                  .unrolled = 1200};
-  }
-  // With a batch axis between the two, a single tile takes rows that are far apart. If they are short, it loses much at
-  // their ends, which it shares with blocks that run much later.
+  if (!m.z.filtered || m.y.filtered) return nullptr;
+  const auto row_for = [&](Niche niche) { return nearest_row(table, kind_of(outline, niche)); };
+  const TuningRow* row =
+      problem.renormalize && outline.spec.walk == Walk::dense ? row_for(Niche::missing_samples) : nullptr;
   const bool has_batch_inside = m.y.output_extent > 1 && std::abs(m.y.output_stride) < std::abs(m.z.output_stride);
-  if (has_batch_inside && m.width() * outline.spec.output_bytes < 8192 && m.z.taps <= 24) {
-    return Choice{.streams = true,
-                  .threads_x = 64,
-                  .threads_y = 2,
-                  .columns = columns,
-                  .items = 2,
-                  .steps = 2,
-                  .stages = 2,
-                  .unrolled = 1200};
-  }
-  return std::nullopt;
+  return !row && has_batch_inside && m.width() * outline.spec.output_bytes < 8192 ? row_for(Niche::batch_inside) : row;
 }
 
 /// What to try in turn for a filter that does not fit `choice`. Streaming is for those whose z fits in the registers,
@@ -49,29 +29,34 @@ std::vector<Choice> other_ways(const Choice& choice, const Spec& spec) {
   return {{.streams = true, .columns = spec.shortest_run(), .stages = 2, .chunk = longest_chunk, .unrolled = 1024}};
 }
 
-std::optional<Design> with_choice(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
-                                  const Choice& choice) {
+std::optional<Design> with_choice(const Problem& problem, const Hints& hints, TapCost cost,
+                                  const DeviceProperties& device, const Choice& choice) {
   const auto design = fit_tile(problem, hints, cost, device, choice);
   return design ? std::optional(finished(*design, choice.unrolled, cost, device)) : std::nullopt;
 }
 
-std::optional<Design> from_table(const Problem& problem, const Hints& hints, Cost cost,
+std::optional<Design> from_table(const Problem& problem, const Hints& hints, TapCost cost,
                                  const DeviceProperties& device) {
   auto outline = outline_design(problem, hints, true);
   if (!outline) outline = outline_design(problem, hints, false);
   if (!outline) return std::nullopt;
-  Kind kind = kind_of(*outline);
-  kind.wide = outline->mapping.width() * outline->mapping.y.output_extent > Index{4096} * device.multiprocessors;
+  const bool is_wide =
+      outline->mapping.width() * outline->mapping.y.output_extent > Index{4096} * device.multiprocessors;
+  Kind kind = kind_of(*outline, is_wide ? Niche::wide : Niche::none);
   if (cost.operations > 2 && kind.walk == Walk::dense) {
     // A tap that takes several instructions is tiled as a larger filter is.
     kind.taps_y += kind.taps_y / 2;
     kind.taps_x += kind.taps_x / 2;
   }
-  const TuningRow& row = nearest_row(tuning_table(device.architecture), kind);
-  kind.wide = row.kind.wide;  // a kind with one row has it for planes of any size
-  const auto instead = row.choice.streams ? std::nullopt : streaming_instead(problem, *outline);
-  const bool is_measured = row.kind == kind && !instead && !outline->spec.has_middle && cost.operations == 1;
-  Choice choice = instead.value_or(row.choice);
+  const auto table = tuning_table(device.architecture);
+  const TuningRow* row = nearest_row(table, kind);
+  if (row == nullptr) {
+    kind.niche = Niche::none;  // a kind with one row has it for planes of any size
+    row = nearest_row(table, kind);
+  }
+  if (const TuningRow* other = row->choice.streams ? nullptr : row_to_stream(table, problem, *outline)) row = other;
+  const bool is_measured = row->kind == kind && !outline->spec.has_middle && cost.operations == 1;
+  Choice choice = row->choice;
   if (!is_measured) choice.chunk = longest_chunk;  // a short one suits only the taps that it was measured with
   // The taps of a sparse filter may be too many runs for a list in one of the two ways, and not in the other.
   const auto design = fit_tile(problem, hints, cost, device, choice);
@@ -95,12 +80,12 @@ std::optional<Design> from_table(const Problem& problem, const Hints& hints, Cos
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     const Choice& choice) {
-  return with_choice(problem, hints, cost_of(problem), device, choice);
+  return with_choice(problem, hints, tap_cost_of(problem), device, choice);
 }
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     int spare_registers) {
-  Cost cost = cost_of(problem);
+  TapCost cost = tap_cost_of(problem);
   cost.spare_registers = spare_registers;
   const auto pieces = outline_design(problem, hints, false, TileSource::in_pieces);
   const bool pieces_first = pieces && is_faster_in_pieces(*pieces);
@@ -110,7 +95,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
   return design;
 }
 
-Kind kind_of(const Design& design) {
+Kind kind_of(const Design& design, Niche niche) {
   const Spec& spec = design.spec;
   std::vector<int> taps;  // of the filtered axes besides x, fastest first
   if (design.mapping.y.filtered) taps.push_back(spec.taps_y);
@@ -122,7 +107,8 @@ Kind kind_of(const Design& design) {
           taps.size() > 1 ? taps.back() : 0,
           taps.empty() ? 0 : taps.front(),
           spec.taps_x,
-          std::max({spec.step_z, spec.step_y, spec.step_x})};
+          std::max({spec.step_z, spec.step_y, spec.step_x}),
+          niche};
 }
 
 int Design::work() const { return rules_of(spec.walk).work(*this); }

@@ -29,14 +29,14 @@ inline constexpr int longest_chunk = 512;
 inline constexpr int most_registers = 248;
 
 /// What one Term costs: its registers, and the instructions for one tap.
-struct Cost {
+struct TapCost {
   int words;
   int operations;
   bool converts;            ///< the input or the output has another type than the sums
   int spare_registers = 0;  ///< that each thread is to have beyond the estimate
 };
 
-Cost cost_of(const Problem& problem);
+TapCost tap_cost_of(const Problem& problem);
 
 struct Design {
   Mapping mapping;
@@ -67,7 +67,7 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
                                      TileSource tiles = TileSource::from_table);
 
 /// The Kind of an outlined Design.
-Kind kind_of(const Design& design);
+Kind kind_of(const Design& design, Niche niche = Niche::none);
 
 /// A kernel specialised for the Problem, with the tile of `choice`, or else with that of the device's table or a
 /// better one near it, which leaves a thread some registers to spare. Without a choice, a long filter may be taken

@@ -36,7 +36,7 @@ double threads_per_worker(const Design& design) {
 
 }  // namespace
 
-Cost cost_of(const Problem& problem) {
+TapCost tap_cost_of(const Problem& problem) {
   const int sum = size_of(problem.sum_type) / 4;
   const int weight = holds_complex(problem.weight_type) ? 2 : 1;
   const int operations =
@@ -47,7 +47,7 @@ Cost cost_of(const Problem& problem) {
 }
 
 /// An H100 does about 11 multiply-adds of floats while it moves a byte.
-double intensity_of(const Design& design, Cost cost) {
+double intensity_of(const Design& design, TapCost cost) {
   const Spec& spec = design.spec;
   const double floats = 1.0 * design.work() * cost.operations * spec.sum_bytes / 4;
   return floats / 11 / (1.0 * spec.staged_bytes * spec.step_x * spec.step_y * spec.step_z + spec.output_bytes);
@@ -88,7 +88,7 @@ double relative_time(const Design& design, const Spec& tuned, const DeviceProper
 /// The weights are a least-squares fit to the times of 2,500 tiles for 170 drawn Problems on an H100 and an H200, and
 /// of 1,500 for 220 more on the H100. It leaves an error of 8%. On Problems that it was not fitted to, its choice is 4%
 /// behind the best tile that was tried.
-double log_streaming_time(const Design& design, Cost cost, const DeviceProperties& device) {
+double log_streaming_time(const Design& design, TapCost cost, const DeviceProperties& device) {
   const Spec& spec = design.spec;
   const Blocking& blocking = spec.blocking;
   const Frame frame = frame_of(spec);

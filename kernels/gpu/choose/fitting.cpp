@@ -13,7 +13,7 @@ namespace {
 /// It bounds the time to compile.
 constexpr int most_unrolled = 4096;
 
-bool fits_a_thread(const Design& design, Cost cost) {
+bool fits_a_thread(const Design& design, TapCost cost) {
   return registers_of(design, cost) <= most_registers &&
          rules_of(design.spec.walk).unrolled_operations(design, cost) <= most_unrolled;
 }
@@ -30,7 +30,7 @@ void set_thread(Design& design, const Choice& choice) {
 }
 
 /// Gives a thread as much of the chosen work as its registers hold. False if they do not hold even one output.
-bool fit_thread(Design& design, const Choice& choice, Cost cost) {
+bool fit_thread(Design& design, const Choice& choice, TapCost cost) {
   Blocking& blocking = design.spec.blocking;
   const int unit = design.spec.fewest_columns();
   set_thread(design, choice);
@@ -71,7 +71,7 @@ bool fit_shared_memory(Spec& spec, std::size_t bytes, int fewest_stages) {
   return true;
 }
 
-void consider_short_rows(Design& design, double time, Cost cost, const DeviceProperties& device) {
+void consider_short_rows(Design& design, double time, TapCost cost, const DeviceProperties& device) {
   constexpr double handicap = 0.06;
   const auto blocking = rules_of(design.spec.walk).on_short_rows(design.spec, cost);
   if (!blocking) return;
@@ -81,7 +81,7 @@ void consider_short_rows(Design& design, double time, Cost cost, const DevicePro
   if (other_time && *other_time + handicap < time) design = std::move(other);
 }
 
-std::optional<Design> with_tile(Design design, const Choice& choice, Cost cost, const DeviceProperties& device) {
+std::optional<Design> with_tile(Design design, const Choice& choice, TapCost cost, const DeviceProperties& device) {
   if (!fit_thread(design, choice, cost)) return std::nullopt;
   const Spec& spec = design.spec;
   Blocking& blocking = design.spec.blocking;
@@ -116,12 +116,12 @@ void fit_cache(Design& design, const DeviceProperties& device) {
 
 }  // namespace
 
-bool fits_a_thread(Design design, const Choice& choice, Cost cost) {
+bool fits_a_thread(Design design, const Choice& choice, TapCost cost) {
   set_thread(design, choice);
   return fits_a_thread(design, cost);
 }
 
-std::optional<double> fit_block(Design& design, Cost cost, const DeviceProperties& device) {
+std::optional<double> fit_block(Design& design, TapCost cost, const DeviceProperties& device) {
   if (!is_countable(design.spec)) return std::nullopt;
   const Spec tuned = design.spec;
   const bool is_fixed = rules_of(tuned.walk).tiles == TileSource::fixed;
@@ -162,7 +162,7 @@ void fit_loads(Spec& spec) {
   if (frame_of(spec).outputs_x * spec.step_x % spec.load_width() != 0) spec.load_bytes = spec.skew = spec.lead = 0;
 }
 
-bool fits_device(const Design& design, Cost cost, const DeviceProperties& device) {
+bool fits_device(const Design& design, TapCost cost, const DeviceProperties& device) {
   if (!fits_a_thread(design, cost) || !is_countable(design.spec)) return false;
   return blocks_by_registers(design, cost, device) > 0 &&
          static_cast<std::size_t>(frame_of(design.spec).bytes) <= device.shared_bytes_per_block && fits_a_grid(design);
@@ -175,7 +175,7 @@ int even_threads_y(const Design& design, int most) {
   return static_cast<int>(ceil_div(needed, ceil_div<Index>(needed, most)));
 }
 
-std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost cost, const DeviceProperties& device,
+std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, TapCost cost, const DeviceProperties& device,
                                const Choice& choice) {
   auto outline = outline_design(problem, hints, choice.streams);
   if (!outline) return std::nullopt;
@@ -189,7 +189,7 @@ std::optional<Design> fit_tile(const Problem& problem, const Hints& hints, Cost 
   return with_tile(*outline, choice, cost, device);
 }
 
-Design finished(Design design, int unrolled, Cost cost, const DeviceProperties& device) {
+Design finished(Design design, int unrolled, TapCost cost, const DeviceProperties& device) {
   Spec& spec = design.spec;
   fit_loads(spec);
   rules_of(spec.walk).unroll(design, unrolled, cost, device);

@@ -1,4 +1,4 @@
-// Gives the axes of a Problem their parts in a streaming kernel.
+// Gives the axes of a Problem their roles in a streaming kernel.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace faltung::detail::gpu {
 
-/// A part that no axis takes has the default Axis, of extent 1.
+/// A role that no axis takes has the default Axis, of extent 1.
 struct Mapping {
   Axis x;
   Axis y;

@@ -70,7 +70,7 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
       !hints.knows_weights || problem.is_bank() || spec.weights * spec.weight_bytes > cached_weight_bytes(spec);
 
   auto design = with_walk(outline, problem, hints, tiles);
-  if (design) design->intensity = intensity_of(*design, cost_of(problem));
+  if (design) design->intensity = intensity_of(*design, tap_cost_of(problem));
   return design;
 }
 

@@ -15,7 +15,7 @@ int registers_a_lane(const Spec& spec, const DeviceProperties& device) {
 
 }  // namespace
 
-int registers_of(const Design& design, Cost cost) {
+int registers_of(const Design& design, TapCost cost) {
   const Spec& spec = design.spec;
   const int sums = cost.words * spec.ages() * spec.outputs_a_thread();
   const int state = (spec.stacks_middle ? 48 : 32) + (spec.streams && spec.weights_in_memory ? 16 : 0);
@@ -25,7 +25,7 @@ int registers_of(const Design& design, Cost cost) {
   return sums + cost.words * rules.samples(design) + state + slack + cost.spare_registers;
 }
 
-int blocks_by_registers(const Design& design, Cost cost, const DeviceProperties& device) {
+int blocks_by_registers(const Design& design, TapCost cost, const DeviceProperties& device) {
   const Spec& spec = design.spec;
   const int registers = registers_of(design, cost);
   if (registers > most_registers) return 0;

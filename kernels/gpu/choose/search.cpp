@@ -29,7 +29,7 @@ int most_layers(const Design& design) {
 }
 
 /// The finished Design with another tile, if that fits.
-std::optional<Design> varied(Design design, const Variant& variant, int unrolled, Cost cost,
+std::optional<Design> varied(Design design, const Variant& variant, int unrolled, TapCost cost,
                              const DeviceProperties& device) {
   Spec& spec = design.spec;
   const int most_y = variant.threads / variant.threads_x / variant.layers;
@@ -54,7 +54,7 @@ std::optional<Design> varied(Design design, const Variant& variant, int unrolled
 
 }  // namespace
 
-Design fastest_stream(const Design& fitted, int unrolled, double margin, Cost cost, const DeviceProperties& device) {
+Design fastest_stream(const Design& fitted, int unrolled, double margin, TapCost cost, const DeviceProperties& device) {
   const Spec& spec = fitted.spec;
   const int run = spec.sums_a_pack();
   const std::pair<int Variant::*, std::vector<int>> options[] = {

@@ -9,7 +9,7 @@ namespace {
 constexpr int most_attempts = 4;
 
 /// The registers that the estimate was short by, and a margin, since the next tile errs by another amount.
-int spare_after(const Design& design, std::size_t spilled_bytes, Cost cost, const DeviceProperties& device) {
+int spare_after(const Design& design, std::size_t spilled_bytes, TapCost cost, const DeviceProperties& device) {
   constexpr int margin = 16;
   const auto spilled = static_cast<int>(lesser<std::size_t>(spilled_bytes / 4, 48));
   return granted_registers(design.spec, device) + spilled + margin - registers_of(design, cost);
@@ -32,7 +32,7 @@ std::optional<Design> design_without_spills(const Problem& problem, const Hints&
       fewest = bytes;
     }
     if (bytes == 0) break;
-    spare = spare_after(*design, bytes, cost_of(problem), device);
+    spare = spare_after(*design, bytes, tap_cost_of(problem), device);
   }
   return best;
 }

@@ -52,6 +52,7 @@ class Accumulators {
     } else if constexpr (walk == Walk::listed) {
       add_listed(corner, phase, middle, typename S::Taps{});
     } else {
+      static_assert(walk == Walk::masked, "each walk needs its loop here");
       add_masked(corner, middle);
     }
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/host/fork.hpp"
 #include "kernels/host/tiles/tiling.hpp"
 
 namespace faltung::detail::host {
@@ -28,7 +29,7 @@ long reported_cache(int level) { return sysconf(level == 2 ? _SC_LEVEL2_CACHE_SI
 
 template <int level>
 double cache_bytes(long usual) {
-  static const long reported = reported_cache(level);
+  const long reported = first_result([] { return reported_cache(level); });
   return static_cast<double>(reported > 0 ? std::clamp(reported, usual / 8, usual * 64) : usual);
 }
 

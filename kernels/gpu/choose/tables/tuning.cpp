@@ -1,12 +1,10 @@
 #include "kernels/gpu/choose/tables/tuning.hpp"
 
-#include <algorithm>
-#include <limits>
-
 namespace faltung::detail::gpu {
 namespace {
 
 using enum Walk;
+using enum Niche;
 
 constexpr TuningRow nvidia_rows[] = {
 #include "kernels/gpu/choose/tables/nvidia.inc"
@@ -16,10 +14,14 @@ constexpr TuningRow amd_rows[] = {
 #include "kernels/gpu/choose/tables/amd.inc"
 };
 
+bool serves(const Kind& row, const Kind& kind) {
+  if (row.niche != kind.niche) return false;
+  return row.niche == wide ? row == kind : row.niche == none || kind.taps_y <= row.taps_y;
+}
+
 /// The number of filtered axes counts most, then the walk, the sizes of the types, the stride and the taps. A row with
 /// fewer taps is a worse guide than one with more, since its tile may not fit the registers.
 double distance(const Kind& row, const Kind& kind) {
-  if (row.wide) return row == kind ? -1 : std::numeric_limits<double>::infinity();
   const auto taps = [](int tuned, int given) {
     if ((tuned == 0) != (given == 0)) return 1000.0;
     return tuned == 0 ? 0 : octaves(tuned + 1, given + 1) * (tuned < given ? 1.5 : 1);
@@ -36,11 +38,13 @@ std::span<const TuningRow> tuning_table(std::string_view architecture) {
   return nvidia_rows;
 }
 
-const TuningRow& nearest_row(std::span<const TuningRow> table, const Kind& kind) {
-  const auto nearer = [&](const TuningRow& a, const TuningRow& b) {
-    return distance(a.kind, kind) < distance(b.kind, kind);
-  };
-  return *std::min_element(table.begin(), table.end(), nearer);
+const TuningRow* nearest_row(std::span<const TuningRow> table, const Kind& kind) {
+  const TuningRow* nearest = nullptr;
+  for (const TuningRow& row : table) {
+    if (serves(row.kind, kind) && (!nearest || distance(row.kind, kind) < distance(nearest->kind, kind)))
+      nearest = &row;
+  }
+  return nearest;
 }
 
 }  // namespace faltung::detail::gpu

@@ -12,6 +12,15 @@ namespace faltung::detail::gpu {
 /// How far apart two sizes are.
 inline double octaves(double a, double b) { return std::abs(std::log2(a / b)); }
 
+/// What sets some problems apart from others with their taps. Only a few kinds have a row for one.
+enum class Niche {
+  none,
+  wide,  ///< a plane has more outputs than the device covers at once
+  /// The two below are 2-D filters that are faster if they stream. A row serves up to its taps along y.
+  missing_samples,  ///< each row is tested for those once, and not by each thread that has outputs on it
+  batch_inside,  ///< short rows lie far apart, so that a single tile shares their ends with blocks that run much later
+};
+
 /// A kind of problem on a large array.
 struct Kind {
   Walk walk = Walk::dense;
@@ -21,8 +30,8 @@ struct Kind {
   int taps_z = 0;
   int taps_y = 0;
   int taps_x = 1;
-  int step = 1;       ///< the largest
-  bool wide = false;  ///< a plane has more outputs than the device covers at once; only a few kinds have a row for that
+  int step = 1;  ///< the largest
+  Niche niche = Niche::none;
 
   friend bool operator==(const Kind&, const Kind&) = default;
 };
@@ -50,7 +59,7 @@ struct TuningRow {
 /// The table for an architecture such as "sm_90" or "gfx90a".
 std::span<const TuningRow> tuning_table(std::string_view architecture);
 
-/// The row whose Kind is most like `kind`.
-const TuningRow& nearest_row(std::span<const TuningRow> table, const Kind& kind);
+/// The row whose Kind is most like `kind`, of those for its Niche. Null if there is none.
+const TuningRow* nearest_row(std::span<const TuningRow> table, const Kind& kind);
 
 }  // namespace faltung::detail::gpu

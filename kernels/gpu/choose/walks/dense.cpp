@@ -84,7 +84,7 @@ int DenseWalk::samples(const Design& design) const {
 }
 
 /// With many branches, or many weights from shared memory.
-bool DenseWalk::needs_slack(const Design& design, Cost /*cost*/) const {
+bool DenseWalk::needs_slack(const Design& design, TapCost /*cost*/) const {
   const Spec& spec = design.spec;
   const Blocking& blocking = spec.blocking;
   const int weights =
@@ -92,12 +92,12 @@ bool DenseWalk::needs_slack(const Design& design, Cost /*cost*/) const {
   return spec.skips_zeros || (spec.streams && spec.weights_in_memory && weights > 200);
 }
 
-int DenseWalk::unrolled_operations(const Design& design, Cost cost) const {
+int DenseWalk::unrolled_operations(const Design& design, TapCost cost) const {
   const Spec& spec = design.spec;
   return spec.outputs_a_thread() * cost.operations * spec.taps_z * lesser(spec.taps_x, spec.read_width());
 }
 
-void DenseWalk::unroll(Design& design, int unrolled, Cost cost, const DeviceProperties& device) const {
+void DenseWalk::unroll(Design& design, int unrolled, TapCost cost, const DeviceProperties& device) const {
   Spec& spec = design.spec;
   unroll_largest_box(spec, unrolled, cost, [&] { return blocks_by_registers(design, cost, device) > 0; });
   Spec padded = spec;
@@ -107,7 +107,7 @@ void DenseWalk::unroll(Design& design, int unrolled, Cost cost, const DeviceProp
 
 /// On short rows, threads with long runs of outputs leave much of a tile over the edge, or are too few to store whole
 /// sectors. Threads with short runs in more rows are nearly as fast.
-std::optional<Blocking> DenseWalk::on_short_rows(const Spec& spec, Cost cost) const {
+std::optional<Blocking> DenseWalk::on_short_rows(const Spec& spec, TapCost cost) const {
   const bool has_long_runs = spec.step_x == 1 && spec.blocking.columns >= 3 * spec.sums_a_pack();
   if (!has_long_runs || spec.streams || spec.taps_y == 1) return std::nullopt;
   Blocking blocking = spec.blocking;
@@ -118,7 +118,7 @@ std::optional<Blocking> DenseWalk::on_short_rows(const Spec& spec, Cost cost) co
   return blocking;
 }
 
-void unroll_largest_box(Spec& spec, int unrolled, Cost cost, const std::function<bool()>& fits) {
+void unroll_largest_box(Spec& spec, int unrolled, TapCost cost, const std::function<bool()>& fits) {
   const int a_tap = spec.blocking.items * spec.blocking.columns * spec.taps_z * cost.operations;
   for (int taps = greater(unrolled / a_tap, 1); taps > 0; taps /= 2) {  // a smaller box keeps fewer samples
     unroll_box(spec, taps, a_tap);

@@ -15,13 +15,13 @@ class DenseWalk : public WalkRules {
   int work(const Design& design) const override;
   double reads_per_output(const Spec& spec) const override;
   int samples(const Design& design) const override;
-  bool needs_slack(const Design& design, Cost cost) const override;
-  int unrolled_operations(const Design& design, Cost cost) const override;
-  void unroll(Design& design, int unrolled, Cost cost, const DeviceProperties& device) const override;
-  std::optional<Blocking> on_short_rows(const Spec& spec, Cost cost) const override;
+  bool needs_slack(const Design& design, TapCost cost) const override;
+  int unrolled_operations(const Design& design, TapCost cost) const override;
+  void unroll(Design& design, int unrolled, TapCost cost, const DeviceProperties& device) const override;
+  std::optional<Blocking> on_short_rows(const Spec& spec, TapCost cost) const override;
 };
 
 /// Unrolls the largest box within `unrolled` multiply-adds that compiles quickly, and for which `fits()` holds.
-void unroll_largest_box(Spec& spec, int unrolled, Cost cost, const std::function<bool()>& fits);
+void unroll_largest_box(Spec& spec, int unrolled, TapCost cost, const std::function<bool()>& fits);
 
 }  // namespace faltung::detail::gpu

@@ -47,7 +47,7 @@ class ListedWalk final : public WalkRules {
   }
 
   /// A long sparse list on many planes does.
-  bool needs_slack(const Design& design, Cost /*cost*/) const override {
+  bool needs_slack(const Design& design, TapCost /*cost*/) const override {
     const Spec& spec = design.spec;
     const int of_a_star = spec.taps_z + spec.middle_taps - 1 + spec.taps_y + spec.taps_x;
     return spec.streams && work(design) > greater(of_a_star, 50);
@@ -56,7 +56,7 @@ class ListedWalk final : public WalkRules {
   /// A list has no loop to be unrolled late, so its taps and its reads compile slowly. The weights are a fit to the
   /// times of 150 lists with NVRTC. Those that convert, or whose samples lie apart, take half as long again. With a
   /// single short item, only the bounds of `list_taps` apply.
-  int unrolled_operations(const Design& design, Cost cost) const override {
+  int unrolled_operations(const Design& design, TapCost cost) const override {
     const Spec& spec = design.spec;
     const int outputs = spec.outputs_a_thread() * cost.operations;
     const int operations = outputs * design.work();
@@ -75,7 +75,7 @@ class ListedWalk final : public WalkRules {
 
   /// The table's tiles for lists are from stars, whose items share the rows of an arm. Where a sparse filter has long
   /// rows of taps, long runs of outputs share as many samples with far less code.
-  Choice adapt(Design& design, const Choice& choice, Cost cost) const override {
+  Choice adapt(Design& design, const Choice& choice, TapCost cost) const override {
     const Spec& spec = design.spec;
     if (spec.streams || design.list.mean_reach < 8 || (spec.taps_x - 1) * spec.dilation_x < 16) return choice;
     const bool is_line = spec.taps_y == 1;

@@ -40,7 +40,7 @@ std::optional<Design> design_masked(const Problem& problem, const Hints& hints, 
     spec.blocking.threads_x *= std::exchange(spec.blocking.threads_y, 1);
     spec.blocking.along_x = true;
   }
-  if (!fit_block(*design, cost_of(problem), device) || !fits_a_grid(*design)) return std::nullopt;
+  if (!fit_block(*design, tap_cost_of(problem), device) || !fits_a_grid(*design)) return std::nullopt;
   fit_loads(design->spec);
   return design;
 }

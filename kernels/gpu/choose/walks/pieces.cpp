@@ -16,7 +16,7 @@ const WalkInPieces& rules_in_pieces(const Spec& spec) { return static_cast<const
 
 /// The time of a piece for each of its outputs, in multiply-adds of floats: a soft maximum of those and of its reads
 /// from shared memory.
-double time_of_taps(const Spec& piece, Cost cost) {
+double time_of_taps(const Spec& piece, TapCost cost) {
   const Blocking& blocking = piece.blocking;
   const double rows = 1.0 * (blocking.items - 1) * lesser(piece.step_y, blocking.unrolled_y) + blocking.unrolled_y;
   const double window =
@@ -29,7 +29,7 @@ double time_of_taps(const Spec& piece, Cost cost) {
 
 /// The constants are a fit to the times of 1,000 tiles for 28 filters on an H200. It leaves an error of 7%, and its
 /// choice is 5% behind the best of those tiles.
-double time_of(const Design& design, Cost cost, const DeviceProperties& device) {
+double time_of(const Design& design, TapCost cost, const DeviceProperties& device) {
   const Spec& spec = design.spec;
   const Blocking& blocking = spec.blocking;
   const Frame frame = frame_of(spec);
@@ -92,7 +92,7 @@ bool WalkInPieces::accept(Design& design, const Problem& problem, const Hints& /
 }
 
 /// The row and the longest piece along y are each unrolled as a dense filter of their taps is.
-void WalkInPieces::unroll(Design& design, int unrolled, Cost cost, const DeviceProperties& /*device*/) const {
+void WalkInPieces::unroll(Design& design, int unrolled, TapCost cost, const DeviceProperties& /*device*/) const {
   Spec& spec = design.spec;
   const auto blocking_for = [&](Piece piece) {
     Spec part = piece_of(spec, piece);
@@ -112,7 +112,7 @@ bool is_faster_in_pieces(const Design& outline) {
   return spec.taps_y * (1 + words) > 132 || spec.taps_x * words > 200;
 }
 
-std::optional<Design> fastest_in_pieces(const Design& outline, Cost cost, const DeviceProperties& device) {
+std::optional<Design> fastest_in_pieces(const Design& outline, TapCost cost, const DeviceProperties& device) {
   std::optional<Design> best;
   double least = 0;
   Design design = outline;

@@ -12,8 +12,8 @@ class WalkInPieces : public DenseWalk {
 
   bool accept(Design& design, const Problem& problem, const Hints& hints) const override;
   int work(const Design& design) const final { return design.spec.taps_y + design.spec.taps_x; }
-  bool needs_slack(const Design& /*design*/, Cost /*cost*/) const final { return false; }
-  void unroll(Design& design, int unrolled, Cost cost, const DeviceProperties& device) const final;
+  bool needs_slack(const Design& /*design*/, TapCost /*cost*/) const final { return false; }
+  void unroll(Design& design, int unrolled, TapCost cost, const DeviceProperties& device) const final;
 
   /// The pieces of a block, each with how many tiles of it there are.
   virtual std::vector<std::pair<Piece, double>> pieces(const Spec& spec) const = 0;
@@ -32,6 +32,6 @@ bool is_faster_in_pieces(const Design& outline);
 
 /// The finished Design with the tile that a model expects to be fastest, or nothing if none fits the device. The best
 /// tile is about the largest that shared memory holds, which changes with every tap, so there is no table of them.
-std::optional<Design> fastest_in_pieces(const Design& outline, Cost cost, const DeviceProperties& device);
+std::optional<Design> fastest_in_pieces(const Design& outline, TapCost cost, const DeviceProperties& device);
 
 }  // namespace faltung::detail::gpu

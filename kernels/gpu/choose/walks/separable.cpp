@@ -17,13 +17,13 @@ bool takes_middle(const Spec& spec) {
 }
 
 /// Those of a step's pass along x, where each thread makes that for its own rows.
-int operations_along_x(const Spec& spec, Cost cost) {
+int operations_along_x(const Spec& spec, TapCost cost) {
   if (spec.shares_x_pass) return 0;
   return spec.rows_a_thread() * spec.blocking.columns * spec.taps_x * cost.operations * spec.planes_a_step();
 }
 
 /// Too many to unroll.
-bool has_many_rows(const Spec& spec, Cost cost) {
+bool has_many_rows(const Spec& spec, TapCost cost) {
   return spec.rows_a_thread() * spec.planes_a_step() * cost.words > 160;
 }
 
@@ -75,12 +75,12 @@ class SeparableWalk final : public WalkRules {
   }
 
   /// With many long rows.
-  bool needs_slack(const Design& design, Cost cost) const override {
+  bool needs_slack(const Design& design, TapCost cost) const override {
     return design.spec.blocking.items > 1 && operations_along_x(design.spec, cost) > 600;
   }
 
   /// It counts all its taps along x, so that only the longest factors need loops.
-  int unrolled_operations(const Design& design, Cost cost) const override {
+  int unrolled_operations(const Design& design, TapCost cost) const override {
     const Spec& spec = design.spec;
     const int rows = has_many_rows(spec, cost) ? 3 : spec.taps_y;  // a loop tests the row and looks its weight up
     return spec.outputs_a_thread() * cost.operations * (spec.taps_z + rows + spec.taps_x) * spec.planes_a_step() +
@@ -88,7 +88,7 @@ class SeparableWalk final : public WalkRules {
   }
 
   /// The rows become a loop first, and then the taps along x, in parts of whole reads.
-  void unroll(Design& design, int /*unrolled*/, Cost cost, const DeviceProperties& /*device*/) const override {
+  void unroll(Design& design, int /*unrolled*/, TapCost cost, const DeviceProperties& /*device*/) const override {
     Spec& spec = design.spec;
     Blocking& blocking = spec.blocking;
     const int planes = spec.planes_a_step();
@@ -108,7 +108,7 @@ class SeparableWalk final : public WalkRules {
 
   /// Unless the pass along x is shared, each thread filters all the rows that its outputs need, as its neighbours above
   /// and below do too.
-  Choice adapt(Design& design, const Choice& choice, Cost /*cost*/) const override {
+  Choice adapt(Design& design, const Choice& choice, TapCost /*cost*/) const override {
     Spec& spec = design.spec;
     spec.shares_x_pass = design.may_share_x_pass && (spec.taps_y - 1) * spec.taps_x / choice.items >= 20;
     return choice;

@@ -26,20 +26,21 @@ class WalkRules {
 
   /// Whether the compiler's order takes more registers than the walk needs. Such kernels are also the slowest to
   /// compile, so they get room rather than a second attempt.
-  virtual bool needs_slack(const Design& /*design*/, Cost /*cost*/) const { return false; }
+  virtual bool needs_slack(const Design& /*design*/, TapCost /*cost*/) const { return false; }
 
   /// The operations that the kernel cannot put in a loop, or as many as take as long to compile.
-  virtual int unrolled_operations(const Design& design, Cost cost) const = 0;
+  virtual int unrolled_operations(const Design& design, TapCost cost) const = 0;
 
   /// Sets the loops of a Design that has its block. The body of one over a box of taps has at most about `unrolled`
   /// multiply-adds.
-  virtual void unroll(Design& /*design*/, int /*unrolled*/, Cost /*cost*/, const DeviceProperties& /*device*/) const {}
+  virtual void unroll(Design& /*design*/, int /*unrolled*/, TapCost /*cost*/,
+                      const DeviceProperties& /*device*/) const {}
 
   /// Suits an outline and the table's tile to each other.
-  virtual Choice adapt(Design& /*design*/, const Choice& choice, Cost /*cost*/) const { return choice; }
+  virtual Choice adapt(Design& /*design*/, const Choice& choice, TapCost /*cost*/) const { return choice; }
 
   /// Another blocking for short rows, which replaces that of a fitted Design if it is clearly faster there.
-  virtual std::optional<Blocking> on_short_rows(const Spec& /*spec*/, Cost /*cost*/) const { return std::nullopt; }
+  virtual std::optional<Blocking> on_short_rows(const Spec& /*spec*/, TapCost /*cost*/) const { return std::nullopt; }
 
   /// The single tiles to try in turn for a filter whose z does not fit in the registers.
   virtual std::vector<Choice> single_tiles(const Spec& spec) const {
