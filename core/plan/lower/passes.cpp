@@ -1,4 +1,5 @@
 // A separable filter, one factor at a time.
+#include "core/call/messages.hpp"
 #include "core/plan/lower/rewrites.hpp"
 
 namespace faltung::detail {
@@ -62,6 +63,9 @@ std::optional<Graph> in_passes(const Node& whole, Index limit) {
     if (--left > 0) {
       const Index offset = graph.nodes.size() % 2 == 0 ? 0 : round_up(first_bytes, workspace_alignment);
       const Index bytes = stage_output(node, offset);
+      if (bytes > most_workspace) {
+        fail(ErrorCode::out_of_memory, "workspace: the call needs more of it than the address space holds");
+      }
       first_bytes = greater(first_bytes, bytes);
       graph.workspace_bytes = greater(graph.workspace_bytes, offset + bytes);
     }

@@ -22,7 +22,7 @@ inline constexpr Index most_launches = 1 << 15;
 // passes.cpp
 
 /// A separable filter as one pass for each factor. Gives nothing if the passes would cost more than summing the whole
-/// outer product, or do not fit.
+/// outer product, or do not fit. Throws if no memory could hold them, since that product would then never end.
 std::optional<Graph> in_passes(const Node& whole, Index limit);
 
 // parts.cpp
