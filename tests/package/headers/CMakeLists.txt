@@ -1,4 +1,4 @@
-# Compiles each installed header by itself. The one test runs a program that links all of those files.
+# Compiles each installed header by itself. The one test runs a program that makes a call and links all of those files.
 cmake_minimum_required(VERSION 3.25)
 project(headers LANGUAGES CXX)
 enable_testing()
@@ -11,7 +11,7 @@ endif()
 get_target_property(root faltung::runtime INTERFACE_INCLUDE_DIRECTORIES)
 list(GET root 0 root)
 file(GLOB_RECURSE headers RELATIVE ${root} ${root}/faltung/*.hpp ${root}/faltung/*.h)
-add_executable(main ../runtime/main.cpp)
+add_executable(main ../streams/main.cpp)
 foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(main PRIVATE ${PROJECT_BINARY_DIR}/${header}.cpp)

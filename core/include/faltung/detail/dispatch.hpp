@@ -24,18 +24,22 @@ auto with_arrays(const Exec& exec, const Input& input, const Output& output, con
   }
 }
 
+template <class Exec, class Part>
+void add_part(FilterView& filter, [[maybe_unused]] const Exec& exec, [[maybe_unused]] const Executor& executor,
+              const Part& part) {
+  if constexpr (is_source<Part>) {
+    FusionOn<Exec>::add_evaluated(filter, exec, executor, part);
+  } else {
+    filter.parts.push_back(erase(part));
+  }
+}
+
 /// Returns `function(executor, call)`.
 template <class Exec, class Input, class Filter, class Output, class Function>
 auto with_call(Operation operation, const Exec& exec, const Input& input, const Filter& filter, const Output& output,
                const Options& options, const Function& function) {
   const SpaceOf<Exec> space(exec);
-  const auto add = [&]<class Part>(FilterView& view, const Part& part) {
-    if constexpr (is_source<Part>) {
-      FusionOn<Exec>::add_evaluated(view, exec, space.executor(), part);
-    } else {
-      view.parts.push_back(erase(part));
-    }
-  };
+  const auto add = [&](FilterView& view, const auto& part) { add_part(view, exec, space.executor(), part); };
   const FilterView weights = FilterOperand<Filter>::erase(filter, add);
   return with_arrays<ShapeOf<Filter>>(exec, input, output, [&](const Arrays& arrays) {
     return function(space.executor(), Call{operation, arrays, weights, options});
