@@ -11,7 +11,7 @@
 namespace faltung::detail {
 namespace {
 
-/// To search for the best tile of each of more large kernels would take longer than anyone waits for a plan.
+/// With more launches, a search for the tile of each large one would take longer than anyone waits for a plan.
 constexpr std::size_t most_searches = 256;
 
 Compilation compilation_for(const Request& request) {
