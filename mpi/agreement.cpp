@@ -70,7 +70,8 @@ Agreement agree(const ProcessGrid& grid, const Partition& partition, const Execu
     const TensorView outline = partition.outline(call.arrays.input);
     agreement.geometry = resolve_geometry(call.operation, outline, call.filter, call.options);
     const Indices extents = agreement.geometry.output_extents();
-    const Canonical windowed = canonicalize_whole(executor, call, outline, extents, call.options);
+    std::optional<Canonical> windowed;
+    if (!call.options.window.empty()) windowed = canonicalize_whole(executor, call, outline, extents, call.options);
     Options options = call.options;
     options.window = {};
     agreement.canonical = canonicalize_whole(executor, call, outline, extents, options);
@@ -84,7 +85,7 @@ Agreement agree(const ProcessGrid& grid, const Partition& partition, const Execu
       weights.read_back(executor);
     }
     agreement.halo = halo_of(agreement.canonical, weights.on_host().data);
-    own = fingerprint_of(agreement.canonical, windowed, call, weights.on_host().data);
+    own = fingerprint_of(agreement.canonical, windowed.value_or(agreement.canonical), call, weights.on_host().data);
   });
 
   const Fingerprint first = grid.value_on(0, own);

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/devices/foreign.hpp"
+#include "backends/host/fork.hpp"
 #include "backends/modules/shared_library.hpp"
 #include "kernels/fft/gpu/vendor.hpp"
 
@@ -37,10 +38,7 @@ struct Cufft {
   }
 };
 
-const Cufft& cufft() {
-  static const auto* const loaded = new Cufft;  // outlives all users
-  return *loaded;
-}
+const Cufft& cufft() { return immortal<Cufft>(); }
 
 void check(cufftResult result, const std::string& call) {
   if (result == CUFFT_SUCCESS) return;
@@ -109,11 +107,11 @@ struct Cache {
 std::string why_no_vendor_transforms() { return cufft().problem; }
 
 std::shared_ptr<const VendorTransforms> vendor_transforms(const StreamRef& stream, const Batch& batch) {
-  static auto* const cache = new Cache;  // never destroyed: the driver may be gone by then
+  Cache& cache = immortal<Cache>();
   const DeviceState* const context = state_of(stream.device());
   std::shared_ptr<const Plan> evicted;  // released after the lock, since that waits for its work
-  const std::scoped_lock lock(cache->mutex);
-  auto& plans = cache->plans;
+  const std::scoped_lock lock(cache.mutex);
+  auto& plans = cache.plans;
   const auto found =
       std::find_if(plans.begin(), plans.end(), [&](const auto& plan) { return plan->serves(context, batch); });
   if (found != plans.end()) {

@@ -26,8 +26,8 @@ class HostKernel final : public PreparedKernel {
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     const Threads& threads = context.site.threads;
     const auto run_summed = [&](const Problem& summed) {
-      if (!tiling_.fits || threads.count != threads_ || summed != tiled_)
-        return run_as(summed, problem, operands, threads, tiling_.set);
+      if (threads.count != threads_ || summed != tiled_) return run_as(summed, problem, operands, threads, tiling_.set);
+      if (!tiling_.fits) return run_general(problem, operands, threads);
       run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
     };
     holds_integers(problem.sum_type) ? run_summed(as_summed(problem, operands, threads)) : run_summed(problem);
