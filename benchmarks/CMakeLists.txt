@@ -31,9 +31,12 @@ if(FALTUNG_BUILD_TESTS)
   add_test(NAME Benchmark.Portable COMMAND ${smoke} --device host --engine portable --stride 2 --dilation 2 --tsv)
   add_test(NAME Benchmark.Interface COMMAND faltung-bench-interface --small)
   add_test(NAME Benchmark.Samples COMMAND faltung-bench-samples small)
+  add_test(NAME Benchmark.TermsOfTimedTiles COMMAND faltung-tiles terms ${CMAKE_CURRENT_SOURCE_DIR}/tune/cases.tsv
+                                                    ${CMAKE_CURRENT_SOURCE_DIR}/tune/times.txt)
   add_test(NAME Benchmark.ReadsSuitesFromWindows
            COMMAND ${CMAKE_COMMAND} -Dbench=$<TARGET_FILE:faltung-bench> -Dfolder=${CMAKE_CURRENT_BINARY_DIR}
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/saved_files.cmake)
   set_tests_properties(Benchmark.Plans Benchmark.OneShotCallsOnSubviews Benchmark.Portable Benchmark.Interface
-                       Benchmark.Samples Benchmark.ReadsSuitesFromWindows PROPERTIES LABELS benchmarks)
+                       Benchmark.Samples Benchmark.TermsOfTimedTiles Benchmark.ReadsSuitesFromWindows
+                       PROPERTIES LABELS benchmarks)
 endif()

@@ -10,27 +10,15 @@
 #include <faltung/faltung.hpp>
 
 #include "kokkos_stream.hpp"
+#include "options.hpp"
 
 namespace bench {
 namespace {
 
 using faltung::StreamRef;
 
-faltung::Boundary boundary_of(const std::string& name) {
-  using faltung::Boundary;
-  if (name == "constant") return Boundary::constant;
-  if (name == "nearest") return Boundary::nearest;
-  if (name == "reflect") return Boundary::reflect;
-  if (name == "mirror") return Boundary::mirror;
-  if (name == "odd_reflect") return Boundary::odd_reflect;
-  return name == "odd_mirror" ? Boundary::odd_mirror : Boundary::wrap;
-}
-
-faltung::Options options_of(const Case& c, const Settings& settings) {
-  using faltung::Extent;
-  faltung::Options options{.axes = c.axes, .boundary = boundary_of(c.boundary), .stride = c.stride};
-  if (c.extent != "same") options.extent = c.extent == "valid" ? Extent::valid : Extent::full;
-  options.dilation = c.dilation;
+faltung::Options options_for(const Case& c, const Settings& settings) {
+  faltung::Options options = options_of(c);
   Index taps = c.form == "dense" ? 1 : 0;
   for (const Index k : c.filter) taps = c.form == "dense" ? taps * k : taps + k;
   options.method =
@@ -61,7 +49,7 @@ class LibraryOn final : public Library {
       return faltung::tensor(data + layout.origin, layout.extents, layout.strides);
     };
     const auto job = [&, in = view(input, c.input()), out = view(output, c.output())](const auto& filter) {
-      return make_job(in, filter, out, options_of(c, settings_));
+      return make_job(in, filter, out, options_for(c, settings_));
     };
     if (c.form == "dense") return job(place<T>(weights.dense, c.filter));
     if (c.form == "sparse") return job(faltung::sparse(place<T>(weights.dense, c.filter)));

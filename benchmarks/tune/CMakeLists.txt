@@ -1,1 +1,3 @@
-faltung_add_program(faltung-tune SOURCES main.cpp search.cpp trial.cpp LIBRARIES faltung::faltung faltung_gpu_kernels)
+faltung_add_program(faltung-tune SOURCES main.cpp bench.cpp search.cpp trial.cpp LIBRARIES faltung::faltung faltung_gpu_kernels)
+faltung_add_program(faltung-tiles SOURCES tiles.cpp bench.cpp subject.cpp
+                    LIBRARIES faltung_bench_common faltung::faltung faltung_gpu_kernels)

@@ -1,7 +1,4 @@
 // faltung-tune: improves the table of GPU tiles on the card at hand, and writes it out as source.
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -11,9 +8,6 @@
 #include <iostream>
 #include <sstream>
 #include <string>
-#include <thread>
-
-#include <faltung/runtime/kernel_cache.hpp>
 
 #include "kernels/gpu/choose/walks/walk.hpp"
 
@@ -41,7 +35,7 @@ struct Settings {
 /// A row as the table has it. Fields that most rows leave at their defaults are left out there.
 std::string text_of(const TuningRow& row, const char* between = " ") {
   const auto& [walk, sample_bytes, sum_bytes, taps_z, taps_y, taps_x, step, niche] = row.kind;
-  const auto& [streams, threads_x, threads_y, columns, items, steps, stages, chunk, unrolled] = row.choice;
+  const Choice& choice = row.choice;
   constexpr std::array niches{"", ", .niche = wide", ", .niche = missing_samples", ", .niche = batch_inside"};
   std::ostringstream out;
   const auto field = [&](const char* name, int value, int usual = -1) {
@@ -54,15 +48,15 @@ std::string text_of(const TuningRow& row, const char* between = " ") {
   field("taps_y", taps_y, 0);
   field("taps_x", taps_x);
   field("step", step, 1);
-  out << niches.at(static_cast<std::size_t>(niche)) << "}," << between << (streams ? "{.streams = true, " : "{")
-      << ".threads_x = " << threads_x;
-  field("threads_y", threads_y);
-  field("columns", columns);
-  field("items", items);
-  field("steps", steps, 1);
-  field("stages", stages, 1);
-  field("chunk", chunk, 1);
-  field("unrolled", unrolled, 0);
+  out << niches.at(static_cast<std::size_t>(niche)) << "}," << between << (choice.streams ? "{.streams = true, " : "{")
+      << ".threads_x = " << choice.threads_x;
+  field("threads_y", choice.threads_y);
+  field("columns", choice.columns);
+  field("items", choice.items);
+  field("steps", choice.steps, 1);
+  field("stages", choice.stages, 1);
+  field("chunk", choice.chunk, 1);
+  field("unrolled", choice.unrolled, 0);
   return out.str() + "}},";
 }
 
@@ -80,8 +74,6 @@ struct Batch {
   std::vector<Choice> choices;
 };
 
-/// Compiling takes far longer than timing, so it runs on every core. The compiler's threads would wait for each other,
-/// so these are processes, which leave their kernels in the disk cache and never touch the GPU.
 void fill_cache(const std::vector<Batch>& batches) {
   std::vector<Source> sources;
   for (const Batch& batch : batches) {
@@ -89,23 +81,7 @@ void fill_cache(const std::vector<Batch>& batches) {
       if (auto source = batch.trial->source(choice)) sources.push_back(std::move(*source));
     }
   }
-  const std::string architecture = Device::gpu(0).properties().architecture;
-  const unsigned workers = std::max(std::thread::hardware_concurrency(), 1U);
-  unsigned running = 0;
-  for (const Source& source : sources) {
-    if (running == workers && wait(nullptr) > 0) --running;
-    const pid_t child = fork();
-    if (child > 0) ++running;
-    if (child != 0) continue;
-    try {
-      KernelCache::instance().binary(source, architecture);
-    } catch (const Error&) {
-      _exit(1);  // the parent meets the error itself, and reports it
-    }
-    _exit(0);
-  }
-  while (wait(nullptr) > 0) {
-  }
+  compile_all(sources);
 }
 
 void time_all(const Batch& batch, std::ostream& log) {

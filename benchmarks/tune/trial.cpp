@@ -1,27 +1,15 @@
 #include "trial.hpp"
 
-#include <algorithm>
-#include <array>
 #include <random>
 #include <stdexcept>
 
-#include <faltung/runtime/event.hpp>
-
+#include "kernels/gpu/choose/tile.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
 
 namespace faltung::tune {
 namespace {
 
 using namespace detail;
-
-constexpr Index array_bytes = Index{1026} << 20;
-
-ElementType type_of(int bytes) {
-  return bytes == 1   ? ElementType::uint8
-         : bytes == 2 ? ElementType::half
-         : bytes == 4 ? ElementType::float32
-                      : ElementType::float64;
-}
 
 /// Large, and not a power of two, so that no tile wins by dividing it or the multiprocessors evenly.
 Indices extents_of(const Kind& kind) {
@@ -32,29 +20,7 @@ Indices extents_of(const Kind& kind) {
   return {3500, 20480};
 }
 
-TensorView view_of(void* data, int bytes, const Indices& extents) {
-  TensorView view{.data = data,
-                  .type = type_of(bytes),
-                  .element_bytes = bytes,
-                  .writable = true,
-                  .extents = {},
-                  .strides = {},
-                  .device = {},
-                  .storage = {}};
-  view.shape(extents, nullptr);
-  view.locate();
-  return view;
-}
-
 }  // namespace
-
-Bench::Bench(Device device) : stream(device), input(stream, array_bytes), output(stream, array_bytes) {
-  // Each 16-bit word is a normal number near 1 as a half, and as the top of a float or a double.
-  std::vector<unsigned short> block(1 << 20);
-  std::mt19937 random(1);
-  for (auto& word : block) word = 0x3f00 | (random() & 0x80ff);
-  for (Index at = 0; at < array_bytes; at += 2 << 20) stream.copy_bytes(input.data() + at, block.data(), 2 << 20);
-}
 
 Trial::Trial(const Bench& bench, const Kind& kind) : bench_(bench) {
   Indices taps;
@@ -91,17 +57,14 @@ Trial::Trial(const Bench& bench, const Kind& kind) : bench_(bench) {
 }
 
 std::optional<gpu::Design> Trial::design(const Choice& choice) const {
-  const Device device = bench_.stream.device();
-  auto design =
-      gpu::design_kernel(problem_, gpu::hints_for(problem_, weights_.values(), 0), device.properties(), choice);
-  if (!design) return std::nullopt;
-  // A Choice that had to be cut down is the same as a smaller one, which is the one that belongs in the table.
-  const gpu::Blocking& blocking = design->spec.blocking;
-  if (blocking.items != choice.items || blocking.columns != choice.columns || blocking.steps != choice.steps ||
-      blocking.stages != choice.stages) {
-    return std::nullopt;
-  }
-  return design;
+  const auto outline = gpu::outline_design(problem_, gpu::hints_for(problem_, weights_.values(), 0), choice.streams);
+  if (!outline) return std::nullopt;
+  auto design = gpu::with_tile(*outline, gpu::completed(choice, outline->spec), bench_.stream.device().properties());
+  // A Choice that had to be changed is the same as another, which is the one that belongs in the table.
+  const auto has_choice = [&](const Choice& taken) {
+    return taken.columns == choice.columns && taken.steps == choice.steps && taken.stages == choice.stages;
+  };
+  return design && has_choice(design->choice) ? design : std::nullopt;
 }
 
 std::optional<Source> Trial::source(const Choice& choice) const {
@@ -117,16 +80,7 @@ Trial::Kernel Trial::compile(const Choice& choice) const {
 double Trial::seconds(const Kernel& kernel, Index offset) const {
   const Operands operands{bench_.input.data() + offset, bench_.output.data() + offset, weights_.on_device().data,
                           weights_.on_host().data};
-  std::array<double, 3> times{};
-  for (double& time : times) {
-    kernel->run(problem_, operands, {{&bench_.stream}});
-    Timer timer(bench_.stream);
-    kernel->run(problem_, operands, {{&bench_.stream}});
-    kernel->run(problem_, operands, {{&bench_.stream}});
-    time = timer.seconds() / 2;
-  }
-  std::sort(times.begin(), times.end());
-  return times[1];
+  return bench_.seconds(*kernel, problem_, operands);
 }
 
 Times Trial::time(const Kernel& kernel) {

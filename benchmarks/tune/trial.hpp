@@ -3,23 +3,11 @@
 
 #include <memory>
 
-#include "core/call/weights.hpp"
-#include "kernels/gpu/compile/source.hpp"
-#include "kernels/model/engine.hpp"
+#include "bench.hpp"
 
 namespace faltung::tune {
 
-using detail::gpu::Choice;
 using detail::gpu::Kind;
-
-/// The stream and the two arrays that all trials share.
-struct Bench {
-  explicit Bench(Device device);
-
-  Stream stream;
-  Buffer<std::byte> input;
-  Buffer<std::byte> output;
-};
 
 struct Times {
   double aligned = 0;

@@ -30,7 +30,7 @@ struct Location {
 };
 
 /// One correlation or copy, and the arrays that join it to other nodes.
-struct Node {
+struct FALTUNG_API Node {
   Problem problem;
   Location input = {Array::input};
   Location output = {Array::output};

@@ -1,7 +1,7 @@
 faltung_add_engine(faltung_gpu_kernels
   ../model/fallbacks.cpp engine.cpp history.cpp
-  choose/design.cpp choose/estimate.cpp choose/fitting.cpp choose/hints.cpp choose/mapping.cpp choose/outline.cpp choose/prebuilt.cpp
-  choose/registers.cpp choose/search.cpp choose/spills.cpp
+  choose/design.cpp choose/hints.cpp choose/mapping.cpp choose/outline.cpp choose/prebuilt.cpp choose/registers.cpp
+  choose/search.cpp choose/spills.cpp choose/tile.cpp choose/time_model.cpp
   choose/tables/tuning.cpp
   choose/walks/cross.cpp choose/walks/dense.cpp choose/walks/listed.cpp choose/walks/masked.cpp choose/walks/pieces.cpp
   choose/walks/separable.cpp choose/walks/tap_list.cpp choose/walks/two_pass.cpp choose/walks/walk.cpp

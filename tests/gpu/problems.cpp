@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-#include "kernels/gpu/choose/walks/pieces.hpp"
+#include "kernels/gpu/choose/search.hpp"
 
 #include "devices.hpp"
 #include "tests/support/dice.hpp"
@@ -310,7 +310,7 @@ std::vector<Specialisation> specialisations(int random) {
     const Example example = random_example(seed, true);
     const auto outline = gpu::outline_design(example.problem, example.hints(), false, gpu::TileSource::in_pieces);
     const DeviceProperties device = seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1);
-    auto design = outline ? gpu::fastest_in_pieces(*outline, gpu::tap_cost_of(example.problem), device) : std::nullopt;
+    auto design = outline ? gpu::fastest_tile(*outline, device) : std::nullopt;
     if (!design) continue;
     all.push_back({example, std::move(*design)});
     ++found;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kernels/gpu/choose/design.hpp"
-#include "kernels/gpu/choose/estimate.hpp"
+#include "kernels/gpu/choose/registers.hpp"
 #include "kernels/gpu/compile/source.hpp"
 #include "kernels/gpu/launch/grid.hpp"
 #include "kernels/gpu/launch/order.hpp"
@@ -62,8 +62,7 @@ TEST(Design, TheBlocksLeaveAThreadTheRegistersThatItIsExpectedToTake) {
     const Example example = large_example(seed);
     const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
     ASSERT_TRUE(design) << seed;
-    EXPECT_LE(registers_of(*design, tap_cost_of(example.problem)), granted_registers(design->spec, like_hopper(132)))
-        << seed;
+    EXPECT_LE(registers_of(*design), granted_registers(design->spec, like_hopper(132))) << seed;
   }
 }
 
@@ -71,7 +70,7 @@ TEST(Design, AKernelThatSpillsIsFollowedByOneWithMoreRoom) {
   for (unsigned seed = 0; seed < 40; ++seed) {
     const Example example = large_example(seed);
     const auto room_of = [&](const Design& design) {
-      return granted_registers(design.spec, like_hopper(132)) - registers_of(design, tap_cost_of(example.problem));
+      return granted_registers(design.spec, like_hopper(132)) - registers_of(design) + design.cost.spare_registers;
     };
     std::vector<int> rooms;
     const auto design = design_without_spills(example.problem, example.hints(), like_hopper(132), [&](const Design& d) {
@@ -196,17 +195,15 @@ TEST(Design, AStrideKeepsAStarFromPiecesAndADilationASeparableFilter) {
   EXPECT_TRUE(in_pieces(Form::separable, 4, 1));
 }
 
-TEST(Design, ASeparableFilterThatCannotStreamGetsATallTileOrElseAnyThatFits) {
-  const auto frame_for = [](Index taps_y, Index taps_x) {
-    // The dilation keeps it from being taken in pieces.
+TEST(Design, ASeparableFilterThatCannotStreamGetsATallTile) {
+  for (const Index taps_x : {5, 20}) {
+    // With this dilation, pieces come last.
     const Example example =
-        dilated(plain_example(ElementType::float64, Form::separable, {5000, 5000}, {taps_y, taps_x}), 9);
-    const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
-    EXPECT_TRUE(design && !design->spec.streams && design->spec.walk == Walk::separable) << taps_y << " x " << taps_x;
-    return frame_of(design.value_or(Design{}).spec);
-  };
-  EXPECT_GE(frame_for(140, 5).outputs_y, 140);
-  EXPECT_LT(frame_for(140, 20).outputs_y, 32);
+        dilated(plain_example(ElementType::float64, Form::separable, {5000, 5000}, {140, taps_x}), 9);
+    const Spec spec = design_kernel(example.problem, example.hints(), like_hopper(132)).value_or(Design{}).spec;
+    EXPECT_EQ(spec.walk, taps_x == 5 ? Walk::separable : Walk::two_pass);
+    EXPECT_GE(frame_of(spec).outputs_y, 140) << taps_x;
+  }
 }
 
 TEST(Design, RowsThatItemsShareDoNotShortenTheUnrolledBox) {

@@ -1,11 +1,12 @@
 #include "kernels/gpu/choose/design.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 #include <vector>
 
-#include "kernels/gpu/choose/fitting.hpp"
+#include "kernels/gpu/choose/search.hpp"
 #include "kernels/gpu/choose/walks/pieces.hpp"
 
 namespace faltung::detail::gpu {
@@ -22,28 +23,14 @@ const TuningRow* row_to_stream(std::span<const TuningRow> table, const Problem& 
   return !row && has_batch_inside && m.width() * outline.spec.output_bytes < 8192 ? row_for(Niche::batch_inside) : row;
 }
 
-/// What to try in turn for a filter that does not fit `choice`. Streaming is for those whose z fits in the registers,
-/// and a single tile for those whose y fits in the block.
-std::vector<Choice> other_ways(const Choice& choice, const Spec& spec) {
-  if (choice.streams) return rules_of(spec.walk).single_tiles(spec);
-  return {{.streams = true, .columns = spec.shortest_run(), .stages = 2, .chunk = longest_chunk, .unrolled = 1024}};
-}
-
-std::optional<Design> with_choice(const Problem& problem, const Hints& hints, TapCost cost,
-                                  const DeviceProperties& device, const Choice& choice) {
-  const auto design = fit_tile(problem, hints, cost, device, choice);
-  return design ? std::optional(finished(*design, choice.unrolled, cost, device)) : std::nullopt;
-}
-
-std::optional<Design> from_table(const Problem& problem, const Hints& hints, TapCost cost,
-                                 const DeviceProperties& device) {
-  auto outline = outline_design(problem, hints, true);
-  if (!outline) outline = outline_design(problem, hints, false);
-  if (!outline) return std::nullopt;
-  const bool is_wide =
-      outline->mapping.width() * outline->mapping.y.output_extent > Index{4096} * device.multiprocessors;
-  Kind kind = kind_of(*outline, is_wide ? Niche::wide : Niche::none);
-  if (cost.operations > 2 && kind.walk == Walk::dense) {
+std::optional<Design> from_table(const Problem& problem, const Hints& hints, const DeviceProperties& device,
+                                 int spare_registers) {
+  std::array outlines{outline_design(problem, hints, false), outline_design(problem, hints, true)};
+  if (!outlines[0] && !outlines[1]) return std::nullopt;
+  const Design& outline = outlines[1] ? *outlines[1] : *outlines[0];
+  const bool is_wide = outline.mapping.width() * outline.mapping.y.output_extent > Index{4096} * device.multiprocessors;
+  Kind kind = kind_of(outline, is_wide ? Niche::wide : Niche::none);
+  if (outline.cost.operations > 2 && kind.walk == Walk::dense) {
     // A tap that takes several instructions is tiled as a larger filter is.
     kind.taps_y += kind.taps_y / 2;
     kind.taps_x += kind.taps_x / 2;
@@ -54,45 +41,58 @@ std::optional<Design> from_table(const Problem& problem, const Hints& hints, Tap
     kind.niche = Niche::none;  // a kind with one row has it for planes of any size
     row = nearest_row(table, kind);
   }
-  if (const TuningRow* other = row->choice.streams ? nullptr : row_to_stream(table, problem, *outline)) row = other;
-  const bool is_measured = row->kind == kind && !outline->spec.has_middle && cost.operations == 1;
-  Choice choice = row->choice;
+  if (const TuningRow* other = row->choice.streams ? nullptr : row_to_stream(table, problem, outline)) row = other;
+  const bool is_measured = row->kind == kind && !outline.spec.has_middle && outline.cost.operations == 1;
+  Choice choice = completed(row->choice, outline.spec);
   if (!is_measured) choice.chunk = longest_chunk;  // a short one suits only the taps that it was measured with
-  // The taps of a sparse filter may be too many runs for a list in one of the two ways, and not in the other.
-  const auto design = fit_tile(problem, hints, cost, device, choice);
-  if (design && (design->spec.walk == Walk::listed || kind.walk != Walk::listed)) {
-    const Spec& spec = design->spec;
-    if (!device.architecture.starts_with("sm_") || !spec.streams || spec.staged_bytes < 4) {
-      return finished(*design, choice.unrolled, cost, device);
-    }
-    // The nearer the Problem is to what the row was measured on, the more the model must promise.
-    const double margin = spec.load_bytes < 16 || spec.has_middle ? 0.01 : is_measured ? 0.1 : 0.04;
-    return fastest_stream(*design, choice.unrolled, margin, cost, device);
-  }
+  // The nearer the Problem is to what the row was measured on, the more the model must promise. It knows no samples of
+  // under four bytes.
+  const bool is_near =
+      outline.spec.staged_bytes < 4 || (is_measured && (!choice.streams || outline.spec.load_bytes == 16));
+  const Margins margins = is_near ? Margins{0.06, 0.15} : Margins{0.015, 0.04};
 
-  for (const Choice& other : other_ways(choice, outline->spec)) {
-    if (auto fitted = with_choice(problem, hints, cost, device, other)) return fitted;
+  for (auto& each : outlines) {
+    if (each) each->cost.spare_registers = spare_registers;
   }
-  return std::nullopt;
+  // Streaming is for a filter whose z fits in the registers, and a single tile for one whose y fits in the block. The
+  // taps of a sparse filter may be too many runs for a list in one of the two ways, and not in the other.
+  const auto& first = outlines.at(choice.streams ? 1 : 0);
+  const auto& second = outlines.at(choice.streams ? 0 : 1);
+  const bool has_walk = first && (first->spec.walk == Walk::listed || kind.walk != Walk::listed);
+  const auto design = has_walk ? fastest_tile(*first, device, choice, margins) : std::nullopt;
+  return design || !second ? design : fastest_tile(*second, device);
 }
 
 }  // namespace
 
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
-                                    const Choice& choice) {
-  return with_choice(problem, hints, tap_cost_of(problem), device, choice);
+                                    int spare_registers) {
+  auto pieces = outline_design(problem, hints, false, TileSource::in_pieces);
+  if (pieces) pieces->cost.spare_registers = spare_registers;
+  const bool pieces_first = pieces && is_faster_in_pieces(*pieces);
+  auto design = pieces_first ? fastest_tile(*pieces, device) : std::nullopt;
+  if (!design) design = from_table(problem, hints, device, spare_registers);
+  if (!design && pieces && !pieces_first) design = fastest_tile(*pieces, device);
+  return design;
 }
 
-std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
-                                    int spare_registers) {
-  TapCost cost = tap_cost_of(problem);
-  cost.spare_registers = spare_registers;
-  const auto pieces = outline_design(problem, hints, false, TileSource::in_pieces);
-  const bool pieces_first = pieces && is_faster_in_pieces(*pieces);
-  auto design = pieces_first ? fastest_in_pieces(*pieces, cost, device) : std::nullopt;
-  if (!design) design = from_table(problem, hints, cost, device);
-  if (!design && pieces && !pieces_first) design = fastest_in_pieces(*pieces, cost, device);
-  return design;
+std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
+  const auto outline = outline_design(problem, hints, false, TileSource::fixed);
+  if (!outline) return std::nullopt;
+  const bool is_line = outline->spec.taps_y == 1;
+  return fastest_tile(*outline, device,
+                      Choice{.threads_x = is_line ? 128 : 8, .threads_y = 16, .stages = 2, .along_x = true},
+                      {.block = 0.04});
+}
+
+Choice completed(Choice choice, const Spec& spec) {
+  const bool halves = spec.sum_bytes == 16 || (spec.step_x % 2 == 0 && choice.columns * spec.sum_bytes >= 48);
+  if (halves) choice.columns = greater(choice.columns / 2, 1);  // a thread's samples stay as many
+  choice.along_x = choice.threads_y == 1;
+  choice.stages = greater(choice.stages, choice.streams ? 1 : 2);
+  // Otherwise each thread filters all the rows that its outputs need, as its neighbours above and below do too.
+  choice.shares_x_pass = (spec.taps_y - 1) * spec.taps_x / choice.items >= 20;
+  return choice;
 }
 
 Kind kind_of(const Design& design, Niche niche) {

@@ -30,23 +30,22 @@ inline constexpr int most_registers = 248;
 
 /// What one Term costs: its registers, and the instructions for one tap.
 struct TapCost {
-  int words;
-  int operations;
-  bool converts;            ///< the input or the output has another type than the sums
+  int words = 1;
+  int operations = 1;
+  bool converts = false;    ///< the input or the output has another type than the sums
   int spare_registers = 0;  ///< that each thread is to have beyond the estimate
 };
-
-TapCost tap_cost_of(const Problem& problem);
 
 struct Design {
   Mapping mapping;
   Spec spec;
+  TapCost cost;
+  Choice choice;                              ///< that the tile is from
   ElementType staged = ElementType::float32;  ///< the type of the samples in shared memory
   Listing list;                               ///< for the listed walk
   bool may_share_x_pass = false;              ///< see Spec::shares_x_pass
-  int chunk = 1;                              ///< the most output planes for one block
+  int shortest_chunk = 1;                     ///< for the tuner, which times several
   int least_shared_bytes = 0;  ///< a block asks for this much, to keep further blocks off its multiprocessor
-  double intensity = 0;        ///< the time of its arithmetic over that of its traffic to memory, at their peak rates
 
   /// The multiply-adds that one output takes.
   int work() const;
@@ -58,24 +57,24 @@ struct Design {
 /// Where the tiles of a walk come from.
 enum class TileSource {
   from_table,
-  in_pieces,  ///< a model picks them for the device's shared memory
+  in_pieces,  ///< the best is about the largest that shared memory holds, which changes with every tap
   fixed,      ///< the kernel takes the extents of the filter at run time
 };
 
-/// Everything but the Blocking, for the best of those walks. Gives nothing if none can do the Problem.
+/// Everything but the tile, for the best of those walks. Gives nothing if none can do the Problem.
 std::optional<Design> outline_design(const Problem& problem, const Hints& hints, bool streams,
                                      TileSource tiles = TileSource::from_table);
 
 /// The Kind of an outlined Design.
 Kind kind_of(const Design& design, Niche niche = Niche::none);
 
-/// A kernel specialised for the Problem, with the tile of `choice`, or else with that of the device's table or a
-/// better one near it, which leaves a thread some registers to spare. Without a choice, a long filter may be taken
-/// in pieces. Gives nothing if none fits the device.
+/// A row's Choice, with what the table leaves open or has for another type of sums.
+Choice completed(Choice choice, const Spec& spec);
+
+/// A kernel specialised for the Problem, with the tile of the device's table or a better one near it, which leaves a
+/// thread some registers to spare. Gives nothing if none fits the device.
 std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
                                     int spare_registers = 0);
-std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, const DeviceProperties& device,
-                                    const Choice& choice);
 
 /// The same for the masked walk, whose kernel takes the extents of the filter at run time.
 std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device);

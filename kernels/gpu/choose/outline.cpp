@@ -1,11 +1,20 @@
 // The part of a Design that follows from the Problem alone.
 #include <utility>
 
-#include "kernels/gpu/choose/estimate.hpp"
 #include "kernels/gpu/choose/walks/walk.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
+
+TapCost tap_cost_of(const Problem& problem) {
+  const int sum = size_of(problem.sum_type) / 4;
+  const int weight = holds_complex(problem.weight_type) ? 2 : 1;
+  const int operations =
+      holds_integers(problem.sum_type) ? 2 * sum : weight * (holds_complex(problem.sum_type) ? 2 : 1);
+  const bool converts = problem.input_type != problem.sum_type || problem.output_type != problem.sum_type;
+  if (!problem.renormalize) return {sum, operations, converts};
+  return {sum + size_of(problem.weight_type) / 4 + 1, operations + weight * weight + 1, converts};
+}
 
 void set_shape(Spec& spec, const Mapping& mapping) {
   spec.streams = mapping.z.filtered || mapping.z.output_extent > 1;
@@ -62,6 +71,7 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
   if (!mapping || problem.weight_count() > most_weights || box > 1 << 24) return std::nullopt;
   Design outline;
   outline.mapping = std::move(*mapping);
+  outline.cost = tap_cost_of(problem);
   Spec& spec = outline.spec;
   set_shape(spec, outline.mapping);
   set_memory(outline, problem, hints);
@@ -69,9 +79,7 @@ std::optional<Design> outline_design(const Problem& problem, const Hints& hints,
   spec.weights_in_memory =
       !hints.knows_weights || problem.is_bank() || spec.weights * spec.weight_bytes > cached_weight_bytes(spec);
 
-  auto design = with_walk(outline, problem, hints, tiles);
-  if (design) design->intensity = intensity_of(*design, tap_cost_of(problem));
-  return design;
+  return with_walk(outline, problem, hints, tiles);
 }
 
 }  // namespace faltung::detail::gpu

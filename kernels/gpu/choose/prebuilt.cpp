@@ -50,7 +50,7 @@ std::optional<Prebuilt> find_prebuilt(const Problem& problem, const Hints& hints
     } else if (outline && shape_of(outline->spec) == shape_of(entry.spec) && has_taps_of(*outline, problem)) {
       design = outline;
       design->spec = entry.spec;
-      design->chunk = longest_chunk;
+      design->choice.chunk = longest_chunk;
       if (!fills_tile(*design) || !fits_a_grid(*design)) continue;
     }
     if (design) return Prebuilt{entry.name, std::move(*design)};

@@ -1,5 +1,5 @@
-// The registers that a tile is expected to take, and the blocks that those allow.
-#include "kernels/gpu/choose/estimate.hpp"
+#include "kernels/gpu/choose/registers.hpp"
+
 #include "kernels/gpu/choose/walks/walk.hpp"
 
 namespace faltung::detail::gpu {
@@ -15,19 +15,20 @@ int registers_a_lane(const Spec& spec, const DeviceProperties& device) {
 
 }  // namespace
 
-int registers_of(const Design& design, TapCost cost) {
+int registers_of(const Design& design) {
   const Spec& spec = design.spec;
+  const TapCost& cost = design.cost;
   const int sums = cost.words * spec.ages() * spec.outputs_a_thread();
   const int state = (spec.stacks_middle ? 48 : 32) + (spec.streams && spec.weights_in_memory ? 16 : 0);
   const WalkRules& rules = rules_of(spec.walk);
   const bool can_shrink = spec.outputs_a_thread() > 1;
-  const int slack = can_shrink && rules.needs_slack(design, cost) ? 24 + (spec.streams ? sums * 2 / 5 : 0) : 0;
+  const int slack = can_shrink && rules.needs_slack(design) ? 24 + (spec.streams ? sums * 2 / 5 : 0) : 0;
   return sums + cost.words * rules.samples(design) + state + slack + cost.spare_registers;
 }
 
-int blocks_by_registers(const Design& design, TapCost cost, const DeviceProperties& device) {
+int blocks_by_registers(const Design& design, const DeviceProperties& device) {
   const Spec& spec = design.spec;
-  const int registers = registers_of(design, cost);
+  const int registers = registers_of(design);
   if (registers > most_registers) return 0;
   const int warps = registers_a_lane(spec, device) / round_up(registers, granule) * schedulers;
   return warps * spec.warp / spec.threads();

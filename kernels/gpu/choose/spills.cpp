@@ -1,7 +1,7 @@
 // Corrects the estimate of a tile's registers by what the compiler made of it.
 #include "kernels/gpu/choose/design.hpp"
 
-#include "kernels/gpu/choose/estimate.hpp"
+#include "kernels/gpu/choose/registers.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -9,10 +9,10 @@ namespace {
 constexpr int most_attempts = 4;
 
 /// The registers that the estimate was short by, and a margin, since the next tile errs by another amount.
-int spare_after(const Design& design, std::size_t spilled_bytes, TapCost cost, const DeviceProperties& device) {
+int spare_after(const Design& design, std::size_t spilled_bytes, const DeviceProperties& device) {
   constexpr int margin = 16;
   const auto spilled = static_cast<int>(lesser<std::size_t>(spilled_bytes / 4, 48));
-  return granted_registers(design.spec, device) + spilled + margin - registers_of(design, cost);
+  return granted_registers(design.spec, device) + spilled + margin - registers_of(design) + design.cost.spare_registers;
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ std::optional<Design> design_without_spills(const Problem& problem, const Hints&
       fewest = bytes;
     }
     if (bytes == 0) break;
-    spare = spare_after(*design, bytes, tap_cost_of(problem), device);
+    spare = spare_after(*design, bytes, device);
   }
   return best;
 }

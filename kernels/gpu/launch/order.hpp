@@ -5,17 +5,18 @@
 
 namespace faltung::detail::gpu {
 
-/// How z is cut among the blocks of a Design that streams.
-struct Chunks {
-  int length;
-  double cost;  ///< about the planes that the busiest multiprocessor works through
-};
+/// The planes of outputs in one phase of z.
+inline Index planes_of(const Design& design) {
+  return ceil_div(design.mapping.z.output_extent, phases_of(design.mapping.z));
+}
 
-/// `multiprocessors` each hold `resident` blocks at once; the chunks are cut to fill them evenly.
-Chunks best_chunks(const Design& design, int multiprocessors, int resident);
-
-/// Whether its blocks make a grid that every vendor takes.
-bool fits_a_grid(const Design& design);
+/// Whether the blocks make a grid that every vendor takes: of 2^32 threads, less some for filling up the last tier.
+inline bool fits_a_grid(double tiles, Index planes, int chunk, int threads) {
+  return tiles * static_cast<double>(ceil_div<Index>(planes, chunk)) * threads < 4e9;
+}
+inline bool fits_a_grid(const Design& design) {
+  return fits_a_grid(design.blocks_a_chunk(), planes_of(design), design.choice.chunk, design.spec.threads());
+}
 
 struct Schedule {
   int chunk = 1;

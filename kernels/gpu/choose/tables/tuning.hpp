@@ -47,6 +47,11 @@ struct Choice {
   int stages = 1;
   int chunk = 1;     ///< the most output planes for one block
   int unrolled = 0;  ///< the most multiply-adds in the body of a loop over a box of taps
+  // No row has these. See Spec and Blocking.
+  bool along_x = false;
+  int layers = 1;
+  bool shares_x_pass = false;
+  bool stacks_middle = true;
 
   friend bool operator==(const Choice&, const Choice&) = default;
 };

@@ -1,6 +1,6 @@
 #include "kernels/gpu/choose/walks/dense.hpp"
 
-#include "kernels/gpu/choose/fitting.hpp"
+#include "kernels/gpu/choose/registers.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -66,12 +66,14 @@ bool DenseWalk::accept(Design& design, const Problem& problem, const Hints& /*hi
 int DenseWalk::work(const Design& design) const { return design.spec.weight_rows() * design.spec.taps_x; }
 
 /// Each unrolled box of taps reads its rows anew.
-double DenseWalk::reads_per_output(const Spec& spec) const {
+double dense_reads(const Spec& spec) {
   const Blocking& blocking = spec.blocking;
   return reads_of_a_row(spec) * spec.taps_y / blocking.unrolled_y *
          (spec.rows_a_thread() - spec.taps_y + blocking.unrolled_y) / blocking.items * spec.middle_taps *
          spec.planes_a_step();
 }
+
+double DenseWalk::reads_per_output(const Design& design) const { return dense_reads(design.spec); }
 
 /// A walk that skips reads all of its rows before the branches.
 int DenseWalk::samples(const Design& design) const {
@@ -84,7 +86,7 @@ int DenseWalk::samples(const Design& design) const {
 }
 
 /// With many branches, or many weights from shared memory.
-bool DenseWalk::needs_slack(const Design& design, TapCost /*cost*/) const {
+bool DenseWalk::needs_slack(const Design& design) const {
   const Spec& spec = design.spec;
   const Blocking& blocking = spec.blocking;
   const int weights =
@@ -92,34 +94,25 @@ bool DenseWalk::needs_slack(const Design& design, TapCost /*cost*/) const {
   return spec.skips_zeros || (spec.streams && spec.weights_in_memory && weights > 200);
 }
 
-int DenseWalk::unrolled_operations(const Design& design, TapCost cost) const {
+int DenseWalk::unrolled_operations(const Design& design) const {
   const Spec& spec = design.spec;
-  return spec.outputs_a_thread() * cost.operations * spec.taps_z * lesser(spec.taps_x, spec.read_width());
+  return spec.outputs_a_thread() * design.cost.operations * spec.taps_z * lesser(spec.taps_x, spec.read_width());
 }
 
-void DenseWalk::unroll(Design& design, int unrolled, TapCost cost, const DeviceProperties& device) const {
+void DenseWalk::unroll(Design& design, const DeviceProperties& device) const {
   Spec& spec = design.spec;
-  unroll_largest_box(spec, unrolled, cost, [&] { return blocks_by_registers(design, cost, device) > 0; });
+  const bool needs_no_loop =
+      1.0 * spec.outputs_a_thread() * design.cost.operations * spec.taps_z * spec.taps_y * spec.taps_x <=
+      most_without_loop;
+  unroll_largest_box(spec, needs_no_loop ? most_without_loop : design.choice.unrolled, design.cost.operations,
+                     [&] { return blocks_by_registers(design, device) > 0; });
   Spec padded = spec;
   pad_weights(padded);
   if (static_cast<std::size_t>(frame_of(padded).bytes) <= device.shared_bytes_per_block) spec = padded;
 }
 
-/// On short rows, threads with long runs of outputs leave much of a tile over the edge, or are too few to store whole
-/// sectors. Threads with short runs in more rows are nearly as fast.
-std::optional<Blocking> DenseWalk::on_short_rows(const Spec& spec, TapCost cost) const {
-  const bool has_long_runs = spec.step_x == 1 && spec.blocking.columns >= 3 * spec.sums_a_pack();
-  if (!has_long_runs || spec.streams || spec.taps_y == 1) return std::nullopt;
-  Blocking blocking = spec.blocking;
-  blocking.threads_x = 32;
-  blocking.threads_y = 6;
-  blocking.columns = spec.sums_a_pack();
-  blocking.items = cost.words == 1 ? 6 : 4;
-  return blocking;
-}
-
-void unroll_largest_box(Spec& spec, int unrolled, TapCost cost, const std::function<bool()>& fits) {
-  const int a_tap = spec.blocking.items * spec.blocking.columns * spec.taps_z * cost.operations;
+void unroll_largest_box(Spec& spec, int unrolled, int operations, const std::function<bool()>& fits) {
+  const int a_tap = spec.blocking.items * spec.blocking.columns * spec.taps_z * operations;
   for (int taps = greater(unrolled / a_tap, 1); taps > 0; taps /= 2) {  // a smaller box keeps fewer samples
     unroll_box(spec, taps, a_tap);
     if (!has_quick_box(spec)) spec.blocking.unrolls_middle = false;

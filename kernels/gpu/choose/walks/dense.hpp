@@ -13,15 +13,17 @@ class DenseWalk : public WalkRules {
 
   bool accept(Design& design, const Problem& problem, const Hints& hints) const override;
   int work(const Design& design) const override;
-  double reads_per_output(const Spec& spec) const override;
+  double reads_per_output(const Design& design) const override;
   int samples(const Design& design) const override;
-  bool needs_slack(const Design& design, TapCost cost) const override;
-  int unrolled_operations(const Design& design, TapCost cost) const override;
-  void unroll(Design& design, int unrolled, TapCost cost, const DeviceProperties& device) const override;
-  std::optional<Blocking> on_short_rows(const Spec& spec, TapCost cost) const override;
+  bool needs_slack(const Design& design) const override;
+  int unrolled_operations(const Design& design) const override;
+  void unroll(Design& design, const DeviceProperties& device) const override;
 };
 
+/// The samples that the dense walk reads from shared memory for each output.
+double dense_reads(const Spec& spec);
+
 /// Unrolls the largest box within `unrolled` multiply-adds that compiles quickly, and for which `fits()` holds.
-void unroll_largest_box(Spec& spec, int unrolled, TapCost cost, const std::function<bool()>& fits);
+void unroll_largest_box(Spec& spec, int unrolled, int operations, const std::function<bool()>& fits);
 
 }  // namespace faltung::detail::gpu

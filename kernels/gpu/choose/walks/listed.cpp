@@ -1,21 +1,11 @@
 // The walk over a list of taps: those of a star, or of a sparse filter whose weights the host has.
-#include "kernels/gpu/choose/fitting.hpp"
+#include <algorithm>
+#include <array>
+
 #include "kernels/gpu/choose/walks/walk.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
-
-/// The reads from shared memory of one item of a list.
-int listed_reads(const Design& design) {
-  const Spec& spec = design.spec;
-  const int width = spec.read_width();
-  int reads = 0;
-  for (const ListedRun& run : design.list.runs) {
-    const int first = (spec.skew + run.first * spec.dilation_x) % width;
-    reads += (first + (run.length - 1) * spec.dilation_x + spec.sample_of(spec.blocking.columns - 1)) / width + 1;
-  }
-  return reads;
-}
 
 class ListedWalk final : public WalkRules {
  public:
@@ -36,10 +26,23 @@ class ListedWalk final : public WalkRules {
 
   int work(const Design& design) const override { return static_cast<int>(design.list.taps.size()); }
 
-  /// As for a star.
-  double reads_per_output(const Spec& spec) const override {
-    return (reads_of_a_row(spec) + 1.0 * spec.rows_a_thread() / spec.blocking.items + (spec.middle_taps - 1)) *
-           spec.planes_a_step();
+  /// The compiler reads each pack once, whichever of a thread's items and runs need it.
+  double reads_per_output(const Design& design) const override {
+    const Spec& spec = design.spec;
+    const int width = spec.read_width();
+    std::vector<std::array<int, 3>> packs;
+    for (const ListedRun& run : design.list.runs) {
+      const ListedTap& tap = design.list.taps[run.end - 1];
+      const int first = spec.skew + run.first * spec.dilation_x;
+      const int last = first + (run.length - 1) * spec.dilation_x + spec.sample_of(spec.blocking.columns - 1);
+      for (int item = 0; item < spec.blocking.items; ++item) {
+        for (int pack = first / width; pack <= last / width; ++pack)
+          packs.push_back({tap.middle, tap.y + item * spec.step_y, pack});
+      }
+    }
+    std::sort(packs.begin(), packs.end());
+    const auto distinct = static_cast<double>(std::unique(packs.begin(), packs.end()) - packs.begin());
+    return distinct * width * spec.planes_a_step() / spec.outputs_a_thread();
   }
 
   int samples(const Design& design) const override {
@@ -47,46 +50,22 @@ class ListedWalk final : public WalkRules {
   }
 
   /// A long sparse list on many planes does.
-  bool needs_slack(const Design& design, TapCost /*cost*/) const override {
+  bool needs_slack(const Design& design) const override {
     const Spec& spec = design.spec;
     const int of_a_star = spec.taps_z + spec.middle_taps - 1 + spec.taps_y + spec.taps_x;
     return spec.streams && work(design) > greater(of_a_star, 50);
   }
 
-  /// A list has no loop to be unrolled late, so its taps and its reads compile slowly. The weights are a fit to the
-  /// times of 150 lists with NVRTC. Those that convert, or whose samples lie apart, take half as long again. With a
-  /// single short item, only the bounds of `list_taps` apply.
-  int unrolled_operations(const Design& design, TapCost cost) const override {
+  /// A list has no loop to be unrolled late, so it counts double, and more where a tap has a conversion or a read of
+  /// its own. With a single short item, only the bounds of `list_taps` apply.
+  int unrolled_operations(const Design& design) const override {
     const Spec& spec = design.spec;
-    const int outputs = spec.outputs_a_thread() * cost.operations;
-    const int operations = outputs * design.work();
-    const Index spread = Index{spec.dilation_x} * spec.step_x;
+    const int outputs = spec.outputs_a_thread() * design.cost.operations;
+    const int spread = spec.dilation_x * spec.step_x;
     const int short_item = (spread <= 4 ? 3 : 1) * spec.sums_a_pack();  // a longer one is kept if it shares samples
-    if (spec.blocking.items == 1 && (spec.blocking.columns <= spec.fewest_columns() || outputs <= short_item)) {
-      return operations;
-    }
-    const int listing = (10 * design.work() + 8 * static_cast<int>(design.list.runs.size())) * spec.planes_a_step();
-    const int reads = spec.blocking.items * listed_reads(design) * (spec.staged_bytes == spec.sum_bytes ? 3 : 5);
-    const int weights = spec.weights_in_memory ? spec.blocking.items * design.work() : 0;
-    const int stores = cost.converts ? 20 * spec.outputs_a_thread() : 0;
-    const int all = listing + operations / 2 + reads + weights + stores;
-    return greater(2 * operations, cost.converts || spread > 1 ? all * 3 / 2 : all);
-  }
-
-  /// The table's tiles for lists are from stars, whose items share the rows of an arm. Where a sparse filter has long
-  /// rows of taps, long runs of outputs share as many samples with far less code.
-  Choice adapt(Design& design, const Choice& choice, TapCost cost) const override {
-    const Spec& spec = design.spec;
-    if (spec.streams || design.list.mean_reach < 8 || (spec.taps_x - 1) * spec.dilation_x < 16) return choice;
-    const bool is_line = spec.taps_y == 1;
-    for (const auto& [runs, items] : {std::pair{5, 2}, {3, 2}, {5, 1}, {3, 1}}) {
-      const Choice other{.threads_x = is_line ? 128 : 8,
-                         .threads_y = is_line ? 1 : 16,
-                         .columns = runs * spec.shortest_run(),
-                         .items = is_line ? 1 : items};
-      if (fits_a_thread(design, other, cost)) return other;
-    }
-    return choice;
+    const bool is_short =
+        spec.blocking.items == 1 && (spec.blocking.columns <= spec.fewest_columns() || outputs <= short_item);
+    return outputs * design.work() * (is_short ? 1 : design.cost.converts || spread > 1 ? 4 : 2);
   }
 };
 

@@ -1,10 +1,8 @@
 // The walk over a box of run-time extents with a flag for each tap, so that one kernel serves any filter.
-#include <utility>
+#include <bit>
 
-#include "kernels/gpu/choose/fitting.hpp"
 #include "kernels/gpu/choose/walks/dense.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
-#include "kernels/gpu/launch/order.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -21,6 +19,19 @@ class MaskedWalk final : public DenseWalk {
     spec.store_bytes = 16;
     return problem.form != Form::separable && !problem.renormalize && spec.step_x == 1 && spec.unit_stride;
   }
+
+  void unroll(Design& /*design*/, const DeviceProperties& /*device*/) const override {}
+
+  /// A thread's work is compiled in, and so is a bound on the threads.
+  Choice suited(const Spec& spec, Choice choice) const override {
+    const Blocking fixed = masked_blocking(spec.sum_bytes);
+    const int threads = fixed.threads_x * fixed.threads_y;
+    choice.threads_x = lesser<int>(std::bit_ceil<unsigned>(choice.threads_x), threads);
+    choice.threads_y = lesser(choice.threads_y, threads / choice.threads_x);
+    choice.columns = fixed.columns;
+    choice.items = fixed.items;
+    return DenseWalk::suited(spec, choice);
+  }
 };
 
 }  // namespace
@@ -28,21 +39,6 @@ class MaskedWalk final : public DenseWalk {
 const WalkRules& masked_walk() {
   static constexpr MaskedWalk rules;
   return rules;
-}
-
-std::optional<Design> design_masked(const Problem& problem, const Hints& hints, const DeviceProperties& device) {
-  auto design = outline_design(problem, hints, false, TileSource::fixed);
-  if (!design) return std::nullopt;
-  Spec& spec = design->spec;
-  spec.blocking = masked_blocking(spec.sum_bytes);
-  spec.blocking.stages = spec.middle_taps > 1 ? 2 : 1;
-  if (spec.taps_y == 1) {
-    spec.blocking.threads_x *= std::exchange(spec.blocking.threads_y, 1);
-    spec.blocking.along_x = true;
-  }
-  if (!fit_block(*design, tap_cost_of(problem), device) || !fits_a_grid(*design)) return std::nullopt;
-  fit_loads(design->spec);
-  return design;
 }
 
 }  // namespace faltung::detail::gpu

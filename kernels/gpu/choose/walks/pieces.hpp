@@ -12,8 +12,12 @@ class WalkInPieces : public DenseWalk {
 
   bool accept(Design& design, const Problem& problem, const Hints& hints) const override;
   int work(const Design& design) const final { return design.spec.taps_y + design.spec.taps_x; }
-  bool needs_slack(const Design& /*design*/, TapCost /*cost*/) const final { return false; }
-  void unroll(Design& design, int unrolled, TapCost cost, const DeviceProperties& device) const final;
+  bool needs_slack(const Design& /*design*/) const final { return false; }
+  double repeated_work(const Spec& spec) const final;
+  double reads_per_output(const Design& design) const final;
+  Loads loads(const Spec& spec) const final;
+  void unroll(Design& design, const DeviceProperties& device) const final;
+  Choice suited(const Spec& spec, Choice choice) const final;
 
   /// The pieces of a block, each with how many tiles of it there are.
   virtual std::vector<std::pair<Piece, double>> pieces(const Spec& spec) const = 0;
@@ -25,13 +29,14 @@ class WalkInPieces : public DenseWalk {
 
   Form form;
   int most_in_ring;  ///< the stages, and the rows of a thread in each
+
+ private:
+  /// The sum of `measure(piece)` over the outputs of all pieces, for each output of the whole.
+  template <class Measure>
+  double per_output(const Spec& spec, const Measure& measure) const;
 };
 
 /// Whether an outline for TileSource::in_pieces is faster than a list, or than a separable filter that streams.
 bool is_faster_in_pieces(const Design& outline);
-
-/// The finished Design with the tile that a model expects to be fastest, or nothing if none fits the device. The best
-/// tile is about the largest that shared memory holds, which changes with every tap, so there is no table of them.
-std::optional<Design> fastest_in_pieces(const Design& outline, TapCost cost, const DeviceProperties& device);
 
 }  // namespace faltung::detail::gpu

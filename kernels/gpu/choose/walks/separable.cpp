@@ -62,7 +62,8 @@ class SeparableWalk final : public WalkRules {
     return spec.factor_x < 0 ? 0 : spec.taps_x * spec.middle_taps * (rows_per_output(spec) - 1);
   }
 
-  double reads_per_output(const Spec& spec) const override {
+  double reads_per_output(const Design& design) const override {
+    const Spec& spec = design.spec;
     const double of_filtered_rows = spec.shares_x_pass ? 1.0 * spec.rows_a_thread() / spec.blocking.items : 0;
     return (reads_of_a_row(spec) * rows_per_output(spec) + of_filtered_rows) * spec.middle_taps * spec.planes_a_step();
   }
@@ -75,22 +76,24 @@ class SeparableWalk final : public WalkRules {
   }
 
   /// With many long rows.
-  bool needs_slack(const Design& design, TapCost cost) const override {
-    return design.spec.blocking.items > 1 && operations_along_x(design.spec, cost) > 600;
+  bool needs_slack(const Design& design) const override {
+    return design.spec.blocking.items > 1 && operations_along_x(design.spec, design.cost) > 600;
   }
 
   /// It counts all its taps along x, so that only the longest factors need loops.
-  int unrolled_operations(const Design& design, TapCost cost) const override {
+  int unrolled_operations(const Design& design) const override {
     const Spec& spec = design.spec;
+    const TapCost cost = design.cost;
     const int rows = has_many_rows(spec, cost) ? 3 : spec.taps_y;  // a loop tests the row and looks its weight up
     return spec.outputs_a_thread() * cost.operations * (spec.taps_z + rows + spec.taps_x) * spec.planes_a_step() +
            operations_along_x(spec, cost);
   }
 
   /// The rows become a loop first, and then the taps along x, in parts of whole reads.
-  void unroll(Design& design, int /*unrolled*/, TapCost cost, const DeviceProperties& /*device*/) const override {
+  void unroll(Design& design, const DeviceProperties& /*device*/) const override {
     Spec& spec = design.spec;
     Blocking& blocking = spec.blocking;
+    const TapCost cost = design.cost;
     const int planes = spec.planes_a_step();
     const int rows = spec.rows_a_thread();
     const bool loops = operations_along_x(spec, cost) > most_without_loop || has_many_rows(spec, cost) ||
@@ -104,20 +107,6 @@ class SeparableWalk final : public WalkRules {
     while (part > width && (planes * part > most_factor_taps || !has_few_reads(spec, copies, part))) {
       part = greater(part / 2 / width, 1) * width;
     }
-  }
-
-  /// Unless the pass along x is shared, each thread filters all the rows that its outputs need, as its neighbours above
-  /// and below do too.
-  Choice adapt(Design& design, const Choice& choice, TapCost /*cost*/) const override {
-    Spec& spec = design.spec;
-    spec.shares_x_pass = design.may_share_x_pass && (spec.taps_y - 1) * spec.taps_x / choice.items >= 20;
-    return choice;
-  }
-
-  /// The pass along x is repeated on the halo, so a tall tile comes first.
-  std::vector<Choice> single_tiles(const Spec& spec) const override {
-    return {{.threads_x = 8, .threads_y = 32, .columns = spec.shortest_run(), .items = 8, .unrolled = 1024},
-            WalkRules::single_tiles(spec).front()};
   }
 };
 

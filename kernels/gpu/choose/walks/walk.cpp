@@ -19,6 +19,18 @@ constexpr int most_windows = 200;
 
 }  // namespace
 
+WalkRules::Loads WalkRules::loads(const Spec& spec) const {
+  const Frame frame = frame_of(spec);
+  const double stages = 1.0 * frame.middle_taps / spec.blocking.steps;
+  return {stages * frame.lines, stages * frame.lines * frame.columns, stages};
+}
+
+Choice WalkRules::suited(const Spec& spec, Choice choice) const {
+  if (!spec.streams || spec.has_middle) choice.steps = 1;
+  if (!spec.streams) choice.stages = lesser(choice.stages, spec.middle_taps > 1 ? 2 : 1);
+  return choice;
+}
+
 const WalkRules& rules_of(Walk walk) {
   return (*std::find_if(all_walks.begin(), all_walks.end(), [&](auto rules) { return rules().walk == walk; }))();
 }

@@ -18,34 +18,32 @@ class WalkRules {
   virtual int work(const Design& design) const = 0;
   virtual double repeated_work(const Spec& /*spec*/) const { return 0; }
 
-  /// The samples that are read from shared memory for each output, where it streams.
-  virtual double reads_per_output(const Spec& spec) const = 0;
+  /// The samples that are read from shared memory for each output.
+  virtual double reads_per_output(const Design& design) const = 0;
+
+  /// What a block loads for each plane of outputs.
+  struct Loads {
+    double rows;
+    double samples;
+    double stages;  ///< each of which it waits for
+  };
+  virtual Loads loads(const Spec& spec) const;
 
   /// The samples that a thread has under way in its registers.
   virtual int samples(const Design& design) const = 0;
 
   /// Whether the compiler's order takes more registers than the walk needs. Such kernels are also the slowest to
   /// compile, so they get room rather than a second attempt.
-  virtual bool needs_slack(const Design& /*design*/, TapCost /*cost*/) const { return false; }
+  virtual bool needs_slack(const Design& /*design*/) const { return false; }
 
   /// The operations that the kernel cannot put in a loop, or as many as take as long to compile.
-  virtual int unrolled_operations(const Design& design, TapCost cost) const = 0;
+  virtual int unrolled_operations(const Design& design) const = 0;
 
-  /// Sets the loops of a Design that has its block. The body of one over a box of taps has at most about `unrolled`
-  /// multiply-adds.
-  virtual void unroll(Design& /*design*/, int /*unrolled*/, TapCost /*cost*/,
-                      const DeviceProperties& /*device*/) const {}
+  /// Sets the loops of a Design that has its block.
+  virtual void unroll(Design& /*design*/, const DeviceProperties& /*device*/) const {}
 
-  /// Suits an outline and the table's tile to each other.
-  virtual Choice adapt(Design& /*design*/, const Choice& choice, TapCost /*cost*/) const { return choice; }
-
-  /// Another blocking for short rows, which replaces that of a fitted Design if it is clearly faster there.
-  virtual std::optional<Blocking> on_short_rows(const Spec& /*spec*/, TapCost /*cost*/) const { return std::nullopt; }
-
-  /// The single tiles to try in turn for a filter whose z does not fit in the registers.
-  virtual std::vector<Choice> single_tiles(const Spec& spec) const {
-    return {{.threads_x = 16, .threads_y = 8, .columns = spec.shortest_run(), .items = 4, .unrolled = 1024}};
-  }
+  /// The nearest Choice that the walk has code for.
+  virtual Choice suited(const Spec& spec, Choice choice) const;
 
   Walk walk;
   const char* name;
