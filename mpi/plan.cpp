@@ -181,16 +181,6 @@ class State {
   std::string description_;
 };
 
-namespace {
-
-template <class S>
-S& existing(S* plan) {
-  if (plan == nullptr) reject("plan: it is empty: it was default-constructed or moved from");
-  return *plan;
-}
-
-}  // namespace
-
 std::shared_ptr<State> make_state(const Executor& executor, MPI_Comm grid, const Call& call, mpi::Transport transport) {
   return std::make_shared<State>(executor, grid, call, transport);
 }

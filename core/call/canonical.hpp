@@ -9,7 +9,8 @@ namespace faltung::detail {
 
 struct Canonical {
   Graph graph{std::vector<Node>(1)};
-  Packing packing;  ///< where the weights are, and how they are packed
+  Packing packing;    ///< where the weights are, and how they are packed
+  Index outputs = 0;  ///< that the method is chosen for: all, even if a window or a rank has only some
 
   /// The call's one node, which has all of its axes. It has no outputs if the call has none.
   Node& whole() { return graph.nodes.front(); }
@@ -31,8 +32,13 @@ FALTUNG_API std::shared_ptr<const PlanState> make_plan_of(const Executor& execut
 /// Widens the sums as far as any weights of the filter's types and shape may need. The Problem has its axes.
 void widen_sums(Canonical& canonical, const Call& call);
 
-/// Suits the sums to the values of the packed `weights`: integers may be narrower, a sparse filter may have few taps,
-/// and `renormalize` must not divide products that have underflowed. Returns whether it scaled the weights in place.
-bool suit_sums(Canonical& canonical, void* weights);
+/// `renormalize` must not divide products that have underflowed. If a weight, or one of a separable filter's outer
+/// product, is below this but not 0, the call needs `prevent_underflow`. It is 0 for any other call.
+double least_safe_weight(const Problem& problem);
+void prevent_underflow(Canonical& canonical);
+
+/// Suits the sums and the packing to the values of the packed `weights`: integers may be narrower, a sparse filter may
+/// have few taps, and some weights may be tiny.
+void suit_sums(Canonical& canonical, const void* weights);
 
 }  // namespace faltung::detail

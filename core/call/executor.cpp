@@ -1,11 +1,11 @@
 #include <faltung/detail/executor.hpp>
 
-#include <cstdint>
 #include <new>
 
 #include <faltung/runtime/buffer.hpp>
 
 #include "core/call/messages.hpp"
+#include "kernels/model/engine.hpp"
 
 namespace faltung::detail {
 
@@ -49,7 +49,7 @@ Allocation host_allocation(std::size_t bytes) {
   constexpr std::size_t alignment = 64;  // an aligned `new` takes several times as long
   const std::shared_ptr<std::byte[]> memory(new (std::nothrow) std::byte[bytes + alignment]);
   if (!memory) fail(ErrorCode::out_of_memory, "the host has no ", bytes, " bytes for the filter's weights");
-  return {memory.get() + -reinterpret_cast<std::uintptr_t>(memory.get()) % alignment, memory};
+  return {aligned(memory.get(), alignment), memory};
 }
 
 }  // namespace faltung::detail

@@ -58,4 +58,11 @@ template <class... Phrases>
   fail(ErrorCode::invalid_argument, phrases...);
 }
 
+/// The state behind a user's plan.
+template <class State>
+State& existing(State* plan) {
+  if (plan == nullptr) reject("plan: it is empty: it was default-constructed or moved from");
+  return *plan;
+}
+
 }  // namespace faltung::detail

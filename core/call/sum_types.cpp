@@ -49,14 +49,6 @@ double taps_of(const Problem& problem, const void* weights, Index filters) {
   });
 }
 
-/// No type is wider than double, so its weights are raised clear of underflow, and alpha lowers the sums again.
-void lift(Canonical& canonical, double* weights) {
-  constexpr double factor = 0x1p128;
-  std::for_each_n(weights, canonical.packed_bytes() / Index{sizeof(double)}, [](double& w) { w *= factor; });
-  Number& alpha = canonical.whole().problem.alpha;
-  alpha = {alpha.real / factor, alpha.imag / factor};
-}
-
 /// The weights are packed to suit.
 void set_sum_type(Canonical& canonical, ElementType type) {
   Problem& problem = canonical.whole().problem;
@@ -84,29 +76,37 @@ void widen_sums(Canonical& canonical, const Call& call) {
   }
 }
 
-bool suit_sums(Canonical& canonical, void* weights) {
+double least_safe_weight(const Problem& problem) {
+  if (!problem.renormalize || problem.sum_type == ElementType::other) return 0;
+  if (sums_in_float(problem)) return 0x1p-50;
+  return problem.form == Form::dense && !problem.widened ? 0x1p-900 : 0;
+}
+
+/// No type is wider than double, so such weights are lifted, and alpha lowers the sums again.
+void prevent_underflow(Canonical& canonical) {
+  Problem& problem = canonical.whole().problem;
+  if (sums_in_float(problem)) return set_sum_type(canonical, in_double(problem));
+  canonical.packing.lifts = true;
+  problem.alpha = {problem.alpha.real / lift, problem.alpha.imag / lift};
+}
+
+void suit_sums(Canonical& canonical, const void* weights) {
   Problem& problem = canonical.whole().problem;
   const Index filters = canonical.packing.filters;
-  const bool may_lift = problem.renormalize && problem.form == Form::dense && holds_doubles(problem.sum_type);
-  if (may_lift && smallness_of(problem, weights, filters) > 0x1p900) {
-    lift(canonical, static_cast<double*>(weights));
-    return true;
-  }
   if (holds_long_integers(problem.sum_type)) {
     set_sum_type(canonical,
                  integers_for(bound_of(problem, gain_of(problem, weights, filters), largest_of(problem.input_type))));
-  } else if (problem.renormalize && sums_in_float(problem) && smallness_of(problem, weights, filters) > 0x1p50) {
-    set_sum_type(canonical, in_double(problem));
+  } else if (const double least = least_safe_weight(problem); least > 0) {
+    if (smallness_of(problem, weights, filters) * least > 1) prevent_underflow(canonical);
   } else if (problem.form == Form::sparse && (problem.widened || cuts_chains(problem))) {
     Problem asked = problem;
     asked.is_uncut = false;
     if (problem.widened)
       asked.sum_type = holds_complex(problem.sum_type) ? ElementType::complex64 : ElementType::float32;
-    if (taps_of(problem, weights, filters) > static_cast<double>(longest_chain(asked))) return false;
+    if (taps_of(problem, weights, filters) > static_cast<double>(longest_chain(asked))) return;
     if (problem.widened) set_sum_type(canonical, asked.sum_type);
     problem.is_uncut = true;
   }
-  return false;
 }
 
 }  // namespace faltung::detail

@@ -129,10 +129,11 @@ void Weights::read_back(const Executor& executor) {
 void Weights::settle_types(Canonical& canonical) {
   if (values() == nullptr) return;
   const ElementType packed = canonical.packing.weight_type;
-  if (suit_sums(canonical, host_.data)) device_ = {};
-  if (canonical.packing.weight_type == packed) return;
+  suit_sums(canonical, host_.data);
+  if (canonical.packing.weight_type == packed && !canonical.packing.lifts) return;
   Packing copy;
   copy.rank = 1;
+  copy.lifts = canonical.packing.lifts;
   copy.weights = canonical.packing.size();
   copy.lines[0] = {.data = host_.data, .type = packed, .taps = copy.weights, .stride = 1};
   copy.weight_type = canonical.packing.weight_type;

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "core/plan/planner.hpp"
+#include "core/plan/engines.hpp"
 
 namespace faltung::detail {
 namespace {
@@ -15,6 +15,7 @@ struct Addresses {
   void* input;
   void* output;
   void* workspace;
+  void* gate = nullptr;  ///< of the whole Program
 
   void* of(const Location& at) const {
     return advanced(at.array == Array::input ? input : at.array == Array::output ? output : workspace, at.offset);
@@ -22,7 +23,7 @@ struct Addresses {
 };
 
 void* gate_of(const Launch& launch, const Addresses& addresses) {
-  return launch.gate ? advanced(addresses.workspace, *launch.gate) : nullptr;
+  return launch.gate ? advanced(addresses.workspace, *launch.gate) : addresses.gate;
 }
 
 Operands operands_of(const Executor& executor, const Launch& launch, const Weights& weights,
@@ -71,9 +72,9 @@ void prime(const Executor& executor, const std::shared_ptr<const Program>& progr
 }
 
 void execute(const Executor& executor, const std::shared_ptr<const Program>& program, const Arrays& arrays,
-             const Allocation& workspace) {
+             const Allocation& workspace, void* gate) {
   const Addresses addresses{arrays.has_source() ? nullptr : arrays.input.data,
-                            arrays.has_sink() ? nullptr : arrays.output.data, workspace.data};
+                            arrays.has_sink() ? nullptr : arrays.output.data, workspace.data, gate};
   if (!executor.stream) return run_now(executor, *program, addresses, arrays.fusion);
 
   const StreamRef& stream = *executor.stream;
@@ -90,23 +91,6 @@ void execute(const Executor& executor, const std::shared_ptr<const Program>& pro
   } else {
     run_now(executor, *program, addresses, arrays.fusion);
   }
-}
-
-void run_once(const Executor& executor, const Call& call) {
-  const MarkedReleases releases(executor.stream);
-  Canonical canonical = canonicalize(executor, call);
-  const Engines engines = engines_for(executor, call.options.engine, call.arrays.fusion != nullptr);
-  if (canonical.empty()) return;
-  const auto program = std::make_shared<Program>();
-  program->weights = Weights::for_one_call(executor, call, canonical);
-  program->weights.settle_types(canonical);
-  plan_launches({executor, call.arrays, call.options, engines, nullptr}, std::move(canonical.graph), *program);
-
-  if (program->needs_weights_in_memory()) program->weights.upload(executor);
-  const Allocation workspace =
-      program->workspace_bytes > 0 ? executor.allocate(program->workspace_bytes) : Allocation{};
-  prime(executor, program, workspace);
-  execute(executor, program, call.arrays, workspace);
 }
 
 }  // namespace faltung::detail

@@ -45,7 +45,8 @@ class PlanState {
       const auto program = std::make_shared<Program>();
       program->weights = weights;
       canonical.whole().problem.has_functors = has_functors;
-      plan_launches({executor, call.arrays, call.options, engines, &reasons}, canonical.graph, *program);
+      plan_launches({executor, call.arrays, call.options, engines, canonical.outputs, &reasons}, canonical.graph,
+                    *program);
       workspace_bytes_ = std::max(workspace_bytes_, program->workspace_bytes);
       return program;
     };
@@ -149,15 +150,6 @@ class PlanState {
   Allocation workspace_;
   mutable std::mutex workspace_mutex_;
 };
-
-namespace {
-
-const PlanState& existing(const PlanState* plan) {
-  if (plan == nullptr) reject("plan: it is empty: it was default-constructed or moved from");
-  return *plan;
-}
-
-}  // namespace
 
 std::shared_ptr<const PlanState> make_plan(const Executor& executor, const Call& call) {
   return make_plan_of(executor, call, canonicalize(executor, call));

@@ -11,8 +11,10 @@
 namespace faltung::detail {
 namespace {
 
-/// A launch whose gate is closed takes a few percent of the time that FFT needs for this many outputs.
+/// A launch whose gate is closed takes 2 microseconds. That is a few percent of the time that FFT needs for this many
+/// outputs, and any call can afford a few.
 constexpr Index outputs_a_gated_launch = 1'800'000;
+constexpr Index few_gated_launches = 20;
 
 /// The bytes from one filter of a bank to the next.
 Index filter_pitch(const Node& node) {
@@ -36,7 +38,9 @@ const char* obstacle_to_fft(const Request& request, const Problem& problem) {
 
 bool transforms_are_faster(const Request& request, const Problem& problem) {
   const Device device = request.executor.stream->device();
-  return request.engines.transforms->cost(problem, device) < request.engines.on_arrays->cost(problem, device);
+  const Cost transforms = request.engines.transforms->cost(problem, device);
+  const Cost direct = request.engines.on_arrays->cost(problem, device);
+  return transforms.each < direct.each && transforms.of(request.outputs) < direct.of(request.outputs);
 }
 
 std::optional<Offer> Planner::plan_transforms() {
@@ -80,8 +84,8 @@ void Planner::add_transform(const Node& node, const Launch& primer) {
   Index end = own_bytes > 0 ? launch.own_workspace + own_bytes : graph_.workspace_bytes;
 
   const Index gate = round_up(end, workspace_alignment);
-  const bool may_give_way = request_.options.method == Method::automatic && node.problem.beta.is(0) &&
-                            gate + gate_bytes <= limit_ && launch.kernel->may_give_way(node.problem);
+  const bool may_give_way =
+      request_.options.method == Method::automatic && gate + gate_bytes <= limit_ && launch.kernel->may_give_way();
   const std::vector<Launch> gated = may_give_way ? gated_launches(node, gate) : std::vector<Launch>();
   if (!gated.empty()) {
     explain("gated direct sums", "they are faster than FFT on some samples");
@@ -93,16 +97,21 @@ void Planner::add_transform(const Node& node, const Launch& primer) {
   program_.workspace_bytes = greater(program_.workspace_bytes, end);
 }
 
-/// There are none unless they are few, tiled, and need no workspace.
+/// There are none unless they are few and tiled. Their temporaries follow the gate.
 std::vector<Launch> Planner::gated_launches(Node node, Index gate) {
   node.problem.is_gated = true;
-  const Graph direct = cuts_chains(node.problem) ? in_parts(node, 0).value_or(Graph()) : Graph{{node}};
-  if (std::ssize(direct.nodes) > node.problem.output_count() / outputs_a_gated_launch) return {};
+  const Index offset = gate + gate_bytes;
+  Graph direct;
+  splice(cuts_chains(node.problem) ? in_parts(node, wanted_ - offset).value_or(Graph()) : Graph{{node}}, offset,
+         direct);
+  if (std::ssize(direct.nodes) > few_gated_launches + node.problem.output_count() / outputs_a_gated_launch) return {};
   std::vector<Launch> launches;
   for (const Node& part : direct.nodes) {
-    launches.emplace_back(part, ask(*request_.engines.on_arrays, part, true).kernel).gate = gate;
+    launches.emplace_back(part, ask(*request_.engines.on_arrays, part, part.problem.form != Form::copy).kernel).gate =
+        gate;
     if (!launches.back().kernel) return {};
   }
+  program_.workspace_bytes = greater(program_.workspace_bytes, direct.workspace_bytes);
   return launches;
 }
 

@@ -13,6 +13,9 @@ namespace {
 /// No hardware that was measured gains from FFT up to here, so these filters keep the reproducible bits everywhere.
 constexpr Index always_direct = 100;
 
+/// One block's transform, and the launches around it.
+constexpr double gpu_latency = 30e6;
+
 /// The compiler, the vendor's library and the allocator throw. Short of a fault on the device, that only rules one way
 /// out.
 template <class Prepare>
@@ -56,17 +59,18 @@ class FftEngine final : public ComputeEngine {
     return on_gpu(problem, conditions, budget, obstacle.empty() ? conditions.compilation : Compilation::never);
   }
 
-  double cost(const Problem& problem, Device device) const override {
-    if (problem.weight_count() <= always_direct || problem.renormalize) return unbounded_cost;
+  Cost cost(const Problem& problem, Device device) const override {
+    if (problem.weight_count() <= always_direct || problem.renormalize) return {};
     const Problem large = on_large_input(problem);
     const auto outputs = static_cast<double>(large.output_count());
     constexpr Budget unlimited{std::numeric_limits<Index>::max(), std::numeric_limits<Index>::max()};
-    if (device.is_host()) return host_cost(large, unlimited) / outputs;
+    if (device.is_host()) return {host_cost(large, unlimited) / outputs};
     // To look for the vendor's library loads it, which only a filter that no block wins on is worth.
-    const double direct = gpu::engine().cost(problem, device);
-    if (const double cost = block_cost(device, large, Compilation::always) / outputs; cost < direct) return cost;
+    const double direct = direct_cost(device, problem).each;
+    if (const double cost = block_cost(device, large, Compilation::always) / outputs; cost < direct)
+      return {cost, gpu_latency};
     const double cost = batch_cost(large, unlimited) / outputs;
-    return cost < direct && why_no_vendor_transforms().empty() ? cost : unbounded_cost;
+    return cost < direct && why_no_vendor_transforms().empty() ? Cost{cost, gpu_latency} : Cost{};
   }
 };
 
@@ -82,9 +86,8 @@ Offer SpectralKernel::offer(const StreamRef& stream, std::shared_ptr<SpectralKer
   return {std::move(kernel)};
 }
 
-double tap_cost(Device device, const Problem& problem) {
-  const ComputeEngine& direct = device.is_host() ? host::engine() : gpu::engine();
-  return direct.cost(problem, device) / static_cast<double>(problem.weight_count());
+Cost direct_cost(Device device, const Problem& problem) {
+  return (device.is_host() ? host::engine() : gpu::engine()).cost(problem, device);
 }
 
 Budget within_reason(const Problem& problem, const Budget& budget, double (*cost)(const Problem&, const Budget&)) {

@@ -32,8 +32,13 @@ class SpectralKernel : public PreparedKernel {
   Buffer<std::byte> spectra_;
 };
 
-/// The picoseconds of one tap of one output in the direct kernels.
-double tap_cost(Device device, const Problem& problem);
+/// That of the direct kernels.
+Cost direct_cost(Device device, const Problem& problem);
+
+/// The picoseconds of one tap of one output there.
+inline double tap_cost(Device device, const Problem& problem) {
+  return direct_cost(device, problem).each / static_cast<double>(problem.weight_count());
+}
 
 // In one block of a GPU. The cost is unbounded if the filter fits in none, and then there is no kernel to ask for.
 double block_cost(Device device, const Problem& problem, Compilation compilation);

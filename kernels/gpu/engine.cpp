@@ -89,7 +89,10 @@ class GpuEngine final : public ComputeEngine {
                   conditions);
   }
 
-  double cost(const Problem& problem, Device /*device*/) const override { return cost_of_taps(problem, 1.0 / 27); }
+  /// An H100 does 27 taps a picosecond, and one thread takes 9 ns for a tap of all its outputs.
+  Cost cost(const Problem& problem, Device /*device*/) const override {
+    return {cost_of_taps(problem, 1.0 / 27), 9e3 * static_cast<double>(problem.weight_count())};
+  }
 };
 
 }  // namespace

@@ -71,8 +71,8 @@ class HostEngine final : public ComputeEngine {
     return conditions.may_decline && !kernel->is_tiled() ? Offer::declined("no tile takes the filter") : Offer{kernel};
   }
 
-  double cost(const Problem& problem, Device /*device*/) const override {
-    return cost_of_taps(problem, 11.0 * 64 / instruction_set().vector_bytes);
+  Cost cost(const Problem& problem, Device /*device*/) const override {
+    return {cost_of_taps(problem, 11.0 * 64 / instruction_set().vector_bytes)};
   }
 };
 

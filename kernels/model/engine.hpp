@@ -1,6 +1,7 @@
 // The one interface between the planner and the engines.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -33,7 +34,12 @@ struct LaunchContext {
   void* gate = nullptr;       ///< `gate_bytes` of workspace, if gated launches follow
 };
 
-inline constexpr Index gate_bytes = 8;
+inline constexpr Index gate_bytes = 256;
+
+/// The first address from `memory` on that is a multiple of `alignment`.
+inline std::byte* aligned(void* memory, std::size_t alignment) {
+  return static_cast<std::byte*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % alignment;
+}
 
 /// A kernel that is loaded and tiled. Any number of threads may run it at once.
 class PreparedKernel {
@@ -62,9 +68,9 @@ class PreparedKernel {
   virtual Storage* primed_memory() const { return nullptr; }
   virtual void prime(const Problem& /*problem*/, const void* /*weights*/, const LaunchContext& /*context*/) const {}
 
-  /// Whether `run` can find that direct sums would be faster for the samples. It then leaves the outputs undefined, and
-  /// opens the gate of the LaunchContext.
-  virtual bool may_give_way(const Problem& /*problem*/) const { return false; }
+  /// Whether `run` can find that direct sums would be faster for the samples. It then opens the gate of the
+  /// LaunchContext, and leaves the outputs undefined, or as they were if `beta` is not 0.
+  virtual bool may_give_way() const { return false; }
 };
 
 /// When a GPU's kernel is compiled for the exact shape. It never is while the stream is being captured, or if the
@@ -121,6 +127,14 @@ struct Offer {
 
 inline constexpr double unbounded_cost = std::numeric_limits<double>::infinity();
 
+/// Picoseconds, on the hardware that an engine was measured on.
+struct Cost {
+  double each = unbounded_cost;  ///< of one output of a large array
+  double latency = 0;            ///< of a call, however few its outputs are
+
+  double of(Index outputs) const { return latency + each * static_cast<double>(outputs); }
+};
+
 /// The host, a GPU, FFT or the portable functors. It has no state of its own.
 class ComputeEngine {
  public:
@@ -128,15 +142,14 @@ class ComputeEngine {
   /// some Problems passes the others on to another engine. What goes wrong on the device is thrown.
   virtual Offer prepare(const Problem& problem, const Conditions& conditions) const = 0;
 
-  /// The picoseconds of one output of a large array, on the hardware that the engine was measured on. It compiles
-  /// nothing and does not look at the extents, so that the method of a call depends on its filter alone.
-  virtual double cost(const Problem& /*problem*/, Device /*device*/) const { return unbounded_cost; }
+  /// It compiles nothing and does not look at the extents, so that all parts of an array get the same answer.
+  virtual Cost cost(const Problem& /*problem*/, Device /*device*/) const { return {}; }
 
  protected:
   ~ComputeEngine() = default;
 };
 
-/// The cost of direct sums, for the picoseconds of a tap in float.
+/// The cost of one output's direct sum, for the picoseconds of a tap in float.
 inline double cost_of_taps(const Problem& problem, double in_float) {
   const double tap = in_float * size_of(problem.sum_type) / 4 * (holds_complex(problem.weight_type) ? 2 : 1);
   return tap * static_cast<double>(problem.weight_count());

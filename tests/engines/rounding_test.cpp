@@ -110,6 +110,9 @@ TEST_P(Rounding, RenormalizesWhereProductsWouldUnderflow) {
     EXPECT_NEAR(static_cast<double>(result_of(target(), c)[0].real() / sample), 2, 1e-6);
     c.resident_weights = c.planned = true;
     EXPECT_NEAR(static_cast<double>(result_of(target(), c)[0].real() / sample), 2, 1e-6);
+    c.planned = type == Type::float64 && kind().engine == Engine::portable;  // only a plan looks at those weights
+    c.tolerance = 1e-6;
+    EXPECT_NEAR(static_cast<double>(result_of(target(), c)[0].real() / sample), 2, 1e-6);
   }
 }
 
@@ -130,10 +133,14 @@ TEST_P(Rounding, RenormalizesAtTheRimOfAGaussian) {
   for (Index i = 0; i < c.input.size(); ++i) {
     if (i % 60 >= 10 && i % 60 < 37) c.input.set(i, not_a_number);
   }
-  EXPECT_TRUE(gives(c, Array(Type::float32, {40, 60}, 0.03L * total)));
-  c.weights = {bell, bell};
-  c.form = Form::separable;
-  EXPECT_TRUE(gives(c, Array(Type::float32, {40, 60}, 0.03L * total)));
+  for (const Form form : {Form::dense, Form::separable}) {
+    c.form = form;
+    if (form == Form::separable) c.weights = {bell, bell};
+    for (const bool is_resident : {false, true}) {
+      c.resident_weights = is_resident;
+      EXPECT_TRUE(gives(c, Array(Type::float32, {40, 60}, 0.03L * total)));
+    }
+  }
 }
 
 FALTUNG_TEST_ON(all, Rounding);

@@ -56,6 +56,10 @@ class Accuracy : public OnFftTarget {
     return testing::AssertionSuccess();
   }
 
+  bool takes_fft(const Case& c) {
+    return Staged(target(), c).plan()->describe().find("method: fft") != std::string::npos;
+  }
+
   /// Each seed has other samples, weights and options.
   void check(Type type, const Indices& extents, const Indices& taps, Index count, const Options& options = {},
              Form form = Form::dense) {
@@ -78,6 +82,7 @@ class Accuracy : public OnFftTarget {
       c.options.fill = dice.one_of({0.0, 0.0, 1e20, -1e-20});
       c.options.extent = dice.one_of({Extent::same, Extent::full});
       c.planned = dice.chance(0.5);
+      if (!takes_fft(c)) c.options.method = Method::fft;
       EXPECT_TRUE(is_local(c)) << "seed " << seed;
     }
   }
@@ -111,11 +116,11 @@ TEST_P(Accuracy, OfVeryLongFilters) {
 }
 
 TEST_P(Accuracy, ANoDataValueStaysInItsFootprint) {
-  Case c{.input = Array(Type::float32, {300, 300}, 15),
+  Case c{.input = Array(Type::float32, {1500, 1500}, 15),
          .weights = {Array(Type::float32, {21, 21}, 1.0L / 441)},
          .options = {.boundary = Boundary::nearest}};
-  c.input.set(100 * 300 + 100, 1e20L);
-  EXPECT_NE(Staged(target(), c).plan()->describe().find("method: fft"), std::string::npos);
+  c.input.set(100 * 1500 + 100, 1e20L);
+  EXPECT_TRUE(takes_fft(c));
   const Array result = result_of(target(), c);
   Index others = 0;
   for (Index i = 0; i < result.size(); ++i) others += std::abs(result[i].real() - 15) > 1e-3 ? 1 : 0;
@@ -124,8 +129,9 @@ TEST_P(Accuracy, ANoDataValueStaysInItsFootprint) {
 
 TEST_P(Accuracy, TheEndsOfTheRangeAreNoDifferent) {
   for (const auto& [sample, weight] : {std::pair{3e38L, 1e-3L}, {1e-37L, 1.0L}, {1e-30L, 1e35L}, {1e30L, 1e-38L}}) {
-    EXPECT_TRUE(is_local(
-        {.input = Array(Type::float32, {90, 90}, sample), .weights = {Array(Type::float32, {21, 21}, weight)}}));
+    EXPECT_TRUE(is_local({.input = Array(Type::float32, {90, 90}, sample),
+                          .weights = {Array(Type::float32, {21, 21}, weight)},
+                          .options = {.method = Method::fft}}));
   }
 }
 
@@ -141,7 +147,7 @@ TEST_P(Accuracy, GivesWayToDirectSumsWhereTransformsCannotPay) {
       samples[i] = std::ldexp(static_cast<float>(1 + random.fraction()),
                               100 - 6 * static_cast<int>(i % extents[1] / (taps[1] / 4) % 32));
     }
-    EXPECT_NE(Staged(target(), c).plan()->describe().find("method: fft"), std::string::npos);
+    EXPECT_TRUE(takes_fft(c));
     const Array automatic = result_of(target(), c);
     c.options.method = Method::direct;
     EXPECT_EQ(std::memcmp(automatic.data(), result_of(target(), c).data(), automatic.size() * sizeof(float)), 0)
@@ -150,7 +156,7 @@ TEST_P(Accuracy, GivesWayToDirectSumsWhereTransformsCannotPay) {
 }
 
 TEST_P(Accuracy, HasTheSameBitsInEachRun) {
-  for (const Indices& taps : {Indices{21, 21}, Indices{131, 131}}) {
+  for (const Indices& taps : {Indices{45, 45}, Indices{131, 131}}) {
     Case c{.input = random.reals(Type::float32, {300, 300}), .weights = {random.reals(Type::float32, taps)}};
     for (int n = 0; n < 40; ++n) c.input.set(random.between(0, c.input.size() - 1), 1e6 * (1 + random.fraction()));
     EXPECT_TRUE(is_local(c));
@@ -158,20 +164,37 @@ TEST_P(Accuracy, HasTheSameBitsInEachRun) {
   }
 }
 
+/// On samples that scouts take as they are, on some that cost them more, and on some that they give up.
 TEST_P(Accuracy, EachOutputIsAddedToOnce) {
-  Case c{.input = Array(Type::float32, {200, 200}),
-         .weights = {Array(Type::float32, {21, 21}, 1)},
-         .options = {.alpha = 0, .beta = 2}};
-  for (Index i = 0; i < c.input.size(); ++i) c.input.set(i, i % 200 < 60 ? 0 : std::pow(10.0L, -(i / 200 / 8)));
-  c.before = Array(Type::float32, {200, 200}, 3);
-  EXPECT_TRUE(gives(c, Array(Type::float32, {200, 200}, 6)));
+  const Index side = kind().on_gpu ? 2600 : 500;
+  for (const auto& [extent, taps] : {std::pair<Index, Index>{200, 45}, {side, 21}, {side / 2, 131}}) {
+    Case c{.input = Array(Type::float32, {extent, extent}, 1),
+           .weights = {Array(Type::float32, {taps, taps}, 1)},
+           .options = {.alpha = 0, .beta = 2},
+           .before = Array(Type::float32, {extent, extent}, 3)};
+    const Array expected(Type::float32, {extent, extent}, 6);
+    EXPECT_TRUE(takes_fft(c));
+    EXPECT_TRUE(gives(c, expected));
+    for (const Index share : {20, 1}) {
+      for (Index i = 0; i < c.input.size() / share; ++i)
+        c.input.set(i, i % extent < 60 ? 0 : std::pow(10.0, -(i % extent * 4 / taps % 30)));
+      EXPECT_TRUE(gives(c, expected));
+    }
+  }
+}
 
-  // Enough tiles for scouts, on samples that they keep and on samples that they give up.
-  c.before = Array(Type::float32, {500, 500}, 3);
-  c.input = Array(Type::float32, {500, 500}, 1);
-  EXPECT_TRUE(gives(c, Array(Type::float32, {500, 500}, 6)));
-  for (Index i = 0; i < c.input.size(); ++i) c.input.set(i, std::pow(10.0L, -(i % 150 / 5)));
-  EXPECT_TRUE(gives(c, Array(Type::float32, {500, 500}, 6)));
+/// Scouts with a NaN are done after the rehearsal, and the others in it.
+TEST_P(Accuracy, EveryTileOfALargeArrayIsDone) {
+  const Index side = kind().on_gpu ? 2900 : 700;
+  Case c{.input = Array(Type::float32, {side, side}, 2),
+         .weights = {Array(Type::float32, {25, 25}, 0.25)},
+         .options = {.boundary = Boundary::nearest},
+         .tolerance = 1e-5};
+  for (int n = 0; n < 100; ++n) c.input.set(random.between(0, c.input.size() - 1), not_a_number);
+  EXPECT_TRUE(takes_fft(c));
+  Case direct = c;
+  direct.options.method = Method::direct;
+  EXPECT_TRUE(gives(c, result_of(target(), direct)));
 }
 
 FALTUNG_TEST_ON(streams, Accuracy);

@@ -18,7 +18,7 @@ struct NamedKernel final : PreparedKernel {
   void run(const Problem& /*problem*/, const Operands& /*operands*/, const LaunchContext& /*context*/) const override {}
   std::string name() const override { return label; }
   std::string describe() const override { return label; }
-  bool may_give_way(const Problem& /*problem*/) const override { return true; }
+  bool may_give_way() const override { return true; }
   std::string label;
 };
 
@@ -31,10 +31,11 @@ struct ScriptedEngine final : ComputeEngine {
       return Offer::declined("it says no", ErrorCode::out_of_memory);
     return {std::make_shared<NamedKernel>(label)};
   }
-  double cost(const Problem& /*problem*/, Device /*device*/) const override { return each; }
+  Cost cost(const Problem& /*problem*/, Device /*device*/) const override { return {each, latency}; }
 
   const char* label;
   double each;
+  double latency = 0;
   bool is_reluctant = false;
   bool is_unable = false;
   mutable std::vector<Compilation> asked;
@@ -48,8 +49,13 @@ class Planning : public testing::Test {
     reasons = {};
     direct.asked.clear();
     const Arrays arrays{call.input, call.output};
-    plan_launches({call.executor, arrays, call.options, {&direct, nullptr, &transforms}, &reasons}, call.graph(),
-                  program);
+    plan_launches({call.executor,
+                   arrays,
+                   call.options,
+                   {&direct, nullptr, &transforms},
+                   call.graph().nodes[0].problem.output_count(),
+                   &reasons},
+                  call.graph(), program);
     std::string names;
     for (const Launch& launch : program.launches) {
       names += (names.empty() ? "" : " ") + (launch.node.problem.form == Form::copy ? "copy" : launch.kernel->name());
@@ -105,7 +111,10 @@ TEST_F(Planning, TakesTheCheaperMethodAndFallsBackFromIt) {
   Outline call({400, 500}, Form::dense, {21, 21});
   EXPECT_EQ(plan(call), "direct");
   transforms.each = 1;
-  EXPECT_EQ(plan(call), "fft");
+  transforms.latency = 400 * 500 + 1;
+  EXPECT_EQ(plan(call), "direct");
+  transforms.latency = 0;
+  EXPECT_EQ(plan(call), "fft direct");
   transforms.is_unable = true;
   EXPECT_EQ(plan(call), "direct");
   EXPECT_EQ(reasons.fallbacks.lines(), "fallback: not by FFT: it says no\n");
@@ -120,10 +129,14 @@ TEST_F(Planning, FailsIfNoEngineTakesTheSums) {
 
 TEST_F(Planning, GatesDirectSumsBehindALargeTransform) {
   transforms.each = 1;
-  const Outline call({4000, 5000}, Form::dense, {41, 41});
+  Outline call({4000, 5000}, Form::dense, {41, 41});
   EXPECT_EQ(plan(call), "fft direct direct");
   EXPECT_EQ(program.workspace_bytes, gate_bytes);
   for (const Launch& launch : program.launches) EXPECT_EQ(launch.gate, 0);
+  call.options.beta = 2;
+  EXPECT_EQ(plan(call), "fft direct direct copy");
+  EXPECT_EQ(program.workspace_bytes, gate_bytes + 4000 * 5000 * sizeof(float));
+  EXPECT_EQ(plan({{400, 500}, Form::dense, {201, 201}}), "fft");
   direct.is_reluctant = true;
   EXPECT_EQ(plan(call), "fft");
   EXPECT_EQ(program.launches[0].gate, std::nullopt);

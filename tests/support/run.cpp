@@ -53,7 +53,10 @@ Array result_of(Target& target, const Case& c) {
   if (extents != expected_extents(c)) {
     throw std::runtime_error("output_extents gives " + to_string(extents) + ", not " + to_string(expected_extents(c)));
   }
-  if (c.planned) {
+  // Such a one-shot call is summed in double, so only a plan has the bits of the reference.
+  const bool is_widened = c.resident_weights && c.options.missing == Missing::renormalize && target.kind().on_gpu &&
+                          target.kind().engine == Engine::portable;
+  if (c.planned || (is_widened && c.tolerance == 0)) {
     const auto plan = staged.plan();
     staged.spoil_weights();
     target.run(*plan, staged.input.view(), staged.output.view());

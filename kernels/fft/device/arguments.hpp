@@ -63,11 +63,12 @@ inline constexpr int outlier_bytes = 24;
 inline constexpr int most_batch_outliers = 8 * plain_threads;
 
 /// See gate.hpp. It starts as zeros.
+inline constexpr unsigned gate_scouts = 128;
 struct GateState {
   unsigned is_open;
   unsigned cost;
+  bool is_done[gate_scouts];
 };
-inline constexpr unsigned gate_scouts = 128;
 
 /// The one parameter of every FFT kernel.
 struct Arguments {
@@ -84,8 +85,13 @@ struct Arguments {
   void* twiddles = nullptr;
   unsigned turns = 0;          ///< the transforms that the blocks share
   bool makes_spectra = false;  ///< turn n transforms the spread filter n in place, and does nothing else
-  GateState* gate = nullptr;   ///< a block kernel needs at least two turns for each scout
-  unsigned gate_limit = 0;
+
+  // See gate.hpp.
+  GateState* gate = nullptr;
+  unsigned gate_limit = 0;  ///< with 0, nothing is booked
+  unsigned scout_limit = ~0U;
+  bool rehearses = false;
+  unsigned transform_stride = 1;  ///< from one scout to the next
 
   // For the kernels around a vendor's transforms.
   void* batch = nullptr;

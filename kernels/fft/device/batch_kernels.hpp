@@ -34,7 +34,7 @@ class BatchThread {
       : arguments_(arguments),
         mine_(mine),
         threads_(arguments.threads.value),
-        transform_(arguments.first_transform + mine.item),
+        transform_(arguments.first_transform + mine.item * arguments.transform_stride),
         points_(static_cast<Point<Real>*>(arguments.batch) + Index{mine.item} * arguments.tiles.points),
         marks_(static_cast<Marks*>(arguments.marks) + Index{mine.item} * threads_),
         record_(arguments.records[mine.item]),
@@ -108,7 +108,7 @@ class BatchThread {
     };
     if (first && record_.has_left_out != 0) return raise(record_.has_doubts);
     if (first) load();
-    if ((!first || record_.outliers > 0) && Gate{arguments_}.is_open()) return;
+    if (Gate{arguments_}.is_open()) return;
     const TileRecord record = record_;
     const bool keeps_signs = !is_complex<Sum> && traits().has_negative == 0;
     const Places places = strand_.places();
@@ -129,6 +129,7 @@ class BatchThread {
       if (keeps_signs && record.has_negative == 0)
         for_each_sample<Sum>(values, [](Sum& x, int, int) { x = gpu::at_least_zero(x); });
     }
+    if (arguments_.rehearses) return;
     if (record.outliers > 0) strand_.add(values, outliers());
     strand_.store(values, places, chosen);
   }
@@ -330,7 +331,7 @@ FALTUNG_DEVICE void judge_kernel(const Arguments& arguments) {
 template <class Sum>
 FALTUNG_DEVICE void gather_kernel(const Arguments& arguments) {
   const BatchThread<Sum> thread(arguments, Assignment::of(arguments));
-  if (thread.exists()) thread.gather();
+  if (thread.exists() && !Gate{arguments}.is_open()) thread.gather();
 }
 
 template <class Sum>

@@ -53,6 +53,7 @@ class BlockKernel {
     if (thread_ >= tiles_per_transform<Sum>) return;
     const Gate gate{arguments_};
     const SharedSections sections = sections_in(slot);
+    while (gate.is_done(turn)) turn += gpu::block_count();
     const bool exists = turn < arguments_.turns;
     if (exists) sections.fill(arguments_, gate.transform_at(turn), thread_, tiles_per_transform<Sum>);
     if (thread_ > 0) return;
@@ -64,9 +65,8 @@ class BlockKernel {
     plan(sections_in(slot).shared->turn + gpu::block_count(), (slot + 1) % planned_transforms);
   }
 
-  FALTUNG_DEVICE void book(const SharedSections& sections, float cost) const {
-    if (thread_ == 0 && arguments_.gate != nullptr && sections.shared->turn < gate_scouts)
-      Gate{arguments_}.book(static_cast<unsigned>(cost));
+  FALTUNG_DEVICE void book(float cost) const {
+    if (thread_ == 0) Gate{arguments_}.book(static_cast<unsigned>(cost));
   }
 
   FALTUNG_DEVICE void convolve(int slot, Tally& tally) const {
@@ -81,7 +81,8 @@ class BlockKernel {
     BlockGuard<Sum, first, threads> guard(arguments_, tally, guard_memory() + Tally::shared_bytes);
     Places places;
     const auto write_nan = [&](const Marks& outputs) {
-      strand.store_each(places, outputs, [](int, int) { return convert<Sum>(Level<Real>::not_a_number()); });
+      if (!arguments_.rehearses)
+        strand.store_each(places, outputs, [](int, int) { return convert<Sum>(Level<Real>::not_a_number()); });
     };
 
     const auto correlate = [&](Complex<Real>* values) {
@@ -104,41 +105,48 @@ class BlockKernel {
       plan_next(slot);
       // Ordinary samples have a path of their own, with no jump that would wait for instructions and no state to keep.
       if (guard.takes_all(values)) {
+        if (arguments_.rehearses) {
+          book(guard.spent());
+          if (!arguments_.problem.beta.is(0)) return;
+          if (thread_ == 0) arguments_.gate->is_done[sections.shared->turn] = true;
+        }
         forward(values);
         correlate(values);
-        strand.store(values, places, guard.finish(values));
-        return book(sections, guard.spent());
+        return strand.store(values, places, guard.finish(values));
       }
     }
     FALTUNG_NO_UNROLL
     while (guard.has_open()) {
-      if (arguments_.makes_spectra || guard.next(values, write_nan)) {
+      if (arguments_.makes_spectra || (guard.next(values, write_nan) && !arguments_.rehearses)) {
         forward(values);
         if (arguments_.makes_spectra) return write<first>(spectrum(), threads, values);
         correlate(values);
       }
-      const Marks settled = guard.finish(values);
-      strand.add(values, guard.outliers());
-      strand.store(values, places, settled);
-      if (!guard.has_open() && !guard.has_direct()) return book(sections, guard.spent());
+      if (!arguments_.rehearses) {
+        const Marks settled = guard.finish(values);
+        strand.add(values, guard.outliers());
+        strand.store(values, places, settled);
+      }
+      if (!guard.has_open() && !guard.has_direct()) return book(guard.spent());
       strand.load(values);
     }
-    sum_the_rest(values, sections, guard, tally);
+    sum_the_rest(values, sections, places.outputs, guard, tally);
   }
 
   /// The samples lie in shared memory a tile after the other, and the marks in the room that is left.
-  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], const SharedSections& sections,
+  FALTUNG_DEVICE void sum_the_rest(Complex<Real> (&values)[first], const SharedSections& sections, const Marks& outputs,
                                    const BlockGuard<Sum, first, threads>& guard, Tally& tally) const {
     static_assert(pitch * first >= threads * (first + 1));
-    const Gate gate{arguments_};
-    const unsigned count = tally.sums({{guard.direct().count(), 0, 0}}).at[0];
-    book(sections, guard.spent() + static_cast<float>(count));
+    const Tally::Numbers counts = tally.sums({{guard.direct().count(), outputs.count(), 0}});
+    // A strip costs as much for one of its outputs as for all.
+    if (arguments_.rehearses) return book(guard.spent() + static_cast<float>(lesser(4 * counts.at[0], counts.at[1])));
     Sum* const samples = reinterpret_cast<Sum*>(shared());
     auto* const marks = reinterpret_cast<Marks*>(shared() + first * threads);
     for_each_sample<Sum>(values, [&](Sum& x, int part, int j) { samples[(part * first + j) * threads + thread_] = x; });
     marks[thread_] = guard.direct();
     FALTUNG_NO_UNROLL
-    for (int part = 0; part < tiles_per_transform<Sum> && !gpu::any_in_block(gate.is_open()); ++part) {
+    for (int part = 0; part < tiles_per_transform<Sum>; ++part) {
+      gpu::sync_block();
       const auto is_due = [&](unsigned point) {
         return (marks[point % threads].word(part) >> point / threads & 1) != 0;
       };

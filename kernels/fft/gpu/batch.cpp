@@ -1,7 +1,6 @@
 // Overlap-save around the vendor's transforms: gather a batch of tiles, transform, multiply, transform back, scatter.
 #include <bit>
 #include <cmath>
-#include <cstdint>
 #include <map>
 
 #include "kernels/fft/gpu/batch_launches.hpp"
@@ -142,19 +141,30 @@ class InBatches final : public SpectralKernel {
   /// What a short last batch leaves of the one before is transformed too, and never read.
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
-    set_gate(arguments, context, 0.8 * static_cast<double>(problem.output_count()));
-    for (Index first = 0; first < arguments.tiles.total(); first += count_) {
-      const Index count = lesser(count_, arguments.tiles.total() - first);
+    const StreamRef& stream = *context.site.stream;
+    const unsigned total = arguments.tiles.total();
+    if (context.gate != nullptr) {
+      close_gate(arguments, context);
+      const double outputs = static_cast<double>(problem.output_count()) / tile_sums_slowness;
+      if (problem.beta.is(0)) {
+        arguments.gate_limit = as_limit(0.8 * outputs);  // the transforms are paid for either way
+      } else {
+        const auto scouts = static_cast<unsigned>(lesser<Index>(ceil_div(total, 16U), count_));
+        Arguments rehearsal = arguments;
+        rehearsal.rehearses = true;
+        rehearsal.transform_stride = total / scouts;
+        rehearsal.first_transform = rehearsal.transform_stride / 2;
+        rehearsal.gate_limit = as_limit(0.8 * outputs * scouts / total);
+        run_batch(stream, rehearsal, scouts);
+      }
+    }
+    for (Index first = 0; first < total; first += count_) {
       arguments.first_transform = static_cast<unsigned>(first);
-      for_each_stage(arguments, count, [&](Stage stage, const Arguments& given, Index threads) {
-        if (stage != Stage::forward && stage != Stage::inverse)
-          return launch_plain(*context.site.stream, kernels_.at(stage), given, count, threads);
-        of_samples_->run(*context.site.stream, given.batch, given.widened_marks, stage == Stage::inverse);
-      });
+      run_batch(stream, arguments, lesser(count_, total - first));
     }
   }
 
-  bool may_give_way(const Problem& /*problem*/) const override { return true; }
+  bool may_give_way() const override { return true; }
 
   std::string describe() const override {
     return std::string("kernel: vendor fft") + (shape_.planar ? " of planes, " : ", ") + std::to_string(count_) +
@@ -162,6 +172,14 @@ class InBatches final : public SpectralKernel {
   }
 
  private:
+  void run_batch(const StreamRef& stream, const Arguments& arguments, Index count) const {
+    for_each_stage(arguments, count, [&](Stage stage, const Arguments& given, Index threads) {
+      if (stage != Stage::forward && stage != Stage::inverse)
+        return launch_plain(stream, kernels_.at(stage), given, count, threads);
+      of_samples_->run(stream, given.batch, given.widened_marks, stage == Stage::inverse);
+    });
+  }
+
   Index bytes_of(Index transforms) const { return transforms * tiles_.points * point_bytes(problem_); }
   Index filter_bytes(Index filters) const { return filters * tiles_.spectrum * point_bytes(problem_); }
 
@@ -174,8 +192,7 @@ class InBatches final : public SpectralKernel {
   }
 
   Arguments arguments_for(const Problem& problem, const Operands& operands, const LaunchContext& context) const {
-    auto* const batch =
-        static_cast<std::byte*>(context.workspace) + -reinterpret_cast<std::uintptr_t>(context.workspace) % alignment;
+    auto* const batch = aligned(context.workspace, alignment);
     return {.problem = problem,
             .operands = operands,
             .tiles = cut(problem, shape_),

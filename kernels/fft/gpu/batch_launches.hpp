@@ -46,9 +46,11 @@ void for_each_stage(Arguments arguments, Index count, const Launch& launch) {
   launch(Stage::choose, arguments, plain_threads);
   launch(Stage::gather, arguments, threads);
   launch(Stage::settle, arguments, plain_threads);
-  launch(Stage::forward, arguments, 0);
-  launch(Stage::multiply, arguments, tiles.line < tiles.points ? Index{tiles.line} * plane_threads : threads);
-  launch(Stage::inverse, arguments, 0);
+  if (!arguments.rehearses) {
+    launch(Stage::forward, arguments, 0);
+    launch(Stage::multiply, arguments, tiles.line < tiles.points ? Index{tiles.line} * plane_threads : threads);
+    launch(Stage::inverse, arguments, 0);
+  }
   launch(Stage::scatter, arguments, threads);
   // Two sets take turns, such that the last step writes the first.
   Arguments step = arguments;
@@ -60,6 +62,7 @@ void for_each_stage(Arguments arguments, Index count, const Launch& launch) {
   }
   if (arguments.footprint.steps == 0) arguments.widened_marks = arguments.marks;
   launch(Stage::judge, arguments, few);
+  if (arguments.rehearses) return;
   launch(Stage::regather, arguments, few);
   launch(Stage::direct, arguments, few);
 }

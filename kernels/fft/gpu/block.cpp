@@ -123,14 +123,15 @@ class InBlocks final : public SpectralKernel {
 
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     Arguments arguments = arguments_for(problem, operands, context);
-    set_gate(arguments, context, gate_scouts * static_cast<double>(problem.output_count()) / arguments.tiles.total());
+    if (context.gate != nullptr) {
+      close_gate(arguments, context);
+      arguments.transform_stride = greater(arguments.tiles.total() / gate_scouts, 1U);
+      rehearse(*context.site.stream, arguments);
+    }
     launch_blocks(*context.site.stream, arguments, arguments.tiles.total());
   }
 
-  /// With fewer transforms, the launches for a gate would be felt.
-  bool may_give_way(const Problem& problem) const override {
-    return cut(problem, choice_.shape).total() >= 2 * gate_scouts;
-  }
+  bool may_give_way() const override { return true; }
 
   std::string describe() const override {
     using std::to_string;
@@ -159,6 +160,20 @@ class InBlocks final : public SpectralKernel {
             .rows = Divisor::of(choice_.shape.extents[choice_.shape.lead] / choice_.radices.first),
             .radices = choice_.radices,
             .twiddles = spectra()};
+  }
+
+  /// The gate opens if the blocks would take longer than the direct kernels, or one scout half as long, since the
+  /// others would wait for it. Ordinary samples never open it.
+  void rehearse(const StreamRef& stream, Arguments arguments) const {
+    const unsigned total = arguments.tiles.total();
+    const unsigned scouts = lesser(total, gate_scouts);
+    const Cost direct = direct_cost(stream.device(), arguments.problem);
+    const double a_block = direct.of(arguments.problem.output_count()) / (tile_sums_slowness * direct.each) / resident_;
+    const double ordinary = 1.1 * footprint_.transform_cost;
+    arguments.rehearses = true;
+    arguments.gate_limit = as_limit(scouts * greater(a_block / greater(1.0 * total / resident_, 1.0), ordinary));
+    arguments.scout_limit = as_limit(greater(a_block / 2, 2 * ordinary));
+    launch_blocks(stream, arguments, scouts);
   }
 
   void launch_blocks(const StreamRef& stream, Arguments& arguments, unsigned turns) const {

@@ -24,12 +24,10 @@ void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments ar
          &parameter);
 }
 
-void set_gate(Arguments& arguments, const LaunchContext& context, double outputs) {
-  static_assert(sizeof(GateState) == gate_bytes);
-  if (context.gate == nullptr) return;
-  context.site.stream->fill_bytes(context.gate, 0, gate_bytes);
+void close_gate(Arguments& arguments, const LaunchContext& context) {
+  static_assert(sizeof(GateState) <= gate_bytes);
+  context.site.stream->fill_bytes(context.gate, 0, sizeof(GateState));
   arguments.gate = static_cast<GateState*>(context.gate);
-  arguments.gate_limit = static_cast<unsigned>(lesser(outputs / tile_sums_slowness, 0x1p31));
 }
 
 Source block_source(const Problem& problem, const Radices& radices) {

@@ -22,8 +22,11 @@ void launch_plain(const StreamRef& stream, const RawKernel& kernel, Arguments ar
 /// How much longer a direct sum takes in a tile of FFT than in the direct kernels.
 inline constexpr double tile_sums_slowness = 2.5;
 
-/// Closes the gate, if there is one. It opens once the kernels have booked more than `outputs` take in direct kernels.
-void set_gate(Arguments& arguments, const LaunchContext& context, double outputs);
+/// Closes the gate of the context, and has the kernels heed it.
+void close_gate(Arguments& arguments, const LaunchContext& context);
+
+/// The limit of a gate, for a cost in the units of the Ledger.
+inline unsigned as_limit(double cost) { return static_cast<unsigned>(lesser(cost + 1, 0x1p31)); }
 
 /// The source of the block kernel `faltung_fft` for a Problem's types.
 Source block_source(const Problem& problem, const Radices& radices);

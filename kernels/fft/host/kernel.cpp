@@ -100,9 +100,10 @@ class OnHost final : public SpectralKernel {
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     const Tiles tiles = cut(problem, shape_);
     const unsigned stride = std::min(tiles.total(), 13U);
-    const auto is_scout = [&](unsigned n) { return stride >= 4 && n % stride == stride / 2; };
+    const auto is_scout = [&](unsigned n) { return n % stride == stride / 2; };
     const unsigned scouts = (tiles.total() + (stride - 1) / 2) / stride;
-    const double limit = 1.1 * static_cast<double>(problem.output_count()) / tiles.total() * scouts;
+    const double each = static_cast<double>(problem.output_count()) / tiles.total();
+    const double limit = 1.1 * greater<double>(each, footprint_.transform_cost) * scouts;
     std::atomic<Index> cost = 0;
     const auto gives_way = [&] { return static_cast<double>(cost) > limit; };
     // Where outputs cannot be written twice, the scouts only look, and before any is written.
@@ -112,8 +113,9 @@ class OnHost final : public SpectralKernel {
         if (of_scouts ? !is_scout(n) : is_scout(n) && !looks_first) continue;
         const unsigned filter = tiles.filter_of(n);
         const void* given = of_scouts && looks_first ? nullptr : spectrum(context, filter);
-        const float spent = convolve_tiles(bench, n, given, traits(context, filter));
-        if (of_scouts) cost += static_cast<Index>(spent);
+        const float spent = convolve_tiles(bench, n, given, traits(context, filter),
+                                           of_scouts ? limit - static_cast<double>(cost) : unbounded_cost);
+        if (of_scouts) cost += static_cast<Index>(std::ceil(spent));
       }
     };
     if (looks_first) {
@@ -153,8 +155,7 @@ class OnHost final : public SpectralKernel {
                  const LaunchContext& context, const Work& work) const {
     const Index tasks = lesser(lesser<Index>(context.site.threads.count, count), slots_ == 0 ? count : slots_);
     const host::Scratch scratch(slots_ == 0 ? tasks * slot_bytes_ : 0);
-    void* memory = slots_ == 0 ? scratch.data() : context.workspace;
-    std::byte* arrays = static_cast<std::byte*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % alignment;
+    std::byte* const arrays = aligned(slots_ == 0 ? scratch.data() : context.workspace, alignment);
 
     std::mutex mutex;
     std::exception_ptr error;

@@ -63,7 +63,8 @@ void add_outliers(const Bench& bench, unsigned transform, const std::vector<Outl
 }
 
 template <class Sum>
-float convolve_as(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
+float convolve_as(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits,
+                  double allowance) {
   using Point = Complex<RealOf<Sum>>;
   constexpr int parts = tiles_per_transform<Sum>;
   const Index points = bench.fftw.planes().size();
@@ -83,7 +84,8 @@ float convolve_as(const Bench& bench, unsigned transform, const void* spectrum, 
   }
   // Direct sums on small boxes are slower than on the whole array, and more so on their way through the points.
   const float cost = guard.cost(can_be_overwritten(bench.problem) ? 1.5F : 2.5F);
-  for (int part = 0; part < parts && spectrum != nullptr; ++part) Leftovers<Sum>(bench, tiles[part])(points);
+  for (int part = 0; part < parts && spectrum != nullptr && cost <= allowance; ++part)
+    Leftovers<Sum>(bench, tiles[part])(points);
   return cost;
 }
 
@@ -124,12 +126,13 @@ FilterTraits transform_filter(const Bench& bench, unsigned filter, void* spectru
   return transform_as<float>(bench, filter, spectrum);
 }
 
-float convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits) {
+float convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits,
+                     double allowance) {
   switch (bench.problem.sum_type) {
-    case ElementType::float32: return convolve_as<float>(bench, transform, spectrum, traits);
-    case ElementType::float64: return convolve_as<double>(bench, transform, spectrum, traits);
-    case ElementType::complex64: return convolve_as<Complex<float>>(bench, transform, spectrum, traits);
-    default: return convolve_as<Complex<double>>(bench, transform, spectrum, traits);
+    case ElementType::float32: return convolve_as<float>(bench, transform, spectrum, traits, allowance);
+    case ElementType::float64: return convolve_as<double>(bench, transform, spectrum, traits, allowance);
+    case ElementType::complex64: return convolve_as<Complex<float>>(bench, transform, spectrum, traits, allowance);
+    default: return convolve_as<Complex<double>>(bench, transform, spectrum, traits, allowance);
   }
 }
 

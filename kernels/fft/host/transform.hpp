@@ -25,7 +25,9 @@ bool can_be_overwritten(const Problem& problem);
 FilterTraits transform_filter(const Bench& bench, unsigned filter, void* spectrum);
 
 /// Writes the outputs of one transform's tiles. The direct engine sums those that no transform gives. Returns how
-/// many outputs that engine would have done in the time. With a null `spectrum` it only works that out.
-float convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits);
+/// many outputs that engine would have done in the time. With a null `spectrum` it only works that out, and it
+/// leaves the direct sums undone if that is more than `allowance`.
+float convolve_tiles(const Bench& bench, unsigned transform, const void* spectrum, const FilterTraits& traits,
+                     double allowance);
 
 }  // namespace faltung::detail::fft

@@ -1,4 +1,4 @@
-// The general kernel of each arithmetic, and the kernel that packs weights.
+// The general kernel of each arithmetic, and the kernels that pack weights and look at them.
 #include "kernels/gpu/device/general_kernel.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 
@@ -14,6 +14,11 @@ FALTUNG_GENERAL_KERNELS(FALTUNG_GENERAL_KERNEL)
 
 FALTUNG_KERNEL(general_threads, 1) faltung_pack(FALTUNG_IN_PLACE Packing packing, void* packed) {
   pack_kernel(in_place(packing), packed);
+}
+
+FALTUNG_KERNEL(general_threads, 1)
+faltung_look_for_tiny(const void* numbers, ElementType type, Index count, double least, unsigned* gates) {
+  tiny_weights_kernel(numbers, type, count, least, gates);
 }
 
 }  // namespace faltung::detail::gpu

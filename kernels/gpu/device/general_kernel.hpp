@@ -24,6 +24,7 @@ template <class Arithmetic>
 FALTUNG_DEVICE void general_kernel(const Problem& problem, const Operands& operands, const GeneralWeights& given) {
   using Sum = typename Arithmetic::Sum;
   using Weight = typename Arithmetic::Weight;
+  if (operands.gate != nullptr && *operands.gate == 0) return;
   const auto* weights = static_cast<const Weight*>(or_parameter<void>(operands.weights, given.values));
   const ArrayReader<Sum> reader{operands.input};
   const auto scaling = Scaling<Sum>::of(problem.alpha, problem.beta);
@@ -37,6 +38,18 @@ FALTUNG_DEVICE void general_kernel(const Problem& problem, const Operands& opera
 
 FALTUNG_DEVICE void pack_kernel(const Packing& packing, void* packed) {
   for_each_index(packing.size(), [&](Index n) { pack_weight(packing, packed, n); });
+}
+
+/// For one block. It opens the second of two gates if any of the numbers is below `least` but not 0, or else the first.
+FALTUNG_DEVICE void tiny_weights_kernel(const void* numbers, ElementType type, Index count, double least,
+                                        unsigned* gates) {
+  bool found = false;
+  for_each_index(count, [&](Index n) {
+    const double size = magnitude(load_as<double>(numbers, type, n));
+    found = found || (size > 0 && size < least);
+  });
+  found = any_in_block(found);
+  if (thread_index() < 2) gates[thread_index()] = found == (thread_index() == 1) ? 1 : 0;
 }
 
 }  // namespace faltung::detail::gpu

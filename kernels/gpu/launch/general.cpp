@@ -16,9 +16,10 @@ constexpr const char* general_kernel_name = nullptr;
   constexpr const char* general_kernel_name<__VA_ARGS__> = #name;
 FALTUNG_GENERAL_KERNELS(FALTUNG_NAME)
 
-/// The kernels loop over what a grid of bounded size leaves.
-LaunchConfig config_for(Index count) {
-  return {static_cast<unsigned>(lesser<Index>(ceil_div<Index>(count, general_threads), 1 << 20)), general_threads};
+/// The kernels loop over what a grid of bounded size leaves. A small one ends at once behind a closed gate.
+LaunchConfig config_for(Index count, bool is_gated = false) {
+  const Index most = is_gated ? 1 << 11 : 1 << 20;
+  return {static_cast<unsigned>(lesser(ceil_div<Index>(count, general_threads), most)), general_threads};
 }
 
 class GeneralKernel final : public PreparedKernel {
@@ -40,7 +41,7 @@ class GeneralKernel final : public PreparedKernel {
     if (!in_memory_) arrays.weights = nullptr;
     if (!in_memory_ && weight_bytes_ > 0) std::memcpy(weights.values, operands.host_weights, weight_bytes_);
     std::array<void*, 3> parameters{&argument, &arrays, &weights};
-    launch(*context.site.stream, kernel_, config_for(problem.output_count()), parameters.data());
+    launch(*context.site.stream, kernel_, config_for(problem.output_count(), problem.is_gated), parameters.data());
   }
 
   std::string name() const override { return "general"; }
@@ -63,6 +64,15 @@ void pack(const StreamRef& stream, const Packing& packing, void* packed) {
   Packing argument = packing;
   std::array<void*, 2> parameters{&argument, &packed};
   launch(stream, prebuilt_kernel(stream.device(), Image::general, "faltung_pack"), config_for(packing.size()),
+         parameters.data());
+}
+
+void look_for_tiny(const StreamRef& stream, const void* weights, ElementType type, Index count, double least,
+                   unsigned* gates) {
+  if (holds_complex(type)) count *= 2;
+  type = weight_type(type, ElementType::float32);
+  std::array<void*, 5> parameters{&weights, &type, &count, &least, &gates};
+  launch(stream, prebuilt_kernel(stream.device(), Image::general, "faltung_look_for_tiny"), {1, general_threads},
          parameters.data());
 }
 

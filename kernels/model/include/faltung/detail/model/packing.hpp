@@ -5,6 +5,9 @@
 
 namespace faltung::detail {
 
+/// It raises any double clear of underflow.
+inline constexpr double lift = 0x1p128;
+
 /// Where each packed weight comes from.
 struct Packing {
   /// The taps along one filtered axis of the Problem. Without factors, every Line names the same array, and the
@@ -23,6 +26,7 @@ struct Packing {
   ElementType weight_type = ElementType::float32;
   bool conjugate = false;
   bool with_total = false;
+  bool lifts = false;  ///< the weights are multiplied by `lift`
   int rank = 0;
   Line lines[max_rank];
   Index weights = 0;  ///< of one filter, without the total
@@ -130,7 +134,10 @@ FALTUNG_INLINE typename Weights::Weight packed_weight(const Packing& packing, In
 /// Stores packed weight `n` of a Packing whose weight type is a standard one.
 FALTUNG_INLINE void pack_weight(const Packing& packing, void* packed, Index n) {
   const auto store = [&](auto weight) {
-    static_cast<decltype(weight)*>(packed)[n] = packed_weight<StandardWeights<decltype(weight)>>(packing, n);
+    using Weight = decltype(weight);
+    weight = packed_weight<StandardWeights<Weight>>(packing, n);
+    if constexpr (has_double_precision<Weight>) weight = packing.lifts ? multiply(double{lift}, weight) : weight;
+    static_cast<Weight*>(packed)[n] = weight;
   };
   if (holds_long_integers(packing.weight_type)) return store(Int128{});
   if (holds_integers(packing.weight_type)) return store(Int64{});

@@ -104,7 +104,7 @@ struct Problem {
   /// The input or the output is workspace: an array of sums, even if the call has a functor on that side.
   bool staged_input = false;
   bool staged_output = false;
-  bool is_gated = false;      ///< it is launched with a gate, which is seldom open
+  bool is_gated = false;      ///< it is launched with a gate
   bool has_functors = false;  ///< or unusual types, so that its kernel is compiled in the caller's file
   bool spares[4] = {};
 
@@ -173,7 +173,7 @@ struct Operands {
   void* output = nullptr;
   const void* weights = nullptr;       ///< packed, in memory that the engine's kernels can read
   const void* host_weights = nullptr;  ///< the same on the host, or null if they exist only on the device
-  const unsigned* gate = nullptr;      ///< on a GPU: a tiled kernel for a gated Problem does nothing if this is 0
+  const unsigned* gate = nullptr;      ///< on a GPU: the kernel of a gated Problem does nothing if this is 0
 };
 
 /// Returns `function(Tag<Arithmetic>{})` for the arithmetic of `problem`, whose types must not be `other`.
