@@ -116,10 +116,10 @@ TEST_P(Accuracy, OfVeryLongFilters) {
 }
 
 TEST_P(Accuracy, ANoDataValueStaysInItsFootprint) {
-  Case c{.input = Array(Type::float32, {1500, 1500}, 15),
+  Case c{.input = Array(Type::float32, {2500, 2500}, 15),
          .weights = {Array(Type::float32, {21, 21}, 1.0L / 441)},
          .options = {.boundary = Boundary::nearest}};
-  c.input.set(100 * 1500 + 100, 1e20L);
+  c.input.set(100 * 2500 + 100, 1e20L);
   EXPECT_TRUE(takes_fft(c));
   const Array result = result_of(target(), c);
   Index others = 0;
@@ -167,7 +167,7 @@ TEST_P(Accuracy, HasTheSameBitsInEachRun) {
 /// On samples that scouts take as they are, on some that cost them more, and on some that they give up.
 TEST_P(Accuracy, EachOutputIsAddedToOnce) {
   const Index side = kind().on_gpu ? 2600 : 500;
-  for (const auto& [extent, taps] : {std::pair<Index, Index>{200, 45}, {side, 21}, {side / 2, 131}}) {
+  for (const auto& [extent, taps] : {std::pair<Index, Index>{200, 63}, {side, 21}, {side / 2, 131}}) {
     Case c{.input = Array(Type::float32, {extent, extent}, 1),
            .weights = {Array(Type::float32, {taps, taps}, 1)},
            .options = {.alpha = 0, .beta = 2},

@@ -115,7 +115,7 @@ TEST_F(FFT_FUNCTORS, AutomaticGoesByTheFilterAndNotByTheInput) {
   };
   for (const Index rows : {1, 700}) {
     EXPECT_TRUE(takes_fft(rows, {63, 63}));
-    EXPECT_TRUE(takes_fft(rows, {1025}, {.axes = {1}}));
+    EXPECT_TRUE(takes_fft(rows, {4025}, {.axes = {1}}));
     EXPECT_FALSE(takes_fft(rows, {100}, {.axes = {1}}));
     EXPECT_FALSE(takes_fft(rows, {10, 10}));
     EXPECT_FALSE(takes_fft(rows, {63, 63}, {.missing = Missing::renormalize}));

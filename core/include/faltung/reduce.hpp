@@ -39,7 +39,7 @@ concept ResultArray = std::is_pointer_v<T> || is_buffer<T> ||(Operand<T>::valid 
 /// `result` is a pointer, or a Buffer, tensor or View of one element, in host or device memory. It is written in order
 /// on `exec`; a GPU's call waits only if the result is in pageable host memory.
 ///
-/// Floating samples are added in double, and integers in 64 bits, which wrap. The value is then rounded or saturated to
+/// Floating samples are added in double, and integers exactly. The value is then rounded or saturated to
 /// the result's type. A NaN makes every result NaN. The `sum` and `norm2` of no samples are 0; their `min` and `max`
 /// are an error, as are those of complex samples.
 template <class Exec, class Input, detail::ResultArray Result>

@@ -83,7 +83,7 @@ class BatchThread {
       // Every thread tests each one that is listed. If they are too many, their footprints are summed directly.
       const auto points = static_cast<float>(arguments_.tiles.points);
       const auto taps = static_cast<float>(arguments_.problem.weight_count());
-      const float listing = 1.3F * static_cast<float>(record_.outliers) * points / taps;
+      const float listing = 3 * static_cast<float>(record_.outliers) * points / taps;
       Gate{arguments_}.book(static_cast<unsigned>(
           lists_outliers() ? listing : lesser(static_cast<float>(arguments_.most_outliers) * taps, points)));
     }

@@ -134,6 +134,9 @@ class BlockGuard {
     return marks_where(values, [&](const Sum& x, int part) { return holds(x, part) ? -1.0F : 1.0F; });
   }
 
+  /// Of adding them to the sums of one level, in transforms.
+  FALTUNG_DEVICE float outliers_cost() const { return 0.025F * static_cast<float>(outliers_); }
+
   /// Tiles of the same ordinary level can be transformed as they are.
   FALTUNG_DEVICE bool is_scaled() const {
     return levels_[0].exponent != levels_[parts - 1].exponent ||
@@ -282,7 +285,7 @@ class BlockGuard {
     for (int part = 0; part < parts; ++part) ceilings_[part] = peels[part] ? ceilings[part] : ceilings_[part];
     gpu::sync_block();
     sort<threads, 1>(outliers());
-    ledger_.book(arguments_.footprint.transform_cost * (0.6F + 0.025F * static_cast<float>(count)));
+    ledger_.book(arguments_.footprint.transform_cost * (0.6F + outliers_cost()));
     return true;
   }
 
@@ -296,7 +299,7 @@ class BlockGuard {
     const Tally::Numbers counts = tally_.sums({{taken_.count(), open_.count(), 0}});
     const unsigned taken = counts.at[0];
     const unsigned open = counts.at[1];
-    const float cost = arguments_.footprint.transform_cost;
+    const float cost = arguments_.footprint.transform_cost * (1 + (is_first ? 0 : outliers_cost()));
     if (is_first) ledger_.open(taken + open);
     const bool transforms = ledger_.affords(cost, taken, is_first && open == 0 && !has_direct_);
     stage_ = Stage::levels;

@@ -23,6 +23,7 @@ class BlockKernel {
 
   /// A block takes one transform after the other, so that its first warps load the next while its last still store.
   FALTUNG_DEVICE void operator()() const {
+    if (!arguments_.rehearses && Gate{arguments_}.is_open()) return;
     Tally tally(guard_memory());
     plan(gpu::block_index(), 0);
     gpu::sync_block();
@@ -58,7 +59,7 @@ class BlockKernel {
     if (exists) sections.fill(arguments_, gate.transform_at(turn), thread_, tiles_per_transform<Sum>);
     if (thread_ > 0) return;
     sections.shared->turn = turn;
-    sections.shared->is_due = exists && !gate.is_open();
+    sections.shared->is_due = exists;
   }
 
   FALTUNG_DEVICE void plan_next(int slot) const {
