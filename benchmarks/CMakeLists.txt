@@ -14,6 +14,7 @@ faltung_add_program(faltung-bench SOURCES bench/main.cpp bench/library.cpp bench
 faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface/images.cpp interface/wave.cpp
                     LIBRARIES faltung_bench_ceilings faltung::faltung)
 
+faltung_add_program(faltung-bench-steps SOURCES steps/main.cpp steps/steps.cpp LIBRARIES faltung_bench_ceilings faltung::faltung)
 faltung_add_program(faltung-bench-samples SOURCES samples/main.cpp LIBRARIES faltung_bench_common faltung::faltung)
 
 add_subdirectory(runtime)
@@ -30,6 +31,7 @@ if(FALTUNG_BUILD_TESTS)
            COMMAND ${smoke} --one-shot --weights device --layout left --offset 1 --boundary odd_mirror --extent full)
   add_test(NAME Benchmark.Portable COMMAND ${smoke} --device host --engine portable --stride 2 --dilation 2 --tsv)
   add_test(NAME Benchmark.Interface COMMAND faltung-bench-interface --small)
+  add_test(NAME Benchmark.Steps COMMAND faltung-bench-steps --device host --side 20 --time 0 --reduce)
   add_test(NAME Benchmark.Samples COMMAND faltung-bench-samples small)
   add_test(NAME Benchmark.TermsOfTimedTiles COMMAND faltung-tiles terms ${CMAKE_CURRENT_SOURCE_DIR}/tune/cases.tsv
                                                     ${CMAKE_CURRENT_SOURCE_DIR}/tune/times.txt)
@@ -37,6 +39,6 @@ if(FALTUNG_BUILD_TESTS)
            COMMAND ${CMAKE_COMMAND} -Dbench=$<TARGET_FILE:faltung-bench> -Dfolder=${CMAKE_CURRENT_BINARY_DIR}
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/saved_files.cmake)
   set_tests_properties(Benchmark.Plans Benchmark.OneShotCallsOnSubviews Benchmark.Portable Benchmark.Interface
-                       Benchmark.Samples Benchmark.TermsOfTimedTiles Benchmark.ReadsSuitesFromWindows
+                       Benchmark.Samples Benchmark.Steps Benchmark.TermsOfTimedTiles Benchmark.ReadsSuitesFromWindows
                        PROPERTIES LABELS benchmarks)
 endif()

@@ -1,31 +1,14 @@
-// The functions of faltung.h.
+// The functions of faltung.h that run one filter.
 #include <algorithm>
-#include <limits>
-#include <memory>
-#include <string>
 
 #include <faltung/runtime.hpp>
 
 #include "descriptors.hpp"
+#include "plan.hpp"
 #include "status.hpp"
-
-struct faltung_plan {
-  std::shared_ptr<const faltung::detail::PlanState> state;
-  faltung::Device device;
-  std::string description;
-};
 
 namespace faltung::detail::c {
 namespace {
-
-/// An empty output may have any stream: a rank whose block is empty passes the same one as the others.
-Executor executor_on(Device device, void* stream, const TensorView& output) {
-  if (!device.is_host()) return {StreamRef(device, stream)};
-  if (stream != nullptr && !output.empty()) {
-    reject("stream: one is given, but the arrays are in host memory; expected a null pointer, or a GPU's memory");
-  }
-  return {calling_thread()};
-}
 
 /// The arguments of a call or of planning.
 class Arguments {
@@ -42,7 +25,7 @@ class Arguments {
   Executor executor(void* stream) const {
     const Device memory = device_of_arrays();
     return executor_on(memory.is_host() && output_.empty() ? memory : device_of_stream(stream, memory), stream,
-                       output_);
+                       output_.empty());
   }
 
  private:
@@ -83,7 +66,7 @@ faltung_status new_plan(Operation operation, faltung_plan** plan, void* stream, 
     const Arguments arguments(input, filter, output, options);
     const Executor executor = arguments.executor(stream);
     const auto state = make_plan(executor, arguments.call(operation));
-    *plan = new faltung_plan{state, executor.stream->device(), describe_plan(state.get())};
+    *plan = new faltung_plan{state, nullptr, executor.stream->device(), describe_plan(state.get())};
   });
 }
 
@@ -91,13 +74,8 @@ void run(const faltung_plan& plan, void* stream, const faltung_tensor* input, co
          const TensorView* workspace) {
   const TensorView from = read_tensor(input, "input");
   const TensorView to = read_tensor(output, "output");
-  run_plan(plan.state.get(), executor_on(plan.device, stream, to), {from, to}, workspace);
-}
-
-faltung_list list_of(const Indices& values) {
-  faltung_list list{std::ssize(values), {}};
-  std::copy(values.begin(), values.end(), list.values);
-  return list;
+  if (!plan.filter) reject("plan: it is a step's, which faltung_plan_run_step runs");
+  run_plan(plan.filter.get(), executor_on(plan.device, stream, to.empty()), {from, to}, workspace);
 }
 
 }  // namespace
@@ -148,32 +126,7 @@ faltung_status faltung_plan_run(const faltung_plan* plan, void* stream, const fa
 faltung_status faltung_plan_run_with_workspace(const faltung_plan* plan, void* stream, const faltung_tensor* input,
                                                const faltung_tensor* output, void* workspace, size_t bytes) {
   return guarded([&] {
-    if (bytes > 0) required(static_cast<char*>(workspace), "workspace");
-    const auto extent = static_cast<int64_t>(std::min<size_t>(bytes, std::numeric_limits<int64_t>::max()));
-    const faltung_tensor memory{workspace, FALTUNG_UINT8, 1, {extent}, {}, FALTUNG_ROW_MAJOR};
-    const TensorView view = read_tensor(&memory, "workspace");
+    const TensorView view = read_workspace(workspace, bytes);
     run(required(plan, "plan"), stream, input, output, &view);
   });
 }
-
-faltung_status faltung_plan_workspace_bytes(const faltung_plan* plan, size_t* bytes) {
-  return guarded([&] { required(bytes, "bytes") = plan_workspace_bytes(required(plan, "plan").state.get()); });
-}
-
-faltung_status faltung_plan_halo(const faltung_plan* plan, faltung_list* low, faltung_list* high, int* corners) {
-  return guarded([&] {
-    required(low, "low");
-    required(high, "high");
-    required(corners, "corners");
-    const faltung::Halo halo = plan_halo(required(plan, "plan").state.get());
-    *low = list_of(halo.low);
-    *high = list_of(halo.high);
-    *corners = halo.corners ? 1 : 0;
-  });
-}
-
-faltung_status faltung_plan_describe(const faltung_plan* plan, const char** text) {
-  return guarded([&] { required(text, "text") = required(plan, "plan").description.c_str(); });
-}
-
-void faltung_plan_destroy(faltung_plan* plan) { delete plan; }

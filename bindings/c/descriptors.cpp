@@ -5,6 +5,9 @@
 #include <complex>
 #include <cstddef>
 #include <cstring>
+#include <limits>
+
+#include <faltung/runtime.hpp>
 
 namespace faltung::detail::c {
 namespace {
@@ -18,13 +21,6 @@ T pick(const std::array<T, count>& values, Index given, const char* name, const 
   return values[given - first];
 }
 
-ElementType read_type(Index given, const char* name) {
-  using enum ElementType;
-  constexpr std::array types{int8,   int16, int32,    int64,   uint8,   uint16,    uint32,
-                             uint64, half,  bfloat16, float32, float64, complex64, complex128};
-  return pick(types, given, name, "faltung_type", FALTUNG_INT8);
-}
-
 Boundary read_boundary(Index given) {
   using enum Boundary;
   constexpr std::array boundaries{constant, nearest, reflect, mirror, odd_reflect, odd_mirror, wrap, ghost};
@@ -36,10 +32,6 @@ Indices first_of(const int64_t (&values)[FALTUNG_MAX_RANK], Index count, const c
   Indices list;
   for (Index i = 0; i < count; ++i) list.push_back(values[i]);
   return list;
-}
-
-Indices read_list(const faltung_list& list, const char* name) {
-  return first_of(list.values, list.count, name, "count");
 }
 
 Scalar read_scalar(const faltung_scalar& number, const char* name) {
@@ -93,6 +85,22 @@ faltung_options known_fields(const faltung_options* given) {
 
 }  // namespace
 
+ElementType read_type(Index given, const char* name) {
+  using enum ElementType;
+  constexpr std::array types{int8,   int16, int32,    int64,   uint8,   uint16,    uint32,
+                             uint64, half,  bfloat16, float32, float64, complex64, complex128};
+  return pick(types, given, name, "faltung_type", FALTUNG_INT8);
+}
+
+Reduction read_reduction(Index given) {
+  return pick(std::array{Reduction::sum, Reduction::min, Reduction::max, Reduction::norm2}, given, "reduce",
+              "faltung_reduction");
+}
+
+Indices read_list(const faltung_list& list, const char* name) {
+  return first_of(list.values, list.count, name, "count");
+}
+
 TensorView read_tensor(const faltung_tensor* tensor, const char* name) {
   const faltung_tensor& given = required(tensor, name);
   TensorView view;
@@ -103,6 +111,7 @@ TensorView read_tensor(const faltung_tensor* tensor, const char* name) {
 
   Indices extents = first_of(given.extents, given.rank, name, "rank");
   const Indices strides = first_of(given.strides, given.rank, name, "rank");
+  if (given.layout == FALTUNG_NUMBER) reject(name, ": its layout is FALTUNG_NUMBER, but expected an array");
   constexpr std::array layouts{FALTUNG_ROW_MAJOR, FALTUNG_COLUMN_MAJOR, FALTUNG_STRIDED};
   const faltung_layout layout = pick(layouts, given.layout, name, "faltung_layout");
   if (layout != FALTUNG_STRIDED && std::any_of(strides.begin(), strides.end(), [](Index s) { return s != 0; })) {
@@ -154,6 +163,27 @@ Options read_options(const faltung_options* options) {
           .method = pick(methods, given.method, "method", "faltung_method"),
           .specialize = pick(specialize, given.specialize, "specialize", "faltung_specialize"),
           .workspace_limit = given.workspace_limit};
+}
+
+TensorView read_workspace(void* workspace, std::size_t bytes) {
+  if (bytes > 0) required(static_cast<char*>(workspace), "workspace");
+  const auto extent = static_cast<int64_t>(std::min<size_t>(bytes, std::numeric_limits<int64_t>::max()));
+  const faltung_tensor memory{workspace, FALTUNG_UINT8, 1, {extent}, {}, FALTUNG_ROW_MAJOR};
+  return read_tensor(&memory, "workspace");
+}
+
+faltung_list list_of(const Indices& values) {
+  faltung_list list{std::ssize(values), {}};
+  std::copy(values.begin(), values.end(), list.values);
+  return list;
+}
+
+Executor executor_on(Device device, void* stream, bool is_empty) {
+  if (!device.is_host()) return {StreamRef(device, stream)};
+  if (stream != nullptr && !is_empty) {
+    reject("stream: one is given, but the arrays are in host memory; expected a null pointer, or a GPU's memory");
+  }
+  return {calling_thread()};
 }
 
 }  // namespace faltung::detail::c

@@ -4,6 +4,7 @@
 #include <faltung/faltung.h>
 
 #include <faltung/detail/call.hpp>
+#include <faltung/detail/model/reduction.hpp>
 
 #include "core/call/messages.hpp"
 
@@ -19,5 +20,14 @@ T& required(T* pointer, const char* name) {
 TensorView read_tensor(const faltung_tensor* tensor, const char* name);
 FilterView read_filter(const faltung_filter* filter);
 Options read_options(const faltung_options* options);
+TensorView read_workspace(void* workspace, std::size_t bytes);
+ElementType read_type(Index given, const char* name);
+Reduction read_reduction(Index given);
+Indices read_list(const faltung_list& list, const char* name);
+
+faltung_list list_of(const Indices& values);
+
+/// An empty output may have any stream: a rank whose block is empty passes the same one as the others.
+Executor executor_on(Device device, void* stream, bool is_empty);
 
 }  // namespace faltung::detail::c

@@ -1,11 +1,13 @@
 # faltung::fortran: the module, over the C interface.
-faltung_add_library(faltung_fortran AS fortran descriptor.cpp faltung.f90 interop.f90 operands.f90 options.f90)
+faltung_add_library(faltung_fortran AS fortran descriptor.cpp expressions.f90 faltung.f90 interop.f90 operands.f90
+                    options.f90 steps.f90)
+include(Operators.cmake)
 target_link_libraries(faltung_fortran PRIVATE faltung INTERFACE $<LINK_ONLY:faltung>)
 
 set(modules ${PROJECT_BINARY_DIR}/modules)
 set_property(TARGET faltung_fortran PROPERTY Fortran_MODULE_DIRECTORY ${modules})
-target_include_directories(faltung_fortran PRIVATE . PUBLIC $<BUILD_INTERFACE:${modules}>
-                                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/faltung/fortran>)
+target_include_directories(faltung_fortran PRIVATE . ${CMAKE_CURRENT_BINARY_DIR}/binding
+  PUBLIC $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/faltung/fortran>)
 # Without -frecursive, gfortran makes large local variables static, and the module could not be called from threads.
 target_compile_options(faltung_fortran PRIVATE $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018 -frecursive>)
 

@@ -9,6 +9,7 @@
 #include <faltung/runtime/error.hpp>
 #include <faltung/runtime/pointer.hpp>
 
+#include "bindings/c/builder.hpp"
 #include "core/call/messages.hpp"
 
 namespace {
@@ -64,6 +65,8 @@ bool faltung_fortran_is_on_gpu(const void* address) noexcept {
 void faltung_fortran_gather(const CFI_cdesc_t* array, void* to) noexcept {
   gather(*array, array->rank - 1, static_cast<const char*>(array->base_addr), static_cast<char*>(to));
 }
+
+void faltung_fortran_fail(const char* problem) noexcept { faltung::detail::c::fail_builder(problem); }
 
 void faltung_fortran_count_from(int first) noexcept { faltung::detail::count_ordinals_from(first); }
 

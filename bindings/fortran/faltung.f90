@@ -9,11 +9,13 @@ module faltung
   use faltung_detail_interop
   use faltung_detail_operands
   use faltung_detail_options
+  use faltung_detail_steps
   implicit none
   private
   public :: faltung_correlate, faltung_convolve, faltung_output_extents, faltung_version
   public :: faltung_plan, faltung_plan_correlate, faltung_plan_convolve
   public :: faltung_array, faltung_filter, faltung_separable, faltung_star, faltung_sparse, faltung_bank
+  public :: faltung_reduce, faltung_expr, faltung_argument, faltung_function, faltung_evaluate, faltung_plan_evaluate
 
   integer, parameter, public :: faltung_success = 0, faltung_error_invalid_argument = 1, &
     faltung_error_unsupported = 2, faltung_error_out_of_memory = 3, faltung_error_no_device = 4, &
@@ -25,6 +27,7 @@ module faltung
   integer, parameter, public :: faltung_constant = 0, faltung_nearest = 1, faltung_reflect = 2, faltung_mirror = 3, &
     faltung_odd_reflect = 4, faltung_odd_mirror = 5, faltung_wrap = 6, faltung_ghost = 7
   integer, parameter, public :: faltung_propagate = 0, faltung_renormalize = 1
+  integer, parameter, public :: faltung_sum = 0, faltung_min = 1, faltung_max = 2, faltung_norm2 = 3
   integer, parameter, public :: faltung_method_automatic = 0, faltung_method_direct = 1, faltung_method_fft = 2
   integer, parameter, public :: faltung_specialize_automatic = 0, faltung_specialize_always = 1, &
     faltung_specialize_never = 2
@@ -35,7 +38,7 @@ module faltung
     private
     type(c_ptr) :: handle = c_null_ptr
   contains
-    procedure :: run, workspace_bytes, halo, describe, destroy
+    procedure :: run, evaluate, workspace_bytes, halo, describe, destroy
   end type
 
 contains
@@ -80,6 +83,44 @@ contains
     call submit(.true., input, filter, output, stream, stat, errmsg, &
                 request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, last, alpha, &
                            beta, conjugate, missing, method, specialize, workspace_limit), plan)
+  end subroutine
+
+  !> Reduces all of `input` to the one element of `result`, which may be on the host when the input is not.
+  subroutine faltung_reduce(input, reduction, result, stream, stat, errmsg)
+    type(*), intent(in), target :: input(..)
+    integer, intent(in) :: reduction
+    type(*), intent(inout), target :: result(..)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: problem
+    type(c_tensor) :: x, y
+    integer :: status
+
+    call read_array(input, "input", x, problem)
+    call read_array(result, "result", y, problem)
+    if (begin(problem, status)) status = c_reduce(handle_of(stream), x, reduction, y)
+    call finish(status, problem, stat, errmsg)
+  end subroutine
+
+  !> Calls `step` once with an expression for each input, and stores those that it sets in the outputs. The module
+  !> faltung_expressions has their operations.
+  subroutine faltung_evaluate(step, inputs, outputs, specialize, workspace_limit, stream, stat, errmsg)
+    include "step.inc"
+    call submit_step(step, inputs, outputs, request_of(specialize=specialize, workspace_limit=workspace_limit), &
+                     stream, stat, errmsg)
+  end subroutine
+
+  !> Such a plan runs through its `evaluate`.
+  subroutine faltung_plan_evaluate(plan, step, inputs, outputs, specialize, workspace_limit, stream, stat, errmsg)
+    type(faltung_plan), intent(inout) :: plan
+    include "step.inc"
+    type(c_ptr) :: made
+    call submit_step(step, inputs, outputs, request_of(specialize=specialize, workspace_limit=workspace_limit), &
+                     stream, stat, errmsg, made)
+    if (.not. c_associated(made)) return
+    call plan%destroy()
+    plan%handle = made
   end subroutine
 
   !> The shape of the output of a correlation, or of a convolution if `convolve` is true. It is empty on an error.
@@ -129,26 +170,41 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     character(:), allocatable :: problem
-    type(c_tensor) :: x, y, memory
+    type(c_tensor) :: x, y
+    type(c_ptr) :: memory
     integer(c_size_t) :: bytes
-    integer :: status, a
+    integer :: status
 
     call require(plan, problem)
     call read_array(input, "input", x, problem)
     call read_array(output, "output", y, problem)
     if (present(workspace)) then
-      call read_array(workspace, "workspace", memory, problem, bytes)
-      do a = 1, min(memory%rank, max_rank)
-        if (memory%extents(a) < 0 .or. (memory%layout == strided .and. memory%extents(a) > 1 .and. &
-            memory%strides(a) /= product(memory%extents(:a - 1)))) problem = "workspace: it must be contiguous"
-        bytes = bytes*memory%extents(a)
-      end do
-      if (begin(problem, status)) then
-        status = c_plan_run_with_workspace(plan%handle, handle_of(stream), x, y, memory%data, bytes)
-      end if
+      call read_workspace(workspace, memory, bytes, problem)
+      if (begin(problem, status)) status = c_plan_run_with_workspace(plan%handle, handle_of(stream), x, y, memory, bytes)
     else if (begin(problem, status)) then
       status = c_plan_run(plan%handle, handle_of(stream), x, y)
     end if
+    call finish(status, problem, stat, errmsg)
+  end subroutine
+
+  !> The same for the plan of a step, whose numbers may have any values.
+  subroutine evaluate(plan, inputs, outputs, workspace, stream, stat, errmsg)
+    class(faltung_plan), intent(in) :: plan
+    type(faltung_argument), intent(in) :: inputs(:), outputs(:)
+    type(*), intent(inout), target, optional :: workspace(..)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: problem
+    type(c_ptr) :: memory
+    integer(c_size_t) :: bytes
+    integer :: status
+
+    memory = c_null_ptr
+    bytes = 0
+    call require(plan, problem)
+    if (present(workspace)) call read_workspace(workspace, memory, bytes, problem)
+    status = run_step(plan%handle, inputs, outputs, memory, bytes, handle_of(stream), problem)
     call finish(status, problem, stat, errmsg)
   end subroutine
 
@@ -161,13 +217,15 @@ contains
     if (c_plan_workspace_bytes(plan%handle, bytes) == faltung_success) workspace_bytes = bytes
   end function
 
-  !> The ghost cells that a block needs before and after it on each axis, and whether corners are read.
-  subroutine halo(plan, low, high, corners, stat, errmsg)
+  !> The ghost cells that a block needs before and after it on each axis, and whether corners are read. For a step,
+  !> they are those of one `input`, or else the most that any needs.
+  subroutine halo(plan, low, high, corners, stat, errmsg, input)
     class(faltung_plan), intent(in) :: plan
     integer, allocatable, intent(out) :: low(:), high(:)
     logical, intent(out), optional :: corners
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer, intent(in), optional :: input
     character(:), allocatable :: problem
     type(c_list) :: before, after
     integer(c_int) :: diagonal
@@ -175,7 +233,10 @@ contains
 
     diagonal = 0
     call require(plan, problem)
-    if (begin(problem, status)) status = c_plan_halo(plan%handle, before, after, diagonal)
+    if (begin(problem, status)) then
+      if (present(input)) status = c_plan_input_halo(plan%handle, max(input, -1) - 1, before, after, diagonal)
+      if (.not. present(input)) status = c_plan_halo(plan%handle, before, after, diagonal)
+    end if
     call finish(status, problem, stat, errmsg)
     low = int(before%values(:before%count))
     high = int(after%values(:after%count))
@@ -241,34 +302,6 @@ contains
     class(faltung_plan), intent(in) :: plan
     character(:), allocatable, intent(inout) :: problem
     if (.not. c_associated(plan%handle)) problem = "plan: it has not been made, or has been destroyed"
-  end subroutine
-
-  type(c_ptr) function handle_of(stream)
-    type(c_ptr), intent(in), optional :: stream
-    handle_of = c_null_ptr
-    if (present(stream)) handle_of = stream
-  end function
-
-  ! Whether the library may be called. Until `finish`, its messages count from 1.
-  logical function begin(problem, status)
-    character(:), allocatable, intent(in) :: problem
-    integer, intent(out) :: status
-    begin = .not. allocated(problem)
-    status = faltung_error_invalid_argument
-    call c_count_from(1)
-  end function
-
-  subroutine finish(status, problem, stat, errmsg)
-    integer, intent(in) :: status
-    character(:), allocatable, intent(inout) :: problem
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call c_count_from(0)
-    if (present(stat)) stat = status
-    if (status == faltung_success) return
-    if (.not. allocated(problem)) call copy_string(c_error_message(), problem)
-    if (present(errmsg)) errmsg = problem
-    if (.not. present(stat)) error stop "faltung: "//problem
   end subroutine
 
 end module

@@ -5,7 +5,7 @@ module faltung_detail_interop
 
   integer, parameter :: max_rank = 8
   integer, parameter :: dense = 0, separable = 1, star = 2, sparse = 3, bank = 4
-  integer, parameter :: column_major = 1, strided = 2
+  integer, parameter :: column_major = 1, strided = 2, number = 3
   ! What stands in a tensor's type if the library has no such arrays.
   integer, parameter :: unknown_type = 0, derived_type = -1, uneven_strides = -2
 
@@ -35,6 +35,17 @@ module faltung_detail_interop
     type(c_list) :: axes, boundary, high_boundary, anchor, stride, dilation, window_begin, window_end
     type(c_scalar) :: fill, alpha, beta
     integer(c_int64_t) :: workspace_limit, extent, conjugate, missing, method, specialize
+  end type
+
+  type, bind(c) :: c_expr
+    integer(c_int64_t) :: builder = 0, node = 0
+  end type
+
+  type, bind(c) :: c_arguments
+    type(c_ptr) :: inputs = c_null_ptr
+    integer(c_int64_t) :: input_count = 0
+    type(c_ptr) :: outputs = c_null_ptr
+    integer(c_int64_t) :: output_count = 0
   end type
 
   abstract interface
@@ -111,6 +122,21 @@ module faltung_detail_interop
       type(c_ptr), intent(inout) :: text
     end function
 
+    integer(c_int) function c_plan_input_halo(plan, input, low, high, corners) bind(c, name="faltung_plan_input_halo")
+      import
+      type(c_ptr), value :: plan
+      integer(c_int), value :: input
+      type(c_list), intent(inout) :: low, high
+      integer(c_int), intent(inout) :: corners
+    end function
+
+    integer(c_int) function c_reduce(stream, input, reduction, result) bind(c, name="faltung_reduce")
+      import
+      type(c_ptr), value :: stream
+      type(c_tensor), intent(in) :: input, result
+      integer(c_int), value :: reduction
+    end function
+
     subroutine c_plan_destroy(plan) bind(c, name="faltung_plan_destroy")
       import
       type(c_ptr), value :: plan
@@ -158,6 +184,34 @@ contains
     call c_f_pointer(address, letters, [c_strlen(address)])
     allocate (character(size(letters)) :: text)
     text = transfer(letters, text)
+  end subroutine
+
+  type(c_ptr) function handle_of(stream)
+    type(c_ptr), intent(in), optional :: stream
+    handle_of = c_null_ptr
+    if (present(stream)) handle_of = stream
+  end function
+
+  ! Whether the library may be called. Until `finish`, its messages count from 1.
+  logical function begin(problem, status)
+    character(:), allocatable, intent(in) :: problem
+    integer, intent(out) :: status
+    begin = .not. allocated(problem)
+    status = 1  ! an invalid argument
+    call c_count_from(1)
+  end function
+
+  subroutine finish(status, problem, stat, errmsg)
+    integer, intent(in) :: status
+    character(:), allocatable, intent(inout) :: problem
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call c_count_from(0)
+    if (present(stat)) stat = status
+    if (status == 0) return
+    if (.not. allocated(problem)) call copy_string(c_error_message(), problem)
+    if (present(errmsg)) errmsg = problem
+    if (.not. present(stat)) error stop "faltung: "//problem
   end subroutine
 
 end module

@@ -6,7 +6,7 @@ module faltung_detail_operands
   implicit none
   private
   public :: faltung_array, faltung_filter, faltung_separable, faltung_star, faltung_sparse, faltung_bank
-  public :: read_array, read_filter, integers_of, axis_from_0
+  public :: check, read_array, read_filter, read_workspace, integers_of, axis_from_0
 
   integer(c_int64_t), parameter :: array_tag = int(z'46616c7441727279', c_int64_t)
   integer(c_int64_t), parameter :: filter_tag = int(z'46616c7446696c74', c_int64_t)
@@ -157,6 +157,22 @@ contains
     call unwrap(tensor, bytes)
     call check(tensor, name, problem)
     if (present(element_bytes)) element_bytes = bytes
+  end subroutine
+
+  subroutine read_workspace(workspace, address, bytes, problem)
+    type(*), intent(in), target :: workspace(..)
+    type(c_ptr), intent(out) :: address
+    integer(c_size_t), intent(out) :: bytes
+    character(:), allocatable, intent(inout) :: problem
+    type(c_tensor) :: memory
+    integer :: a
+    call read_array(workspace, "workspace", memory, problem, bytes)
+    address = memory%data
+    do a = 1, min(memory%rank, max_rank)
+      if (memory%extents(a) < 0 .or. (memory%layout == strided .and. memory%extents(a) > 1 .and. &
+          memory%strides(a) /= product(memory%extents(:a - 1)))) problem = "workspace: it must be contiguous"
+      bytes = bytes*memory%extents(a)
+    end do
   end subroutine
 
   subroutine read_filter(given, filter, parts, problem)

@@ -5,7 +5,7 @@ module faltung_detail_options
   use faltung_detail_operands, only: axis_from_0, integers_of
   implicit none
   private
-  public :: request, request_of
+  public :: request, request_of, list_of
 
   type :: request
     type(c_options) :: options

@@ -119,10 +119,10 @@ void lay_out_weights(Canonical& canonical, const Geometry& geometry, const Call&
 
 }  // namespace
 
-Canonical canonicalize(const Executor& executor, const Call& call) {
+Canonical canonicalize(const Executor& executor, const Call& call, Addressed arrays) {
   const Geometry geometry = resolve_geometry(call.operation, call.arrays.input, call.filter, call.options);
   check_output(geometry, call);
-  check_memory(executor, call.arrays);
+  if (arrays == Addressed::now) check_memory(executor, call.arrays);
   check_weights(executor, call.filter);
 
   Canonical canonical;

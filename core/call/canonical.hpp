@@ -22,8 +22,11 @@ struct Canonical {
   bool empty() const { return whole().problem.output_count() == 0; }
 };
 
+/// Whether the input and the output of a call have their addresses.
+enum class Addressed { now, later };
+
 /// Throws if anything about the call is wrong.
-FALTUNG_API Canonical canonicalize(const Executor& executor, const Call& call);
+FALTUNG_API Canonical canonicalize(const Executor& executor, const Call& call, Addressed arrays = Addressed::now);
 
 /// `make_plan` for a call whose canonical form is given, and may be a part of a larger one.
 FALTUNG_API std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call,

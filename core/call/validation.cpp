@@ -20,24 +20,6 @@ void check_pointer(const TensorView& view, const char* name) {
   }
 }
 
-/// Finds the usual ways in which two indices name one element: a zero stride, or two axes whose steps meet.
-void check_distinct(const TensorView& output) {
-  for (int a = 0; a < output.rank(); ++a) {
-    if (output.extents[a] < 2) continue;
-    const Index stride = magnitude(output.strides[a]);
-    if (stride == 0)
-      reject("output: axis ", Ordinal{a}, " has stride 0, so its elements would be written more than once");
-    for (int b = 0; b < a; ++b) {
-      const Index other = magnitude(output.strides[b]);
-      const Index common = std::gcd(stride, other);
-      if (output.extents[b] > 1 && other / common < output.extents[a] && stride / common < output.extents[b]) {
-        reject("output: with extents ", output.extents, " and strides ", output.strides, ", axes ", Ordinal{b}, " and ",
-               Ordinal{a}, " overlap, so some elements would be written more than once");
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void require_reachable(const Executor& executor, const TensorView& view, const char* name) {
@@ -52,6 +34,24 @@ void require_reachable(const Executor& executor, const TensorView& view, const c
   }
   reject(name, ": it is in the memory of ", view.device.is_host() ? "a device" : to_string(view.device), ", which ",
          device.is_host() ? "the " : "", executor.place(), " cannot reach");
+}
+
+void require_distinct(const TensorView& output, const char* name) {
+  if (output.empty()) return;
+  for (int a = 0; a < output.rank(); ++a) {
+    if (output.extents[a] < 2) continue;
+    const Index stride = magnitude(output.strides[a]);
+    if (stride == 0)
+      reject(name, ": axis ", Ordinal{a}, " has stride 0, so its elements would be written more than once");
+    for (int b = 0; b < a; ++b) {
+      const Index other = magnitude(output.strides[b]);
+      const Index common = std::gcd(stride, other);
+      if (output.extents[b] > 1 && other / common < output.extents[a] && stride / common < output.extents[b]) {
+        reject(name, ": with extents ", output.extents, " and strides ", output.strides, ", axes ", Ordinal{b}, " and ",
+               Ordinal{a}, " overlap, so some elements would be written more than once");
+      }
+    }
+  }
 }
 
 void check_memory(const Executor& executor, const Arrays& arrays) {
@@ -81,7 +81,7 @@ void check_output(const Geometry& geometry, const Call& call) {
              Ordinal{0}, " <= begin <= end <= ", extent);
     }
   }
-  if (!call.arrays.has_sink() && !output.empty()) check_distinct(output);
+  if (!call.arrays.has_sink()) require_distinct(output, "output");
 }
 
 void check_weights(const Executor& executor, const FilterView& filter) {
@@ -127,6 +127,35 @@ void require_like(const TensorView& planned, const TensorView& view, const char*
              planned.strides[a]);
     }
   }
+}
+
+Home::Home(const Executor& executor) : place_(executor.place()) {
+  if (executor.stream) device_ = executor.stream->device();
+}
+
+void Home::check(const Executor& executor, bool needs_kokkos) const {
+  const bool same = device_ ? executor.stream && executor.stream->device() == *device_ : executor.place() == place_;
+  if (!same) reject("plan: it was made for ", place_, ", but is run on ", executor.place());
+  if (needs_kokkos && executor.space == nullptr) {
+    fail(ErrorCode::unsupported, "plan: its engine is portable, which needs a Kokkos execution space, not a stream");
+  }
+}
+
+Allocation borrow_workspace(const Executor& executor, const TensorView& workspace, Index bytes, int alignment) {
+  require_reachable(executor, workspace, "workspace");
+  Index count = 1;
+  for (const Index extent : workspace.extents) count *= extent;
+  if (count * workspace.element_bytes < bytes) {
+    reject("workspace: it has ", count * workspace.element_bytes, " bytes, but the plan needs ", bytes);
+  }
+  const Bounds bounds = bounds_of(workspace);
+  if (!workspace.writable || bounds.lowest != 0 || bounds.highest != count - 1) {
+    reject("workspace: it must be writable and contiguous, with positive strides");
+  }
+  if (reinterpret_cast<std::uintptr_t>(workspace.data) % alignment != 0) {
+    reject("workspace: it is not aligned to ", alignment, " bytes");
+  }
+  return {workspace.data, nullptr, workspace.storage.get()};
 }
 
 Number number_for(const Scalar& value, ElementType sum, const char* name) {

@@ -8,6 +8,9 @@ namespace faltung::detail {
 /// Throws unless kernels of `executor` can read the array. `name` is the operand's.
 void require_reachable(const Executor& executor, const TensorView& view, const char* name);
 
+/// Finds the usual ways in which two indices name one element: a zero stride, or two axes whose steps meet.
+void require_distinct(const TensorView& output, const char* name);
+
 /// Throws unless `executor` can read the input and write the output. Functors stand in for the memory of their side.
 FALTUNG_API void check_memory(const Executor& executor, const Arrays& arrays);
 
@@ -28,6 +31,22 @@ FALTUNG_API TensorView layout_of(TensorView view);
 
 /// Throws unless `view` has the type, extents and strides that a plan was made for.
 FALTUNG_API void require_like(const TensorView& planned, const TensorView& view, const char* name);
+
+/// Where a plan was made.
+class Home {
+ public:
+  explicit Home(const Executor& executor);
+
+  /// Throws unless the plan can run on `executor`.
+  void check(const Executor& executor, bool needs_kokkos) const;
+
+ private:
+  std::optional<Device> device_;
+  std::string place_;
+};
+
+/// The caller's workspace for one execution. Throws unless it has the `bytes`, in one aligned piece.
+Allocation borrow_workspace(const Executor& executor, const TensorView& workspace, Index bytes, int alignment);
 
 /// `value` for sums of type `sum`. Throws if that type cannot hold it.
 Number number_for(const Scalar& value, ElementType sum, const char* name);

@@ -144,6 +144,13 @@ void Weights::settle_types(Canonical& canonical) {
   device_ = {};
 }
 
+void Weights::assume_the_worst(const Executor& executor, const Call& call, Canonical& canonical) {
+  const Problem& problem = canonical.whole().problem;
+  if (least_safe_weight(problem) == 0 || holds_doubles(problem.sum_type)) return;
+  prevent_underflow(canonical);
+  *this = Weights(executor, call, canonical);
+}
+
 void Weights::upload(const Executor& executor) {
   if (executor.on_host() || device_.data != nullptr) return;
   device_ = executor.allocate(bytes_);

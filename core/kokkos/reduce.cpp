@@ -2,6 +2,7 @@
 #include <faltung/reduce.hpp>
 
 #include "core/kokkos/spaces.hpp"
+#include "kernels/reduce/engine.hpp"
 
 namespace faltung::detail {
 namespace reduction {
@@ -39,23 +40,29 @@ struct PortableFold {
 }  // namespace reduction
 
 template <class Instance>
-void reduce_portably(const Instance& instance, reduction::Job job, bool result_on_host) {
-  using reduction::AnyValue;
+void KokkosSpace<Instance>::reduce(const reduction::Job& job, void* workspace) const {
   using Policy = Kokkos::RangePolicy<Instance, Kokkos::IndexType<Index>>;
-  const KokkosSpace<Instance> space(instance);
-  const Index parts = lesser<Index>(job.size() / 256 + 1, 16384);
-  const Allocation memory = space.allocate((parts + 1) * sizeof(AnyValue));
-  auto* const partials = static_cast<AnyValue*>(memory.data);
-  void* const result = job.result;
-  if (result_on_host) job.result = partials + parts;
-  Kokkos::parallel_for("faltung::reduce", Policy(instance, 0, parts),
+  auto* const partials = static_cast<reduction::AnyValue*>(workspace);
+  const Index parts = lesser<Index>(job.size() / 256 + 1, reduction::portable_bytes / sizeof(*partials));
+  Kokkos::parallel_for("faltung::reduce", Policy(instance_, 0, parts),
                        reduction::PortableFold{job, partials, parts, false});
-  Kokkos::parallel_for("faltung::reduce", Policy(instance, 0, 1), reduction::PortableFold{job, partials, parts, true});
+  Kokkos::parallel_for("faltung::reduce", Policy(instance_, 0, 1), reduction::PortableFold{job, partials, parts, true});
+}
+
+template <class Instance>
+void reduce_portably(const Instance& instance, reduction::Job job, bool result_on_host) {
+  const KokkosSpace<Instance> space(instance);
+  const Allocation memory = space.allocate(reduction::portable_bytes + sizeof(reduction::AnyValue));
+  void* const result = job.result;
+  if (result_on_host) job.result = static_cast<std::byte*>(memory.data) + reduction::portable_bytes;
+  space.reduce(job, memory.data);
   if (result_on_host) space.download(result, job.result, size_of(job.result_type));
   space.fence();  // before the partial results are freed
 }
 
-#define FALTUNG_INSTANTIATE(Instance) template void reduce_portably(const Instance&, reduction::Job, bool);
+#define FALTUNG_INSTANTIATE(Instance)                                              \
+  template void KokkosSpace<Instance>::reduce(const reduction::Job&, void*) const; \
+  template void reduce_portably(const Instance&, reduction::Job, bool);
 FALTUNG_FOR_EACH_SPACE(FALTUNG_INSTANTIATE)
 
 }  // namespace faltung::detail

@@ -71,6 +71,10 @@ void prime(const Executor& executor, const std::shared_ptr<const Program>& progr
   }
 }
 
+void launch_all(const Executor& executor, const Program& program, void* input, void* output, void* workspace) {
+  run_now(executor, program, {input, output, workspace}, nullptr);
+}
+
 void execute(const Executor& executor, const std::shared_ptr<const Program>& program, const Arrays& arrays,
              const Allocation& workspace, void* gate) {
   const Addresses addresses{arrays.has_source() ? nullptr : arrays.input.data,

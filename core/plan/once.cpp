@@ -7,14 +7,6 @@
 namespace faltung::detail {
 namespace {
 
-std::shared_ptr<const Program> program_for(const Request& request, Graph graph, Weights weights) {
-  auto program = std::make_shared<Program>();
-  program->weights = std::move(weights);
-  plan_launches(request, std::move(graph), *program);
-  if (program->needs_weights_in_memory()) program->weights.upload(request.executor);
-  return program;
-}
-
 Allocation workspace_of(const Executor& executor, Index bytes) {
   return bytes > 0 ? executor.allocate(bytes) : Allocation{};
 }
@@ -56,11 +48,7 @@ void run_once(const Executor& executor, const Call& call) {
   if (weights.values() == nullptr && least_safe_weight(problem) > 0) {
     if (executor.on_gpu() && request.engines.why_portable == nullptr && call.options.method != Method::fft)
       return run_either_way(request, call, canonical, weights);
-    // Without a gate, floats are summed in double. Doubles are not lifted, since huge samples would then overflow.
-    if (!holds_doubles(problem.sum_type)) {
-      prevent_underflow(canonical);
-      weights = Weights(executor, call, canonical);
-    }
+    weights.assume_the_worst(executor, call, canonical);
   }
   const auto program = program_for(request, std::move(canonical.graph), std::move(weights));
   const Allocation workspace = workspace_of(executor, program->workspace_bytes);

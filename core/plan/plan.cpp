@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdint>
 #include <exception>
 #include <mutex>
 
@@ -27,8 +26,7 @@ struct Attempt {
 class PlanState {
  public:
   PlanState(const Executor& executor, const Call& call, Canonical canonical)
-      : input_(layout_of(call.arrays.input)), output_(layout_of(call.arrays.output)), place_(executor.place()) {
-    if (executor.stream) device_ = executor.stream->device();
+      : input_(layout_of(call.arrays.input)), output_(layout_of(call.arrays.output)), home_(executor) {
     Weights weights;
     if (!canonical.empty()) {
       weights = Weights(executor, call, canonical);
@@ -53,7 +51,7 @@ class PlanState {
     const Engines engines = engines_for(executor, call.options.engine, whole_.problem.has_functors);
     const auto program = prepare(engines, whole_.problem.has_functors);
     reasons.engine = engines.describe(executor);
-    if (executor.on_gpu()) reasons.fallbacks.add("compiled at run time", embedded_fallback(*device_));
+    if (executor.on_gpu()) reasons.fallbacks.add("compiled at run time", embedded_fallback(executor.stream->device()));
     description_ = detail::describe(*program, reasons);
     // Without functors, the portable engine runs the same launches.
     with_arrays_ = with_functors_.program = program;
@@ -78,7 +76,7 @@ class PlanState {
            "plan: it sums in an unusual type, which a Plan<> does not know; keep the type that ",
            "plan_correlate or plan_convolve returned");
     }
-    check_executor(executor, *program);
+    home_.check(executor, program->needs_kokkos);
     require_like(input_, arrays.input, "input");
     require_like(output_, arrays.output, "output");
     check_memory(executor, arrays);
@@ -98,14 +96,6 @@ class PlanState {
   const std::string& describe() const { return description_; }
 
  private:
-  void check_executor(const Executor& executor, const Program& program) const {
-    const bool same = device_ ? executor.stream && executor.stream->device() == *device_ : executor.place() == place_;
-    if (!same) reject("plan: it was made for ", place_, ", but is run on ", executor.place());
-    if (program.needs_kokkos && executor.space == nullptr) {
-      fail(ErrorCode::unsupported, "plan: its engine is portable, which needs a Kokkos execution space, not a stream");
-    }
-  }
-
   void check_overlap(const Arrays& arrays, const Program& program) const {
     if (program.serves_any_overlap || distance_ == distance_between(arrays)) return;
     if (may_overlap(whole_, arrays)) {
@@ -116,30 +106,15 @@ class PlanState {
 
   Allocation borrow(const Executor& executor, const Arrays& arrays, const Program& program,
                     const TensorView& workspace) const {
-    require_reachable(executor, workspace, "workspace");
-    Index count = 1;
-    for (const Index extent : workspace.extents) count *= extent;
-    if (count * workspace.element_bytes < workspace_bytes_) {
-      reject("workspace: it has ", count * workspace.element_bytes, " bytes, but the plan needs ", workspace_bytes_);
-    }
-    const Bounds bounds = bounds_of(workspace);
-    if (!workspace.writable || bounds.lowest != 0 || bounds.highest != count - 1) {
-      reject("workspace: it must be writable and contiguous, with positive strides");
-    }
-    const int alignment = program.alignment(whole_.problem.sum_type);
-    if (reinterpret_cast<std::uintptr_t>(workspace.data) % alignment != 0) {
-      reject("workspace: it is not aligned to ", alignment, " bytes");
-    }
     if (may_overlap(workspace, arrays.input) || may_overlap(workspace, arrays.output)) {
       reject("workspace: it overlaps the input or the output");
     }
-    return {workspace.data, nullptr, workspace.storage.get()};
+    return borrow_workspace(executor, workspace, workspace_bytes_, program.alignment(whole_.problem.sum_type));
   }
 
   TensorView input_;
   TensorView output_;
-  std::optional<Device> device_;
-  std::string place_;
+  Home home_;
   Node whole_;
   std::optional<Index> distance_;  ///< from the input to the output that it was made for, if they overlap
   Halo halo_;

@@ -14,12 +14,6 @@ namespace {
 /// With more launches, a search for the tile of each large one would take longer than anyone waits for a plan.
 constexpr std::size_t most_searches = 256;
 
-Compilation compilation_for(const Request& request) {
-  if (request.options.specialize == Specialize::never) return Compilation::never;
-  if (request.options.specialize == Specialize::always) return Compilation::always;
-  return request.reasons != nullptr ? Compilation::if_available : Compilation::once_it_pays;
-}
-
 /// Three times the input.
 Index ample_workspace(const Node& node) {
   double bytes = 3 * static_cast<double>(node.input.element_bytes);
@@ -58,12 +52,26 @@ void plan_launches(const Request& request, Graph graph, Program& program) {
   Planner(request, std::move(graph), program).plan_direct();
 }
 
+std::shared_ptr<const Program> program_for(const Request& request, Graph graph, Weights weights) {
+  auto program = std::make_shared<Program>();
+  program->weights = std::move(weights);
+  plan_launches(request, std::move(graph), *program);
+  if (program->needs_weights_in_memory()) program->weights.upload(request.executor);
+  return program;
+}
+
+Compilation compilation_for(Specialize asked, bool is_for_plan) {
+  if (asked == Specialize::never) return Compilation::never;
+  if (asked == Specialize::always) return Compilation::always;
+  return is_for_plan ? Compilation::if_available : Compilation::once_it_pays;
+}
+
 Planner::Planner(const Request& request, Graph graph, Program& program)
     : request_(request),
       site_(site_of(request.executor, request.arrays.fusion)),
       limit_(static_cast<Index>(lesser<std::size_t>(request.options.workspace_limit, most_workspace))),
       wanted_(lesser(limit_, ample_workspace(graph.nodes.front()))),
-      compilation_(compilation_for(request)),
+      compilation_(compilation_for(request.options.specialize, request.reasons != nullptr)),
       graph_(std::move(graph)),
       program_(program) {
   for (Node& node : graph_.nodes) node.merge_batches();

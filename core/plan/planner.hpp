@@ -21,7 +21,12 @@ struct Request {
 /// nothing fits in the workspace limit.
 FALTUNG_API void plan_launches(const Request& request, Graph graph, Program& program);
 
-/// One attempt at that. planner.cpp has the steps for direct sums, and transforms.cpp those for FFT.
+/// A new Program by `plan_launches`, whose weights are where its kernels read them.
+std::shared_ptr<const Program> program_for(const Request& request, Graph graph, Weights weights);
+
+Compilation compilation_for(Specialize asked, bool is_for_plan);
+
+/// One attempt at `plan_launches`. planner.cpp has the steps for direct sums, and transforms.cpp those for FFT.
 class Planner {
  public:
   Planner(const Request& request, Graph graph, Program& program);

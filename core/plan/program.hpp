@@ -52,6 +52,9 @@ std::string describe(const Program& program, const Reasons& reasons);
 /// Primes the kernels that need it, in order on `executor`. It comes once before `execute`.
 void prime(const Executor& executor, const std::shared_ptr<const Program>& program, const Allocation& workspace);
 
+/// Runs the launches on the calling thread, or enqueues them on a device. It knows of no Buffers.
+void launch_all(const Executor& executor, const Program& program, void* input, void* output, void* workspace);
+
 /// Runs the launches in order on `executor`, after the work on Buffers that they must wait for. With a `gate`,
 /// which its nodes must have been planned for, they do nothing unless that is open.
 void execute(const Executor& executor, const std::shared_ptr<const Program>& program, const Arrays& arrays,

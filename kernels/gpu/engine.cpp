@@ -3,13 +3,12 @@
 
 #include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/compile/compilation.hpp"
+#include "kernels/gpu/formula/kernel.hpp"
 #include "kernels/gpu/history.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
-
-constexpr double seconds_to_compile = 0.5;
 
 /// A separable filter whose factors have more taps than this is so far bound by arithmetic that a pass for each, at
 /// the rate of a dense kernel, beats one kernel for all.
@@ -87,6 +86,10 @@ class GpuEngine final : public ComputeEngine {
     return choose({state_of(conditions.site.stream->device()), without_values(problem),
                    hints_for(problem, conditions.host_weights, misalignment)},
                   conditions);
+  }
+
+  formula::Offer fuse(const formula::Formula& formula, const Conditions& conditions) const override {
+    return fused(formula, conditions);
   }
 
   /// An H100 does 27 taps a picosecond, and one thread takes 9 ns for a tap of all its outputs.

@@ -6,6 +6,7 @@
 
 #include "kernels/gpu/choose/hints.hpp"
 #include "kernels/model/engine.hpp"
+#include "kernels/model/formula.hpp"
 
 namespace faltung::detail::gpu {
 
@@ -28,8 +29,16 @@ struct Query {
   friend bool operator==(const Query&, const Query&) = default;
 };
 
+/// The same for a part of an expression.
+struct FormulaRecord {
+  std::mutex mutex;
+  formula::Offer generated;  ///< empty until that is tried
+  double seconds = 0;
+};
+
 /// The number of Records is bounded.
 std::shared_ptr<Record> record_of(const Query& query);
+std::shared_ptr<FormulaRecord> record_of(const DeviceState* context, const formula::Formula& formula);
 
 /// Forgets all Records, as if the process had just started. Plans keep their kernels.
 FALTUNG_API void clear_history();

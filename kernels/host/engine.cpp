@@ -1,5 +1,6 @@
 #include "kernels/host/engine.hpp"
 
+#include "kernels/host/formula/kernel.hpp"
 #include "kernels/host/sums.hpp"
 #include "kernels/model/value.hpp"
 
@@ -69,6 +70,10 @@ class HostEngine final : public ComputeEngine {
       return Offer::declined("a tile would be mostly halo, or too large");
     const auto kernel = std::make_shared<HostKernel>(problem, conditions);
     return conditions.may_decline && !kernel->is_tiled() ? Offer::declined("no tile takes the filter") : Offer{kernel};
+  }
+
+  formula::Offer fuse(const formula::Formula& formula, const Conditions& /*conditions*/) const override {
+    return in_rows(formula);
   }
 
   Cost cost(const Problem& problem, Device /*device*/) const override {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include <faltung/detail/model/operations.hpp>
 #include <faltung/detail/model/problem.hpp>
 
 namespace faltung::detail::host {
@@ -180,11 +181,19 @@ struct SumKernels {
   Converter (*from_sum)(ElementType type);
 };
 
+/// A Pointwise operation on rows of `count` elements. The output overlaps none of the others.
+using RowOperation = void (*)(Byte* output, const Byte* a, const Byte* b, const Byte* c, Index count);
+
+/// The same for one chain of multiply-adds of floats or doubles, with a row and a packed weight for each tap.
+using RowChain = void (*)(Byte* output, const Byte* const* rows, const Byte* weights, int taps, Index count);
+
 struct InstructionSet {
   const char* name;
   int vector_bytes;
   bool with_fma;
   const SumKernels& (*kernels)(ElementType sum_type);
+  RowOperation (*operation)(Op op, ElementType type);  ///< null unless vectors make it faster
+  RowChain chains[2];                                  ///< in float and in double
 };
 
 const InstructionSet& baseline_set();

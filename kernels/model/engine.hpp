@@ -17,6 +17,19 @@ namespace faltung::detail {
 
 class Functors;
 
+namespace formula {
+
+struct Formula;
+class Kernel;
+
+/// A kernel, or else the reason why an engine declines. None declines a single operation or copy.
+struct Offer {
+  std::shared_ptr<const Kernel> kernel;
+  std::string reason = {};
+};
+
+}  // namespace formula
+
 /// Where kernels are prepared or run.
 struct Site {
   const StreamRef* stream = nullptr;  ///< null on a Kokkos space that the runtime does not know
@@ -141,6 +154,11 @@ class ComputeEngine {
   /// The call fails if its engine of direct sums declines where the Conditions do not allow it. So one that takes only
   /// some Problems passes the others on to another engine. What goes wrong on the device is thrown.
   virtual Offer prepare(const Problem& problem, const Conditions& conditions) const = 0;
+
+  /// The same for a part of an expression. If the engine declines, the planner cuts that into smaller ones.
+  virtual formula::Offer fuse(const formula::Formula& /*formula*/, const Conditions& /*conditions*/) const {
+    return {nullptr, "the engine takes no expressions"};
+  }
 
   /// It compiles nothing and does not look at the extents, so that all parts of an array get the same answer.
   virtual Cost cost(const Problem& /*problem*/, Device /*device*/) const { return {}; }

@@ -9,6 +9,9 @@
 
 namespace faltung::detail::reduction {
 
+/// The workspace of Space::reduce.
+inline constexpr Index portable_bytes = 16384 * sizeof(AnyValue);
+
 /// Sets the axes of `job`, whose `data` and `type` are set, from an array's. It may move `data`.
 void set_axes(Job& job, std::span<const Index> extents, std::span<const Index> strides);
 

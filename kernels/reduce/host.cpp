@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "kernels/reduce/engine.hpp"
+#include "kernels/reduce/runs.hpp"
 
 namespace faltung::detail::reduction {
 namespace {
@@ -9,23 +10,6 @@ namespace {
 /// The elements are cut into parts by their number alone; the threads share the parts out.
 constexpr Index max_parts = 256;
 constexpr Index least_part_size = 1 << 15;
-
-/// Independent chains, which fill the vector registers and hide the latency of an addition.
-constexpr int lanes = 16;
-
-template <class F, class T, class Stride>
-typename F::Value fold_run(const T* data, Index count, Stride stride, typename F::Value value) {
-  Index i = 0;
-  if (count >= 2 * lanes) {
-    typename F::Value chains[lanes];
-    std::fill_n(chains, lanes, F::identity());
-    for (; i + lanes <= count; i += lanes)
-      for (int lane = 0; lane < lanes; ++lane) chains[lane] = F::add(chains[lane], data[(i + lane) * stride]);
-    value = std::accumulate(chains, chains + lanes, value, [](const auto& a, const auto& b) { return F::merge(a, b); });
-  }
-  for (; i < count; ++i) value = F::add(value, data[i * stride]);
-  return value;
-}
 
 /// The elements numbered [begin, end), row after row.
 template <class F, class T>

@@ -4,6 +4,7 @@
 #include <primitives.hpp>
 
 #include "kernels/reduce/gpu_launch.hpp"
+#include "kernels/reduce/merge.hpp"
 
 namespace faltung::detail::reduction {
 namespace {
@@ -68,23 +69,6 @@ __device__ __forceinline__ void add_strided(const Arguments& launch, Index pack,
       for (int i = 0; i < count; ++i) value = F::add(value, at[i * job.strides[0]]);
     }
   }
-}
-
-/// Merges the values of the first `count` threads, eight at a time, and gives thread 0 the result. It goes through
-/// shared memory and not through warps, whose width differs between vendors.
-template <class F>
-__device__ __forceinline__ typename F::Value merge_block(typename F::Value value, int count, AnyValue* shared) {
-  auto* const values = reinterpret_cast<typename F::Value*>(shared);
-  const int thread = threadIdx.x;
-  while (count > 1) {
-    const int left = ceil_div(count, 8);
-    if (thread >= left && thread < count) values[thread] = value;
-    __syncthreads();
-    if (thread < left)
-      for (int i = thread + left; i < count; i += left) value = F::merge(value, values[i]);
-    count = left;
-  }
-  return value;
 }
 
 template <class T>

@@ -1,13 +1,14 @@
 # Programs in strict C99, none of which initialises Kokkos.
 faltung_extract_samples(docs/c.md c c_samples.inc)
-foreach(name calls errors manual)
+faltung_extract_samples(docs/expressions.md c c_step.inc)
+foreach(name calls errors manual steps)
   faltung_add_program(faltung-test-c-${name} SOURCES ${name}.c check.c LIBRARIES faltung::faltung Threads::Threads)
   set_target_properties(faltung-test-c-${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
   target_compile_options(faltung-test-c-${name} PRIVATE -pedantic)
   add_test(NAME C.${name} COMMAND faltung-test-c-${name})
   set_tests_properties(C.${name} PROPERTIES LABELS c)
+  target_include_directories(faltung-test-c-${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
-target_include_directories(faltung-test-c-manual PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 faltung_add_test(faltung-test-c-device LABELS c gpu SOURCES device_test.cpp
                  LIBRARIES faltung::faltung faltung_test_application)

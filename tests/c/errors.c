@@ -52,7 +52,7 @@ static void descriptors(void) {
   CHECK_INVALID(with_input((faltung_tensor){.data = samples, .rank = 1, .extents = {4}}), "0 is no faltung_type");
   CHECK_INVALID(with_input((faltung_tensor){.data = samples, .type = FALTUNG_FLOAT32, .rank = 9}), "rank is 9");
   CHECK_INVALID(with_input((faltung_tensor){samples, FALTUNG_FLOAT32, 1, {4}, {1}, 0}), "not FALTUNG_STRIDED");
-  CHECK_INVALID(with_input((faltung_tensor){samples, FALTUNG_FLOAT32, 1, {4}, {0}, 3}), "faltung_layout");
+  CHECK_INVALID(with_input((faltung_tensor){samples, FALTUNG_FLOAT32, 1, {4}, {0}, 4}), "faltung_layout");
   CHECK_INVALID(with_input(line_of(samples, -4)), "input: axis 0 has the negative extent");
   CHECK_INVALID(with_input(grid_of(samples, INT64_C(1) << 32, INT64_C(1) << 32)), "64-bit");
   CHECK_INVALID(with_input((faltung_tensor){samples, FALTUNG_FLOAT32, 1, {1}, {INT64_MIN}, FALTUNG_STRIDED}), "stride");

@@ -1,11 +1,11 @@
-add_library(faltung_fuzz_targets STATIC c_call.cpp cache_entry.cpp descriptors.cpp)
+add_library(faltung_fuzz_targets STATIC c_call.cpp c_step.cpp cache_entry.cpp descriptors.cpp)
 faltung_set_options(faltung_fuzz_targets)
 target_compile_options(faltung_fuzz_targets PRIVATE ${FALTUNG_TEST_FLAGS})
 target_link_libraries(faltung_fuzz_targets PUBLIC faltung_test_support)
 faltung_add_test(faltung-test-fuzz LABELS c fuzz SOURCES seeded_test.cpp LIBRARIES faltung_fuzz_targets)
 
 option(FALTUNG_FUZZERS "Link the fuzzers with libFuzzer; the fuzz preset has the compiler and the flags" OFF)
-foreach(target c_call cache_entry)
+foreach(target c_call c_step cache_entry)
   add_library(faltung_fuzz_${target} OBJECT entry.cpp)
   faltung_set_options(faltung_fuzz_${target})
   target_link_libraries(faltung_fuzz_${target} PUBLIC faltung_fuzz_targets)

@@ -26,6 +26,12 @@ TEST(Fuzz, CCallsGiveTheReferenceOrACleanError) {
   EXPECT_GT(outcomes[Outcome::refused], 300);
 }
 
+TEST(Fuzz, CStepsRunOrGiveACleanError) {
+  auto outcomes = outcomes_of(try_c_step, 3000);
+  EXPECT_GT(outcomes[Outcome::compared], 300);
+  EXPECT_GT(outcomes[Outcome::refused], 300);
+}
+
 TEST(Fuzz, CacheEntriesAreWholeOrMissing) {
   auto outcomes = outcomes_of(try_cache_entry, 500);
   EXPECT_GT(outcomes[Outcome::compared], 20);

@@ -3,18 +3,16 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <string>
-#include <string_view>
 
 #include <faltung/detail/model/chains.hpp>
 
 #include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/compile/source.hpp"
 
-#include "devices.hpp"
+#include "compiling.hpp"
 #include "problems.hpp"
 
 namespace faltung::testing {
@@ -54,32 +52,10 @@ std::vector<std::pair<std::string, Example>> suite() {
   return cases;
 }
 
-bool is_amd() { return gpu_backend() == "HIP"; }
-
-/// FALTUNG_TEST_ARCHITECTURE names another of the vendor's, such as gfx942.
-DeviceProperties target() {
-  DeviceProperties device = is_amd() ? like_gfx90a(104) : like_hopper(132);
-  if (const char* architecture = std::getenv("FALTUNG_TEST_ARCHITECTURE")) device.architecture = architecture;
-  return device;
-}
-
-/// Whether an AMD code object's MessagePack notes have the key, with the value 0.
-bool notes_say_zero(const Compiled& compiled, std::string_view key) {
-  const std::string_view bytes(reinterpret_cast<const char*>(compiled.binary.data()), compiled.binary.size());
-  const std::size_t at = bytes.find(key);
-  return at != std::string_view::npos && bytes.at(at + key.size()) == 0;
-}
-
 Compiled compile_design(const Problem& problem, const Design& design, const DeviceProperties& device) {
   Source source = source_of(problem, design);
   if (!is_amd()) source.options.emplace_back("--ptxas-options=-v");
   return compile(source, device.architecture);
-}
-
-/// The bytes of a thread's stack, from the log of NVIDIA's assembler.
-std::size_t stack_bytes(const Compiled& compiled) {
-  const std::size_t end = compiled.log.find(" bytes stack frame");
-  return std::stoul(compiled.log.substr(compiled.log.rfind(' ', end - 1)));
 }
 
 void expect_to_fit(const Problem& problem, const Design& design, const DeviceProperties& device) {

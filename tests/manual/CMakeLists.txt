@@ -3,6 +3,7 @@
 faltung_extract_samples(README.md cpp readme.inc)
 faltung_extract_samples(README.md python readme.py)
 faltung_extract_samples(docs/coming-from.md cpp coming_from.inc)
+faltung_extract_samples(docs/expressions.md cpp expressions.inc)
 faltung_extract_samples(docs/fft.md cpp fft.inc)
 faltung_extract_samples(docs/interface.md cpp interface.inc)
 faltung_extract_samples(docs/mpi.md cpp mpi_ghost_cells.inc 1)

@@ -122,4 +122,17 @@ TEST_F(MANUAL, Reductions) {
   EXPECT_EQ(*largest.data(), 7);
 }
 
+TEST_F(MANUAL, Expressions) {
+  const Exec exec;
+  const Plane u = filled(Plane("u", 4, 5), Array(Type::float64, {4, 5}, 1));
+  const Plane previous("previous", 4, 5);
+  const Kokkos::View<double> largest("largest");
+#include "expressions.inc"
+
+  double found = 0;
+  Kokkos::deep_copy(found, largest);
+  EXPECT_EQ(found, 1);
+  EXPECT_TRUE(equal(contents(u), Array(Type::float64, {4, 5}, 3)));
+}
+
 }  // namespace faltung::test

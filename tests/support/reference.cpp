@@ -195,12 +195,14 @@ class Reference {
     std::vector<Tap<T>> taps;
     for (const std::size_t a : order_) {
       const std::vector<T> arm = weights(lines_[a].filter_axis);
-      centre.weight += arm[lines_[a].anchor];
       for (Index k = 0; k < lines_[a].taps; ++k) {
         if (k == lines_[a].anchor) continue;
         taps.push_back({centre.index, arm[k]});
         taps.back().index[a] = k;
       }
+    }
+    for (int f = 0; f < std::ssize(order_); ++f) {
+      for (const Line& line : lines_) centre.weight += line.filter_axis == f ? weights(f)[line.anchor] : T{};
     }
     taps.push_back(centre);
     return taps;

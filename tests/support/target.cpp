@@ -53,6 +53,16 @@ class TargetOn final : public Target {
     static_cast<const HeldPlan&>(plan).plan(exec(), input, output, workspace);
   }
 
+  void evaluate(const Step& step, const List& inputs, const List& outputs, const Options& options) override {
+    faltung::evaluate(exec(), step, inputs, outputs, own_engine(options));
+  }
+
+  StepPlan plan_evaluate(const Step& step, const List& inputs, const List& outputs, const Options& options) override {
+    return faltung::plan_evaluate(exec(), step, inputs, outputs, own_engine(options));
+  }
+
+  void run(const StepPlan& plan, const List& inputs, const List& outputs) override { plan(exec(), inputs, outputs); }
+
   void wait() override {
     if constexpr (!is_stream) Exec().fence();
     stream().synchronize();
@@ -71,11 +81,15 @@ class TargetOn final : public Target {
     }
   }
 
-  Options own(Options options) const {
+  Options own_engine(Options options) const {
     if (options.engine == Engine::automatic) options.engine = kind().engine;
     if (options.specialize == Specialize::automatic) options.specialize = kind().specialize;
-    if (options.method == Method::automatic && !chooses_methods) options.method = Method::direct;
     return options;
+  }
+
+  Options own(Options options) const {
+    if (options.method == Method::automatic && !chooses_methods) options.method = Method::direct;
+    return own_engine(options);
   }
 };
 

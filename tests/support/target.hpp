@@ -1,14 +1,20 @@
 // The places where a call can run, behind one interface that needs neither Kokkos nor templates.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include <faltung/detail/step.hpp>
 #include <faltung/runtime/stream.hpp>
 #include <faltung/tensor.hpp>
 
 #include "support/case.hpp"
+
+namespace faltung {
+class StepPlan;
+}
 
 namespace faltung::test {
 
@@ -81,6 +87,13 @@ class Target {
                                         const Options& options) = 0;
   virtual void run(const AnyPlan& plan, const View& input, const View& output) = 0;
   virtual void run(const AnyPlan& plan, const View& input, const View& output, const View& workspace) = 0;
+
+  using Step = std::function<std::vector<Expr>(const std::vector<Expr>&)>;
+  using List = detail::ArgumentList;
+  virtual void evaluate(const Step& step, const List& inputs, const List& outputs, const Options& options = {}) = 0;
+  virtual StepPlan plan_evaluate(const Step& step, const List& inputs, const List& outputs,
+                                 const Options& options = {}) = 0;
+  virtual void run(const StepPlan& plan, const List& inputs, const List& outputs) = 0;
 
   /// Blocks until all of its work is done.
   virtual void wait() = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <faltung/convolution.hpp>
+#include <faltung/evaluate.hpp>
 #include <faltung/plan.hpp>
 #include <faltung/reduce.hpp>
 #include <faltung/runtime.hpp>

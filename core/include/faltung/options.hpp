@@ -72,10 +72,12 @@ class Scalar {
   template <class T>
   requires(!std::convertible_to<T, double> &&
            requires(const T& value) { value.real() + value.imag(); }) constexpr Scalar(const T& value)
-      : number_{static_cast<double>(value.real()), static_cast<double>(value.imag())} {}
+      : number_{static_cast<double>(value.real()), static_cast<double>(value.imag())}, is_complex_(true) {}
 
   constexpr double real() const { return number_.real; }
   constexpr double imag() const { return number_.imag; }
+
+  constexpr bool is_complex() const { return is_complex_; }
 
   /// Whether it was given as an integer, and the 64 bits of that. `real` has its sign.
   constexpr bool is_integer() const { return exact_; }
@@ -84,6 +86,7 @@ class Scalar {
  private:
   Number number_;
   bool exact_ = false;
+  bool is_complex_ = false;
 };
 
 }  // namespace detail::exposed

@@ -5,6 +5,7 @@
 
 #include "core/kokkos/portable/roles.hpp"
 #include "core/plan/engines.hpp"
+#include "kernels/model/interpreted.hpp"
 
 namespace faltung::detail {
 namespace portable {
@@ -59,6 +60,12 @@ class PortableEngine final : public ComputeEngine {
     if (conditions.may_decline && prefers_passes(problem, on_host))
       return Offer::declined("no fast functor takes the filter");
     return {std::make_shared<PortableKernel>(problem, conditions)};
+  }
+
+  formula::Offer fuse(const formula::Formula& formula, const Conditions& /*conditions*/) const override {
+    return interpreted(formula, [](formula::Script& script, const Site& site) {
+      static_cast<const Space*>(site.standard)->interpret(script);
+    });
   }
 };
 

@@ -9,6 +9,9 @@
 
 namespace faltung::detail::gpu {
 
+/// One-shot calls compile a kernel once they have taken this long without it.
+inline constexpr double seconds_to_compile = 0.5;
+
 /// Whether FALTUNG_SPECIALIZE is `never`. Throws unless it is that, `automatic`, empty or unset.
 bool environment_forbids_compiling();
 
@@ -22,7 +25,7 @@ bool blames_the_compiler(ErrorCode code);
 /// What a kernel's source calls a standard type.
 const char* name_in_source(ElementType type);
 
-enum class Image { general, streaming };
+enum class Image { general, streaming, interpreter };
 
 RawKernel prebuilt_kernel(Device device, Image image, std::string_view name);
 

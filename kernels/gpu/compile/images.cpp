@@ -1,17 +1,21 @@
 // The kernels that the library carries, loaded once for each device.
 #include "kernels/gpu/compile/compilation.hpp"
 
+#include <array>
+
 #include "backends/modules/embedded.hpp"
 
 namespace faltung::detail {
 
 const Embedded& general_kernels();
 const Embedded& streaming_kernels();
+const Embedded& interpreter_kernels();
 
 namespace gpu {
 
 RawKernel prebuilt_kernel(Device device, Image image, std::string_view name) {
-  return {embedded_module(device, image == Image::general ? general_kernels() : streaming_kernels()), name};
+  constexpr std::array images{general_kernels, streaming_kernels, interpreter_kernels};
+  return {embedded_module(device, images.at(static_cast<std::size_t>(image))()), name};
 }
 
 }  // namespace gpu

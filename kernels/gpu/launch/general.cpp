@@ -60,6 +60,12 @@ std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Probl
   return std::make_shared<GeneralKernel>(device, problem, hints);
 }
 
+void interpret(formula::Script& script, const Site& site) {
+  void* parameter = &script;
+  launch(*site.stream, prebuilt_kernel(site.stream->device(), Image::interpreter, "faltung_interpret"),
+         config_for(script.size), &parameter);
+}
+
 void pack(const StreamRef& stream, const Packing& packing, void* packed) {
   Packing argument = packing;
   std::array<void*, 2> parameters{&argument, &packed};

@@ -7,6 +7,7 @@
 
 #include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/engine.hpp"
+#include "kernels/model/script.hpp"
 
 namespace faltung::detail::gpu {
 
@@ -17,5 +18,7 @@ std::shared_ptr<const PreparedKernel> prepare_specialised(Device device, const P
 std::shared_ptr<const PreparedKernel> prepare_prebuilt(Device device, const Problem& problem, const Prebuilt& prebuilt);
 
 std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Problem& problem, const Hints& hints);
+
+void interpret(formula::Script& script, const Site& site);
 
 }  // namespace faltung::detail::gpu

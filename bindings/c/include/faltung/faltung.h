@@ -62,7 +62,12 @@ enum faltung_type {
   FALTUNG_COMPLEX128
 };
 
-enum faltung_layout { FALTUNG_ROW_MAJOR = 0, FALTUNG_COLUMN_MAJOR, FALTUNG_STRIDED };
+enum faltung_layout {
+  FALTUNG_ROW_MAJOR = 0,
+  FALTUNG_COLUMN_MAJOR,
+  FALTUNG_STRIDED,
+  FALTUNG_NUMBER /* only for a step's input: no array, but one number on the host, which the call reads at once */
+};
 
 /* An array on the host or on a GPU: the library looks up which. Fields that are left 0 make it row-major:
  *
@@ -210,6 +215,100 @@ faltung_status faltung_plan_describe(const faltung_plan* plan, const char** text
 
 /* Its work may still be in flight. As with free(), NULL does nothing. */
 void faltung_plan_destroy(faltung_plan* plan);
+
+/* ---- Reductions ---- */
+
+enum faltung_reduction { FALTUNG_SUM = 0, FALTUNG_MIN, FALTUNG_MAX, FALTUNG_NORM2 };
+
+/* Reduces all of `input` to the one element of `result`, which may be on the host when the input is not. */
+faltung_status faltung_reduce(void* stream, const faltung_tensor* input, int reduction, const faltung_tensor* result);
+
+/* ---- Expressions: an application's whole step ---- */
+
+/* A node of the graph that a faltung_function records. It is a plain value, and of no use once that has returned. */
+typedef struct faltung_expr {
+  uint64_t builder;
+  int64_t node;
+} faltung_expr;
+
+/* Sets a result for each output. While it runs, the calling thread has a builder, on which the functions below record.
+ * They have no status: the builder keeps the first error, and the call that ran the function returns that. */
+typedef void (*faltung_function)(const faltung_expr* inputs, faltung_expr* results, void* context);
+
+/* These take the type of the array that they meet. */
+faltung_expr faltung_expr_number(double value);
+faltung_expr faltung_expr_integer(int64_t value);
+faltung_expr faltung_expr_complex(double real, double imag);
+
+faltung_expr faltung_expr_correlate(faltung_expr x, const faltung_filter* filter, const faltung_options* options);
+faltung_expr faltung_expr_convolve(faltung_expr x, const faltung_filter* filter, const faltung_options* options);
+faltung_expr faltung_expr_shift(faltung_expr x, const faltung_list* offsets, const faltung_options* options);
+faltung_expr faltung_expr_position(faltung_expr x, int axis);
+faltung_expr faltung_expr_along(faltung_expr x, int axis, int rank);
+faltung_expr faltung_expr_cast(faltung_expr x, int type);
+faltung_expr faltung_expr_reduce(faltung_expr x, int reduction);
+
+/* The list is empty after an error. */
+faltung_list faltung_expr_extents(faltung_expr x);
+
+faltung_expr faltung_expr_negate(faltung_expr x);
+faltung_expr faltung_expr_abs(faltung_expr x);
+faltung_expr faltung_expr_sqrt(faltung_expr x);
+faltung_expr faltung_expr_floor(faltung_expr x);
+faltung_expr faltung_expr_conj(faltung_expr x);
+faltung_expr faltung_expr_real(faltung_expr x);
+faltung_expr faltung_expr_imag(faltung_expr x);
+faltung_expr faltung_expr_isnan(faltung_expr x);
+faltung_expr faltung_expr_not(faltung_expr x);
+faltung_expr faltung_expr_exp(faltung_expr x);
+faltung_expr faltung_expr_log(faltung_expr x);
+faltung_expr faltung_expr_sin(faltung_expr x);
+faltung_expr faltung_expr_cos(faltung_expr x);
+faltung_expr faltung_expr_tanh(faltung_expr x);
+
+faltung_expr faltung_expr_add(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_subtract(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_multiply(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_divide(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_remainder(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_min(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_max(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_pow(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_atan2(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_less(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_less_equal(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_greater(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_greater_equal(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_equal(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_not_equal(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_and(faltung_expr a, faltung_expr b);
+faltung_expr faltung_expr_or(faltung_expr a, faltung_expr b);
+
+faltung_expr faltung_expr_fma(faltung_expr a, faltung_expr b, faltung_expr c);
+faltung_expr faltung_expr_where(faltung_expr condition, faltung_expr a, faltung_expr b);
+
+typedef struct faltung_arguments {
+  const faltung_tensor* inputs;
+  int64_t input_count;
+  const faltung_tensor* outputs; /* which may be inputs too */
+  int64_t output_count;
+} faltung_arguments;
+
+/* Calls `function` once, and stores its results. Of the options, `specialize` and `workspace_limit` apply. */
+faltung_status faltung_evaluate(void* stream, faltung_function function, void* context,
+                                const faltung_arguments* arguments, const faltung_options* options);
+
+/* Such a plan serves all functions of plans but the two that run a filter. */
+faltung_status faltung_plan_evaluate(faltung_plan** plan, void* stream, faltung_function function, void* context,
+                                     const faltung_arguments* arguments, const faltung_options* options);
+
+/* Its numbers may have any values. A NULL `workspace` stands for the plan's own. */
+faltung_status faltung_plan_run_step(const faltung_plan* plan, void* stream, const faltung_arguments* arguments,
+                                     void* workspace, size_t bytes);
+
+/* faltung_plan_halo for one input of a step. */
+faltung_status faltung_plan_input_halo(const faltung_plan* plan, int input, faltung_list* low, faltung_list* high,
+                                       int* corners);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

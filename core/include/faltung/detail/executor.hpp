@@ -23,6 +23,12 @@ struct Allocation {
 namespace portable {
 struct Tiler;
 }
+namespace formula {
+struct Script;
+}
+namespace reduction {
+struct Job;
+}
 
 /// The portable engine's functors, as they are compiled for one execution space and some types.
 class FALTUNG_API Functors {
@@ -50,11 +56,15 @@ class FALTUNG_API Space : public Functors {
   virtual void push_region(const std::string& name) const = 0;
   virtual void pop_region() const = 0;
 
+  /// Enqueues the arithmetic of an expression.
+  virtual void interpret(const formula::Script& script) const = 0;
+
   /// For spaces that the runtime does not know. A copy is done when it returns.
   virtual Allocation allocate(std::size_t bytes) const = 0;
   virtual void upload(void* to, const void* from, std::size_t bytes) const = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) const = 0;
   virtual void pack(const Packing& packing, void* packed) const = 0;
+  virtual void reduce(const reduction::Job& job, void* workspace) const = 0;
   virtual void fence() const = 0;
 
  protected:

@@ -1,0 +1,115 @@
+// The functions of faltung.h that run a step or a reduction.
+#include <complex>
+#include <cstring>
+
+#include <faltung/reduce.hpp>
+#include <faltung/runtime.hpp>
+
+#include "builder.hpp"
+#include "core/step/recording.hpp"
+#include "descriptors.hpp"
+#include "plan.hpp"
+#include "status.hpp"
+
+namespace faltung::detail::c {
+namespace {
+
+Scalar read_number(const faltung_tensor& given) {
+  if (given.rank != 0) reject(": it is a number, but its rank is ", given.rank);
+  const ElementType type = read_type(given.type, "");
+  Word word;
+  std::memcpy(word.bits, &required(static_cast<const char*>(given.data), ""), size_of(type));
+  if (type == ElementType::uint64) return word.as<UInt64>();
+  if (holds_integers(type)) return converted(word, type, ElementType::int64).as<Int64>();
+  const auto wide = converted(word, type, ElementType::complex128).as<Complex<double>>();
+  return holds_complex(type) ? Scalar(std::complex(wide.real, wide.imag)) : Scalar(wide.real);
+}
+
+void read_list(const faltung_tensor* tensors, int64_t count, const char* word, std::vector<step::Argument>& list) {
+  if (count < 0 || count > step::most_nodes)
+    reject(word, "s: their count is ", count, ", but expected 0 to ", step::most_nodes);
+  if (count > 0 && tensors == nullptr) reject(word, "s: it is a null pointer");
+  list.clear();
+  step::check_each(std::span(tensors, count), word, [&](const faltung_tensor& given, std::size_t /*n*/) {
+    given.layout == FALTUNG_NUMBER ? list.emplace_back(read_number(given)) : list.emplace_back(read_tensor(&given, ""));
+  });
+}
+
+struct Lists {
+  step::Arguments read(const faltung_arguments* arguments) {
+    const faltung_arguments& given = required(arguments, "arguments");
+    read_list(given.inputs, given.input_count, "input", inputs);
+    read_list(given.outputs, given.output_count, "output", outputs);
+    return {inputs, outputs};
+  }
+
+  bool are_empty() const {
+    return std::all_of(outputs.begin(), outputs.end(),
+                       [](const step::Argument& output) { return output.array.empty(); });
+  }
+
+  /// That of the first array on a GPU, if there is one.
+  Executor executor(void* stream) const {
+    Device memory = Device::host();
+    for (const auto* list : {&outputs, &inputs}) {
+      for (const step::Argument& argument : *list) memory = memory.is_host() ? argument.array.device : memory;
+    }
+    return executor_on(memory.is_host() && are_empty() ? memory : device_of_stream(stream, memory), stream,
+                       are_empty());
+  }
+
+  std::vector<step::Argument> inputs;
+  std::vector<step::Argument> outputs;
+};
+
+}  // namespace
+}  // namespace faltung::detail::c
+
+using namespace faltung::detail;
+using namespace faltung::detail::c;
+
+faltung_status faltung_reduce(void* stream, const faltung_tensor* input, int reduction, const faltung_tensor* result) {
+  return guarded([&] {
+    const TensorView from = read_tensor(input, "input");
+    const TensorView to = read_tensor(result, "result");
+    const faltung::Device memory = from.empty() ? to.device : from.device;
+    const Executor executor =
+        executor_on(memory.is_host() && from.empty() ? memory : device_of_stream(stream, memory), stream, from.empty());
+    reduce_natively(executor, from, read_reduction(reduction), to);
+  });
+}
+
+faltung_status faltung_evaluate(void* stream, faltung_function function, void* context,
+                                const faltung_arguments* arguments, const faltung_options* options) {
+  return guarded([&] {
+    Lists lists;
+    const step::Arguments read = lists.read(arguments);
+    step::run_once(lists.executor(stream), function_of(function, context, read.outputs.size()), read,
+                   read_options(options));
+  });
+}
+
+faltung_status faltung_plan_evaluate(faltung_plan** plan, void* stream, faltung_function function, void* context,
+                                     const faltung_arguments* arguments, const faltung_options* options) {
+  return guarded([&] {
+    required(plan, "plan") = nullptr;
+    Lists lists;
+    const step::Arguments read = lists.read(arguments);
+    const Executor executor = lists.executor(stream);
+    const auto state =
+        step::make_plan(executor, function_of(function, context, read.outputs.size()), read, read_options(options));
+    *plan = new faltung_plan{nullptr, state, executor.stream->device(), step::describe(state.get())};
+  });
+}
+
+faltung_status faltung_plan_run_step(const faltung_plan* plan, void* stream, const faltung_arguments* arguments,
+                                     void* workspace, size_t bytes) {
+  return guarded([&] {
+    if (!required(plan, "plan").step) reject("plan: it is a filter's, which faltung_plan_run runs");
+    thread_local Lists lists;  // so that a run allocates nothing
+    const step::Arguments read = lists.read(arguments);
+    const TensorView memory = read_workspace(workspace, bytes);
+    step::run_plan(plan->step.get(), executor_on(plan->device, stream, lists.are_empty()), read,
+                   workspace == nullptr ? nullptr : &memory);
+  });
+}

@@ -1,0 +1,238 @@
+#include "core/step/recording.hpp"
+
+#include <algorithm>
+
+#include "core/call/messages.hpp"
+
+namespace faltung::detail::step {
+namespace {
+
+int axis_of(Index axis, Index rank, const char* name) {
+  if (axis < -rank || axis >= rank) reject(name, ": the axis is ", GivenAxes{axis}, ", but the rank is ", rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+/// Integers, then reals, then complex numbers.
+int kind_of(ElementType type) { return holds_integers(type) ? 0 : holds_complex(type) ? 2 : 1; }
+
+}  // namespace
+
+Handle handle_of(const Scalar& number) {
+  const auto plain = [](auto value) {
+    return Handle{nullptr, 0, element_type<decltype(value)>(), true, Word::of(value)};
+  };
+  if (number.is_complex()) return plain(Complex<double>{number.real(), number.imag()});
+  if (!number.is_integer()) return plain(number.real());
+  return number.integer() < 0 && number.real() > 0 ? plain(static_cast<UInt64>(number.integer()))
+                                                   : plain(Int64{number.integer()});
+}
+
+int Recording::add_number(const Word& word) {
+  numbers.push_back(word);
+  return static_cast<int>(numbers.size()) - 1;
+}
+
+/// Equal weights share a place, so that a kernel can share their registers and their products.
+int Recording::add_constant(const Word& word) {
+  const auto [found, is_new] = known_constants_.try_emplace({word.bits[0], word.bits[1]});
+  return is_new ? found->second = add_number(word) : found->second;
+}
+
+int Recording::add(Node node) {
+  bool has_arrays = node.op == Op::load || node.op == Op::position;
+  bool is_variable = false;
+  for (const int operand : node.operands) {
+    if (operand < 0) continue;
+    if (nodes[operand].op == Op::reduce)
+      reject(name_of(node.op), ": its operand is a reduction, which can only be a result");
+    has_arrays |= !nodes[operand].is_number();
+    is_variable |= std::binary_search(variables_.begin(), variables_.end(), operand);
+  }
+  Hasher shape;
+  shape.add(std::as_bytes(std::span(node.extents))).add(std::as_bytes(std::span(node.strides)));
+  const auto word = [](auto field) { return static_cast<UInt64>(field); };
+  const auto [found, is_new] =
+      known_.try_emplace({word(node.op), word(node.type), word(node.operands[0]), word(node.operands[1]),
+                          word(node.operands[2]), word(node.index), shape.digest()[0], shape.digest()[1]},
+                         static_cast<int>(nodes.size()));
+  if (!is_new) return found->second;
+  try {
+    const bool is_own = node.op != Op::convert || nodes[node.operands[0]].op == Op::convert;
+    if (is_own && ++counted_ > most_nodes) reject("expression: it has more than ", most_nodes, " nodes");
+    if (!has_arrays && node.op != Op::reduce) node.value = add_number(value_of(node, numbers));
+  } catch (const Error&) {
+    known_.erase(found);
+    throw;
+  }
+  if (node.is_number() && is_variable) variables_.push_back(found->second);
+  nodes.push_back(node);
+  return found->second;
+}
+
+Word Recording::value_of(const Node& node, std::span<const Word> among) const {
+  const auto operand = [&](int n) {
+    return node.operands.at(n) < 0 ? Word{} : among[nodes[node.operands.at(n)].value];
+  };
+  const Node& typical = nodes[node.operands[node.op == Op::where ? 1 : 0]];
+  if (node.op != Op::convert) return operated(node.op, typical.type, operand(0), operand(1), operand(2));
+  if (typical.is_plain && typical.type == ElementType::int64 && node.type == ElementType::uint64 &&
+      operand(0).as<Int64>() < 0)
+    reject("expression: the number ", operand(0).as<Int64>(), " meets an array of uint64, which cannot hold it");
+  return converted(operand(0), typical.type, node.type);
+}
+
+void Recording::bind(std::span<const Argument> inputs, std::span<Word> into) const {
+  for (const int n : variables_) {
+    const Node& node = nodes[n];
+    if (node.op != Op::number) {
+      into[node.value] = value_of(node, into);
+      continue;
+    }
+    const Handle given = handle_of(inputs[node.index].number.value_or(0));
+    const bool is_too_wide = holds_integers(node.type) && given.type != node.type && given.value.as<Int64>() < 0;
+    if (kind_of(given.type) > kind_of(node.type) || is_too_wide)
+      reject(name_of("input", node.index), ": the number is of type ", given.type, ", but the plan was made for ",
+             node.type);
+    into[node.value] = converted(given.value, given.type, node.type);
+  }
+}
+
+int Recording::input(const Argument& argument) {
+  const int index = inputs_++;
+  const TensorView& array = argument.array;
+  if (!argument.number)
+    return add(
+        {.op = Op::load, .type = array.type, .index = index, .extents = array.extents, .strides = array.strides});
+  const Handle given = handle_of(*argument.number);
+  variables_.push_back(static_cast<int>(nodes.size()));
+  nodes.push_back({.type = given.type, .index = index, .value = add_number(given.value), .is_plain = true});
+  return variables_.back();
+}
+
+int Recording::number(const Handle& handle) {
+  const auto [found, is_new] =
+      known_.try_emplace({static_cast<UInt64>(Op::number), static_cast<UInt64>(handle.type), handle.is_plain ? 1U : 0U,
+                          handle.value.bits[0], handle.value.bits[1]},
+                         static_cast<int>(nodes.size()));
+  if (is_new) nodes.push_back({.type = handle.type, .value = add_number(handle.value), .is_plain = handle.is_plain});
+  return found->second;
+}
+
+int Recording::convert(int x, ElementType type) {
+  const Node& from = nodes[x];
+  if (from.type == type && !from.is_plain && from.op != Op::reduce) return x;
+  return add({Op::convert, type, {x, -1, -1}, 0, from.extents, compact_strides(from.extents, from.strides)});
+}
+
+int Recording::mask(int x) {
+  return nodes[x].type == ElementType::uint8 && !nodes[x].is_plain ? x
+                                                                   : operate(Op::not_equal, std::array{x, number({})});
+}
+
+/// The result lies in memory as its first operand of the same extents does.
+int Recording::computed(Op op, std::span<const int> operands, ElementType type) {
+  const bool swaps = op == Op::greater || op == Op::greater_equal;
+  if (swaps) op = op == Op::greater ? Op::less : Op::less_equal;
+  Node node{op, type};
+  if (gives_mask(op)) node.type = ElementType::uint8;
+  if (op == Op::abs || op == Op::imag) node.type = holds_complex(type) ? weight_type(type, ElementType::float32) : type;
+  for (std::size_t n = 0; n < operands.size(); ++n) {
+    const auto extents = broadcast(node.extents, nodes[operands[n]].extents);
+    if (!extents)
+      reject(name_of(op), ": the extents ", node.extents, " and ", nodes[operands[n]].extents,
+             " of its operands do not broadcast");
+    node.extents = *extents;
+  }
+  const auto like =
+      std::find_if(operands.begin(), operands.end(), [&](int x) { return nodes[x].extents == node.extents; });
+  node.strides = compact_strides(node.extents, like == operands.end() ? Indices() : nodes[*like].strides);
+  const auto values = operands.subspan(op == Op::where ? 1 : 0);
+  node.is_plain = std::all_of(operands.begin(), operands.end(), [&](int x) { return nodes[x].is_number(); }) &&
+                  std::all_of(values.begin(), values.end(), [&](int x) { return nodes[x].is_plain; }) &&
+                  !gives_mask(op);
+  for (std::size_t n = 0; n < operands.size(); ++n) {
+    const bool is_ready = (op == Op::where && n == 0) || nodes[operands[n]].type == type;
+    node.operands.at(n) = is_ready ? operands[n] : convert(operands[n], type);
+  }
+  if (swaps) std::swap(node.operands[0], node.operands[1]);
+  return add(node);
+}
+
+int Recording::operate(Op op, std::span<const int> operands) {
+  const int x = operands[0];
+  const int y = operands.back();
+  std::vector<const Node*> values;
+  for (const int operand : operands) {
+    if (nodes[operand].op == Op::reduce)
+      reject(name_of(op), ": its operand is a reduction, which can only be a result");
+    values.push_back(&nodes[operand]);
+  }
+  const ElementType type = promoted(op, std::span(values).subspan(op == Op::where ? 1 : 0));
+  const bool orders = op == Op::greater || op == Op::greater_equal;
+  if (holds_complex(type) && op != Op::logical_and && op != Op::logical_or &&
+      (orders || (op <= Op::where && !is_defined(op, type))))
+    reject(name_of(op), ": its operands are complex, and so have no order");
+  switch (op) {
+    case Op::isnan: return computed(Op::not_equal, std::array{x, x}, type);
+    case Op::logical_not: return computed(Op::equal, std::array{x, number({})}, type);
+    case Op::logical_and:
+    case Op::logical_or: return computed(op, std::array{mask(x), mask(y)}, ElementType::uint8);
+    case Op::where: return computed(op, std::array{mask(x), operands[1], y}, type);
+    case Op::real: return holds_complex(type) ? convert(x, weight_type(type, ElementType::float32)) : x;
+    case Op::imag:
+      if (holds_complex(type)) break;
+      return computed(Op::where, std::array{mask(x), number({}), number({})}, type);
+    case Op::conj:
+    case Op::floor:
+      if (!is_defined(op, type)) return x;
+      break;
+    default: break;
+  }
+  return computed(op, operands, type);
+}
+
+int Recording::position(int x, Index axis) {
+  const Node& like = nodes[x];
+  return add({.op = Op::position,
+              .type = ElementType::int64,
+              .index = axis_of(axis, std::ssize(like.extents), "position"),
+              .extents = like.extents,
+              .strides = compact_strides(like.extents, like.strides)});
+}
+
+int Recording::along(int x, Index axis, Index rank) {
+  const Node& profile = nodes[x];
+  if (profile.extents.size() != 1)
+    reject("along: its operand has the extents ", profile.extents, "; expected one axis");
+  if (rank < 1 || rank > max_rank) reject("along: the rank is ", rank, "; expected 1 to ", max_rank);
+  const int own = axis_of(axis, rank, "along");
+  if (rank == 1) return x;
+  Node node{Op::view, profile.type, {x, -1, -1}, own};
+  for (int a = 0; a < rank; ++a) {
+    node.extents.push_back(a == own ? profile.extents[0] : 1);
+    node.strides.push_back(a == own ? profile.strides[0] : 0);
+  }
+  return add(node);
+}
+
+int Recording::reduce(int x, Reduction reduction) {
+  if (reduction < Reduction::sum || reduction > Reduction::norm2)
+    reject("reduce: ", static_cast<int>(reduction), " is not a Reduction");
+  const bool orders = reduction == Reduction::min || reduction == Reduction::max;
+  if (orders && layout_of(x).empty()) reject("reduce: an empty operand has no minimum or maximum");
+  if (orders && holds_complex(nodes[x].type)) reject("reduce: complex numbers have no minimum or maximum");
+  const ElementType type = reduction == Reduction::norm2 ? ElementType::float64 : nodes[x].type;
+  return add({Op::reduce, type, {x, -1, -1}, static_cast<int>(reduction)});
+}
+
+TensorView Recording::layout_of(int node) const {
+  TensorView view;
+  view.type = nodes[node].type;
+  view.element_bytes = size_of(view.type);
+  view.writable = true;
+  view.extents = nodes[node].extents;
+  view.strides = nodes[node].strides;
+  return view;
+}
+
+}  // namespace faltung::detail::step

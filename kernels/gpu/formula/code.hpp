@@ -1,0 +1,90 @@
+// The generated kernel of a Formula.
+//
+// A thread computes a few neighbouring outputs from loads that are inlined, and shares every value between them. If it
+// *marches*, it also steps along the slowest filtered axis, z, and a filter along that keeps a partial sum for each
+// output that the current plane touches, as the streaming kernel does. Samples come through the L1 cache, and never
+// through shared memory: a filter of a computed value then costs no barrier, and any boundary is a fold of indices.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <faltung/runtime/compiler.hpp>
+
+#include "kernels/model/formula.hpp"
+
+namespace faltung::detail::gpu {
+
+/// x is the Formula's last axis. y and z are -1 where there is none.
+struct FormulaBlocking {
+  int y = -1;
+  int z = -1;
+  int columns = 1;  ///< of a thread
+  int rows = 1;
+  int threads_x = 32;
+  int threads_y = 4;
+  int blocks = 1;  ///< that should fit on a multiprocessor, which bounds the registers
+  /// A thread near a side of x picks the samples beyond it from those that it has, and folds no index.
+  bool selects = false;
+
+  int threads() const { return threads_x * threads_y; }
+};
+
+/// A field of the kernel's one parameter that each execution fills in.
+struct Patch {
+  int offset;
+  int bytes;
+  int place;  ///< among the Values
+  bool is_address;
+};
+
+/// What one step of a thread takes.
+struct Effort {
+  double instructions = 0;
+  double cache_lines = 0;  ///< that a warp's loads and stores touch
+  double fetched = 0;  ///< the bytes that it loads from planes of its own, which no other step finds in the L1 cache
+  int carried_words = 0;
+  int warm_up = 0;  ///< the steps before the first output
+};
+
+struct FormulaCode {
+  /// In faltung::detail::gpu. It defines `Arguments`, and the functions `packed` and `unpacked` of those.
+  std::string text;
+  std::vector<std::byte> parameter;
+  std::vector<Patch> patches;
+  /// `packed` needs these arrays to lie at multiples of so many bytes. Without any, it is the only function.
+  std::map<int, int> alignments;
+  Index tiles = 1;  ///< the blocks for one chunk
+  Effort effort;
+};
+
+/// Gives nothing if the code or its parameter would be too large. Without `in_full`, only the Effort is of use.
+std::optional<FormulaCode> write_code(const formula::Formula& formula, const FormulaBlocking& blocking,
+                                      bool in_full = true);
+
+/// At most so many blockings are compiled, until one has no spills.
+inline constexpr std::size_t most_formula_attempts = 4;
+
+/// Those worth a try, the most promising first. There are none if the Formula is better cut.
+std::vector<FormulaBlocking> blockings_for(const formula::Formula& formula, int multiprocessors);
+
+/// Sets the chunks of z to fill `resident` blocks evenly, and returns the blocks of the grid.
+Index cut_into_chunks(FormulaCode& code, const formula::Formula& formula, const FormulaBlocking& blocking,
+                      Index resident);
+
+/// Every vendor takes 4 KiB.
+struct alignas(16) FormulaParameter {
+  std::byte bytes[4000];
+};
+
+/// Returns whether the arrays are aligned for `packed`.
+bool fill_in(const FormulaCode& code, const formula::Values& values, FormulaParameter& parameter);
+
+std::size_t shared_bytes_of(const formula::Formula& formula, const FormulaBlocking& blocking);
+
+/// It has the kernels `faltung_packed` and `faltung_unpacked`.
+Source source_of(const FormulaCode& code, const FormulaBlocking& blocking);
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,114 @@
+#include "kernels/gpu/formula/kernel.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <faltung/runtime/kernel_cache.hpp>
+
+#include "kernels/gpu/compile/compilation.hpp"
+#include "kernels/gpu/formula/coordinates.hpp"
+#include "kernels/gpu/history.hpp"
+#include "kernels/gpu/launch/kernels.hpp"
+#include "kernels/model/interpreted.hpp"
+
+namespace faltung::detail::gpu {
+namespace {
+
+using formula::Formula;
+
+class GeneratedKernel final : public formula::Kernel {
+ public:
+  GeneratedKernel(Device device, const Formula& formula, const FormulaBlocking& blocking, FormulaCode code)
+      : blocking_(blocking), code_(std::move(code)), shared_bytes_(shared_bytes_of(formula, blocking)) {
+    const Module module = KernelCache::instance().get(device, source_of(code_, blocking));
+    code_.text = {};
+    kernels_.emplace_back(module, "faltung_packed");
+    kernels_.emplace_back(module, code_.alignments.empty() ? "faltung_packed" : "faltung_unpacked");
+    resident_ = greater(kernels_[0].blocks_per_multiprocessor(blocking.threads(), shared_bytes_), 1);
+    blocks_ = cut_into_chunks(code_, formula, blocking, Index{resident_} * device.properties().multiprocessors);
+  }
+
+  void run(const formula::Values& values, const Site& site) const override {
+    FormulaParameter parameter;
+    void* pointer = &parameter;
+    const bool packs = fill_in(code_, values, parameter);
+    launch(*site.stream, kernels_[packs ? 0 : 1],
+           {static_cast<unsigned>(blocks_), static_cast<unsigned>(blocking_.threads()), shared_bytes_}, &pointer);
+  }
+
+  std::string describe() const override {
+    return text_of(blocking_.z < 0 ? "inlined, " : "marching, ", blocking_.rows, " x ", blocking_.columns,
+                   " outputs a thread; ", blocks_, " blocks of ", blocking_.threads_y, " x ", blocking_.threads_x,
+                   " threads, ", kernels_[0].attributes().registers, " registers",
+                   spills() > 0 ? text_of(", ", spills(), " bytes of spills") : "");
+  }
+
+  Index parts() const override { return blocks_; }
+  std::size_t spills() const { return kernels_[0].attributes().local_bytes; }
+
+ private:
+  FormulaBlocking blocking_;
+  FormulaCode code_;
+  std::size_t shared_bytes_;
+  std::vector<RawKernel> kernels_;
+  int resident_;
+  Index blocks_;
+};
+
+/// Transcendental functions keep a table in local memory, which is no spill.
+formula::Offer generate(Device device, const Formula& formula) {
+  const bool has_tables = std::any_of(formula.terms.begin(), formula.terms.end(), [](const formula::Term& term) {
+    return is_transcendental(term.op) || (holds_integers(term.type) && (term.op == Op::multiply || term.op == Op::fma));
+  });
+  std::shared_ptr<GeneratedKernel> best;
+  std::size_t attempts = 0;
+  for (const FormulaBlocking& blocking : blockings_for(formula, device.properties().multiprocessors)) {
+    auto code = write_code(formula, blocking);
+    if (!code) continue;
+    const auto kernel = std::make_shared<GeneratedKernel>(device, formula, blocking, std::move(*code));
+    if (!best || kernel->spills() < best->spills()) best = kernel;
+    if (best->spills() <= (has_tables ? 128 : 0) || ++attempts == most_formula_attempts) break;
+  }
+  return {best, best ? "" : "one kernel would be too long, or compute too much twice"};
+}
+
+/// A launch and a pass over memory for each filter, and the interpreter for the rest.
+double seconds_apart(const Formula& formula, const DeviceProperties& device) {
+  const auto launches = static_cast<double>(formula.passes.size() + 1);
+  const double each = (launches + static_cast<double>(formula.terms.size())) * 5e-10 / device.multiprocessors;
+  return launches * 5e-6 + each * static_cast<double>(formula.size());
+}
+
+}  // namespace
+
+formula::Offer fused(const Formula& formula, const Conditions& conditions) {
+  const StreamRef& stream = *conditions.site.stream;
+  const Device device = stream.device();
+  std::string obstacle = "no kernel is to be compiled";
+  if (conditions.compilation != Compilation::never && !environment_forbids_compiling()) {
+    const auto record = record_of(state_of(device), formula);
+    const std::scoped_lock lock(record->mutex);
+    formula::Offer& generated = record->generated;
+    const bool required = conditions.compilation == Compilation::always;
+    const bool due = conditions.compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
+    if (!generated.kernel && due && (required || generated.reason.empty()) && !stream.capturing()) {
+      try {
+        generated = generate(device, formula);
+      } catch (const Error& error) {
+        if (required || !blames_the_compiler(error.code())) throw;
+        generated.reason = "the compiler failed";
+        conditions.note("not specialised", error.what());
+      }
+    }
+    if (generated.kernel) return generated;
+    record->seconds += seconds_apart(formula, device.properties());
+    obstacle = generated.reason.empty() ? why_not_now(stream) : generated.reason;
+  }
+  const formula::Offer offer = interpreted(formula, interpret);
+  if (!offer.kernel) return {nullptr, obstacle};
+  // Loading it takes an allocation, which a run must not make.
+  static_cast<void>(prebuilt_kernel(device, Image::interpreter, "faltung_interpret"));
+  return offer;
+}
+
+}  // namespace faltung::detail::gpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/model/formula.hpp"
+
+namespace faltung::detail::host {
+
+/// The host's kernel for a part of an expression, which needs no compiler.
+formula::Offer in_rows(const formula::Formula& formula);
+
+}  // namespace faltung::detail::host

@@ -1,0 +1,36 @@
+# Expressions.
+add_library(faltung_drawn_steps STATIC drawn.cpp oracle.cpp)
+faltung_set_options(faltung_drawn_steps)
+target_compile_options(faltung_drawn_steps PRIVATE ${FALTUNG_TEST_FLAGS})
+target_link_libraries(faltung_drawn_steps PUBLIC faltung_test_support faltung::faltung)
+
+faltung_add_suites(faltung-test-step LABELS step SOURCES plan_test.cpp random_test.cpp
+                   LIBRARIES faltung_drawn_steps faltung_test_application)
+
+set(FALTUNG_EMULATED_STEPS 80 CACHE STRING "How many random steps the emulator runs")
+mark_as_advanced(FALTUNG_EMULATED_STEPS)
+add_library(faltung_emulated_steps STATIC emulated.cpp)
+faltung_set_options(faltung_emulated_steps)
+target_compile_options(faltung_emulated_steps PRIVATE ${FALTUNG_TEST_FLAGS})
+target_link_libraries(faltung_emulated_steps PUBLIC faltung_drawn_steps gpu_emulation)
+
+faltung_add_program(generate-step-kernels SOURCES generate_kernels.cpp LIBRARIES faltung_emulated_steps)
+add_custom_command(
+  OUTPUT step_kernels.cpp
+  COMMAND generate-step-kernels step_kernels.cpp ${FALTUNG_EMULATED_STEPS}
+  DEPENDS generate-step-kernels
+  VERBATIM)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/step_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O0;-Wno-unused-variable")
+faltung_add_test(faltung-test-step-emulated
+  LABELS step emulated
+  SOURCES emulated_test.cpp ${CMAKE_CURRENT_BINARY_DIR}/step_kernels.cpp
+  LIBRARIES faltung_emulated_steps)
+target_include_directories(faltung-test-step-emulated PRIVATE ../gpu/emulation)
+
+if(NOT FALTUNG_GPU_PLATFORM)
+  return()
+endif()
+faltung_add_test(faltung-test-step-compiled
+  LABELS step compiled
+  SOURCES compiled_test.cpp ${PROJECT_SOURCE_DIR}/benchmarks/steps/steps.cpp
+  LIBRARIES faltung_test_support faltung_gpu_kernels faltung::faltung)
