@@ -9,10 +9,6 @@
 namespace faltung::test {
 namespace {
 
-void require(bool holds, const std::string& what) {
-  if (!holds) throw std::runtime_error(what + "; the library's message is: " + faltung_error_message());
-}
-
 bool same_bytes(const Array& a, const Array& b) {
   return std::equal(a.data(), a.data() + a.size() * bytes_of(a.type()), b.data());
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <stdexcept>
 
 #include "fuzz/descriptors.hpp"
 #include "fuzz/targets.hpp"
@@ -49,10 +48,6 @@ void record(const faltung_expr* inputs, faltung_expr* results, void* context) {
     }
   }
   results[0] = nodes.back();
-}
-
-void require(bool holds, const std::string& what) {
-  if (!holds) throw std::runtime_error(what + "; the library's message is: " + faltung_error_message());
 }
 
 }  // namespace

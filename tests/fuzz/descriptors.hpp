@@ -3,6 +3,8 @@
 
 #include <faltung/faltung.h>
 
+#include <stdexcept>
+
 #include "fuzz/choices.hpp"
 #include "support/case.hpp"
 
@@ -37,6 +39,11 @@ struct Drawn {
   faltung_filter filter = {};
   faltung_options options = faltung_default_options();
 };
+
+/// Throws unless it holds, with the message of the latest C call.
+inline void require(bool holds, const std::string& what) {
+  if (!holds) throw std::runtime_error(what + "; the library's message is: " + faltung_error_message());
+}
 
 /// Mostly `usual`.
 int draw_type(Choices& choices, int usual);
