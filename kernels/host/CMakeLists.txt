@@ -17,7 +17,7 @@ endif()
 
 faltung_add_engine(faltung_host_kernels
   engine.cpp general.cpp instruction_set.cpp integers.cpp scratch.cpp strided.cpp sums.cpp threads.cpp
-  formula/kernel.cpp formula/routines.cpp formula/worker.cpp
+  formula/caches.cpp formula/fetches.cpp formula/kernel.cpp formula/routines.cpp formula/worker.cpp
   tiles/columns.cpp tiles/segments.cpp tiles/tile.cpp tiles/tile_sizes.cpp tiles/tiling.cpp tiles/worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)
   target_link_libraries(faltung_host_kernels PRIVATE OpenMP::OpenMP_CXX)

@@ -7,6 +7,8 @@
 #include <faltung/detail/model/operations.hpp>
 #include <faltung/detail/model/problem.hpp>
 
+#include "kernels/host/formula/instructions.hpp"
+
 namespace faltung::detail::host {
 
 using Byte = std::byte;
@@ -184,8 +186,8 @@ struct SumKernels {
 /// A Pointwise operation on rows of `count` elements. The output overlaps none of the others.
 using RowOperation = void (*)(Byte* output, const Byte* a, const Byte* b, const Byte* c, Index count);
 
-/// The same for one chain of multiply-adds of floats or doubles, with a row and a packed weight for each tap.
-using RowChain = void (*)(Byte* output, const Byte* const* rows, const Byte* weights, int taps, Index count);
+/// Does some Instructions on `bytes` of rows of floats or of doubles.
+using RowMachine = void (*)(const Instruction* code, Byte* const* places, const Byte* weights, Index bytes);
 
 struct InstructionSet {
   const char* name;
@@ -193,7 +195,7 @@ struct InstructionSet {
   bool with_fma;
   const SumKernels& (*kernels)(ElementType sum_type);
   RowOperation (*operation)(Op op, ElementType type);  ///< null unless vectors make it faster
-  RowChain chains[2];                                  ///< in float and in double
+  RowMachine machines[2];                              ///< in float and in double
 };
 
 const InstructionSet& baseline_set();

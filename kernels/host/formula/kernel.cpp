@@ -25,7 +25,9 @@ struct RowKernel final : formula::Kernel {
 
   std::string describe() const override {
     using std::to_string;
-    return std::string(instruction_set().name) + "_rows, " + to_string(routines.lines.size()) + " loops over " +
+    std::size_t loops = routines.main.lines.size();
+    for (const Cache& cache : routines.caches) loops += cache.routine.lines.size();
+    return std::string(instruction_set().name) + "_rows, " + to_string(loops) + " loops over " +
            to_string(routines.tile) + " rows of " + to_string(routines.segment) + "; " +
            to_string(routines.bytes / 1024) + " KiB a thread";
   }

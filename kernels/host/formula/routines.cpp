@@ -1,7 +1,8 @@
+// Writes the Routines of a Formula.
 #include "kernels/host/formula/routines.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <limits>
 #include <map>
 
 #include "kernels/host/simd/rows.hpp"
@@ -12,224 +13,199 @@ namespace {
 using formula::Pass;
 using formula::Term;
 
-/// The few rows that are live at once then fit in the first cache, and a tile's planes in the second.
-constexpr Index segment_bytes = 4096;
-constexpr Index plane_bytes = 256 << 10;
-constexpr Index most_bytes = 8 << 20;
 constexpr std::size_t most_terms = 512;
-constexpr std::size_t most_caches = 32;
-/// With less, the time between the loops is more than that in them.
-constexpr Index shortest_filtered_row = 12;
-constexpr int longest_reach = 256;
 
-/// The indices, relative to those of the outputs, at which a Term is needed.
-struct Demand {
-  Coordinates low{};
-  Coordinates high{};
-  Index halo = 0;
-
-  void join(const Demand& other) {
-    for (int a = 0; a < max_rank; ++a)
-      low.at(a) = lesser(low.at(a), other.low.at(a)), high.at(a) = greater(high.at(a), other.high.at(a));
-    halo = greater(halo, other.halo);
+/// The Code of an operation whose first or second operand is in the register, or `end` if there is none.
+Code code_of(Op op, ElementType type, bool is_second) {
+  if (type < ElementType::float32) return Code::end;
+  switch (op) {
+    case Op::filter: return Code::chain;
+    case Op::negate: return Code::negate;
+    case Op::add: return Code::add;
+    case Op::subtract: return is_second ? Code::subtract_from : Code::subtract;
+    default: break;
   }
+  switch (holds_complex(type) ? Op::load : op) {
+    case Op::multiply: return Code::multiply;
+    case Op::divide: return is_second ? Code::divide_into : Code::divide;
+    case Op::less: return is_second ? Code::greater : Code::less;
+    case Op::less_equal: return is_second ? Code::greater_equal : Code::less_equal;
+    case Op::where: return Code::select;
+    default: return Code::end;
+  }
+}
+
+/// What the Routines of a Formula share while they are written.
+struct Shared {
+  Routines& routines;
+  std::vector<int> cache_of_tap;
+  std::map<int, Operand> numbers = {};  ///< by their Terms
+  int places = 1;
 };
 
-class Builder {
+class RoutineWriter {
  public:
-  explicit Builder(Routines& routines)
-      : r_(routines), f_(routines.formula), x_(f_.rank - 1), demands_(f_.terms.size()) {}
-
-  void operator()() {
-    for (auto n = static_cast<int>(f_.terms.size()); n-- > 0;) pass_demand_on(n);
-    if (r_.caches.size() > most_caches) r_.obstacle = "the filters read too many different values";
-    if (!r_.obstacle.empty()) return;
-    choose_order();
-    for (Cache& cache : r_.caches) size(cache);
-    if (!r_.obstacle.empty()) return;
-    for (Cache& cache : r_.caches) cache.routine = add_routine({cache.term}, cache.term);
-    std::vector<int> tops;
-    for (const formula::Result& result : f_.results) tops.push_back(result.term);
-    r_.main = add_routine(tops, -1);
-    for (const formula::Result& result : f_.results) {
-      if (result.reduces == 0 && f_.layouts[result.layout].strides[x_] == 1)
-        r_.lines[line_of_[result.term]].result = static_cast<int>(r_.results.size());
-      r_.lines[line_of_[result.term]].is_result = true;
-      r_.results.push_back(line_of_[result.term]);
+  /// `own` is the Term of the Cache that it is for, or -1.
+  RoutineWriter(Shared& shared, const std::vector<int>& tops, int own)
+      : shared_(shared), r_(shared.routines), f_(r_.formula), x_(f_.rank - 1), own_(own), uses_(f_.terms.size()) {
+    for (const int top : tops) {
+      if (uses_[top].target >= 0) continue;
+      uses_[top].target = static_cast<int>(routine_.targets.size());
+      routine_.targets.push_back({shared_.places++, own < 0 ? r_.reserve(row_bytes(top)) : 0});
     }
-    r_.places = reserve(
-        static_cast<Index>((r_.lines.size() + 2 * (f_.taps.size() + 1) * (r_.caches.size() + 1)) * sizeof(void*)));
-    if (r_.bytes > most_bytes) r_.obstacle = "the rows that the filters read do not fit in the cache";
+    routine_.last.fill(std::numeric_limits<Index>::max());
+  }
+
+  Target& target_of(int term) { return routine_.targets[uses_[term].target]; }
+
+  Routine operator()() && {
+    find_uses();
+    for (const int n : steps_) has_code(n) ? add_instructions(n) : add_line(n);
+    target_of(steps_.back()).is_last = has_code(steps_.back());
+    for (Line& line : routine_.lines) {
+      if (!line.instructions.empty()) line.instructions.emplace_back();
+    }
+    std::stable_sort(routine_.supplies.begin(), routine_.supplies.end(),
+                     [](const Supply& a, const Supply& b) { return a.term > b.term; });
+    return std::move(routine_);
   }
 
  private:
-  Index reserve(Index bytes) { return std::exchange(r_.bytes, r_.bytes + round_up(bytes, Index{cache_line})); }
-  Index row_bytes(ElementType type) const { return r_.longest_row * size_of(type); }
+  struct Use {
+    int target = -1;
+    std::vector<int> readers = {};  ///< the last first
+    int line = -1;
+    bool is_wide = false;  ///< it is a comparison that stays in the lanes of its operands
+    Operand operand = {};
+    Index borrowed = 0;  ///< the bytes of its buffer, which is free after the last reader
+  };
 
-  bool needs_pad(const Pass& pass, const formula::Tap& tap) const {
-    return tap.offsets[x_] != 0 || pass.output_extents[x_] > pass.input_extents[x_];
-  }
+  ElementType type_of(int n) const { return uses_[n].is_wide ? f_.operand_type(f_.terms[n]) : f_.terms[n].type; }
+  Index row_bytes(int term) const { return r_.longest_row * size_of(type_of(term)); }
 
-  bool lies_in_rows(int term) const {
-    return f_.terms[term].op == Op::load && f_.layouts[f_.terms[term].index].strides[x_] == 1;
-  }
-
-  /// A row is read where it lies unless some tap of it needs the pad.
-  bool is_direct(const Term& filter, const formula::Tap& tap) const {
-    const Pass& pass = f_.passes[filter.index];
-    const auto taps = f_.taps_of(pass);
-    return lies_in_rows(filter.operands[0]) && std::none_of(taps.begin(), taps.end(), [&](const formula::Tap& other) {
-             return needs_pad(pass, other) && std::equal(tap.offsets, tap.offsets + x_, other.offsets);
-           });
-  }
-
-  /// Filters with the same sides share a cache, and one that does not run along x takes any.
-  int cache_for(const Term& filter) {
-    const Pass& pass = f_.passes[filter.index];
-    const auto found = std::find_if(r_.caches.begin(), r_.caches.end(), [&](const Cache& cache) {
-      const Pass& other = f_.passes[cache.pass];
-      const bool fills = pass.low[x_] == Boundary::constant || pass.high[x_] == Boundary::constant;
-      return cache.term == filter.operands[0] && (pass.reach[x_] == 0 || cache.pad == 0 ||
-                                                  (other.low[x_] == pass.low[x_] && other.high[x_] == pass.high[x_] &&
-                                                   (!fills || other.fill == pass.fill)));
-    });
-    Cache& cache = found != r_.caches.end() ? *found : r_.caches.emplace_back(Cache{filter.operands[0], filter.index});
-    if (cache.pad == 0) cache.pass = filter.index;
-    cache.pad = greater<Index>(cache.pad, pass.reach[x_]);
-    return static_cast<int>(&cache - r_.caches.data());
-  }
-
-  void pass_demand_on(int n) {
-    const Term& term = f_.terms[n];
-    if (term.op != Op::filter) {
-      for (const int operand : term.operands) {
-        if (operand >= 0) demands_[operand].join(demands_[n]);
-      }
-      return;
-    }
-    const Pass& pass = f_.passes[term.index];
-    if (holds_complex(pass.weight_type)) r_.obstacle = "the weights are complex";
-    if (f_.extents[x_] < shortest_filtered_row && f_.size() > 4096) r_.obstacle = "the rows are short";
-    if (pass.reach[x_] > longest_reach) r_.obstacle = "a filter reaches far along the rows";
-    for (const formula::Tap& tap : f_.taps_of(pass)) {
-      if (is_direct(term, tap)) continue;
-      cache_of_[n] = cache_for(term);
-      wraps_ |= pass.low[x_] == Boundary::wrap && pass.reach[x_] > 0;
-      Demand demand = demands_[n];
-      for (int a = 0; a < x_; ++a) demand.low.at(a) += tap.offsets[a], demand.high.at(a) += tap.offsets[a];
-      demand.halo += 2 * pass.reach[x_];  // which also holds the samples that a side turns back to
-      demands_[term.operands[0]].join(demand);
-    }
-  }
-
-  /// Batches are outermost, so that the planes of a filter follow each other.
-  void choose_order() {
-    Index widest = f_.extents[x_];
-    Index planes = 0;  // that are read for one plane of outputs
-    for (const Pass& pass : f_.passes) widest = greater(widest, pass.input_extents[x_]);
-    int element_bytes = 4;
-    for (const Term& term : f_.terms)
-      element_bytes = greater(element_bytes, term.op == Op::number ? 0 : size_of(term.type));
-    r_.segments = wraps_ ? 1 : ceil_div(f_.extents[x_], segment_bytes / element_bytes);
-    r_.segment = r_.segments == 1 ? widest : round_up<Index>(ceil_div(f_.extents[x_], r_.segments), 16);
-    r_.segments = ceil_div(f_.extents[x_], r_.segment);
-    Index halo = 0;
-    for (const Demand& demand : demands_) halo = greater(halo, demand.halo);
-    r_.longest_row = lesser(r_.segment + 2 * halo, widest);
-    if (r_.longest_row > most_bytes) r_.obstacle = "a filter wraps round long rows";
-
-    const auto reach = [&](int a) {
-      Index sum = 0;
-      for (const Pass& pass : f_.passes) sum += pass.reach[a];
-      return sum;
-    };
-    for (int a = 0; a < x_; ++a) r_.outer.push_back(a);
-    std::stable_partition(r_.outer.begin(), r_.outer.end(), [&](int a) { return reach(a) == 0; });
-    r_.units = r_.segments;
-    if (r_.outer.empty()) return;
-    r_.y = r_.outer.back();
-    r_.outer.pop_back();
-    for (const int a : r_.outer) r_.units *= f_.extents[a], planes += reach(a);
-    const Index most =
-        planes == 0 ? 16 : std::clamp<Index>(plane_bytes / ((planes + 2) * r_.segment * element_bytes), 16, 64);
-    r_.tile = ceil_div(f_.extents[r_.y], ceil_div(f_.extents[r_.y], most));
-    r_.units *= ceil_div(f_.extents[r_.y], r_.tile);
-  }
-
-  void size(Cache& cache) {
-    const Demand& demand = demands_[cache.term];
-    const Pass& pass = f_.passes[cache.pass];
-    const auto span = [&](int a) { return demand.high.at(a) - demand.low.at(a) + 1; };
-    const bool keeps_planes = std::any_of(r_.outer.begin(), r_.outer.end(), [&](int a) { return span(a) > 1; });
-    cache.halo = demand.halo;
-    // An odd number of lines, so that neighbouring rows meet in no set of the cache.
-    cache.row_bytes =
-        (ceil_div<Index>(row_bytes(f_.terms[cache.term].type) + 2 * pad_bytes(cache, f_), cache_line) | 1) * cache_line;
-    Index rows = 1;
-    for (int a = x_ - 1; a >= 0 && r_.obstacle.empty(); --a) {
-      const auto slots =
-          static_cast<Index>(std::bit_ceil<UInt64>(span(a) + (a == r_.y && keeps_planes ? r_.tile - 1 : 0)));
-      cache.masks.at(a) = slots - 1;
-      cache.slot_pitches.at(a) = std::exchange(cache.slots, cache.slots * slots);
-      cache.pitches.at(a) = std::exchange(rows, rows * pass.input_extents[a]);
-      if (cache.slots > most_bytes / cache.row_bytes)
-        r_.obstacle = "the rows that a filter reads do not fit in the cache";
-    }
-    if (!r_.obstacle.empty()) return;
-    cache.rows = reserve(cache.slots * cache.row_bytes);
-    cache.held = reserve(cache.slots * Index{sizeof(Index)});
-  }
-
-  /// Another routine's Term is copied from its cache, unless it is as quick to have again.
-  int cache_to_copy(int term, int own) const {
+  /// The Cache that another Routine computes a Term into, unless it is as quick to have again.
+  int cache_with(int term) const {
     const auto found =
         std::find_if(r_.caches.begin(), r_.caches.end(), [&](const Cache& cache) { return cache.term == term; });
-    return term == own || found == r_.caches.end() || f_.terms[term].operands[0] < 0
+    return term == own_ || found == r_.caches.end() || f_.terms[term].operands[0] < 0
                ? -1
                : static_cast<int>(found - r_.caches.begin());
   }
 
-  Routine add_routine(const std::vector<int>& tops, int own) {
-    const auto count = static_cast<int>(f_.terms.size());
-    std::vector<int> last_use(count, -1);
-    for (const int top : tops) last_use[top] = count;
-    const auto operands_of = [&](int n) {
-      const bool reads_rows = f_.terms[n].op != Op::filter && cache_to_copy(n, own) < 0;
-      return std::span(f_.terms[n].operands)
-          .first(reads_rows ? 3 - std::count(f_.terms[n].operands, f_.terms[n].operands + 3, -1) : 0);
-    };
-    for (int n = count; n-- > 0;) {
-      for (const int operand : last_use[n] < 0 ? std::span<const int>() : operands_of(n))
-        last_use[operand] = greater(last_use[operand], n);
-    }
+  /// Such a Term takes no work, unless it must be copied to a Target.
+  bool is_given(int n) const { return f_.terms[n].op == Op::number || r_.lies_in_rows(n) || cache_with(n) >= 0; }
 
-    const auto first = static_cast<int>(r_.lines.size());
-    std::multimap<Index, Index> free;  // buffers by their bytes
-    for (int n = 0; n < count; ++n) {
-      if (last_use[n] < 0) continue;
-      const Term& term = f_.terms[n];
-      Line line{.term = n, .cache = cache_to_copy(n, own)};
-      const auto reusable = term.op == Op::number ? free.end() : free.find(row_bytes(term.type));
-      if (!lies_in_rows(n) || last_use[n] == count) {
-        line.buffer = reusable != free.end() ? free.extract(reusable).mapped() : reserve(row_bytes(term.type));
-      }
-      for (std::size_t k = 0; k < operands_of(n).size(); ++k) {
-        const int operand = term.operands[k];
-        line.operands.at(k) = line_of_[operand];
-        if (last_use[operand] != n || f_.terms[operand].op == Op::number || lies_in_rows(operand)) continue;
-        free.emplace(row_bytes(f_.terms[operand].type), r_.lines[line_of_[operand]].buffer);
-        last_use[operand] = 0;
-      }
-      if (line.cache < 0) choose_loop(line, term);
-      line_of_[n] = static_cast<int>(r_.lines.size());
-      r_.lines.push_back(std::move(line));
-    }
-    return {first, static_cast<int>(r_.lines.size())};
+  bool has_code(int n) const {
+    const Term& term = f_.terms[n];
+    if (is_given(n)) return term.type >= ElementType::float32;
+    return (term.op != Op::where || uses_[term.operands[0]].is_wide) &&
+           code_of(term.op, type_of(n), false) != Code::end;
   }
 
-  void choose_loop(Line& line, const Term& term) {
-    if (term.op == Op::filter) return list_rows(line, term);
-    if (term.operands[0] < 0) return;
+  /// Only `where` of the same type may read it.
+  bool may_be_wide(int n) const {
+    const Term& term = f_.terms[n];
+    if (!gives_mask(term.op) || is_given(n) || uses_[n].target >= 0) return false;
+    const ElementType type = f_.operand_type(term);
+    const auto selects = [&](int reader) { return f_.terms[reader].op == Op::where && f_.terms[reader].type == type; };
+    return code_of(term.op, type, false) != Code::end &&
+           std::all_of(uses_[n].readers.begin(), uses_[n].readers.end(), selects);
+  }
+
+  std::span<const int> operands_of(int n) const {
+    const Term& term = f_.terms[n];
+    const bool has_any = term.op != Op::filter && !is_given(n);
+    return std::span(term.operands).first(has_any ? 3 - std::count(term.operands, term.operands + 3, -1) : 0);
+  }
+
+  void find_uses() {
+    for (auto n = static_cast<int>(f_.terms.size()); n-- > 0;) {
+      if (uses_[n].target < 0 && (uses_[n].readers.empty() || is_given(n))) continue;
+      steps_.insert(steps_.begin(), n);
+      uses_[n].is_wide = may_be_wide(n);
+      for (const int operand : operands_of(n)) uses_[operand].readers.push_back(n);
+    }
+    int before = -1;
+    for (const int n : steps_) {
+      const bool goes_on = before >= 0 && has_code(before) && has_code(n) && type_of(before) == type_of(n);
+      if (!goes_on) routine_.lines.push_back({n, size_of(type_of(n))});
+      uses_[n].line = static_cast<int>(routine_.lines.size()) - 1;
+      before = n;
+    }
+  }
+
+  /// Returns the place of a row, which is added unless it is known.
+  int place_of(int term, int cache, Source source) {
+    auto supply = std::find_if(routine_.supplies.begin(), routine_.supplies.end(),
+                               [&](const Supply& each) { return each.term == term && each.cache == cache; });
+    if (supply == routine_.supplies.end())
+      supply =
+          routine_.supplies.insert(supply, {term, cache, cache < 0 ? r_.accesses[f_.terms[term].index] : Access{}});
+    for (const Source& known : supply->sources) {
+      if (known.pass == source.pass && known.offsets == source.offsets) return known.place;
+    }
+    for (int a = 0; a < x_ && source.pass >= 0; ++a) {
+      const Pass& pass = f_.passes[source.pass];
+      const Index offset = source.offsets.at(a);
+      routine_.first.at(a) = greater(routine_.first.at(a), -offset);
+      routine_.last.at(a) = lesser(routine_.last.at(a), pass.input_extents[a] - 1 - offset);
+      source.delta += offset * (cache < 0 ? supply->access.pitches : r_.caches[cache].pitches).at(a);
+      if (cache >= 0) source.slot_delta += offset * r_.caches[cache].slot_pitches.at(a);
+      if (source.negated == 0 && (is_odd(pass.low[a]) || is_odd(pass.high[a])))
+        source.negated = padded_row(pass, type_of(term));
+    }
+    source.place = shared_.places++;
+    supply->sources.push_back(source);
+    return source.place;
+  }
+
+  /// Returns the offset of its first sample.
+  Index padded_row(const Pass& pass, ElementType type) {
+    const Index pad = Index{pass.reach[x_] + 1} * size_of(type);
+    return r_.reserve(r_.longest_row * size_of(type) + 2 * pad) + pad;
+  }
+
+  Operand given(int n) {
+    const Term& term = f_.terms[n];
+    if (term.op != Op::number) return {place_of(n, cache_with(n), {})};
+    const auto [found, is_new] = shared_.numbers.try_emplace(n);
+    if (!is_new) return found->second;
+    const Index buffer = r_.reserve(row_bytes(n) + cache_line);
+    const int bytes = size_of(term.type);
+    r_.constants.push_back({buffer, term.index, bytes, round_up<Index>(r_.longest_row, 2 * cache_line / bytes)});
+    return found->second = {0, static_cast<int>(buffer), holds_complex(term.type) ? -1 : 0};
+  }
+
+  Operand operand_for(int n) { return is_given(n) ? given(n) : uses_[n].operand; }
+
+  /// Finds a Term its memory: a block is enough while no other Line reads it.
+  Operand keep(int n) {
+    Use& use = uses_[n];
+    if (use.target >= 0) return use.operand = {target_of(n).place};
+    const bool stays = uses_[use.readers.front()].line == use.line;
+    use.borrowed = stays ? most_block_bytes : row_bytes(n);
+    const auto reusable = free_.find({use.borrowed, stays});
+    const Index buffer = reusable != free_.end() ? free_.extract(reusable).mapped() : r_.reserve(use.borrowed);
+    return use.operand = {0, static_cast<int>(buffer), stays ? 0 : -1};
+  }
+
+  void release_operands(int n) {
+    for (const int operand : operands_of(n)) {
+      Use& use = uses_[operand];
+      if (use.borrowed > 0 && use.readers.front() == n)
+        free_.emplace(std::pair{std::exchange(use.borrowed, 0), use.operand.mask == 0}, use.operand.offset);
+    }
+  }
+
+  void add_line(int n) {
+    const Term& term = f_.terms[n];
+    Line& line = routine_.lines[uses_[n].line];
+    line.output = keep(n);
+    if (is_given(n)) line.operands[0] = given(n);
+    for (std::size_t k = 0; k < operands_of(n).size(); ++k) line.operands.at(k) = operand_for(term.operands[k]);
+    release_operands(n);
+    line.copies = is_given(n);
+    if (operands_of(n).empty()) return;
     const InstructionSet& set = instruction_set();
     const ElementType from = f_.operand_type(term);
     if (term.op == Op::convert) {
@@ -245,34 +221,85 @@ class Builder {
       with_pointwise(term.op, from, [&]<class P>(P) { line.operation = operate_on_rows<P>; });
   }
 
-  void list_rows(Line& line, const Term& term) {
-    const Pass& pass = f_.passes[term.index];
-    bool negates = false;
-    for (const formula::Tap& tap : f_.taps_of(pass)) {
-      SourceRow row{{}, is_direct(term, tap) ? -1 : cache_of_.at(line.term), 0};
-      for (int a = 0; a < x_; ++a) {
-        row.offsets.at(a) = tap.offsets[a];
-        if (row.cache < 0)
-          row.delta += tap.offsets[a] * f_.layouts[f_.terms[term.operands[0]].index].strides[a] * size_of(term.type);
-        negates |= is_odd(pass.low[a]) || is_odd(pass.high[a]);
-      }
-      const auto known = std::find_if(line.rows.begin(), line.rows.end(),
-                                      [&](const SourceRow& each) { return each.offsets == row.offsets; });
-      line.taps.emplace_back(known - line.rows.begin(), Index{tap.offsets[x_]} * size_of(term.type));
-      if (known == line.rows.end()) line.rows.push_back(row);
+  void add_instructions(int n) {
+    const Term& term = f_.terms[n];
+    Line& line = routine_.lines[uses_[n].line];
+    if (line.term == n) {
+      line.machine = instruction_set().machines[holds_doubles(type_of(n)) ? 1 : 0];
+      line.weights = reserve_weights(uses_[n].line);
+      in_register_ = -1;
     }
-    line.weights = reserve(Index{pass.taps} * size_of(pass.weight_type));
-    line.filled = reserve((1 + (negates ? std::ssize(line.rows) : 0)) * (r_.longest_row + 2 * pass.reach[x_]) *
-                          size_of(term.type));
+    if (is_given(n)) {
+      line.instructions.push_back({Code::load, 0, given(n)});
+    } else if (term.op == Op::filter) {
+      add_chain(line, term);
+    } else {
+      const int arity = arity_of(term.op);
+      const bool is_second = arity == 2 && term.operands[1] == in_register_;
+      if (!is_second && term.operands[0] != in_register_)
+        line.instructions.push_back({Code::load, 0, operand_for(term.operands[0])});
+      line.instructions.push_back({code_of(term.op, type_of(n), is_second), arity == 3 ? short{1} : short{0},
+                                   arity == 1 ? Operand{} : operand_for(term.operands[is_second ? 0 : 1])});
+      if (arity == 3) line.instructions.push_back({Code::load, 0, operand_for(term.operands[2])});
+    }
+    release_operands(n);
+    in_register_ = n;
+    if (!is_handed_on(n)) line.instructions.push_back({Code::store, 0, keep(n)});
   }
 
+  /// Whether the next step is the only one to read a Term, and can take it from the register.
+  bool is_handed_on(int n) const {
+    const Use& use = uses_[n];
+    if (use.target >= 0 || use.readers.size() > 1) return false;
+    const int reader = use.readers[0];
+    return reader == *std::upper_bound(steps_.begin(), steps_.end(), n) && uses_[reader].line == use.line &&
+           (f_.terms[reader].op != Op::where || use.is_wide);
+  }
+
+  Index reserve_weights(int line) {
+    Index bytes = 0;
+    for (const int n : steps_) {
+      const Term& term = f_.terms[n];
+      if (uses_[n].line == line && term.op == Op::filter && !is_given(n))
+        bytes += Index{f_.passes[term.index].taps} * size_of(f_.passes[term.index].weight_type);
+    }
+    return next_weight_ = r_.reserve(bytes);
+  }
+
+  void add_chain(Line& line, const Term& term) {
+    const Pass& pass = f_.passes[term.index];
+    const int bytes = size_of(term.type);
+    Source source{.pass = term.index};
+    bool is_filled = false;
+    for (int a = 0; a < x_; ++a)
+      is_filled |= pass.reach[a] > 0 && (pass.low[a] == Boundary::constant || pass.high[a] == Boundary::constant);
+    if (is_filled) {
+      source.filled = padded_row(pass, term.type);
+      r_.constants.push_back({source.filled - Index{pass.reach[x_]} * bytes, pass.fill, bytes,
+                              r_.longest_row + 2 * Index{pass.reach[x_]}});
+    }
+    line.instructions.push_back({Code::chain, static_cast<short>(pass.taps)});
+    for (int k = pass.first_tap; k < pass.first_tap + pass.taps; ++k) {
+      const formula::Tap& tap = f_.taps[k];
+      std::copy_n(tap.offsets, x_, source.offsets.begin());
+      const int place = place_of(term.operands[0], shared_.cache_of_tap[k], source);
+      line.instructions.push_back({Code::load, 0, {place, tap.offsets[x_] * bytes}});
+      r_.constants.push_back({next_weight_, tap.weight, size_of(pass.weight_type), 1});
+      next_weight_ += size_of(pass.weight_type);
+    }
+  }
+
+  Shared& shared_;
   Routines& r_;
   const formula::Formula& f_;
   int x_;
-  std::vector<Demand> demands_;
-  std::map<int, int> cache_of_;  ///< of the Terms that are filters
-  std::map<int, int> line_of_;   ///< of each Term in the latest routine
-  bool wraps_ = false;
+  int own_;
+  Routine routine_;
+  std::vector<Use> uses_;
+  std::vector<int> steps_;                             ///< the Terms that take work, in their order
+  std::multimap<std::pair<Index, bool>, Index> free_;  ///< buffers, by their bytes and whether they are blocks
+  int in_register_ = -1;
+  Index next_weight_ = 0;
 };
 
 }  // namespace
@@ -280,9 +307,28 @@ class Builder {
 Routines::Routines(const formula::Formula& given) : formula(given) {
   if (formula.terms.size() > most_terms) {
     obstacle = "the arithmetic is long";
-  } else {
-    Builder{*this}();
+    return;
   }
+  for (const formula::Layout& layout : formula.layouts) {
+    Access& access = accesses.emplace_back(Access{layout.array});
+    for (int a = 0; a < formula.rank; ++a) access.pitches.at(a) = layout.strides[a] * size_of(layout.type);
+    access.step = std::exchange(access.pitches.at(formula.rank - 1), 0);
+  }
+  Shared shared{*this, lay_out_caches(*this)};
+  if (!obstacle.empty()) return;
+  for (Cache& cache : caches) cache.routine = RoutineWriter(shared, {cache.term}, cache.term)();
+  std::vector<int> tops;
+  for (const formula::Result& result : formula.results) tops.push_back(result.term);
+  RoutineWriter writer(shared, tops, -1);
+  for (const formula::Result& result : formula.results) {
+    Target& target = writer.target_of(result.term);
+    if (result.reduces == 0 && formula.layouts[result.layout].strides[formula.rank - 1] == 1)
+      target.access = accesses[result.layout];
+    results.push_back(target.place);
+  }
+  main = std::move(writer)();
+  spread_fetches(*this);
+  places = reserve(shared.places * Index{sizeof(void*)});
 }
 
 }  // namespace faltung::detail::host

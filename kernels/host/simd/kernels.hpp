@@ -4,6 +4,7 @@
 
 #include "kernels/host/simd/converters.hpp"
 #include "kernels/host/simd/line.hpp"
+#include "kernels/host/simd/machine.hpp"
 #include "kernels/host/simd/roll.hpp"
 #include "kernels/host/simd/rows.hpp"
 #include "kernels/host/simd/storing.hpp"
@@ -52,7 +53,7 @@ const SumKernels& kernels_for(ElementType sum_type) {
 template <class Set>
 constexpr InstructionSet instruction_set_of = {
     Set::name,        Set::vector_bytes,    Set::with_fma,
-    kernels_for<Set>, vectorised_operation, {chain_rows<Set, float>, chain_rows<Set, double>}};
+    kernels_for<Set>, vectorised_operation, {run_machine<Set, float>, run_machine<Set, double>}};
 
 }  // namespace
 }  // namespace faltung::detail::host

@@ -1,4 +1,4 @@
-// The loops over rows that expressions are made of.
+// The loops over rows for the operations of expressions that have no Instruction.
 #pragma once
 
 #include "kernels/host/simd/vector.hpp"
@@ -31,36 +31,6 @@ RowOperation vectorised_operation_on(Op op) {
 inline RowOperation vectorised_operation(Op op, ElementType type) {
   if (type == ElementType::float32) return vectorised_operation_on<float>(op);
   return type == ElementType::float64 ? vectorised_operation_on<double>(op) : nullptr;
-}
-
-/// Does `vectors` of outputs from the byte `at` on.
-template <class Set, class T, int bytes, int vectors>
-FALTUNG_INLINE void chain_block(Byte* output, const Byte* const* rows, const Byte* weights, int taps, Index at) {
-  using V = Vector<T, bytes>;
-  V sums[vectors] = {};
-  for (int k = 0; k < taps; ++k) {
-    const V weight = broadcast<V>(load<T>(weights + k * sizeof(T)));
-    const Byte* const row = rows[k] + at;
-    FALTUNG_UNROLL_BLOCK
-    for (int n = 0; n < vectors; ++n)
-      sums[n] = multiply_add_lanes<Set::with_fma, T>(weight, load<V>(row + n * bytes), sums[n]);
-  }
-  FALTUNG_UNROLL_BLOCK
-  for (int n = 0; n < vectors; ++n) store(output + at + n * bytes, sums[n]);
-}
-
-/// The last block of a row lies over the one before it.
-template <class Set, class T>
-void chain_rows(Byte* output, const Byte* const* rows, const Byte* weights, int taps, Index count) {
-  constexpr int bytes = Set::vector_bytes;
-  const Index end = count * static_cast<Index>(sizeof(T));
-  Index at = 0;
-  for (; at + 8 * bytes <= end; at += 8 * bytes) chain_block<Set, T, bytes, 8>(output, rows, weights, taps, at);
-  for (; at < end && end >= 4 * bytes; at += 4 * bytes)
-    chain_block<Set, T, bytes, 4>(output, rows, weights, taps, lesser(at, end - 4 * bytes));
-  for (; at < end && end >= bytes; at += bytes)
-    chain_block<Set, T, bytes, 1>(output, rows, weights, taps, lesser(at, end - bytes));
-  for (; at < end; at += sizeof(T)) chain_block<Set, T, sizeof(T), 1>(output, rows, weights, taps, at);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@
 #endif
 
 #define FALTUNG_INLINE_LAMBDA __attribute__((always_inline))
-#define FALTUNG_UNROLL_BLOCK _Pragma("GCC unroll 16")
+#define FALTUNG_UNROLL_BLOCK _Pragma("GCC unroll 24")
 
 namespace faltung::detail::host {
 namespace {
