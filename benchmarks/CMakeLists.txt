@@ -14,7 +14,11 @@ faltung_add_program(faltung-bench SOURCES bench/main.cpp bench/library.cpp bench
 faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface/images.cpp interface/wave.cpp
                     LIBRARIES faltung_bench_ceilings faltung::faltung)
 
-faltung_add_program(faltung-bench-steps SOURCES steps/main.cpp steps/steps.cpp LIBRARIES faltung_bench_ceilings faltung::faltung)
+add_library(faltung_bench_steps STATIC steps/arrays.cpp steps/formula.cpp steps/steps.cpp)
+faltung_set_options(faltung_bench_steps)
+target_compile_options(faltung_bench_steps PRIVATE -O1)
+target_link_libraries(faltung_bench_steps PUBLIC faltung_bench_common faltung::faltung)
+faltung_add_program(faltung-bench-steps SOURCES steps/main.cpp LIBRARIES faltung_bench_ceilings faltung_bench_steps)
 faltung_add_program(faltung-bench-samples SOURCES samples/main.cpp LIBRARIES faltung_bench_common faltung::faltung)
 
 add_subdirectory(runtime)
@@ -32,13 +36,15 @@ if(FALTUNG_BUILD_TESTS)
   add_test(NAME Benchmark.Portable COMMAND ${smoke} --device host --engine portable --stride 2 --dilation 2 --tsv)
   add_test(NAME Benchmark.Interface COMMAND faltung-bench-interface --small)
   add_test(NAME Benchmark.Steps COMMAND faltung-bench-steps --device host --side 20 --time 0 --reduce)
-  add_test(NAME Benchmark.Samples COMMAND faltung-bench-samples small)
+  add_test(NAME Benchmark.Samples COMMAND faltung-bench-samples --device host --side 24 --time 0)
   add_test(NAME Benchmark.TermsOfTimedTiles COMMAND faltung-tiles terms ${CMAKE_CURRENT_SOURCE_DIR}/tune/cases.tsv
                                                     ${CMAKE_CURRENT_SOURCE_DIR}/tune/times.txt)
+  add_test(NAME Benchmark.TermsOfTimedBlockings COMMAND faltung-blockings terms ${CMAKE_CURRENT_SOURCE_DIR}/tune/blockings.txt)
   add_test(NAME Benchmark.ReadsSuitesFromWindows
            COMMAND ${CMAKE_COMMAND} -Dbench=$<TARGET_FILE:faltung-bench> -Dfolder=${CMAKE_CURRENT_BINARY_DIR}
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/saved_files.cmake)
   set_tests_properties(Benchmark.Plans Benchmark.OneShotCallsOnSubviews Benchmark.Portable Benchmark.Interface
-                       Benchmark.Samples Benchmark.Steps Benchmark.TermsOfTimedTiles Benchmark.ReadsSuitesFromWindows
+                       Benchmark.Samples Benchmark.Steps Benchmark.TermsOfTimedTiles Benchmark.TermsOfTimedBlockings
+                       Benchmark.ReadsSuitesFromWindows
                        PROPERTIES LABELS benchmarks)
 endif()

@@ -6,16 +6,50 @@
 #include <limits>
 #include <random>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <faltung/faltung.hpp>
 
+#include "common/arguments.hpp"
 #include "common/timing.hpp"
 
 namespace {
 
 using faltung::Index;
+
+constexpr const char* usage = R"(usage: faltung-bench-samples [OPTION...]
+
+  --device D    gpu or host
+  --side N      the arrays have N * N samples (8000 on a GPU, and 1500 on the host)
+  --only NAME   one filter, as the table names it
+  --kind NAME   one kind of samples
+  --beta        the sums are added to half of the old outputs
+  --time MS     for each timing (20)
+  --describe    print each plan's description too
+)";
+
+struct Settings {
+  explicit Settings(bench::Arguments arguments)
+      : on_gpu(arguments.choice("--device", {"gpu", "host"}) == "gpu"),
+        describes(arguments.flag("--describe")),
+        beta(arguments.flag("--beta") ? 0.5 : 0),
+        side(arguments.number("--side", on_gpu ? 8000 : 1500, 1)),
+        only(arguments.text("--only")),
+        kind(arguments.text("--kind")),
+        budget_ms(static_cast<double>(arguments.number("--time", 20, 0))) {
+    arguments.finish();
+  }
+
+  bool takes(const std::string& name) const { return kind.empty() || kind == name; }
+
+  bool on_gpu;
+  bool describes;
+  double beta;
+  Index side;
+  std::string only;
+  std::string kind;
+  double budget_ms;
+};
 
 /// A sample from two numbers that are uniform in [0, 1), and its index along the row over the filter's width.
 struct Kind {
@@ -68,16 +102,21 @@ void fill(const faltung::Stream& stream, const faltung::Buffer<T>& samples, cons
 }
 
 template <class T>
-void print_row(const faltung::Stream& stream, const Shape& shape, double budget_ms) {
+void print_row(const faltung::Stream& stream, const Shape& shape, const Settings& settings) {
+  std::string name;
+  for (const Index taps : shape.taps) name += (name.empty() ? "" : " x ") + std::to_string(taps);
+  name += sizeof(T) == 8 ? ", double" : "";
+  if (!settings.only.empty() && name != settings.only) return;
+
   const faltung::Buffer<T> samples(stream, product(shape.extents));
-  const faltung::Buffer<T> sums(stream, samples.size());
+  const auto sums = faltung::Buffer<T>::zeroed(stream, samples.size());
   const auto input = faltung::tensor(samples, shape.extents);
   const auto output = faltung::tensor(sums, shape.extents);
   std::vector<T> weights(product(shape.taps));
   for (Index n = 0; n < std::ssize(weights); ++n) weights[n] = static_cast<T>(1 + n % 7) / 1024;
   const auto plan = [&](faltung::Method method) {
     return faltung::plan_correlate(stream, input, faltung::tensor(weights.data(), shape.taps), output,
-                                   {.method = method});
+                                   {.beta = settings.beta, .method = method});
   };
   const auto stopwatch = [&](const bench::Work& work) {
     return bench::wall_ms([&] {
@@ -89,41 +128,41 @@ void print_row(const faltung::Stream& stream, const Shape& shape, double budget_
     fill(stream, samples, kind, shape);
     const bench::Work call = [&] { chosen(stream, input, output); };
     stopwatch(call);
-    return bench::median_ms(stopwatch, call, budget_ms);
+    return bench::median_ms(stopwatch, call, settings.budget_ms);
   };
 
-  std::string name;
-  for (const Index taps : shape.taps) name += (name.empty() ? "" : " x ") + std::to_string(taps);
   const double direct = time(plan(faltung::Method::direct), kinds[0]);
   const faltung::Plan<> automatic = plan(faltung::Method::automatic);
-  std::printf("| %s%s | %.3g |", name.c_str(), sizeof(T) == 8 ? ", double" : "", direct);
-  for (const Kind& kind : kinds) std::printf(" %.2f |", time(automatic, kind) / direct);
-  std::printf("\n");
+  std::printf("| %s | %.3g |", name.c_str(), direct);
+  for (const Kind& kind : kinds) {
+    if (settings.takes(kind.name)) std::printf(" %.2f |", time(automatic, kind) / direct);
+  }
+  std::printf("\n%s", settings.describes ? automatic.describe().c_str() : "");
   std::fflush(stdout);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::string_view where = argc == 2 ? argv[1] : "";
-  if (where != "gpu" && where != "host" && where != "small") {
-    std::fprintf(stderr, "usage: faltung-bench-samples gpu | host | small\n");
-    return 2;
-  }
-  const faltung::Stream stream(where == "gpu" ? faltung::Device::gpu() : faltung::Device::host());
-  const Index side = where == "gpu" ? 8000 : where == "host" ? 1500 : 24;
+  bench::Arguments arguments(argc, argv);
+  if (arguments.flag("--help")) return std::puts(usage) < 0 ? 1 : 0;
+  const Settings settings(arguments);
+  const faltung::Stream stream(settings.on_gpu ? faltung::Device::gpu() : faltung::Device::host());
+  const Index side = settings.side;
   const auto edge = static_cast<Index>(std::cbrt(side * side));
-  const double budget_ms = where == "small" ? 0 : 20;
 
-  std::printf("| filter | direct, ms |");
-  for (const Kind& kind : kinds) std::printf(" %s |", kind.name);
-  std::printf("\n|---|--:|");
-  for (std::size_t n = 0; n < std::size(kinds); ++n) std::printf("--:|");
-  std::printf("\n");
-  for (const Index taps : {15, 31, 63, 127}) print_row<float>(stream, {{side, side}, {taps, taps}}, budget_ms);
-  print_row<double>(stream, {{side, side}, {21, 21}}, budget_ms);
-  print_row<float>(stream, {{side * side}, {1025}}, budget_ms);
-  print_row<float>(stream, {{edge, edge, edge}, {15, 15, 15}}, budget_ms);
+  std::string names = "| filter | direct, ms |";
+  std::string rule = "|---|--:|";
+  for (const Kind& kind : kinds) {
+    if (settings.takes(kind.name)) names += std::string(" ") + kind.name + " |", rule += "--:|";
+  }
+  std::printf("%s\n%s\n", names.c_str(), rule.c_str());
+  for (const Index taps : {15, 31, 63, 127, 255}) {
+    if (taps < 255 || settings.on_gpu) print_row<float>(stream, {{side, side}, {taps, taps}}, settings);
+  }
+  print_row<double>(stream, {{side, side}, {21, 21}}, settings);
+  for (const Index taps : {384, 1025}) print_row<float>(stream, {{side * side}, {taps}}, settings);
+  print_row<float>(stream, {{edge, edge, edge}, {15, 15, 15}}, settings);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "faltung-bench-samples: %s\n", error.what());

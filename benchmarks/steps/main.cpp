@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdio>
 #include <exception>
+#include <numeric>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -10,14 +11,10 @@
 #include "bench/ceilings.hpp"
 #include "bench/options.hpp"
 #include "common/arguments.hpp"
-#include "common/reference.hpp"
-#include "steps.hpp"
+#include "formula.hpp"
 
 namespace bench {
 namespace {
-
-using faltung::Buffer;
-using faltung::StepArgument;
 
 constexpr const char* usage = R"(usage: faltung-bench-steps [OPTION...]
 
@@ -34,6 +31,7 @@ filters' multiply-adds at the sustained rate. Each result is checked against tha
   --side N        every extent is N
   --time MS       for the timing of each step (40)
   --describe      print each plan's description too
+  --graph         print each step's graph for the peers, and time nothing
 )";
 
 struct Settings {
@@ -42,6 +40,7 @@ struct Settings {
         others(arguments.flag("--others")),
         reduces(arguments.flag("--reduce")),
         describes(arguments.flag("--describe")),
+        prints_graphs(arguments.flag("--graph")),
         only(arguments.text("--only")),
         side(arguments.number("--side", 0, 0)),
         budget_ms(static_cast<double>(arguments.number("--time", 40, 0))) {
@@ -54,40 +53,35 @@ struct Settings {
   bool others;
   bool reduces;
   bool describes;
+  bool prints_graphs;
   std::string only;
   Index side;
   double budget_ms;
   Case arrays;
 };
 
-template <class T>
 class Trial {
  public:
   Trial(const Step& step, const Settings& settings, faltung::StreamRef stream)
-      : step_(step), settings_(settings), stream_(stream) {
-    Case c = settings.arrays;
-    const double shrunk = settings.on_gpu ? 1 : std::pow(16, -1.0 / std::ssize(step.extents));
-    for (const Index n : step.extents)
-      c.shape.push_back(settings.side > 0 ? settings.side : std::llround(shrunk * static_cast<double>(n)));
-    layout_ = c.input();
-    for (int n = 0; n < step.inputs; ++n) inputs_.push_back(add_array(1000 * n));
-    for (int n = 0; n < step.outputs; ++n) outputs_.push_back(add_array(0));
-    if (settings.reduces) outputs_.emplace_back(faltung::tensor(Buffer<double>(stream, 1), {}));
+      : step_(step), settings_(settings), stream_(stream), arrays_(step, layout_of(step, settings.arrays), stream) {
+    if (settings.reduces) arrays_.outputs.emplace_back(faltung::tensor(faltung::Buffer<double>(stream, 1), {}));
   }
 
   /// Prints its row, and returns its share of the floor.
   double operator()(Ceilings& ceilings) {
     faltung::StepPlan fused;
     const double plan_ms = wall_ms([&] { fused = plan({}); });
-    const Work run = [&] { fused(stream_, inputs_, outputs_); };
+    const Work run = [&] { fused(stream_, arrays_.inputs, arrays_.outputs); };
     run();
     const double ms = median_ms(stopwatch_of(stream_), run, settings_.budget_ms);
     const std::vector<double> norms = norms_of_outputs();
-    plan({.engine = faltung::Engine::native, .specialize = faltung::Specialize::never})(stream_, inputs_, outputs_);
+    plan({.engine = faltung::Engine::native, .specialize = faltung::Specialize::never})(stream_, arrays_.inputs,
+                                                                                        arrays_.outputs);
     if (norms != norms_of_outputs() || !std::isfinite(norms[0])) throw std::runtime_error(step_.name + " is wrong");
 
-    const Index size = product(layout_.extents);
-    const double copy_ms = ceilings.copy_ms(buffers_.back().data(), buffers_.front().data(), size * sizeof(T));
+    const Index size = std::reduce(step_.extents.begin(), step_.extents.end(), Index{1}, std::multiplies());
+    const double copy_ms = ceilings.copy_ms(arrays_.buffers.back().data(), arrays_.buffers.front().data(),
+                                            size * (step_.in_double ? 8 : 4));
     const double floor_ms = std::max(copy_ms * (step_.inputs + step_.outputs) / 2,
                                      static_cast<double>(taps_ * size) / ceilings.fmas_per_ms(step_.in_double));
     std::printf("| %s | %.3g | %.3g | %.0f%% | %zu | %.2f |\n%s", step_.name.c_str(), floor_ms, ms, 100 * floor_ms / ms,
@@ -97,16 +91,6 @@ class Trial {
   }
 
  private:
-  StepArgument add_array(Index first) {
-    const Buffer<T>& buffer = buffers_.emplace_back(stream_, layout_.allocated);
-    std::vector<T> block(std::min(block_length, layout_.allocated));
-    for (Index n = 0; n < std::ssize(block); ++n) block[n] = static_cast<T>(input_block()[(first + n) % block_length]);
-    stream_.copy(buffer.slice(0, block.size()), block).synchronize();
-    repeat_block(layout_.allocated,
-                 [&](Index to, Index count) { stream_.copy(buffer.slice(to, count), buffer.slice(0, count)); });
-    return faltung::tensor(buffer.data() + layout_.origin, layout_.extents, layout_.strides);
-  }
-
   faltung::StepPlan plan(const faltung::Options& options) {
     const auto function = [&](const Exprs& inputs) {
       Filters filters(step_.in_double, boundary_of(settings_.arrays.boundary));
@@ -115,15 +99,16 @@ class Trial {
       taps_ = filters.taps;
       return results;
     };
-    return faltung::plan_evaluate(stream_, function, inputs_, outputs_, options);
+    return faltung::plan_evaluate(stream_, function, arrays_.inputs, arrays_.outputs, options);
   }
 
   /// It clears them too.
   std::vector<double> norms_of_outputs() const {
     std::vector<double> norms(step_.outputs);
     for (int n = 0; n < step_.outputs; ++n) {
-      faltung::reduce(stream_, outputs_[n].array, faltung::Reduction::norm2, norms[n]);
-      stream_.fill_bytes(buffers_[step_.inputs + n].data(), 0, layout_.allocated * sizeof(T));
+      faltung::reduce(stream_, arrays_.outputs[n].array, faltung::Reduction::norm2, norms[n]);
+      const auto& buffer = arrays_.buffers[step_.inputs + n];
+      stream_.fill_bytes(buffer.data(), 0, buffer.size());
     }
     return norms;
   }
@@ -131,14 +116,30 @@ class Trial {
   const Step& step_;
   const Settings& settings_;
   faltung::StreamRef stream_;
-  Layout layout_;
-  std::vector<Buffer<T>> buffers_;
-  std::vector<StepArgument> inputs_;
-  std::vector<StepArgument> outputs_;
+  StepArrays arrays_;
   Index taps_ = 0;
 };
 
+std::vector<Step> chosen_steps(const Settings& settings) {
+  std::vector<Step> chosen = steps(settings.others);
+  std::erase_if(chosen, [&](const Step& step) { return !settings.only.empty() && step.name != settings.only; });
+  if (chosen.empty()) throw std::runtime_error("there is no step '" + settings.only + "'");
+  for (Step& step : chosen) {
+    const double shrunk = settings.on_gpu ? 1 : std::pow(16, -1.0 / std::ssize(step.extents));
+    for (Index& n : step.extents) n = settings.side > 0 ? settings.side : std::llround(shrunk * static_cast<double>(n));
+  }
+  return chosen;
+}
+
+void print_graphs(const Settings& settings) {
+  for (const Step& step : chosen_steps(settings)) {
+    const StepFormula formula(step, StepArrays(step, layout_of(step, {}), std::nullopt));
+    std::printf("%s\t%s\n", step.name.c_str(), formula.json().c_str());
+  }
+}
+
 void run(const Settings& settings) {
+  if (settings.prints_graphs) return print_graphs(settings);
 #ifdef _OPENMP
   omp_set_num_threads(1);
 #endif
@@ -148,15 +149,9 @@ void run(const Settings& settings) {
   std::printf("%s\n\n| step | floor, ms | ms | share | workspace | s to plan |\n|---|--:|--:|--:|--:|--:|\n",
               ceilings->hardware().c_str());
   double logs = 0;
-  int count = 0;
-  for (const Step& step : steps(settings.others)) {
-    if (!settings.only.empty() && step.name != settings.only) continue;
-    logs += std::log(step.in_double ? Trial<double>(step, settings, stream)(*ceilings)
-                                    : Trial<float>(step, settings, stream)(*ceilings));
-    ++count;
-  }
-  if (count == 0) throw std::runtime_error("there is no step '" + settings.only + "'");
-  std::printf("\ngeometric mean: %.1f%%\n", 100 * std::exp(logs / count));
+  const std::vector<Step> chosen = chosen_steps(settings);
+  for (const Step& step : chosen) logs += std::log(Trial(step, settings, stream)(*ceilings));
+  std::printf("\ngeometric mean: %.1f%%\n", 100 * std::exp(logs / std::ssize(chosen)));
   if (settings.on_gpu) std::printf("an empty launch: %.3g ms\n", ceilings->launch_ms());
 }
 

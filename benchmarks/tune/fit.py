@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fits the weights of the model of a GPU tile's time to measured times, and writes them into the library's source."""
+"""Fits the weights of a model of a GPU kernel's time to measured times, and writes them into the library's source."""
 
 import argparse
 import re
@@ -12,25 +12,30 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 HERE = Path(__file__).resolve().parent
-WEIGHTS = HERE.parents[1] / "kernels/gpu/choose/tables/weights.inc"
+KERNELS = HERE.parents[1] / "kernels/gpu"
+# For each program: its data, the weights, and the power of the norm that joins the times of the units.
+MODELS = {
+    "faltung-tiles": (["cases.tsv", "times.txt"], KERNELS / "choose/tables/weights.inc", 2),
+    "faltung-blockings": (["blockings.txt"], KERNELS / "formula/weights.inc", 3),
+}
 Numbers: TypeAlias = NDArray[np.float64]
 
 
 class Data:
-    """The times and the terms that `faltung-tiles terms` prints."""
+    """The times and the terms that a program prints."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, power: int) -> None:
+        self.power = power
         rows = [line.split() for line in text.splitlines()]
         self.case = np.unique([row[0] for row in rows], return_inverse=True)[1]
         self.time = np.array([float(row[1]) for row in rows])
-        self.work = int(rows[0][2])
+        self.units = np.cumsum([0, *map(int, rows[0][2].split(",")[:-2])])
         self.terms = np.array([row[3:] for row in rows], dtype=float)
         self.rows_of = [np.flatnonzero(self.case == case) for case in range(self.case.max() + 1)]
         self.best = np.array([self.time[rows].min() for rows in self.rows_of])
 
     def expected(self, weights: Numbers) -> Numbers:
-        work, traffic = slice(self.work), slice(self.work, None)
-        return np.asarray(np.hypot(self.terms[:, work] @ weights[work], self.terms[:, traffic] @ weights[traffic]))
+        return np.asarray(np.linalg.norm(np.add.reduceat(self.terms * weights, self.units, axis=1), self.power, axis=1))
 
     def fit(self, used: NDArray[np.bool_]) -> Numbers:
         """The model only ranks the tiles of a case, so most of its mean error is forgiven. Slow tiles count less."""
@@ -57,13 +62,12 @@ class Data:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tiles", help="the program faltung-tiles")
-    parser.add_argument("--cases", default=HERE / "cases.tsv")
-    parser.add_argument("--times", default=HERE / "times.txt")
-    given = parser.parse_args()
-    data = Data(subprocess.check_output([given.tiles, "terms", given.cases, given.times], text=True))
+    parser.add_argument("program", type=Path, help=f"the path of {' or '.join(MODELS)}")
+    program = parser.parse_args().program.absolute()
+    files, source, power = MODELS[program.name]
+    data = Data(subprocess.check_output([program, "terms", *files], cwd=HERE, text=True), power)
     weights = iter(data.fit(np.ones(len(data.time), dtype=bool)))
-    WEIGHTS.write_text(re.sub(r"= [\d.e+-]+,", lambda _: f"= {next(weights):.3g},", WEIGHTS.read_text()))
+    source.write_text(re.sub(r"= [\d.e+-]+,", lambda _: f"= {next(weights):.3g},", source.read_text()))
     print(f"{len(data.time)} times of {len(data.best)} cases; on unseen cases, the model's choice is", end=" ")
     print(f"{data.loss_on_unseen_cases():.1%} behind the best")
 

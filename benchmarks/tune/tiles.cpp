@@ -142,7 +142,7 @@ void time_tiles(const std::vector<Tile>& tiles) {
   }
 }
 
-/// A line for each time: its case, its microseconds, the number of terms of Work, and all terms.
+/// A line for each time: its case, its microseconds, the terms that each unit has, and all terms.
 void print_terms(const std::vector<Tile>& tiles, const DeviceProperties& device) {
   for (const Tile& tile : tiles) {
     std::istringstream line(tile.times);
@@ -152,6 +152,7 @@ void print_terms(const std::vector<Tile>& tiles, const DeviceProperties& device)
     double time = 0;
     for (int chunk = 0; line >> chunk >> time && chunk > 0;) {
       print(tile.subject->name, time, sizeof(Work) / sizeof(double));
+      std::cout << ',' << (sizeof(Terms) - sizeof(Work)) / sizeof(double) << ',';
       for (const double term : std::bit_cast<std::array<double, sizeof(Terms) / sizeof(double)>>(model.terms(chunk)))
         print(term);
       std::cout << '\n';

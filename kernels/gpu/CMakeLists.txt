@@ -6,7 +6,7 @@ faltung_add_engine(faltung_gpu_kernels
   choose/walks/cross.cpp choose/walks/dense.cpp choose/walks/listed.cpp choose/walks/masked.cpp choose/walks/pieces.cpp
   choose/walks/separable.cpp choose/walks/tap_list.cpp choose/walks/two_pass.cpp choose/walks/walk.cpp
   compile/compilation.cpp compile/images.cpp compile/source.cpp
-  formula/blocking.cpp formula/coordinates.cpp formula/kernel.cpp formula/values.cpp formula/writer.cpp
+  formula/blocking.cpp formula/coordinates.cpp formula/kernel.cpp formula/time_model.cpp formula/values.cpp formula/writer.cpp
   launch/general.cpp launch/grid.cpp launch/order.cpp launch/tiled.cpp)
 target_link_libraries(faltung_gpu_kernels PUBLIC faltung_runtime)
 

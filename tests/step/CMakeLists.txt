@@ -5,7 +5,7 @@ target_compile_options(faltung_drawn_steps PRIVATE ${FALTUNG_TEST_FLAGS})
 target_link_libraries(faltung_drawn_steps PUBLIC faltung_test_support faltung::faltung)
 
 faltung_add_suites(faltung-test-step LABELS step SOURCES plan_test.cpp random_test.cpp
-                   LIBRARIES faltung_drawn_steps faltung_test_application)
+                   LIBRARIES faltung_counted_allocations faltung_drawn_steps faltung_test_application)
 
 set(FALTUNG_EMULATED_STEPS 80 CACHE STRING "How many random steps the emulator runs")
 mark_as_advanced(FALTUNG_EMULATED_STEPS)
@@ -27,10 +27,10 @@ faltung_add_test(faltung-test-step-emulated
   LIBRARIES faltung_emulated_steps)
 target_include_directories(faltung-test-step-emulated PRIVATE ../gpu/emulation)
 
-if(NOT FALTUNG_GPU_PLATFORM)
+if(NOT FALTUNG_GPU_PLATFORM OR NOT FALTUNG_BUILD_BENCHMARKS OR NOT FALTUNG_KOKKOS)
   return()
 endif()
 faltung_add_test(faltung-test-step-compiled
   LABELS step compiled
-  SOURCES compiled_test.cpp ${PROJECT_SOURCE_DIR}/benchmarks/steps/steps.cpp
-  LIBRARIES faltung_test_support faltung_gpu_kernels faltung::faltung)
+  SOURCES compiled_test.cpp
+  LIBRARIES faltung_test_support faltung_gpu_kernels faltung_bench_steps)

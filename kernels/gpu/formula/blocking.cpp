@@ -1,20 +1,13 @@
 // Chooses a thread's share of a Formula, by what the code for each candidate takes.
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
-#include "kernels/gpu/formula/code.hpp"
+#include "kernels/gpu/formula/time_model.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
 
 using formula::Formula;
-
-// The cycles of an H100's multiprocessor for each, as fitted to the blockings of the benchmark's first eleven steps.
-constexpr double cycles_a_byte = 1.0 / 13;
-constexpr double cycles_an_instruction = 0.0079;
-constexpr double cycles_a_cache_line = 0.026;
-constexpr double cycles_a_fetched_byte = 0.0166;
 
 constexpr int block_threads = 128;
 constexpr int most_outputs = 8;
@@ -26,47 +19,14 @@ int reach_along(const Formula& formula, int axis) {
   return most;
 }
 
-/// The cycles for one element: those of the busiest unit, and some of the others'.
-double cycles_of(const Formula& formula, const FormulaBlocking& blocking, const FormulaCode& code,
-                 int multiprocessors) {
-  const Effort& effort = code.effort;
-  const bool marches = blocking.z >= 0;
-  const double outputs = blocking.columns * blocking.rows;
-  double bytes = 0;
-  for (const formula::Layout& layout : formula.layouts)
-    bytes += layout.strides[formula.rank - 1] != 0 ? size_of(layout.type) + 0.46 / outputs : 0;
-  const double planes = marches ? static_cast<double>(formula.extents[blocking.z]) : 1;
-  const double steps = static_cast<double>(code.tiles) * blocking.threads() * planes;
-  const double chunk = std::clamp(steps / (1024.0 * multiprocessors), 1.0, planes);
-  const double again = (1 + 0.7 * effort.warm_up / chunk) / outputs;
-  const double instructions = (effort.instructions + 30 / chunk) * (1 + 0.0042 * effort.carried_words);
-  const double busy = std::cbrt(std::pow(bytes * cycles_a_byte * (marches ? 1.09 : 1), 3) +
-                                std::pow(again * instructions * cycles_an_instruction, 3) +
-                                std::pow(again * effort.cache_lines * cycles_a_cache_line, 3) +
-                                std::pow(again * effort.fetched * cycles_a_fetched_byte, 3));
-  const double idle = greater(512.0 * multiprocessors * chunk / steps, 1.0);
-  return busy * idle;
-}
-
-/// Those of the filters by themselves, with what they read and write in memory.
-double cycles_apart(const Formula& formula) {
-  double cycles = 0;
-  for (const formula::Term& term : formula.terms) {
-    const double words = size_of(term.type) / 4.0;
-    if (term.op == Op::filter)
-      cycles += words * (3 * 4 * cycles_a_byte + formula.passes[term.index].taps * cycles_an_instruction);
-    cycles += words * (term.op == Op::load ? 2 * 4 * cycles_a_byte : is_transcendental(term.op) ? 0.3 : 0.05);
-  }
-  return cycles;
-}
-
 /// Long rows of threads suit memory best, unless too many hang over the end.
 void shape_block(FormulaBlocking& blocking, const Formula& formula) {
   const Index lanes = ceil_div<Index>(formula.extents[formula.rank - 1], blocking.columns);
   blocking.threads_x = block_threads;
   if (blocking.y < 0) blocking.threads_x = lanes <= block_threads / 2 ? block_threads / 2 : block_threads;
   if (blocking.y >= 0) {
-    blocking.threads_x = static_cast<int>(std::bit_ceil<std::size_t>(lesser<Index>(lanes, blocking.z < 0 ? 64 : 32)));
+    blocking.threads_x =
+        static_cast<int>(std::bit_ceil<std::size_t>(lesser<Index>(lanes, blocking.z < 0 ? block_threads : 32)));
     while (blocking.threads_x > 16 && 8 * round_up<Index>(lanes, blocking.threads_x) > 9 * lanes)
       blocking.threads_x /= 2;
     const Index runs = ceil_div<Index>(formula.extents[blocking.y], blocking.rows);
@@ -90,7 +50,7 @@ std::vector<FormulaBlocking> candidates_for(const Formula& formula) {
   for (const bool marches : {false, true}) {
     if (marches && (x == 0 || reach_along(formula, z) == 0)) continue;
     FormulaBlocking blocking{.y = marches && z == x - 1 ? x - 2 : x - 1, .z = marches ? z : -1};
-    const Index most_rows = blocking.y < 0 ? 1 : lesser<Index>(formula.extents[blocking.y], 4);
+    const Index most_rows = blocking.y < 0 ? 1 : lesser<Index>(formula.extents[blocking.y], most_outputs);
     for (blocking.columns = 1; blocking.columns <= lesser<Index>(formula.extents[x], 16 / widest);
          blocking.columns *= 2) {
       blocking.selects = may_select && blocking.columns > 1 && reach_along(formula, x) <= 2 * blocking.columns;
@@ -108,17 +68,17 @@ std::vector<FormulaBlocking> candidates_for(const Formula& formula) {
 
 std::vector<FormulaBlocking> blockings_for(const Formula& formula, int multiprocessors) {
   const bool is_small = formula.size() < Index{1024} * multiprocessors;
-  const double most_cycles = formula.passes.empty() || is_small ? unbounded_cost : 1.5 * cycles_apart(formula);
+  const double most_time = formula.passes.empty() || is_small ? unbounded_cost : 1.5 * picoseconds_apart(formula);
   std::multimap<double, FormulaBlocking> rated;
   for (FormulaBlocking blocking : candidates_for(formula)) {
     const auto code = write_code(formula, blocking, false);
     if (!code || code->effort.carried_words > most_carried_words || (blocking.z >= 0 && code->effort.warm_up == 0))
       continue;
-    const double cycles = cycles_of(formula, blocking, *code, multiprocessors);
-    if (cycles >= most_cycles || static_cast<double>(code->tiles) * blocking.threads() >= 2e9) continue;
+    const double time = picoseconds_of(terms_of(formula, blocking, *code, multiprocessors));
+    if (time >= most_time || static_cast<double>(code->tiles) * blocking.threads() >= 2e9) continue;
     // A compiler takes all the registers that it may, so it is first allowed few.
     for (blocking.blocks = 4; blocking.blocks >= 2; --blocking.blocks) {
-      if (code->effort.carried_words + 40 <= 512 / blocking.blocks) rated.emplace(cycles, blocking);
+      if (code->effort.carried_words + 40 <= 512 / blocking.blocks) rated.emplace(time, blocking);
     }
   }
   std::vector<FormulaBlocking> best;

@@ -44,7 +44,7 @@ struct Patch {
 struct Effort {
   double instructions = 0;
   double cache_lines = 0;  ///< that a warp's loads and stores touch
-  double fetched = 0;  ///< the bytes that it loads from planes of its own, which no other step finds in the L1 cache
+  double fetched = 0;      ///< its share of the bytes that its block brings into the L1 cache
   int carried_words = 0;
   int warm_up = 0;  ///< the steps before the first output
 };

@@ -54,10 +54,11 @@ Coordinates::Coordinates(std::span<const Range> ranges) {
   for (const Range& range : ranges) anchors_.push_back({range});
 }
 
-bool Coordinates::is_inside(int anchor, int first, int last, Index extent) {
-  Range& range = anchors_[anchor].range;
-  if (anchors_[anchor].is_assumed) range = {greater<Index>(range.least, -first), lesser(range.most, extent - 1 - last)};
-  return range.least + first >= 0 && range.most + last < extent;
+bool Coordinates::is_inside(Coordinate at, Index extent) {
+  Range& range = anchors_[at.anchor].range;
+  if (anchors_[at.anchor].is_assumed)
+    range = {greater<Index>(range.least, -at.offset), lesser(range.most, extent - 1 - at.offset)};
+  return range.least + at.offset >= 0 && range.most + at.offset < extent;
 }
 
 Coordinate Coordinates::derived(const Anchor& anchor) {
@@ -75,7 +76,7 @@ Coordinate Coordinates::ahead(int axis, int offset, int least) {
 }
 
 Coordinates::Folded Coordinates::fold(Scope& scope, Coordinate at, Index extent, Boundary low, Boundary high) {
-  if (is_inside(at.anchor, at.offset, at.offset, extent)) return {at, "", ""};
+  if (is_inside(at, extent)) return {at, "", ""};
   const Range range = anchors_[at.anchor].range;
   const std::string n = text_of(extent);
   Anchor anchor{{0, extent - 1}, at};

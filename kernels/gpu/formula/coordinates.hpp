@@ -87,8 +87,8 @@ class Coordinates {
   void assume_inside(int axis) { anchors_[axis].is_assumed = true; }
   const Range& range(int axis) const { return anchors_[axis].range; }
 
-  /// Whether [first, last] from an anchor is within an axis of `extent`.
-  bool is_inside(int anchor, int first, int last, Index extent);
+  /// Whether an index is within an axis in every thread.
+  bool is_inside(Coordinate at, Index extent);
 
   /// The plane that a marching thread adds to its partial sums, which is at least `least` while it warms up.
   Coordinate ahead(int axis, int offset, int least);

@@ -16,45 +16,6 @@ namespace {
 
 using formula::Formula;
 
-class GeneratedKernel final : public formula::Kernel {
- public:
-  GeneratedKernel(Device device, const Formula& formula, const FormulaBlocking& blocking, FormulaCode code)
-      : blocking_(blocking), code_(std::move(code)), shared_bytes_(shared_bytes_of(formula, blocking)) {
-    const Module module = KernelCache::instance().get(device, source_of(code_, blocking));
-    code_.text = {};
-    kernels_.emplace_back(module, "faltung_packed");
-    kernels_.emplace_back(module, code_.alignments.empty() ? "faltung_packed" : "faltung_unpacked");
-    resident_ = greater(kernels_[0].blocks_per_multiprocessor(blocking.threads(), shared_bytes_), 1);
-    blocks_ = cut_into_chunks(code_, formula, blocking, Index{resident_} * device.properties().multiprocessors);
-  }
-
-  void run(const formula::Values& values, const Site& site) const override {
-    FormulaParameter parameter;
-    void* pointer = &parameter;
-    const bool packs = fill_in(code_, values, parameter);
-    launch(*site.stream, kernels_[packs ? 0 : 1],
-           {static_cast<unsigned>(blocks_), static_cast<unsigned>(blocking_.threads()), shared_bytes_}, &pointer);
-  }
-
-  std::string describe() const override {
-    return text_of(blocking_.z < 0 ? "inlined, " : "marching, ", blocking_.rows, " x ", blocking_.columns,
-                   " outputs a thread; ", blocks_, " blocks of ", blocking_.threads_y, " x ", blocking_.threads_x,
-                   " threads, ", kernels_[0].attributes().registers, " registers",
-                   spills() > 0 ? text_of(", ", spills(), " bytes of spills") : "");
-  }
-
-  Index parts() const override { return blocks_; }
-  std::size_t spills() const { return kernels_[0].attributes().local_bytes; }
-
- private:
-  FormulaBlocking blocking_;
-  FormulaCode code_;
-  std::size_t shared_bytes_;
-  std::vector<RawKernel> kernels_;
-  int resident_;
-  Index blocks_;
-};
-
 /// Transcendental functions keep a table in local memory, which is no spill.
 formula::Offer generate(Device device, const Formula& formula) {
   const bool has_tables = std::any_of(formula.terms.begin(), formula.terms.end(), [](const formula::Term& term) {
@@ -80,6 +41,32 @@ double seconds_apart(const Formula& formula, const DeviceProperties& device) {
 }
 
 }  // namespace
+
+GeneratedKernel::GeneratedKernel(Device device, const Formula& formula, const FormulaBlocking& blocking,
+                                 FormulaCode code)
+    : blocking_(blocking), code_(std::move(code)), shared_bytes_(shared_bytes_of(formula, blocking)) {
+  const Module module = KernelCache::instance().get(device, source_of(code_, blocking));
+  code_.text = {};
+  kernels_.emplace_back(module, "faltung_packed");
+  kernels_.emplace_back(module, code_.alignments.empty() ? "faltung_packed" : "faltung_unpacked");
+  const Index resident = greater(kernels_[0].blocks_per_multiprocessor(blocking.threads(), shared_bytes_), 1);
+  blocks_ = cut_into_chunks(code_, formula, blocking, resident * device.properties().multiprocessors);
+}
+
+void GeneratedKernel::run(const formula::Values& values, const Site& site) const {
+  FormulaParameter parameter;
+  void* pointer = &parameter;
+  const bool packs = fill_in(code_, values, parameter);
+  launch(*site.stream, kernels_[packs ? 0 : 1],
+         {static_cast<unsigned>(blocks_), static_cast<unsigned>(blocking_.threads()), shared_bytes_}, &pointer);
+}
+
+std::string GeneratedKernel::describe() const {
+  return text_of(blocking_.z < 0 ? "inlined, " : "marching, ", blocking_.rows, " x ", blocking_.columns,
+                 " outputs a thread; ", blocks_, " blocks of ", blocking_.threads_y, " x ", blocking_.threads_x,
+                 " threads, ", kernels_[0].attributes().registers, " registers",
+                 spills() > 0 ? text_of(", ", spills(), " bytes of spills") : "");
+}
 
 formula::Offer fused(const Formula& formula, const Conditions& conditions) {
   const StreamRef& stream = *conditions.site.stream;

@@ -1,8 +1,28 @@
 #pragma once
 
-#include "kernels/model/formula.hpp"
+#include <faltung/runtime/module.hpp>
+
+#include "kernels/gpu/formula/code.hpp"
 
 namespace faltung::detail::gpu {
+
+class GeneratedKernel final : public formula::Kernel {
+ public:
+  /// Compiles the code, unless the KernelCache has it.
+  GeneratedKernel(Device device, const formula::Formula& formula, const FormulaBlocking& blocking, FormulaCode code);
+
+  void run(const formula::Values& values, const Site& site) const override;
+  std::string describe() const override;
+  Index parts() const override { return blocks_; }
+  std::size_t spills() const { return kernels_[0].attributes().local_bytes; }
+
+ private:
+  FormulaBlocking blocking_;
+  FormulaCode code_;
+  std::size_t shared_bytes_;
+  std::vector<RawKernel> kernels_;
+  Index blocks_;
+};
 
 /// A generated kernel where the Conditions allow one, and otherwise the interpreter.
 formula::Offer fused(const formula::Formula& formula, const Conditions& conditions);

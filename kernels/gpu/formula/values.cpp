@@ -48,7 +48,7 @@ ValueWriter::ValueWriter(const formula::Formula& formula, const FormulaBlocking&
 void ValueWriter::write_to(Scope& scope) {
   scope_ = &scope;
   known_.clear();
-  planes_.clear();
+  rows_.clear();
 }
 
 std::string ValueWriter::value(int term, const Place& at) {
@@ -120,10 +120,13 @@ void ValueWriter::count_access(const Layout& layout) {
 }
 
 std::string ValueWriter::load(const Layout& layout, const Place& at) {
-  Place plane = at;
-  plane.at(x_) = plane.at(greater(blocking_.y, 0) + (blocking_.y < 0 ? x_ : 0)) = {};
-  if (planes_.insert({layout.array, plane}).second && layout.strides[x_] != 0)
-    scope_->effort.fetched += size_of(layout.type) * blocking_.columns * blocking_.rows;
+  Place row = at;
+  row.at(x_) = {};
+  if (rows_.insert({layout.array, row}).second && layout.strides[x_] != 0) {
+    const Coordinate y = blocking_.y < 0 ? Coordinate{blocking_.y, 0} : at.at(blocking_.y);
+    const bool is_own = y.anchor == blocking_.y && y.offset >= 0 && y.offset < blocking_.rows;
+    scope_->effort.fetched += size_of(layout.type) * blocking_.columns * (is_own ? 1 : 1.0 / blocking_.threads_y);
+  }
 
   const Coordinate along = at.at(x_);
   const bool may_leave = along.anchor == x_ && layout.strides[x_] != 0;
@@ -164,7 +167,7 @@ std::string ValueWriter::selected(const Term& filter, Place at) {
   const Index extent = pass.input_extents[x_];
   const int offset = at.at(x_).offset;
   std::string name = value(filter.operands[0], at);
-  if (coordinates_.is_inside(x_, offset, offset, extent)) return name;
+  if (coordinates_.is_inside(at.at(x_), extent)) return name;
   for (Index n = 0; n < 2 * Index{pass.reach[x_]}; ++n) {
     const Index index = n < pass.reach[x_] ? -1 - n : extent + n - pass.reach[x_];
     const Index start = index - offset;
@@ -186,7 +189,7 @@ std::string ValueWriter::sample(const Term& filter, const Tap& tap, Place at) {
   const auto join = [&](std::string& all, const char* by, const std::string& one) {
     if (!one.empty()) all = all.empty() ? one : scope_->let(text_of(all, by, one), 0.25);
   };
-  const bool selects = blocking_.selects && at.at(x_).anchor == x_ && pass.low[x_] != Boundary::wrap;
+  const bool selects = blocking_.selects && at.at(x_).anchor == x_;
   for (int a = 0; a <= x_; ++a) {
     at.at(a).offset += tap.offsets[a];
     if (pass.reach[a] == 0 || is_periodic_.at(a)) continue;

@@ -61,7 +61,7 @@ class ValueWriter {
   std::array<bool, max_rank> is_periodic_{};  ///< along these, only loads and positions fold their indices
   Scope* scope_ = nullptr;
   std::map<std::pair<int, Place>, std::string> known_;
-  std::set<std::pair<int, Place>> planes_;  ///< that the arrays are read in
+  std::set<std::pair<int, Place>> rows_;  ///< of the arrays, that are read
   std::vector<Carry> carries_;
 };
 

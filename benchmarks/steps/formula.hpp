@@ -1,0 +1,20 @@
+// A step as the engines are given it, for the tools that look inside.
+#pragma once
+
+#include "arrays.hpp"
+#include "kernels/model/formula.hpp"
+
+namespace bench {
+
+struct StepFormula {
+  /// Throws unless the step is one Formula that needs no workspace. Its boundary is `nearest`.
+  StepFormula(const Step& step, const StepArrays& arrays);
+
+  /// What the peers compute.
+  std::string json() const;
+
+  faltung::detail::formula::Formula formula;
+  std::vector<faltung::detail::Word> numbers;
+};
+
+}  // namespace bench

@@ -1,0 +1,10 @@
+// Written by benchmarks/tune/fit.py.
+.bytes = 0.304,
+.marched_bytes = 0.0507,
+.cuts = 25.8,
+.marched_cut_bytes = 0.39,
+.accesses = 0.268,
+.instructions = 0.0433,
+.starts = 1.28,
+.cache_lines = 0.076,
+.fetched_bytes = 0.081,
