@@ -13,8 +13,12 @@ namespace {
 /// No hardware that was measured gains from FFT up to here, so these filters keep the reproducible bits everywhere.
 constexpr Index always_direct = 100;
 
-/// One block's transform, and the launches around it.
-constexpr double gpu_latency = 30e6;
+/// One block's transform with the launches around it, and the dozen launches of one batch.
+constexpr double block_latency = 32e6;
+constexpr double batch_latency = 60e6;
+
+/// What a block takes longer where it also guards its outputs, and next to none are lost to the halo.
+constexpr double guarding = 1.2;
 
 /// The compiler, the vendor's library and the allocator throw. Short of a fault on the device, that only rules one way
 /// out.
@@ -67,10 +71,10 @@ class FftEngine final : public ComputeEngine {
     if (device.is_host()) return {host_cost(large, unlimited) / outputs};
     // To look for the vendor's library loads it, which only a filter that no block wins on is worth.
     const double direct = direct_cost(device, problem).each;
-    if (const double cost = block_cost(device, large, Compilation::always) / outputs; cost < direct)
-      return {cost, gpu_latency};
+    if (const double cost = guarding * block_cost(device, large, Compilation::always) / outputs; cost < direct)
+      return {cost, block_latency};
     const double cost = batch_cost(large, unlimited) / outputs;
-    return cost < direct && why_no_vendor_transforms().empty() ? Cost{cost, gpu_latency} : Cost{};
+    return cost < direct && why_no_vendor_transforms().empty() ? Cost{cost, batch_latency} : Cost{};
   }
 };
 
@@ -92,7 +96,7 @@ Cost direct_cost(Device device, const Problem& problem) {
 
 Budget within_reason(const Problem& problem, const Budget& budget, double (*cost)(const Problem&, const Budget&)) {
   const Budget all{budget.limit, budget.limit, budget.threads};
-  return budget.wanted >= budget.limit || cost(problem, budget) < 16 * cost(problem, all) ? budget : all;
+  return budget.wanted >= budget.limit || cost(problem, budget) < 4 * cost(problem, all) ? budget : all;
 }
 
 Offer no_room(Index bytes, Index limit) {

@@ -30,6 +30,11 @@ class BlockGuard {
   FALTUNG_DEVICE const Marks& direct() const { return direct_; }
   FALTUNG_DEVICE float spent() const { return ledger_.spent(); }
 
+  /// A scout has then seen enough to open the gate.
+  FALTUNG_DEVICE bool has_overspent() const {
+    return arguments_.rehearses && spent() > static_cast<float>(arguments_.scout_limit) + 1;
+  }
+
   /// Those that must be added to all sums but the direct ones.
   FALTUNG_DEVICE Outliers<Sum> outliers() const {
     return {reinterpret_cast<Outlier<Sum>*>(exchange_ + 2 * threads), outliers_};
@@ -76,7 +81,7 @@ class BlockGuard {
       signed_ = has_negative ? spread(negative) : Marks{};
       if (decide(values)) break;
       taken_ = {};
-      if (!has_open_) return false;
+      if (!has_open_ || has_overspent()) return false;
     }
     scale(values);
     return true;

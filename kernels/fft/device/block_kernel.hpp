@@ -128,7 +128,7 @@ class BlockKernel {
         strand.add(values, guard.outliers());
         strand.store(values, places, settled);
       }
-      if (!guard.has_open() && !guard.has_direct()) return book(guard.spent());
+      if ((!guard.has_open() && !guard.has_direct()) || guard.has_overspent()) return book(guard.spent());
       strand.load(values);
     }
     sum_the_rest(values, sections, places.outputs, guard, tally);

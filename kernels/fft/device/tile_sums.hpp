@@ -38,9 +38,10 @@ class TileSums {
   FALTUNG_DEVICE void operator()(unsigned block, unsigned blocks, const IsDue& is_due) const {
     const unsigned thread = gpu::thread_index();
     const unsigned strips = locate(0).strips;
+    const unsigned at_once = lesser<unsigned>(greater(ceil_div(strips, blocks), fewest_strips), threads);
     FALTUNG_NO_UNROLL
-    for (unsigned first = block * threads; first < strips; first += blocks * threads) {
-      const bool is_taken = first + thread < strips && due_in(locate(first + thread), is_due) != 0;
+    for (unsigned first = block * at_once; first < strips; first += blocks * at_once) {
+      const bool is_taken = thread < at_once && first + thread < strips && due_in(locate(first + thread), is_due) != 0;
       const unsigned taken = tally_.collect(is_taken, first + thread, list_);
       if (taken == 0) continue;
       const unsigned shares = Arithmetic::renormalizes ? 1 : lesser(threads / taken, footprint_.most_shares);
@@ -63,6 +64,8 @@ class TileSums {
   /// Odd, so that strips which follow each other in a row start in different banks.
   static constexpr int length = sizeof(Term) == 4 ? 15 : sizeof(Term) == 8 ? 7 : 3;
   static constexpr unsigned longest_run = 512;
+  /// That a block takes at once. Fewer would read only a part of each sector.
+  static constexpr unsigned fewest_strips = Arithmetic::renormalizes ? threads : 8;
 
   struct Strip {
     unsigned point = 0;  ///< of its first output

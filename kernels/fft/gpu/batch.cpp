@@ -18,7 +18,7 @@ constexpr Index ample_bytes = Index{1100} << 20;
 
 // Picoseconds on an H100: for a byte to be read and written again, and for the launches of one batch.
 constexpr double byte_cost = 0.69;
-constexpr double batch_launches_cost = 3e7;
+constexpr double batch_launches_cost = 6e7;
 /// The taps along the lead of a planar tile that take as long to sum as one pass over it.
 constexpr double taps_a_pass = 24;
 

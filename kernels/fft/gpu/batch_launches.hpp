@@ -64,7 +64,7 @@ void for_each_stage(Arguments arguments, Index count, const Launch& launch) {
   launch(Stage::judge, arguments, few);
   if (arguments.rehearses) return;
   launch(Stage::regather, arguments, few);
-  launch(Stage::direct, arguments, few);
+  launch(Stage::direct, arguments, lesser(4 * blocks, ceil_div(blocks_that_fill_a_gpu, count)) * plain_threads);
 }
 
 }  // namespace faltung::detail::fft

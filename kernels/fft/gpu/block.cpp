@@ -1,4 +1,5 @@
 // Overlap-save in one kernel: the choice of a block kernel, and its launches.
+#include <algorithm>
 #include <array>
 #include <map>
 #include <mutex>
@@ -162,17 +163,18 @@ class InBlocks final : public SpectralKernel {
             .twiddles = spectra()};
   }
 
-  /// The gate opens if the blocks would take longer than the direct kernels, or one scout half as long, since the
-  /// others would wait for it. Ordinary samples never open it.
+  /// The gate opens if the blocks would take longer than the direct kernels, or one scout a good part of that, since
+  /// the others would wait for a block that meets a few such. Ordinary samples never open it.
   void rehearse(const StreamRef& stream, Arguments arguments) const {
     const unsigned total = arguments.tiles.total();
     const unsigned scouts = lesser(total, gate_scouts);
     const Cost direct = direct_cost(stream.device(), arguments.problem);
     const double a_block = direct.of(arguments.problem.output_count()) / (tile_sums_slowness * direct.each) / resident_;
     const double ordinary = 1.1 * footprint_.transform_cost;
+    const double turns = ceil_div(total, resident_);
     arguments.rehearses = true;
-    arguments.gate_limit = as_limit(scouts * greater(a_block / greater(1.0 * total / resident_, 1.0), ordinary));
-    arguments.scout_limit = as_limit(greater(a_block / 2, 2 * ordinary));
+    arguments.gate_limit = as_limit(scouts * greater(0.8 * a_block / turns, ordinary));
+    arguments.scout_limit = as_limit(greater(a_block / std::clamp(turns, 2.0, 4.0), 2 * ordinary));
     launch_blocks(stream, arguments, scouts);
   }
 
