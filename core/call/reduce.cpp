@@ -1,6 +1,7 @@
 #include <faltung/reduce.hpp>
 
 #include "core/call/messages.hpp"
+#include "core/call/validation.hpp"
 #include "kernels/reduce/engine.hpp"
 
 namespace faltung::detail {
@@ -17,16 +18,12 @@ void require_usable(const TensorView& view, const char* role) {
 }
 
 void validate(const TensorView& input, Reduction operation, const TensorView& result) {
-  if (operation < Reduction::sum || operation > Reduction::norm2)
-    reject("reduce: ", static_cast<int>(operation), " is not a Reduction");
+  check_reduction(input, operation);
   require_usable(input, "input");
   require_usable(result, "result");
   if (!std::all_of(result.extents.begin(), result.extents.end(), [](Index extent) { return extent == 1; }))
     reject("reduce: the result has the extents ", result.extents, "; expected one element");
   if (!result.writable) reject("reduce: the result is const");
-  const bool orders = operation == Reduction::min || operation == Reduction::max;
-  if (orders && input.empty()) reject("reduce: an empty input has no minimum or maximum");
-  if (orders && holds_complex(input.type)) reject("reduce: complex numbers have no minimum or maximum");
   if (operation == Reduction::sum && holds_complex(input.type) && !holds_complex(result.type))
     reject("reduce: the sum is complex, but the result is ", result.type);
 }
@@ -53,6 +50,14 @@ void enqueue_on_gpu(StreamRef stream, Job job, bool result_is_near) {
 
 }  // namespace
 }  // namespace reduction
+
+void check_reduction(const TensorView& input, Reduction operation) {
+  if (operation < Reduction::sum || operation > Reduction::norm2)
+    reject("reduce: ", static_cast<int>(operation), " is not a Reduction");
+  const bool orders = operation == Reduction::min || operation == Reduction::max;
+  if (orders && input.empty()) reject("reduce: an empty input has no minimum or maximum");
+  if (orders && holds_complex(input.type)) reject("reduce: complex numbers have no minimum or maximum");
+}
 
 std::optional<reduction::Job> reduce_natively(const Executor& executor, const TensorView& input, Reduction operation,
                                               const TensorView& result) {

@@ -1,6 +1,8 @@
 // The checks of a call's memory and types.
 #pragma once
 
+#include <faltung/detail/model/reduction.hpp>
+
 #include "core/call/geometry.hpp"
 
 namespace faltung::detail {
@@ -10,6 +12,9 @@ void require_reachable(const Executor& executor, const TensorView& view, const c
 
 /// Finds the usual ways in which two indices name one element: a zero stride, or two axes whose steps meet.
 void require_distinct(const TensorView& output, const char* name);
+
+/// Throws unless the reduction is one that such an array has.
+void check_reduction(const TensorView& input, Reduction operation);
 
 /// Throws unless `executor` can read the input and write the output. Functors stand in for the memory of their side.
 FALTUNG_API void check_memory(const Executor& executor, const Arrays& arrays);

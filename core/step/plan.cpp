@@ -1,5 +1,6 @@
 // `evaluate` and its plans: the checks of their arguments, and their workspace.
 #include <algorithm>
+#include <bit>
 #include <mutex>
 
 #include "core/call/messages.hpp"
@@ -16,6 +17,23 @@ void check_array(const Executor& executor, const TensorView& array) {
   require_reachable(executor, array, "");
 }
 
+/// What differs between the runs of a plan, but for overlaps.
+void check_memory(const Executor& executor, const Arguments& arguments) {
+  check_each(arguments.inputs, "input", [&](const Argument& input, std::size_t /*n*/) {
+    if (!input.number) check_array(executor, input.array);
+  });
+  check_each(arguments.outputs, "output", [&](const Argument& output, std::size_t /*n*/) {
+    if (output.number) reject(": it is a number; expected a View or a tensor");
+    if (!output.array.writable) reject(": its elements are const");
+    check_array(executor, output.array);
+  });
+}
+
+void require_apart(const Arguments& arguments, std::size_t output, std::size_t other) {
+  if (may_overlap(arguments.outputs[output].array, arguments.outputs[other].array))
+    reject(name_of("output", output), ": it overlaps ", name_of("output", other));
+}
+
 void check_arguments(const Executor& executor, const Arguments& arguments) {
   const auto is_array = [](const Argument& argument) { return !argument.number; };
   const auto arrays =
@@ -23,18 +41,12 @@ void check_arguments(const Executor& executor, const Arguments& arguments) {
   if (arrays > most_arrays)
     reject("inputs and outputs: there are ", arrays, " arrays, but a step takes at most ", most_arrays);
   if (arguments.inputs.size() > most_nodes) reject("inputs: there are more than ", most_nodes);
-  check_each(arguments.inputs, "input", [&](const Argument& input, std::size_t /*n*/) {
-    if (!input.number) check_array(executor, input.array);
-  });
-  check_each(arguments.outputs, "output", [&](const Argument& output, std::size_t n) {
-    if (output.number) reject(": it is a number; expected a View or a tensor");
-    if (!output.array.writable) reject(": its elements are const");
-    check_array(executor, output.array);
-    require_distinct(output.array, "");
-    for (std::size_t other = 0; other < n; ++other) {
-      if (may_overlap(output.array, arguments.outputs[other].array)) reject(": it overlaps ", name_of("output", other));
-    }
-  });
+  check_memory(executor, arguments);
+  check_each(arguments.outputs, "output",
+             [](const Argument& output, std::size_t /*n*/) { require_distinct(output.array, ""); });
+  for (std::size_t n = 0; n < arguments.outputs.size(); ++n) {
+    for (std::size_t other = 0; other < n; ++other) require_apart(arguments, n, other);
+  }
 }
 
 void check_options(const Options& given) {
@@ -64,13 +76,27 @@ Allocation primed_workspace(const Executor& executor, const Schedule& schedule) 
   return workspace;
 }
 
-std::vector<Argument> layouts_of(std::span<const Argument> list) {
-  std::vector<Argument> layouts(list.begin(), list.end());
-  for (Argument& argument : layouts) argument.array = layout_of(argument.array);
-  return layouts;
-}
+/// An argument without its memory.
+struct Planned : Argument {
+  explicit Planned(const Argument& argument) : Argument(argument) {
+    array = layout_of(array);
+    if (number || array.empty()) return;
+    first = bounds_of(array).lowest * array.element_bytes;
+    bytes = (bounds_of(array).highest + 1) * array.element_bytes - first;
+  }
 
-void check_like(const std::vector<Argument>& planned, std::span<const Argument> given, const char* word) {
+  /// Whether the bytes of two arguments like these are interleaved, which is far quicker to tell than an overlap.
+  bool meets(const Argument& given, const Planned& other, const Argument& other_given) const {
+    const Index gap =
+        std::bit_cast<Index>(given.array.data) - std::bit_cast<Index>(other_given.array.data) + first - other.first;
+    return gap < other.bytes && -gap < bytes;
+  }
+
+  Index first = 0;
+  Index bytes = 0;
+};
+
+void check_like(const std::vector<Planned>& planned, std::span<const Argument> given, const char* word) {
   if (given.size() != planned.size())
     reject(word, "s: there are ", given.size(), ", but the plan was made for ", planned.size());
   check_each(given, word, [&](const Argument& argument, std::size_t n) {
@@ -89,8 +115,8 @@ class State {
       : schedule(schedule_for(executor, function, arguments, options, true)),
         halos(halos_of(schedule->recorded(), arguments.inputs.size())),
         home_(executor),
-        inputs_(layouts_of(arguments.inputs)),
-        outputs_(layouts_of(arguments.outputs)),
+        inputs_(arguments.inputs.begin(), arguments.inputs.end()),
+        outputs_(arguments.outputs.begin(), arguments.outputs.end()),
         workspace_(primed_workspace(executor, *schedule)) {
     executor.synchronize();
   }
@@ -99,8 +125,8 @@ class State {
     home_.check(executor, schedule->needs_kokkos());
     check_like(inputs_, arguments.inputs, "input");
     check_like(outputs_, arguments.outputs, "output");
-    check_arguments(executor, arguments);
-    schedule->check_overlaps(arguments);
+    check_memory(executor, arguments);
+    check_overlaps(arguments);
 
     if (schedule->workspace_bytes() == 0) return schedule->run(executor, arguments, {});
     if (workspace != nullptr) return schedule->run(executor, arguments, borrow(executor, arguments, *workspace));
@@ -113,6 +139,22 @@ class State {
   const std::vector<Halo> halos;
 
  private:
+  void check_overlaps(const Arguments& arguments) const {
+    for (std::size_t n = 0; n < outputs_.size(); ++n) {
+      const auto meets = [&](const Planned& other, const Argument& given) {
+        return outputs_[n].meets(arguments.outputs[n], other, given);
+      };
+      for (std::size_t other = 0; other < n; ++other) {
+        if (meets(outputs_[other], arguments.outputs[other])) require_apart(arguments, n, other);
+      }
+      for (std::size_t input = 0; input < inputs_.size(); ++input) {
+        if (!meets(inputs_[input], arguments.inputs[input]) || schedule->serves(arguments, n, input)) continue;
+        reject(name_of("output", n), ": it overlaps ", name_of("input", input),
+               ", but the plan was made for arrays that do not, or that overlap in another way");
+      }
+    }
+  }
+
   Allocation borrow(const Executor& executor, const Arguments& arguments, const TensorView& workspace) const {
     for (const auto& list : {arguments.inputs, arguments.outputs}) {
       for (const Argument& argument : list) {
@@ -124,8 +166,8 @@ class State {
   }
 
   Home home_;
-  std::vector<Argument> inputs_;
-  std::vector<Argument> outputs_;
+  std::vector<Planned> inputs_;
+  std::vector<Planned> outputs_;
   Allocation workspace_;
   mutable std::mutex workspace_mutex_;
 };

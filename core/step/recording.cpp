@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/call/messages.hpp"
+#include "core/call/validation.hpp"
 
 namespace faltung::detail::step {
 namespace {
@@ -216,11 +217,7 @@ int Recording::along(int x, Index axis, Index rank) {
 }
 
 int Recording::reduce(int x, Reduction reduction) {
-  if (reduction < Reduction::sum || reduction > Reduction::norm2)
-    reject("reduce: ", static_cast<int>(reduction), " is not a Reduction");
-  const bool orders = reduction == Reduction::min || reduction == Reduction::max;
-  if (orders && layout_of(x).empty()) reject("reduce: an empty operand has no minimum or maximum");
-  if (orders && holds_complex(nodes[x].type)) reject("reduce: complex numbers have no minimum or maximum");
+  check_reduction(layout_of(x), reduction);
   const ElementType type = reduction == Reduction::norm2 ? ElementType::float64 : nodes[x].type;
   return add({Op::reduce, type, {x, -1, -1}, static_cast<int>(reduction)});
 }

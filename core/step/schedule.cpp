@@ -100,15 +100,6 @@ bool Schedule::serves(const Arguments& arguments, std::size_t output, std::size_
          !may_overlap(written, read);
 }
 
-void Schedule::check_overlaps(const Arguments& arguments) const {
-  for (std::size_t n = 0; n < sharing_.size(); ++n) {
-    if (!serves(arguments, n / inputs_, n % inputs_)) {
-      reject(name_of("output", n / inputs_), ": it overlaps ", name_of("input", n % inputs_),
-             ", but the plan was made for arrays that do not, or that overlap in another way");
-    }
-  }
-}
-
 /// Each takes the first gap between those that are still to be read.
 void Schedule::place_temporaries() {
   const std::size_t first = inputs_ + outputs_;

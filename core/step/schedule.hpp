@@ -12,8 +12,8 @@ class FALTUNG_API Schedule : public std::enable_shared_from_this<Schedule> {
   Schedule(const Executor& executor, Recorded recorded, const Arguments& arguments, const Options& options,
            bool is_for_plan, const ComputeEngine* engine = nullptr);
 
-  /// Throws if an output overlaps an input in a way that the stages do not serve.
-  void check_overlaps(const Arguments& arguments) const;
+  /// Whether the stages allow for the way in which an output overlaps an input, if it does.
+  bool serves(const Arguments& arguments, std::size_t output, std::size_t input) const;
 
   /// It comes once before `run`.
   void prime(const Executor& executor, const Allocation& workspace) const;
@@ -29,7 +29,6 @@ class FALTUNG_API Schedule : public std::enable_shared_from_this<Schedule> {
   enum class Sharing : unsigned char { anything, every_element, nothing };
 
   void find_sharing();
-  bool serves(const Arguments& arguments, std::size_t output, std::size_t input) const;
   void place_temporaries();
   void plan_filters(const Executor& executor, const Options& options, Reasons* reasons);
   void run_now(const Executor& executor, const formula::Values& values, std::byte* own_workspace) const;

@@ -43,6 +43,27 @@ TEST(GpuFromC, RunsOnTheGivenStream) {
   EXPECT_EQ(values, (std::vector<float>{12, 123, 234, 340}));
 }
 
+TEST(GpuFromC, RunsAStep) {
+  if (Device::gpu_count() == 0) GTEST_SKIP() << Device::no_gpu_reason();
+  const Stream stream(Device::gpu(0));
+  std::vector<float> values{1, 2, 3, 4, 0};
+  const Buffer<float> x(stream, 5);
+  stream.copy(x, values);
+  const faltung_tensor outputs[] = {line_of(x.data(), 4), line_of(x.data() + 4, 1)};
+  const faltung_arguments arguments{outputs, 1, outputs, 2};
+  const auto step = [](const faltung_expr* given, faltung_expr* results, void* /*context*/) {
+    results[0] = faltung_expr_multiply(given[0], given[0]);
+    results[1] = faltung_expr_reduce(results[0], FALTUNG_SUM);
+  };
+  faltung_plan* plan = nullptr;
+  EXPECT_EQ(faltung_evaluate(stream.native_handle(), step, nullptr, &arguments, nullptr), FALTUNG_SUCCESS);
+  ASSERT_EQ(faltung_plan_evaluate(&plan, stream.native_handle(), step, nullptr, &arguments, nullptr), FALTUNG_SUCCESS);
+  EXPECT_EQ(faltung_plan_run_step(plan, stream.native_handle(), &arguments, nullptr, 0), FALTUNG_SUCCESS);
+  faltung_plan_destroy(plan);
+  stream.copy(values, x).synchronize();
+  EXPECT_EQ(values, (std::vector<float>{1, 16, 81, 256, 354}));
+}
+
 TEST(GpuFromC, RunsInTheCallersOwnContext) {
   if (Device::gpu_count() == 0) GTEST_SKIP() << Device::no_gpu_reason();
   void* const context = application::create_context();

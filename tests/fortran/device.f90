@@ -3,6 +3,7 @@
 program device
   use, intrinsic :: iso_c_binding
   use faltung
+  use faltung_expressions
   use checks
   implicit none
   interface
@@ -42,5 +43,19 @@ program device
   call plan%destroy()
   call gpu_download(values, address, 4)
   call check_values(values, [210, 420, 432, 864], "sections of a pointer to device memory")
+
+  call faltung_plan_evaluate(plan, differences, [faltung_argument(on_gpu)], [faltung_argument(on_gpu)], stream=stream)
+  call plan%evaluate([faltung_argument(on_gpu)], [faltung_argument(on_gpu)], stream=stream)
+  call plan%destroy()
+  call gpu_download(values, address, 4)
+  call check_values(values, [210, 12, 432, -864], "a step")
   call finish()
+
+contains
+
+  subroutine differences(inputs, results)
+    type(faltung_expr), intent(in) :: inputs(:)
+    type(faltung_expr), intent(out) :: results(:)
+    results(1) = faltung_shifted(inputs(1), 1) - inputs(1)
+  end subroutine
 end program

@@ -179,5 +179,23 @@ TEST_F(CITIZEN, APlansExecutionAllocatesNothing) {
   }
 }
 
+TEST_F(CITIZEN, AStepsLaunchesHaveLabelsAndAllocateNothing) {
+  const Matrix data("data", 70, 90);
+  const Kokkos::View<double> norm("norm");
+  const Kokkos::View<double*> factor("factor", 3);
+  const auto step = [&](const Expr& x) {
+    const Expr next = x + correlate(x * x, separable(factor, factor));
+    return std::tuple{next, reduce(next, Reduction::norm2)};
+  };
+  for (const Engine engine : {Engine::native, Engine::portable}) {
+    const StepPlan plan = plan_evaluate(Exec(), step, {data}, {data, norm}, {.engine = engine});
+    const auto run = [&] { plan(Exec(), {data}, {data, norm}); };
+    expect_labelled(trace_of(run));
+    const Trace trace = trace_of(run);
+    EXPECT_FALSE(engine == Engine::native ? trace.regions.empty() : trace.kernels.empty());
+    EXPECT_EQ(trace.allocations, std::vector<std::string>());
+  }
+}
+
 }  // namespace
 }  // namespace faltung::test

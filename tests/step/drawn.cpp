@@ -73,6 +73,8 @@ class Drawer {
     for (Index a = 0; a < rank; ++a)
       extents_.push_back(random_.one_in(3) ? 4 * random_.between(1, side / 3 + 1) : random_.between(2, side * 3 / 2));
     order_ = random_.permutation(rank);
+    for (Index a = 0; a < rank && mix.row > 0; ++a)
+      extents_[order_[a]] = a + 1 < rank ? random_.between(2, 4) : random_.between(mix.row / 20, mix.row);
   }
 
   void operator()() {

@@ -18,6 +18,7 @@ struct StepMix {
   double types = 0.3;    ///< the chance that the types are not all float or all double
   double awkward = 0.3;  ///< the chance of unlike layouts, and of what no fused kernel takes
   bool rounds = true;    ///< whether real sums may round; otherwise their samples are small whole numbers
+  Index row = 0;         ///< if it is not 0, about the most that the fastest axis has
 };
 
 struct DrawnStep {

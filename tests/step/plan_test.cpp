@@ -1,6 +1,8 @@
 // What a step promises besides its bits: its errors, its limits and its plans.
 #include <cmath>
+#include <thread>
 
+#include "host/allocations.hpp"
 #include "runtime/application.hpp"
 #include "step/drawn.hpp"
 #include "support/fixture.hpp"
@@ -130,6 +132,26 @@ TEST_P(Steps, HaveTheFunctionsOfTheStandardLibrary) {
   }
 }
 
+TEST_P(Steps, SelectByComparisonsOfEachKind) {
+  for (const Type type : {Type::float32, Type::float64}) {
+    std::vector<Value> samples, expected;
+    for (int n = 0; n < 531; ++n) {
+      const double x = n % 7 == 6 ? std::nan("") : n % 7;
+      samples.emplace_back(x);
+      expected.emplace_back((x + 1 < 3 ? 1 : 0) + (2 * x <= 6 ? x : 8) + (x > x - 1 ? 0 : 16) + (4 >= x * x ? 32 : 64));
+    }
+    const Placed x = line(samples, type);
+    const auto step = [](const Exprs& given) {
+      const Expr& u = given[0];
+      const Expr zero = where(u < 9, 0 * u, 0);
+      return Exprs{where(u + 1 < 3, zero + 1, 0) + where(2 * u <= 6, u, 8) + where(u > u - 1, zero, 16) +
+                   where(4 >= u * u, 32, zero + 64)};
+    };
+    target().evaluate(step, {x.view()}, {x.view()});
+    EXPECT_TRUE(equal(x.read(), Array::line(expected, type)));
+  }
+}
+
 TEST_P(Steps, PlansTakeOtherArraysAndNumbers) {
   const Placed u = line({1, 4, 9, 16});
   const Placed v = line({0, 0, 0, 0});
@@ -157,6 +179,11 @@ TEST_P(Steps, NeedWorkspaceOnlyWhereAnOutputIsReadElsewhere) {
   EXPECT_GT(target().plan_evaluate(filtered, {u.view()}, {u.view()}).workspace_bytes(), 0U);
   EXPECT_TRUE(throws(ErrorCode::out_of_memory, {"workspace_limit"},
                      [&] { target().evaluate(filtered, {u.view()}, {u.view()}, {.workspace_limit = 0}); }));
+  const StepPlan pair =
+      target().plan_evaluate([](const Exprs& x) { return x; }, {1, 2}, {u.view({}, 2), u.view({{}, 2}, 2)});
+  EXPECT_TRUE(throws(invalid, {"output 1", "overlaps output 0"}, [&] {
+    target().run(pair, {1, 2}, {u.view({{}, 1}, 2), u.view({}, 2)});
+  }));
   const StepPlan apart = target().plan_evaluate(twice, {u.view({}, 2)}, {u.view({{}, 2}, 2)});
   EXPECT_TRUE(throws(invalid, {"output 0", "overlaps input 0"}, [&] {
     target().run(apart, {u.view({}, 2)}, {u.view({{}, 1}, 2)});
@@ -180,7 +207,46 @@ FALTUNG_TEST_ON(all, Steps);
 
 using StepsOnStreams = Steps;
 
-TEST_P(StepsOnStreams, AreCapturedInAGraphThatOutlivesThePlan) {
+TEST_P(StepsOnStreams, WaitForAnotherStreamThatWritesTheirBuffer) {
+  const Placed x = line({1, 4, 9});
+  const Placed y = line({0, 0, 0});
+  const auto middle = tensor(Buffer<float>::zeroed(target().stream(), 3), 3);
+  const Target::Step step = [](const Exprs& given) { return Exprs{curvature(given[0]) + 1}; };
+  const auto other = kind().open();
+  const StepPlan first = other->plan_evaluate(step, {x.view()}, {middle});
+  const StepPlan second = target().plan_evaluate(step, {middle}, {y.view()});
+  other->stream().then([] { std::this_thread::sleep_for(std::chrono::milliseconds(30)); });
+  other->run(first, {x.view()}, {middle});
+  target().run(second, {middle}, {y.view()});
+  EXPECT_TRUE(equal(y.read(), Array::line({-2, -15, 30})));
+}
+
+/// A host stream allocates for each task that it is given, so the calling thread stands in for it.
+TEST_P(StepsOnStreams, AllocateNothingInARun) {
+  const StreamRef stream = kind().on_gpu ? target().stream() : calling_thread();
+  const Placed u(target(), Array(Type::float32, {40, 50}, 1));
+  const Placed sum(target(), Array(Type::float64, {}));
+  const auto step = [](const Expr& x, const Expr& dt) {
+    const Expr next = x + dt * curvature(x * x, {.axes = 0});
+    return std::tuple{next, reduce(next, Reduction::sum)};
+  };
+  const std::vector<StepArgument> inputs{u.view(), 0.5};
+  const std::vector<StepArgument> outputs{u.view(), sum.view()};
+  target().wait();
+  const StepPlan plan = plan_evaluate(stream, step, inputs, outputs, {.specialize = kind().specialize});
+  plan(stream, inputs, outputs);
+  const std::size_t requests = Pool::of(stream.device()).statistics().requests;
+  const std::size_t bytes = detail::host::allocations.bytes;
+  plan(stream, inputs, outputs);
+  EXPECT_EQ(detail::host::allocations.bytes, bytes);
+  EXPECT_EQ(Pool::of(stream.device()).statistics().requests, requests);
+}
+
+FALTUNG_TEST_ON(streams, StepsOnStreams);
+
+using StepsInGraphs = Steps;
+
+TEST_P(StepsInGraphs, AreCapturedInAGraphThatOutlivesThePlan) {
   const Placed u = line({1, 4, 9, 16});
   const Placed sum(target(), Array(Type::float64, {}));
   const auto step = [](const Exprs& x) {
@@ -198,7 +264,7 @@ TEST_P(StepsOnStreams, AreCapturedInAGraphThatOutlivesThePlan) {
   EXPECT_TRUE(equal(sum.read(), Array(Type::float64, {}, 32)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Gpu, StepsOnStreams, testing::ValuesIn(target_names(true, Targets::streams)),
+INSTANTIATE_TEST_SUITE_P(Gpu, StepsInGraphs, testing::ValuesIn(target_names(true, Targets::streams)),
                          name_of_parameter);
 
 }  // namespace

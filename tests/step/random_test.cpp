@@ -34,6 +34,7 @@ class RandomSteps : public OnTarget {
 TEST_P(RandomSteps, OfOneType) { expect_the_reference(150, {.types = 0, .awkward = 0}); }
 TEST_P(RandomSteps, OfAnyTypesAndLayouts) { expect_the_reference(300, {.samples = 600, .types = 0.8, .awkward = 0.7}); }
 TEST_P(RandomSteps, OfManyNodes) { expect_the_reference(24, {.samples = 300, .operations = 150}); }
+TEST_P(RandomSteps, OfLongRows) { expect_the_reference(30, {.types = 0.1, .row = 1100}); }
 TEST_P(RandomSteps, OfManyTiles) { expect_the_reference(9, {.samples = 150'000, .operations = 8, .types = 0.1}); }
 
 FALTUNG_TEST_ON(all, RandomSteps);
