@@ -1,5 +1,5 @@
 // Richardson-Lucy deconvolution of a field of stars. An iteration is two convolutions with a wide point spread
-// function, for which the plans take FFTs if the build has them. Sinks do the division and the multiplication.
+// function, for which the plans take FFTs if the build has them. A source divides, and a sink multiplies.
 #include <cmath>
 #include <cstdio>
 #include <random>
@@ -44,17 +44,17 @@ bool deconvolve() {
   const Kokkos::DefaultExecutionSpace exec;
   const HostImage psf = point_spread(24);
   const Options periodic{.boundary = Boundary::wrap};
-  const Image truth("truth", n, n), observed("observed", n, n), estimate("estimate", n, n), ratio("ratio", n, n);
+  const Image truth("truth", n, n), observed("observed", n, n), estimate("estimate", n, n), model("model", n, n);
   const HostImage sky = stars();
   Kokkos::deep_copy(truth, sky);
   convolve(exec, truth, psf, observed, periodic);
   Kokkos::deep_copy(exec, estimate, observed);
 
-  const auto divide = sink(
-      ratio, KOKKOS_LAMBDA(Index i, Index j, float sum) { ratio(i, j) = observed(i, j) / sum; });
+  const auto ratio = source(
+      model, KOKKOS_LAMBDA(Index i, Index j) { return observed(i, j) / model(i, j); });
   const auto correct = sink(
       estimate, KOKKOS_LAMBDA(Index i, Index j, float sum) { estimate(i, j) *= sum; });
-  const auto blur = plan_convolve(exec, estimate, psf, divide, periodic);
+  const auto blur = plan_convolve(exec, estimate, psf, model, periodic);
   const auto project_back = plan_correlate(exec, ratio, psf, correct, periodic);
   std::printf("%s\n", blur.describe().c_str());
 
@@ -63,7 +63,7 @@ bool deconvolve() {
   double last_error = INFINITY;
   for (int iteration = 0; iteration <= 40; ++iteration) {
     if (iteration > 0) {
-      blur(exec, estimate, divide);
+      blur(exec, estimate, model);
       project_back(exec, ratio, correct);
     }
     if (iteration % 10 != 0) continue;

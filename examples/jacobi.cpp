@@ -34,30 +34,21 @@ int main() try {
   const auto norm = Buffer<double>::pinned(device, 1);
   stream.copy(b.buffer(), forcing);
 
-  // With beta = 1, each plan adds its sums to a copy of b.
   const double neighbours[] = {0.25, 0, 0.25};
-  const double laplacian[] = {0.25, -0.5, 0.25};
-  const auto plan_for = [&](const double* arm) {
-    return plan_correlate(stream, u, star(tensor(arm, {3}), tensor(arm, {3})), v, {.beta = 1});
-  };
-  const auto average = plan_for(neighbours);
-  const auto residual = plan_for(laplacian);
-  const auto measure = [&] {
-    residual(stream.copy(v.buffer(), b.buffer()), u, v);
-    reduce(stream, v, Reduction::norm2, norm);
-  };
-  measure();
-  stream.synchronize();
-  const double goal = 1e-9 * *norm.data();
+  const auto arm = tensor(neighbours, 3);
+  const auto relax = [&](const Expr& x, const Expr& f) { return f + correlate(x, star(arm, arm)); };
+  const auto residual = [&](const Expr& x, const Expr& f) { return reduce(relax(x, f) - x, Reduction::norm2); };
+  const StepPlan sweep = plan_evaluate(stream, relax, {u, b}, {v});
+  const StepPlan measure = plan_evaluate(stream, residual, {u, b}, {tensor(norm, {})});
 
   const auto round = record(stream, [&] {
-    for (int sweep = 0; sweep < sweeps; sweep += 2) {
-      average(stream.copy(v.buffer(), b.buffer()), u, v);
-      average(stream.copy(u.buffer(), b.buffer()), v, u);
+    for (int done = 0; done < sweeps; done += 2) {
+      sweep(stream, {u, b}, {v});
+      sweep(stream, {v, b}, {u});
     }
-    measure();
+    measure(stream, {u, b}, {tensor(norm, {})});
   });
-  for (int rounds = 1; rounds <= 40 && *norm.data() > goal; ++rounds) {
+  for (int rounds = 1; rounds == 1 || (rounds <= 40 && *norm.data() > 1e-11); ++rounds) {
     round();
     stream.synchronize();
     std::fprintf(stderr, "sweep %5d: the residual is %.2e\n", rounds * sweeps, *norm.data());

@@ -1,5 +1,5 @@
-// Sound in a periodic square. The Laplacian is a star of eighth order, and a sink fuses the leapfrog update into it, so
-// a time step is one pass over memory.
+// Sound in a periodic square. The Laplacian is a star of eighth order, and a whole leapfrog step is one pass over
+// memory.
 #include <cmath>
 #include <cstdio>
 #include <numbers>
@@ -12,15 +12,6 @@
 using namespace faltung;
 using std::numbers::pi;
 using Field = Kokkos::View<double**>;
-
-/// Overwrites the previous pressure with the next.
-struct Leapfrog {
-  Field now, previous, courant_squared;
-
-  KOKKOS_FUNCTION void operator()(Index i, Index j, double laplacian) const {
-    previous(i, j) = 2 * now(i, j) - previous(i, j) + courant_squared(i, j) * laplacian;
-  }
-};
 
 namespace {
 
@@ -37,20 +28,21 @@ Field sampled(int n, const Value& value) {
 }
 
 /// Returns the pressure after some steps, on the host.
-auto simulate(Leapfrog state, int steps) {
-  const Kokkos::DefaultExecutionSpace exec;
-  const Kokkos::View<double[9], Kokkos::HostSpace> d2("second derivative");  // its static extent reaches the kernel
-  const double taps[] = {-205.0 / 72, 8.0 / 5, -1.0 / 5, 8.0 / 315, -1.0 / 560};
-  for (int k = 0; k < 9; ++k) d2(k) = taps[std::abs(k - 4)];
+auto simulate(Field now, Field previous, const Field& courant_squared, int steps) {
+  const double taps[] = {-1.0 / 560, 8.0 / 315, -0.2, 1.6, -205.0 / 72, 1.6, -0.2, 8.0 / 315, -1.0 / 560};
+  const auto d2 = tensor(taps, 9);
+  const auto leapfrog = [&](const Expr& u, const Expr& before, const Expr& c) {
+    return 2 * u - before + c * correlate(u, star(d2, d2), {.boundary = Boundary::wrap});
+  };
 
-  const auto plan =
-      plan_correlate(exec, state.now, star(d2, d2), sink(state.previous, state), {.boundary = Boundary::wrap});
+  const Kokkos::DefaultExecutionSpace exec;
+  const StepPlan plan = plan_evaluate(exec, leapfrog, {now, previous, courant_squared}, {previous});
   for (int step = 1; step <= steps; ++step) {
-    plan(exec, state.now, sink(state.previous, state));
-    std::swap(state.now, state.previous);
+    plan(exec, {now, previous, courant_squared}, {previous});
+    std::swap(now, previous);
     if (step % 200 == 0) std::fprintf(stderr, "step %d of %d\n", step, steps);
   }
-  return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), state.now);
+  return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), now);
 }
 
 /// The error in a standing wave. Its frequency is the one that leapfrog gives with an exact Laplacian, which leaves the
@@ -63,14 +55,14 @@ double error_on(int n) {
     return [=](double x, double y) { return std::cos(turn * step) * std::cos(2 * pi * x) * std::cos(4 * pi * y); };
   };
   const Field speed = sampled(n, [&](double, double) { return dt * n * dt * n; });
-  const auto pressure = simulate({sampled(n, mode_at(0)), sampled(n, mode_at(-1)), speed}, steps);
+  const auto pressure = simulate(sampled(n, mode_at(0)), sampled(n, mode_at(-1)), speed, steps);
   return std::abs(pressure(0, 0) - mode_at(steps)(0, 0));
 }
 
 void draw_pulse_through_lens(int n) {
   const auto pulse = [](double x, double y) { return std::exp(-std::pow(std::hypot(x - 0.4, y - 0.5) / 0.012, 2)); };
   const auto lens = [](double x, double y) { return std::hypot(x - 0.6, y - 0.5) < 0.12 ? 0.02 : 0.06; };
-  const auto pressure = simulate({sampled(n, pulse), sampled(n, pulse), sampled(n, lens)}, 3 * n / 2);
+  const auto pressure = simulate(sampled(n, pulse), sampled(n, pulse), sampled(n, lens), 3 * n / 2);
   draw("wave.png", n, n, -0.06, 0.06, pressure);
 }
 
