@@ -17,32 +17,20 @@ using namespace faltung;
 
 namespace {
 
-/// A Gaussian that sums to 1, cut off at four standard deviations.
-std::vector<float> gaussian(double sigma) {
-  const auto radius = static_cast<int>(std::lround(4 * sigma));
-  const auto bell = [&](int i) { return std::exp(-0.5 * (i / sigma) * (i / sigma)); };
-  double sum = 0;
-  for (int i = -radius; i <= radius; ++i) sum += bell(i);
-  std::vector<float> taps;
-  for (int i = -radius; i <= radius; ++i) taps.push_back(static_cast<float>(bell(i) / sum));
-  return taps;
-}
-
 template <class Sample>
-void blur(std::vector<Sample>& samples, const Indices& extents, const std::vector<float>& taps, const Stream& stream) {
+void blur(std::vector<Sample>& samples, const Indices& extents, const Tensor<float>& taps, const Stream& stream) {
   const Buffer<Sample> sharp(stream, samples.size());
   const Buffer<Sample> blurred(stream, samples.size());
-  const auto line = tensor(taps.data(), {taps.size()});
 
   stream.copy(sharp, samples);
-  correlate(stream, tensor(sharp, extents), separable(line, line), tensor(blurred, extents),
+  correlate(stream, tensor(sharp, extents), separable(taps, taps), tensor(blurred, extents),
             {.axes = {0, 1}, .boundary = Boundary::reflect});
   stream.copy(samples, blurred).synchronize();
 }
 
 /// Weights each colour by its pixel's alpha, so that one which cannot be seen adds nothing to its neighbours.
 template <class Sample>
-void blur_with_alpha(std::vector<Sample>& samples, const Indices& extents, const std::vector<float>& taps,
+void blur_with_alpha(std::vector<Sample>& samples, const Indices& extents, const Tensor<float>& taps,
                      const Stream& stream) {
   const auto channels = static_cast<std::size_t>(extents[2]);
   const auto alpha_of = [&](std::size_t n) { return n - n % channels + channels - 1; };
@@ -62,7 +50,7 @@ void blur_file(const std::string& from, const std::string& to, double sigma, Dev
   const Format format = format_of(to);
   Image image = read_image(from);
   const Indices extents = {image.height, image.width, image.channels};
-  const std::vector<float> taps = gaussian(sigma);
+  const auto taps = gaussian<float>(sigma);
   const Stream stream(device);
   const auto blur_samples = [&](auto& samples) {
     if (image.is_transparent()) return blur_with_alpha(samples, extents, taps, stream);
@@ -70,8 +58,8 @@ void blur_file(const std::string& from, const std::string& to, double sigma, Dev
   };
   std::visit(blur_samples, image.samples);
   write_image(to, format, image);
-  std::printf("%s: %d x %d pixels, %zu taps an axis, on %s\n", to.c_str(), image.width, image.height, taps.size(),
-              device.properties().name.c_str());
+  std::printf("%s: %d x %d pixels, %zu taps an axis, on %s\n", to.c_str(), image.width, image.height,
+              taps.buffer().size(), device.properties().name.c_str());
 }
 
 }  // namespace

@@ -36,17 +36,11 @@ Map ocean(Temperature temperature) {
 }
 
 Map smoothed(const Stream& stream, const Map& map) {
-  std::vector<float> taps;
-  for (int k = -9; k <= 9; ++k) taps.push_back(std::exp(static_cast<float>(-k * k) / 18));
-  float total = 0;
-  for (const float tap : taps) total += tap;
-  for (float& tap : taps) tap /= total;
-  const auto gaussian = tensor(taps.data(), {taps.size()});
-
+  const auto bell = gaussian<float>(3, 0, 9);
   const Buffer<float> rough(stream, map.size());
   stream.copy(rough, map);
   const auto smooth =
-      correlate(stream, tensor(rough, {rows, columns}), separable(gaussian, gaussian),
+      correlate(stream, tensor(rough, {rows, columns}), separable(bell, bell),
                 {.boundary = {Boundary::constant, Boundary::wrap}, .fill = NAN, .missing = Missing::renormalize});
   Map result(map.size());
   stream.copy(result, smooth.buffer()).synchronize();

@@ -27,7 +27,7 @@ class Problem:
         self.factors = [rng.uniform(-1, 1, k).astype(self.dtype) for k in case.filter]
         self.dense = rng.uniform(-1, 1, case.filter).astype(self.dtype)
         if case.form == "separable":
-            self.dense = math.prod(np.ix_(*self.factors))
+            self.dense = np.asarray(math.prod(np.ix_(*self.factors)))
         elif case.form == "sparse":
             self.dense[rng.random(case.filter) > 0.25] = 0
         elif case.form == "star":

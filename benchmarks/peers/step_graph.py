@@ -18,7 +18,7 @@ class Term:
 
 
 class Graph:
-    """The peers leave out the edges: each term lacks `margins` at the two ends of each axis, and the results `margin`."""
+    """The peers leave out the edges: each term lacks `margins` at the ends of each axis, and the results `margin`."""
 
     def __init__(self, text: str) -> None:
         fields = json.loads(text)

@@ -81,7 +81,7 @@ def plain_loop(graph: Graph) -> Prepared:
         subprocess.run([os.environ.get("CXX", "c++"), *flags], input=source, text=True, check=True)
         step = ctypes.CDLL(f"{folder}/step.so").step
     rng = np.random.default_rng(1)
-    arrays = [rng.random(graph.shape, dtype=graph.type) for _ in range(graph.inputs + len(graph.results))]
+    arrays = [rng.random(graph.shape).astype(graph.type) for _ in range(graph.inputs + len(graph.results))]
     pointers = [ctypes.c_void_p(array.ctypes.data) for array in arrays]
     results = code.interiors(arrays[graph.inputs :])
 

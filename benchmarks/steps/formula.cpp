@@ -44,7 +44,7 @@ StepFormula::StepFormula(const Step& step, const StepArrays& arrays) {
   Filters filters(step.in_double, faltung::Boundary::nearest);
   const step::Function function{-1, [&](const Exprs& inputs) { return step.function(filters, inputs); }};
   const Collector collector;
-  const step::Schedule schedule(executor, record(executor, function, arguments, false), arguments, {}, false,
+  const step::Schedule schedule(executor, record(executor, function, arguments.inputs, false), arguments, {}, false,
                                 &collector);
   if (collector.formulas.size() != 1 || schedule.workspace_bytes() > 0) throw std::runtime_error(step.name + " is cut");
   formula = collector.formulas[0];

@@ -1,19 +1,20 @@
 #include "steps.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <span>
+
+#include <faltung/gaussian.hpp>
 
 namespace bench {
 namespace {
 
 using faltung::Index;
 
+/// Its derivative is for `correlate`.
 Taps gaussian(double sigma, int radius, bool derivative = false) {
-  Taps taps;
-  for (int x = -radius; x <= radius; ++x) taps.push_back(std::exp(-0.5 * x * x / sigma / sigma));
-  const double sum = std::accumulate(taps.begin(), taps.end(), 0.0);
-  for (int x = -radius; x <= radius; ++x) taps[x + radius] *= (derivative ? x / sigma / sigma : 1) / sum;
-  return taps;
+  const auto bell = faltung::gaussian(sigma, derivative ? 1 : 0, radius);
+  const std::span taps(bell.data(), bell.buffer().size());
+  return {taps.rbegin(), taps.rend()};
 }
 
 Taps second(int order) {

@@ -40,6 +40,9 @@ void widen_sums(Canonical& canonical, const Call& call);
 double least_safe_weight(const Problem& problem);
 void prevent_underflow(Canonical& canonical);
 
+/// The type in which the caller gets the sums of a call that has no output.
+FALTUNG_API ElementType result_type(ElementType sample, const FilterView& filter);
+
 /// Suits the sums and the packing to the values of the packed `weights`: integers may be narrower, a sparse filter may
 /// have few taps, and some weights may be tiny.
 void suit_sums(Canonical& canonical, const void* weights);

@@ -92,6 +92,12 @@ bool may_overlap(const Node& node, const Arrays& arrays) {
   return may_overlap(input, output);
 }
 
+bool are_the_same(const TensorView& a, const TensorView& b) {
+  bool is_same = a.data == b.data && a.element_bytes == b.element_bytes && a.extents == b.extents;
+  for (int n = 0; is_same && n < a.rank(); ++n) is_same = a.extents[n] == 1 || a.strides[n] == b.strides[n];
+  return is_same;
+}
+
 Index distance_between(const Arrays& arrays) { return address_of(arrays.output.data) - address_of(arrays.input.data); }
 
 }  // namespace faltung::detail

@@ -11,7 +11,11 @@ namespace faltung::detail {
 /// or the blocks of columns of a matrix; for stranger patterns in one range of addresses it says true.
 FALTUNG_API bool may_overlap(const TensorView& a, const TensorView& b);
 
-/// The same for the input and the outputs that `node` writes, of which it must have some. Temporaries overlap nothing.
+/// Whether each index has the same bytes in both.
+bool are_the_same(const TensorView& a, const TensorView& b);
+
+/// `may_overlap` for the input and the outputs that `node` writes, of which it must have some. Temporaries overlap
+/// nothing.
 bool may_overlap(const Node& node, const Arrays& arrays);
 
 /// How many bytes after element 0 of the input that of the output lies.

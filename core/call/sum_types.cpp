@@ -5,6 +5,7 @@
 
 #include <faltung/detail/model/chains.hpp>
 
+#include "core/call/messages.hpp"
 #include "kernels/model/ranges.hpp"
 
 namespace faltung::detail {
@@ -88,6 +89,20 @@ void prevent_underflow(Canonical& canonical) {
   if (sums_in_float(problem)) return set_sum_type(canonical, in_double(problem));
   canonical.packing.lifts = true;
   problem.alpha = {problem.alpha.real / lift, problem.alpha.imag / lift};
+}
+
+ElementType result_type(ElementType sample, const FilterView& filter) {
+  const auto is_unsigned = [](ElementType type) { return type >= ElementType::uint8 && type <= ElementType::uint64; };
+  ElementType weight = filter.parts.front().type;
+  bool has_signs = !is_unsigned(sample);
+  bool is_wide = sample == ElementType::uint64;
+  for (const TensorView& part : filter.parts) {
+    if (part.type == ElementType::other) fail(ErrorCode::unsupported, "filter: an expression needs standard types");
+    weight = common_type(weight, part.type);
+    has_signs |= !is_unsigned(part.type);
+    is_wide |= part.type == ElementType::uint64;
+  }
+  return !has_signs && is_wide ? ElementType::uint64 : sum_type(sample, weight);
 }
 
 void suit_sums(Canonical& canonical, const void* weights) {

@@ -32,16 +32,6 @@ Expr recorded(const char* name, std::initializer_list<Expr> operands, const Add&
   return Insider::make<Expr>(Handle{nullptr, 0, node.type, node.is_plain, recording->numbers[node.value]});
 }
 
-void check_result(const Node& result, const TensorView& output, const std::string& name) {
-  if (holds_complex(result.type) && !holds_complex(output.type))
-    reject(name, ": its result is of type ", result.type, ", but its elements are real: ", output.type);
-  const auto is_one = [](Index extent) { return extent == 1; };
-  if (result.op == Op::reduce && !std::all_of(output.extents.begin(), output.extents.end(), is_one))
-    reject(name, ": its extents are ", output.extents, ", but its result is a reduction; expected one element");
-  if (broadcast(result.extents, output.extents) != output.extents)
-    reject(name, ": its extents are ", output.extents, ", but those of its result are ", result.extents);
-}
-
 }  // namespace
 
 Expr operate(Op op, std::initializer_list<Expr> operands) {
@@ -63,24 +53,17 @@ Expr filter(Operation operation, const Expr& x, const FilterView& filter, const 
   });
 }
 
-Recorded record(const Executor& executor, const Function& function, const Arguments& arguments, bool is_for_plan) {
-  if (function.arity >= 0 && function.arity != std::ssize(arguments.inputs))
-    reject("inputs: there are ", arguments.inputs.size(), ", but the function takes ", function.arity);
+Recorded record(const Executor& executor, const Function& function, std::span<const Argument> given, bool is_for_plan) {
+  if (function.arity >= 0 && function.arity != std::ssize(given))
+    reject("inputs: there are ", given.size(), ", but the function takes ", function.arity);
   const auto recording = std::make_shared<Recording>(&executor, is_for_plan);
   const std::unique_ptr<Recording, void (*)(Recording*)> closing(recording.get(),
                                                                  [](Recording* open) { open->close(); });
   std::vector<Expr> inputs;
-  for (const Argument& input : arguments.inputs)
-    inputs.push_back(Insider::make<Expr>(Handle{recording, recording->input(input)}));
-  const std::vector<Expr> results = function.call(inputs);
-  if (results.size() != arguments.outputs.size())
-    reject("outputs: there are ", arguments.outputs.size(), ", but the function returns ", results.size());
-
+  for (const Argument& input : given) inputs.push_back(Insider::make<Expr>(Handle{recording, recording->input(input)}));
   Recorded done{recording, {}};
-  for (std::size_t n = 0; n < results.size(); ++n) {
-    done.results.push_back(node_in(*recording, results[n], name_of("output", n)));
-    check_result(recording->nodes[done.results[n]], arguments.outputs[n].array, name_of("output", n));
-  }
+  for (const Expr& result : function.call(inputs))
+    done.results.push_back(node_in(*recording, result, name_of("output", done.results.size())));
   return done;
 }
 

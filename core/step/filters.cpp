@@ -11,21 +11,6 @@ namespace {
 constexpr Index most_fused_taps = 350;
 constexpr Index most_taps_by_default = 100;
 
-/// As the caller gets the sums of a call that has no output.
-ElementType result_type(ElementType sample, const FilterView& filter) {
-  const auto is_unsigned = [](ElementType type) { return type >= ElementType::uint8 && type <= ElementType::uint64; };
-  ElementType weight = filter.parts.front().type;
-  bool has_signs = !is_unsigned(sample);
-  bool is_wide = sample == ElementType::uint64;
-  for (const TensorView& part : filter.parts) {
-    if (part.type == ElementType::other) fail(ErrorCode::unsupported, "filter: an expression needs standard types");
-    weight = common_type(weight, part.type);
-    has_signs |= !is_unsigned(part.type);
-    is_wide |= part.type == ElementType::uint64;
-  }
-  return !has_signs && is_wide ? ElementType::uint64 : sum_type(sample, weight);
-}
-
 Word weight_at(const Filter& filter, Index n) {
   const ElementType type = filter.canonical.whole().problem.weight_type;
   return with_type(type, [&]<class T>(Tag<T>) { return Word::of(static_cast<const T*>(filter.weights.values())[n]); });

@@ -1,4 +1,4 @@
-// `evaluate` and its plans: the checks of their arguments, and their workspace.
+// `evaluate` and its plans.
 #include <algorithm>
 #include <bit>
 #include <mutex>
@@ -6,74 +6,20 @@
 #include "core/call/messages.hpp"
 #include "core/call/overlap.hpp"
 #include "core/call/validation.hpp"
+#include "core/step/cache.hpp"
+#include "core/step/checks.hpp"
 #include "core/step/halo.hpp"
 #include "core/step/schedule.hpp"
 
 namespace faltung::detail::step {
 namespace {
 
-void check_array(const Executor& executor, const TensorView& array) {
-  if (array.type == ElementType::other) fail(ErrorCode::unsupported, ": an expression needs standard element types");
-  require_reachable(executor, array, "");
-}
-
-/// What differs between the runs of a plan, but for overlaps.
-void check_memory(const Executor& executor, const Arguments& arguments) {
-  check_each(arguments.inputs, "input", [&](const Argument& input, std::size_t /*n*/) {
-    if (!input.number) check_array(executor, input.array);
-  });
-  check_each(arguments.outputs, "output", [&](const Argument& output, std::size_t /*n*/) {
-    if (output.number) reject(": it is a number; expected a View or a tensor");
-    if (!output.array.writable) reject(": its elements are const");
-    check_array(executor, output.array);
-  });
-}
-
-void require_apart(const Arguments& arguments, std::size_t output, std::size_t other) {
-  if (may_overlap(arguments.outputs[output].array, arguments.outputs[other].array))
-    reject(name_of("output", output), ": it overlaps ", name_of("output", other));
-}
-
-void check_arguments(const Executor& executor, const Arguments& arguments) {
-  const auto is_array = [](const Argument& argument) { return !argument.number; };
-  const auto arrays =
-      std::count_if(arguments.inputs.begin(), arguments.inputs.end(), is_array) + std::ssize(arguments.outputs);
-  if (arrays > most_arrays)
-    reject("inputs and outputs: there are ", arrays, " arrays, but a step takes at most ", most_arrays);
-  if (arguments.inputs.size() > most_nodes) reject("inputs: there are more than ", most_nodes);
-  check_memory(executor, arguments);
-  check_each(arguments.outputs, "output",
-             [](const Argument& output, std::size_t /*n*/) { require_distinct(output.array, ""); });
-  for (std::size_t n = 0; n < arguments.outputs.size(); ++n) {
-    for (std::size_t other = 0; other < n; ++other) require_apart(arguments, n, other);
-  }
-}
-
-void check_options(const Options& given) {
-  check_choices(given);
-  const Options usual;
-  const auto is_one = [](const Indices& list) { return list.empty() || list == Indices(1); };
-  const auto is = [](const Scalar& number, double value) { return number.real() == value && number.imag() == 0; };
-  if (!given.axes.empty() || given.extent != usual.extent || given.boundary != usual.boundary || !is(given.fill, 0) ||
-      !given.anchor.empty() || !is_one(given.stride) || !is_one(given.dilation) || !given.window.empty() ||
-      !is(given.alpha, 1) || !is(given.beta, 0) || !given.conjugate || given.missing != usual.missing ||
-      given.method != usual.method) {
-    reject("options: a step takes only engine, specialize and workspace_limit; give the others to its filters");
-  }
-}
-
 std::shared_ptr<const Schedule> schedule_for(const Executor& executor, const Function& function,
                                              const Arguments& arguments, const Options& options, bool is_for_plan) {
-  check_options(options);
-  check_arguments(executor, arguments);
-  return std::make_shared<Schedule>(executor, record(executor, function, arguments, is_for_plan), arguments, options,
-                                    is_for_plan);
-}
-
-Allocation primed_workspace(const Executor& executor, const Schedule& schedule) {
-  Allocation workspace = schedule.workspace_bytes() > 0 ? executor.allocate(schedule.workspace_bytes()) : Allocation{};
-  schedule.prime(executor, workspace);
-  return workspace;
+  check_call(executor, arguments, options);
+  Recorded recorded = record(executor, function, arguments.inputs, is_for_plan);
+  check_results(recorded, arguments.outputs);
+  return std::make_shared<Schedule>(executor, std::move(recorded), arguments, options, is_for_plan);
 }
 
 /// An argument without its memory.
@@ -111,13 +57,13 @@ void check_like(const std::vector<Planned>& planned, std::span<const Argument> g
 
 class State {
  public:
-  State(const Executor& executor, const Function& function, const Arguments& arguments, const Options& options)
-      : schedule(schedule_for(executor, function, arguments, options, true)),
+  State(const Executor& executor, std::shared_ptr<const Schedule> stages, const Arguments& arguments)
+      : schedule(std::move(stages)),
         halos(halos_of(schedule->recorded(), arguments.inputs.size())),
         home_(executor),
         inputs_(arguments.inputs.begin(), arguments.inputs.end()),
         outputs_(arguments.outputs.begin(), arguments.outputs.end()),
-        workspace_(primed_workspace(executor, *schedule)) {
+        workspace_(schedule->prime(executor)) {
     executor.synchronize();
   }
 
@@ -175,12 +121,20 @@ class State {
 void run_once(const Executor& executor, const Function& function, const Arguments& arguments, const Options& options) {
   const MarkedReleases releases(executor.stream);
   const auto schedule = schedule_for(executor, function, arguments, options, false);
-  schedule->run(executor, arguments, primed_workspace(executor, *schedule));
+  schedule->run(executor, arguments, schedule->prime(executor));
 }
 
 std::shared_ptr<const State> make_plan(const Executor& executor, const Function& function, const Arguments& arguments,
                                        const Options& options) {
-  return std::make_shared<const State>(executor, function, arguments, options);
+  return std::make_shared<const State>(executor, schedule_for(executor, function, arguments, options, true), arguments);
+}
+
+std::shared_ptr<const State> make_plan(const Executor& executor, const Recorded& recorded, const Arguments& arguments,
+                                       const Options& options) {
+  check_call(executor, arguments, options);
+  check_results(recorded, arguments.outputs);
+  return std::make_shared<const State>(
+      executor, std::make_shared<Schedule>(executor, recorded, arguments, options, true), arguments);
 }
 
 void run_plan(const State* plan, const Executor& executor, const Arguments& arguments, const TensorView* workspace) {

@@ -222,6 +222,21 @@ int Recording::reduce(int x, Reduction reduction) {
   return add({Op::reduce, type, {x, -1, -1}, static_cast<int>(reduction)});
 }
 
+void add_choices(Hasher& hasher, const Options& options) {
+  hasher.add(static_cast<UInt64>(options.engine)).add(static_cast<UInt64>(options.specialize));
+  hasher.add(options.workspace_limit);
+}
+
+/// The keys by which nodes and filters are found again tell them apart from all others.
+void Recording::add_to(Hasher& hasher) const {
+  for (const auto& [key, node] : known_) hasher.add(std::as_bytes(std::span(key))).add(node);
+  for (const auto& [key, filter] : known_filters_) {
+    hasher.add(std::as_bytes(std::span(key))).add(filter);
+    add_choices(hasher, filters[filter].options);
+  }
+  for (const int node : variables_) hasher.add(node).add(static_cast<UInt64>(nodes[node].type));
+}
+
 TensorView Recording::layout_of(int node) const {
   TensorView view;
   view.type = nodes[node].type;

@@ -71,6 +71,9 @@ class FALTUNG_API Recording {
   /// An array like the node's own, without memory.
   TensorView layout_of(int node) const;
 
+  /// Adds all that it holds, but for the values of inputs that are numbers.
+  void add_to(Hasher& hasher) const;
+
   std::vector<Node> nodes;
   std::vector<Filter> filters;
   std::vector<Word> numbers;  ///< those of nodes, and the weights and fills of Factors
@@ -101,9 +104,12 @@ struct Recorded {
   std::vector<int> results;
 };
 
-/// Calls the function. Throws unless its results suit the outputs.
-FALTUNG_API Recorded record(const Executor& executor, const Function& function, const Arguments& arguments,
+/// Calls the function.
+FALTUNG_API Recorded record(const Executor& executor, const Function& function, std::span<const Argument> inputs,
                             bool is_for_plan);
+
+/// Adds the options that change how a step or a filter is run, and not its results.
+void add_choices(Hasher& hasher, const Options& options);
 
 // shapes.cpp
 
@@ -127,7 +133,7 @@ void check_each(std::span<const T> list, const char* word, const Check& check) {
 std::optional<Indices> broadcast(const Indices& a, const Indices& b);
 
 /// The axes from the largest |stride| down; the lower one wins a tie.
-Indices axes_by_stride(const Indices& strides);
+FALTUNG_API Indices axes_by_stride(const Indices& strides);
 
 /// Those of a compact array whose axes lie in the order of `like`, or are row-major if that has another rank.
 Indices compact_strides(const Indices& extents, const Indices& like);

@@ -10,12 +10,6 @@
 namespace faltung::detail::step {
 namespace {
 
-bool are_the_same(const TensorView& a, const TensorView& b) {
-  bool is_same = a.data == b.data && a.element_bytes == b.element_bytes && a.extents == b.extents;
-  for (int n = 0; is_same && n < a.rank(); ++n) is_same = a.extents[n] == 1 || a.strides[n] == b.strides[n];
-  return is_same;
-}
-
 Index bytes_of(const TensorView& temporary) {
   return temporary.empty()
              ? 0
@@ -162,11 +156,13 @@ void Schedule::plan_filters(const Executor& executor, const Options& options, Re
   }
 }
 
-void Schedule::prime(const Executor& executor, const Allocation& workspace) const {
+Allocation Schedule::prime(const Executor& executor) const {
+  Allocation workspace = new_workspace(executor);
   for (const Stage& stage : stages_.list) {
     const auto* const lone = std::get_if<Lone>(&stage.work);
     if (lone != nullptr) detail::prime(executor, lone->program, workspace);
   }
+  return workspace;
 }
 
 void Schedule::run(const Executor& executor, const Arguments& arguments, const Allocation& workspace) const {

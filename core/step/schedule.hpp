@@ -15,8 +15,12 @@ class FALTUNG_API Schedule : public std::enable_shared_from_this<Schedule> {
   /// Whether the stages allow for the way in which an output overlaps an input, if it does.
   bool serves(const Arguments& arguments, std::size_t output, std::size_t input) const;
 
-  /// It comes once before `run`.
-  void prime(const Executor& executor, const Allocation& workspace) const;
+  Allocation new_workspace(const Executor& executor) const {
+    return workspace_bytes_ > 0 ? executor.allocate(workspace_bytes_) : Allocation{};
+  }
+
+  /// It comes once before `run`, and returns the new workspace that it used.
+  Allocation prime(const Executor& executor) const;
   void run(const Executor& executor, const Arguments& arguments, const Allocation& workspace) const;
 
   Index workspace_bytes() const { return workspace_bytes_; }

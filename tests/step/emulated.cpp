@@ -75,11 +75,10 @@ std::string fault_in_emulated(int n, const Compiler& compile) {
     const detail::Executor executor{calling_thread()};
     const detail::step::Arguments arguments{inputs, outputs};
     const EmulatedEngine engine(n, compile);
-    const auto schedule = std::make_shared<Schedule>(
-        executor, record(executor, {-1, std::cref(step)}, arguments, false), arguments, Options{}, false, &engine);
-    const detail::Allocation workspace = executor.allocate(schedule->workspace_bytes());
-    schedule->prime(executor, workspace);
-    schedule->run(executor, arguments, workspace);
+    const auto schedule =
+        std::make_shared<Schedule>(executor, record(executor, {-1, std::cref(step)}, arguments.inputs, false),
+                                   arguments, Options{}, false, &engine);
+    schedule->run(executor, arguments, schedule->prime(executor));
   });
 }
 

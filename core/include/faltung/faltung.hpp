@@ -3,6 +3,7 @@
 
 #include <faltung/convolution.hpp>
 #include <faltung/evaluate.hpp>
+#include <faltung/gaussian.hpp>
 #include <faltung/plan.hpp>
 #include <faltung/reduce.hpp>
 #include <faltung/runtime.hpp>

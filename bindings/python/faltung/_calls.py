@@ -1,0 +1,156 @@
+"""Single filters, their plans, and `reduce`."""
+
+from collections.abc import Mapping
+from typing import Unpack
+
+from . import _native
+from ._expr import Expr, node_of
+from ._filters import Filter, Weights, borrow_filter
+from ._fuse import place_of_trace
+from ._libraries import is_narrow, name_of
+from ._place import Place
+from ._types import Array, DType, Halo, Indices, Options, Reduction, Shape
+
+
+class _Call:
+    """All of a call but its output."""
+
+    __slots__ = ("native", "place")
+
+    def __init__(
+        self,
+        convolves: bool,
+        x: Array,
+        weights: Weights | Filter,
+        out: Array | None,
+        dtype: DType | None,
+        options: Mapping[str, object],
+        is_row_major: bool = False,
+    ) -> None:
+        self.place = place = Place((x,) if out is None else (out, x), is_row_major)
+        source = place.borrow(x, "input")
+        stored = getattr(out, "dtype", dtype)
+        is_single = is_narrow(source.dtype) and (stored is None or is_narrow(name_of(stored)))
+        self.native = _native.Call(convolves, source, borrow_filter(weights, place, is_single), options)
+
+    def output(self, out: Array | None, dtype: DType | None) -> _native.Array:
+        return self.place.output(self.native.result(), out, dtype, self.native.keeps_output())
+
+
+def filtered(
+    convolves: bool,
+    x: Array,
+    weights: Weights | Filter,
+    out: Array | None,
+    dtype: DType | None,
+    options: Mapping[str, object],
+    is_row_major: bool = False,
+) -> Array:
+    if type(x) is Expr:
+        if out is not None or dtype is not None:
+            raise TypeError("a filter in a fused function takes no out and no dtype: return it, or use `cast`")
+        borrowed = borrow_filter(weights, place_of_trace(), is_narrow(x.dtype))
+        return Expr(node_of(x).filter(convolves, borrowed, options))
+    call = _Call(convolves, x, weights, out, dtype, options, is_row_major)
+    call.native.run(call.place.stream, call.output(out, dtype))
+    return call.place.finish()[0]
+
+
+def correlate(
+    x: Array, weights: Weights | Filter, out: Array | None = None, *, dtype: DType = None, **options: Unpack[Options]
+) -> Array:
+    """out[o] = sum over k of weights[k] * x[o + k - anchor], along the filtered axes and for every index of the others.
+
+    `weights` is an array, a list, or what `separable`, `star`, `sparse` or `bank` returns; `Options` lists the
+    keywords. The result is written to `out`, which may overlap `x`. Without that it is a new array of the kind of `x`,
+    on its device, in `dtype` or else in the type of the sums. Work on a GPU is ordered on that library's current
+    stream. In a fused function, `x` and the result are an `Expr`.
+    """
+    return filtered(False, x, weights, out, dtype, options)
+
+
+def convolve(
+    x: Array, weights: Weights | Filter, out: Array | None = None, *, dtype: DType = None, **options: Unpack[Options]
+) -> Array:
+    """`correlate` with the taps reversed, and never conjugated: out[o] = sum of weights[k] * x[o - k + anchor]."""
+    return filtered(True, x, weights, out, dtype, options)
+
+
+def output_extents(x: Array, weights: Weights | Filter, **options: Unpack[Options]) -> Shape:
+    """The shape of the result of `correlate`."""
+    call = _Call(False, x, weights, None, None, options)
+    return call.native.result()[0]
+
+
+def convolve_extents(x: Array, weights: Weights | Filter, **options: Unpack[Options]) -> Shape:
+    """That of `convolve`, which differs only with a "ghost" side opposite another kind."""
+    call = _Call(True, x, weights, None, None, options)
+    return call.native.result()[0]
+
+
+def shift(x: Expr, offsets: Indices, **options: Unpack[Options]) -> Expr:
+    """x[i + offset] in a fused function, with an offset for each of the `axes`, or else for each axis of `x`."""
+    return Expr(node_of(x).shift(offsets, options))
+
+
+def reduce(x: Array, reduction: Reduction, out: Array | None = None, *, dtype: DType = None) -> Array:
+    """The "sum", "min", "max" or "norm2" of all of `x`, as an array of rank 0 on its device.
+
+    Floats are added in double and integers exactly, with the same bits in each run. In a fused function it can only be
+    a result.
+    """
+    if type(x) is Expr:
+        return Expr(node_of(x).reduce(reduction), x.dtype == "bool" and reduction in ("min", "max"))
+    place = Place((out, x))
+    source = place.borrow(x, "input")
+    is_mask = source.dtype == "bool" and reduction in ("min", "max")
+    layout = (), "bool" if is_mask else _native.reduced_dtype(source, reduction), None
+    _native.reduce(place.stream, source, reduction, place.output(layout, out, dtype))
+    return place.finish()[0]
+
+
+class Plan:
+    """A filter that is prepared once. It owns a copy of its weights, its kernels and its workspace.
+
+    It serves any arrays of the types, shapes and strides that it was made for, on any stream of its device.
+    """
+
+    def __init__(self, call: _Call, out: Array | None, dtype: DType | None) -> None:
+        self._layout = call.native.result()
+        self._dtype = getattr(out, "dtype", dtype)
+        self._keeps_output = call.native.keeps_output()
+        self._native = call.native.plan(call.place.stream, call.output(out, dtype))
+
+    def __call__(self, x: Array, out: Array | None = None, *, workspace: Array | None = None) -> Array:
+        """Runs it. Calls that bring a `workspace`, of at least `workspace_bytes()`, run side by side."""
+        place = Place((out, x))
+        source = place.borrow(x, "input")
+        memory = None if workspace is None else place.borrow(workspace, "workspace", True)
+        self._native.run(place.stream, source, place.output(self._layout, out, self._dtype, self._keeps_output), memory)
+        return place.finish()[0]
+
+    def workspace_bytes(self) -> int:
+        """The temporary memory that a run needs."""
+        return self._native.workspace_bytes()
+
+    def halo(self) -> Halo:
+        """The ghost cells that a block needs for this filter."""
+        return Halo(*self._native.halo())
+
+    def describe(self) -> str:
+        """Lines of `key: value` for people to read: the engine, the kernel, its tile, the workspace, and why."""
+        return self._native.describe()
+
+
+def plan_correlate(
+    x: Array, weights: Weights | Filter, out: Array | None = None, *, dtype: DType = None, **options: Unpack[Options]
+) -> Plan:
+    """Plans `correlate` for arrays like these, which it leaves as they are. It may wait for the stream."""
+    return Plan(_Call(False, x, weights, out, dtype, options), out, dtype)
+
+
+def plan_convolve(
+    x: Array, weights: Weights | Filter, out: Array | None = None, *, dtype: DType = None, **options: Unpack[Options]
+) -> Plan:
+    """Plans `convolve` in the same way."""
+    return Plan(_Call(True, x, weights, out, dtype, options), out, dtype)

@@ -1,0 +1,180 @@
+"""Runs a function of expressions on arrays: an application's whole step, in as few passes over memory as pay."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from functools import partial, update_wrapper
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+
+from . import _native
+from ._expr import Expr, is_mask, node_of
+from ._libraries import library_of, name_of
+from ._place import Place
+from ._types import Array, DType, Halo, Layout, Specialize
+
+Body: TypeAlias = Callable[..., Any]
+Outputs: TypeAlias = Array | Sequence[Array | None] | None
+
+_tracing: ContextVar[Place | None] = ContextVar("tracing", default=None)
+
+
+def place_of_trace() -> Place:
+    if (place := _tracing.get()) is None:
+        raise ValueError("filter: its Expr is from a function that has returned")
+    return place
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | complex | np.number) and not isinstance(value, bool)
+
+
+def _is_input(value: object) -> bool:
+    return library_of(value) is not None or _is_number(value)
+
+
+def _borrow_inputs(place: Place, inputs: Sequence[Any]) -> list[_native.Array | complex]:
+    for n, value in enumerate(inputs):
+        if not _is_input(value):
+            raise TypeError(f"input {n}: it is of type {type(value).__name__}; expected an array or a number")
+    return [value if _is_number(value) else place.borrow(value, f"input {n}") for n, value in enumerate(inputs)]
+
+
+def _listed(out: Outputs) -> Sequence[Array | None]:
+    return () if out is None else out if isinstance(out, tuple | list) else (out,)
+
+
+def _outputs(place: Place, layouts: list[Layout], out: Outputs, dtypes: Sequence[DType]) -> list[_native.Array]:
+    given = [None] * len(layouts) if out is None else _listed(out)
+    if len(given) != len(layouts):
+        raise ValueError(f"out: it has {len(given)} arrays, but the function returns {len(layouts)}")
+    return [place.output(*each) for each in zip(layouts, given, dtypes, strict=False)]
+
+
+class Trace:
+    """One call of a body, with an Expr for each input."""
+
+    def __init__(
+        self, body: Body, inputs: Sequence[Any], out: Outputs, options: Mapping[str, object], is_row_major: bool = False
+    ) -> None:
+        self.place = Place((*_listed(out), *inputs), is_row_major)
+        self.is_tuple = False
+        borrowed = _borrow_inputs(self.place, inputs)
+        results: list[object] = []
+
+        def expr_of(node: _native.Node, given: object, own: object) -> Expr:
+            if isinstance(given, np.number):
+                return Expr(node.cast(name_of(given.dtype)))
+            return Expr(node, isinstance(own, _native.Array) and own.dtype == "bool")
+
+        def call(nodes: list[_native.Node]) -> list[_native.Node]:
+            returned = body(*map(expr_of, nodes, inputs, borrowed))
+            if returned is None:
+                raise TypeError("a fused function must return its results")
+            self.is_tuple = isinstance(returned, tuple | list)
+            results.extend(returned if self.is_tuple else (returned,))
+            return [node_of(result) for result in results]
+
+        token = _tracing.set(self.place)
+        try:
+            self.native = _native.Trace(self.place.stream, call, borrowed, options)
+        finally:
+            _tracing.reset(token)
+        self.layouts: list[Layout] = [
+            (shape, "bool" if is_mask(result) else dtype, order)
+            for (shape, dtype, order), result in zip(self.native.results(), results, strict=True)
+        ]
+
+    def run(self, out: Outputs, dtype: DType = None) -> Any:
+        self.native.run(_outputs(self.place, self.layouts, out, [dtype] * len(self.layouts)))
+        results = self.place.finish()
+        return tuple(results) if self.is_tuple else results[0]
+
+
+class StepPlan:
+    """A step that was traced and prepared once. It owns a copy of its weights, its kernels and its workspace.
+
+    It serves any arrays of the types, shapes and strides that it was made for, and any values of its numbers.
+    """
+
+    def __init__(self, trace: Trace, out: Outputs) -> None:
+        self._layouts = trace.layouts
+        self._is_tuple = trace.is_tuple
+        self._dtypes = [getattr(given, "dtype", None) for given in _listed(out)] or [None] * len(trace.layouts)
+        self._native = trace.native.plan(_outputs(trace.place, trace.layouts, out, self._dtypes))
+
+    def __call__(self, *inputs: Any, out: Outputs = None, workspace: Array | None = None) -> Any:
+        """Runs it. Calls that bring a `workspace`, of at least `workspace_bytes()`, run side by side."""
+        place = Place((*_listed(out), *inputs))
+        borrowed = _borrow_inputs(place, inputs)
+        memory = None if workspace is None else place.borrow(workspace, "workspace", True)
+        self._native.run(place.stream, borrowed, _outputs(place, self._layouts, out, self._dtypes), memory)
+        results = place.finish()
+        return tuple(results) if self._is_tuple else results[0]
+
+    def workspace_bytes(self) -> int:
+        """The temporary memory that a run needs."""
+        return self._native.workspace_bytes()
+
+    def halo(self, input: int | None = None) -> Halo:
+        """The ghost cells that a block of one input needs, through all nested filters; or the most that any needs."""
+        return Halo(*self._native.halo(input))
+
+    def describe(self) -> str:
+        """Lines of `key: value` for people to read: the launches, the workspace, and why each cut was made."""
+        return self._native.describe()
+
+
+class Fused:
+    """What `fuse` makes of a function."""
+
+    def __init__(self, body: Body, options: Mapping[str, object]) -> None:
+        update_wrapper(self, body)
+        self._body = body
+        self._options = options
+
+    def __call__(self, /, *arguments: Any, out: Outputs = None, **keywords: Any) -> Any:
+        """Returns what the body does, one array or a tuple. `out` has an array, or None, for each of them."""
+        values = [*arguments, *keywords.values()]
+        if out is None and any(type(value) is Expr for value in values):
+            return self._body(*arguments, **keywords)
+        places = [n for n, value in enumerate(values) if _is_input(value)]
+        inputs = [values[n] for n in places]
+
+        def body(*exprs: Expr) -> Any:
+            for n, expr in zip(places, exprs, strict=True):
+                values[n] = expr
+            return self._body(*values[: len(arguments)], **dict(zip(keywords, values[len(arguments) :], strict=True)))
+
+        return Trace(body, inputs, out, self._options).run(out)
+
+    def plan(self, *inputs: Any, out: Outputs = None) -> StepPlan:
+        """Traces the body once, for arrays and numbers like these, which it leaves as they are."""
+        return StepPlan(Trace(self._body, inputs, out, self._options), out)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Fused":
+        return self if instance is None else Fused(partial(self._body, instance), self._options)
+
+    def __reduce__(self) -> Any:
+        """A function of a module is pickled by its name, as an ordinary one is."""
+        name = getattr(self, "__qualname__", "")
+        is_named = getattr(sys.modules.get(self.__module__), name, None) is self
+        return name if is_named else (Fused, (self._body, self._options))
+
+
+@overload
+def fuse(body: Body, *, specialize: Specialize = ..., workspace_limit: int | None = ...) -> Fused: ...
+@overload
+def fuse(*, specialize: Specialize = ..., workspace_limit: int | None = ...) -> Callable[[Body], Fused]: ...
+def fuse(
+    body: Body | None = None, *, specialize: Specialize = "automatic", workspace_limit: int | None = None
+) -> Fused | Callable[[Body], Fused]:
+    """A decorator, under which a function of arrays runs in as few passes over memory as pay: mostly one.
+
+    The body gets an `Expr` for each argument that is an array or a number, and any other as it is. It is traced at
+    every call, so it always sees the present values of what it closes over; the plan for the graph comes from a cache.
+    The bits are those of evaluating each operation by itself, with all inputs read before any output is written.
+    """
+    options = {"specialize": specialize, "workspace_limit": workspace_limit}
+    return partial(Fused, options=options) if body is None else Fused(body, options)

@@ -1,0 +1,114 @@
+"""Where one call runs, and the arrays that it borrows and allocates there."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from queue import SimpleQueue
+
+from . import _native
+from ._libraries import Adoptable, Library, as_array, library_of, name_of
+from ._types import Array, DType, Layout
+
+#: DLPack's number for the default stream.
+_DEFAULT_STREAM = 0 if _native.gpu_backend() == "HIP" else 1
+
+
+@cache
+def _alarm() -> SimpleQueue[None]:
+    """Wakes the thread that lets go of arrays once a GPU is done with them, in case no further call does."""
+    alarm: SimpleQueue[None] = SimpleQueue()
+
+    def watch() -> None:
+        while True:
+            alarm.get()
+            time.sleep(0.005)
+            while _native.land():
+                time.sleep(0.005)
+
+    threading.Thread(target=watch, name="faltung", daemon=True).start()
+    return alarm
+
+
+class Place:
+    """It follows the first of `arrays` that is on a GPU, or else the first: its device, its library and its stream."""
+
+    __slots__ = ("_borrowed", "_gpu", "_handle", "_is_row_major", "_leader", "_library", "_results", "stream")
+
+    def __init__(self, arrays: Sequence[object], is_row_major: bool = False) -> None:
+        first: tuple[Array, Library, int | None, int] | None = None
+        for array in arrays:
+            if (library := library_of(array)) is not None:
+                gpu, handle = library.locate(array)
+                if gpu is not None or first is None:
+                    first = array, library, gpu, handle
+                if gpu is not None:
+                    break
+        if first is None:
+            first = *as_array(0), None, 0
+        self._leader, self._library, self._gpu, self._handle = first
+        self.stream = _native.Stream(self._gpu, self._handle)
+        self._is_row_major = is_row_major
+        self._borrowed: list[_native.Array] = []
+        self._results: list[Callable[[], Array]] = []
+
+    def borrow(self, value: object, name: str, is_written: bool = False) -> _native.Array:
+        """The place's stream waits for an array of another library, or of one that has no current stream."""
+        array, library = as_array(value)
+        is_ordered = self._gpu is None or (library is self._library and type(library) is not Library)
+        stream = None if is_ordered or library.locate(array)[0] is None else self._handle or _DEFAULT_STREAM
+        borrowed = _native.Array.borrow(library.export(array, name, is_written, stream), name, is_written)
+        self._borrowed.append(borrowed)
+        return borrowed
+
+    def output(self, layout: Layout, out: Array | None, dtype: DType | None, is_kept: bool = False) -> _native.Array:
+        """The array to write one more result to. `is_kept` says that the call does not overwrite all of it."""
+        shape, own_dtype, order = layout
+        wanted = None if dtype is None else name_of(dtype)
+        if out is not None:
+            return self._given(out, wanted, own_dtype == "bool")
+        # Numbers other than 0 and 1 must not reach an array of bool.
+        is_tested = wanted == "bool" and own_dtype != "bool"
+        stored = "int8" if is_tested else wanted or own_dtype
+
+        # What makes a result must not refer to the place, or only the cycle collector would free the arrays.
+        library = self._library
+        array = library.empty(self._leader, shape, stored, None if self._is_row_major else order)
+        if array is None:
+            own = _native.Array.allocate(self.stream, shape, stored, is_kept)
+            adopt = library.namespace(self._leader).from_dlpack
+            self._results.append(lambda: adopt(Adoptable(own)) != 0 if is_tested else adopt(Adoptable(own)))
+            return own
+        if is_kept:
+            array[...] = 0
+        self._results.append(lambda: library.astype(array, "bool") if is_tested else array)
+        # The library would release it in the order of this very stream, so nobody needs to hold it.
+        return _native.Array.borrow(library.export(array, "out", True, None), "out", True)
+
+    def _given(self, out: Array, wanted: str | None, is_mask: bool) -> _native.Array:
+        library = library_of(out)
+        if library is None:
+            raise TypeError(f"out: it is of type {type(out).__name__}; expected an array")
+        dtype = name_of(out.dtype)
+        if wanted not in (None, dtype):
+            raise ValueError(f"dtype: it is {wanted}, but that of out is {dtype}")
+        staged = None
+        if not library.takes_writes(out) or (dtype == "bool" and not is_mask):
+            staged = library.empty(out, out.shape, "int8" if dtype == "bool" else dtype, None)
+        if staged is None:
+            self._results.append(lambda: out)
+            return self.borrow(out, "out", True)
+
+        def copied_back() -> Array:
+            out[...] = staged
+            return out
+
+        staged[...] = out
+        self._results.append(copied_back)
+        return self.borrow(staged, "out", True)
+
+    def finish(self) -> list[Array]:
+        """Follows the work, and returns the results."""
+        if self._gpu is not None and _native.keep_alive(self.stream, self._borrowed):
+            _alarm().put(None)
+        return [result() for result in self._results]

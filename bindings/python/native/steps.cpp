@@ -1,0 +1,177 @@
+// The nodes of expressions, and the steps that they make up.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "calls.hpp"
+#include "core/step/cache.hpp"
+#include "module.hpp"
+#include "options.hpp"
+
+namespace faltung::detail::python {
+namespace {
+
+using step::Argument;
+
+void bind_operations(nb::module_& module) {
+  using enum Op;
+  constexpr std::pair<const char*, Op> operations[] = {{"abs", abs},
+                                                       {"add", add},
+                                                       {"atan2", atan2},
+                                                       {"conj", conj},
+                                                       {"cos", cos},
+                                                       {"divide", divide},
+                                                       {"equal", equal},
+                                                       {"exp", exp},
+                                                       {"floor", floor},
+                                                       {"fma", fma},
+                                                       {"greater", greater},
+                                                       {"greater_equal", greater_equal},
+                                                       {"imag", imag},
+                                                       {"isnan", isnan},
+                                                       {"less", less},
+                                                       {"less_equal", less_equal},
+                                                       {"log", log},
+                                                       {"logical_and", logical_and},
+                                                       {"logical_not", logical_not},
+                                                       {"logical_or", logical_or},
+                                                       {"max", max},
+                                                       {"min", min},
+                                                       {"multiply", multiply},
+                                                       {"negate", negate},
+                                                       {"not_equal", not_equal},
+                                                       {"pow", pow},
+                                                       {"real", real},
+                                                       {"remainder", remainder},
+                                                       {"sin", sin},
+                                                       {"sqrt", sqrt},
+                                                       {"subtract", subtract},
+                                                       {"tanh", tanh},
+                                                       {"where", where}};
+  nb::dict numbers;
+  for (const auto& [name, op] : operations) numbers[name] = static_cast<int>(op);
+  module.attr("operations") = numbers;
+  module.def("operate", [](int op, const Expr& a) { return step::operate(static_cast<Op>(op), {a}); })
+      .def("operate",
+           [](int op, const Expr& a, const Expr& b) {
+             return step::operate(static_cast<Op>(op), {a, b});
+           })
+      .def("operate", [](int op, const Expr& a, const Expr& b, const Expr& c) {
+        return step::operate(static_cast<Op>(op), {a, b, c});
+      });
+}
+
+Expr filtered(const Expr& x, bool convolves, const nb::tuple& weights, const nb::dict& keywords) {
+  const FilterView filter = read_filter(weights);
+  const Options options = read_options(keywords);
+  std::optional<nb::gil_scoped_release> released;  // to wait for the weights of a GPU
+  if (std::ranges::any_of(filter.parts, [](const TensorView& part) { return !part.device.is_host(); }))
+    released.emplace();
+  return step::filter(operation_of(convolves), x, filter, options);
+}
+
+void bind_nodes(nb::module_& module) {
+  nb::class_<Expr>(module, "Node")
+      .def(nb::new_(
+          [](nb::handle number) { return Insider::make<Expr>(step::handle_of(read_scalar(number, "operand"))); }))
+      .def_prop_ro("shape", [](const Expr& x) { return tuple_of(x.extents()); })
+      .def_prop_ro("dtype",
+                   [](const Expr& x) {
+                     const step::Handle& handle = state_of(x);
+                     return dtype_of(handle.recording ? handle.recording->nodes[handle.node].type : handle.type);
+                   })
+      .def("along", &Expr::along)
+      .def("cast", [](const Expr& x, std::string_view dtype) { return step::cast(x, type_of(dtype)); })
+      .def("position", [](const Expr& x, Index axis) { return position(x, axis); })
+      .def("reduce", [](const Expr& x, nb::handle reduction) { return reduce(x, read_reduction(reduction)); })
+      .def("filter", &filtered)
+      .def("shift", [](const Expr& x, nb::handle offsets, const nb::dict& options) {
+        return shift(x, read_indices(offsets, "offsets"), read_options(options));
+      });
+}
+
+/// Arrays and numbers.
+std::vector<Argument> read_arguments(const nb::list& given) {
+  std::vector<Argument> arguments;
+  arguments.reserve(given.size());
+  for (const nb::handle each : given) {
+    nb::isinstance<Array>(each) ? arguments.emplace_back(nb::cast<const Array&>(each).view)
+                                : arguments.emplace_back(read_scalar(each, "input"));
+  }
+  return arguments;
+}
+
+struct Plan {
+  void run(StreamRef stream, const nb::list& inputs, const nb::list& outputs, const Array* workspace) const {
+    const std::vector<Argument> read = read_arguments(inputs);
+    const std::vector<Argument> written = read_arguments(outputs);
+    const nb::gil_scoped_release released;
+    step::run_plan(state.get(), {stream}, {read, written}, view_of(workspace));
+  }
+
+  std::shared_ptr<const step::State> state;
+};
+
+/// A function that has been called, and still lacks its outputs. Its inputs must outlive it.
+class Trace {
+ public:
+  Trace(StreamRef stream, const nb::callable& function, const nb::list& inputs, const nb::dict& options)
+      : executor_{stream}, inputs_(read_arguments(inputs)), options_(read_options(options)) {
+    const auto call = [&](const std::vector<Expr>& nodes) { return nb::cast<std::vector<Expr>>(function(nodes)); };
+    recorded_ = step::record(executor_, {-1, call}, inputs_, true);
+  }
+
+  nb::list results() const {
+    nb::list layouts;
+    const step::Recording& recording = *recorded_.recording;
+    for (const int result : recorded_.results) {
+      const step::Node& node = recording.nodes[result];
+      const ElementType type = node.op == Op::reduce ? reduced_type(recording.nodes[node.operands[0]].type,
+                                                                    static_cast<Reduction>(node.index))
+                                                     : node.type;
+      layouts.append(layout_of_result(node.extents, type, recording.layout_of(result)));
+    }
+    return layouts;
+  }
+
+  void run(const nb::list& outputs) const {
+    const std::vector<Argument> written = read_arguments(outputs);
+    const nb::gil_scoped_release released;
+    step::run_cached(executor_, recorded_, {inputs_, written}, options_);
+  }
+
+  Plan plan(const nb::list& outputs) const {
+    const std::vector<Argument> written = read_arguments(outputs);
+    const nb::gil_scoped_release released;
+    return {step::make_plan(executor_, recorded_, {inputs_, written}, options_)};
+  }
+
+ private:
+  Executor executor_;
+  std::vector<Argument> inputs_;
+  Options options_;
+  step::Recorded recorded_;
+};
+
+}  // namespace
+
+void bind_steps(nb::module_& module) {
+  bind_nodes(module);
+  bind_operations(module);
+  nb::class_<Trace>(module, "Trace")
+      .def(nb::init<StreamRef, const nb::callable&, const nb::list&, const nb::dict&>())
+      .def("results", &Trace::results)
+      .def("run", &Trace::run)
+      .def("plan", &Trace::plan);
+  nb::class_<Plan>(module, "StepPlan")
+      .def("run", &Plan::run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("workspace_bytes", [](const Plan& plan) { return step::workspace_bytes(plan.state.get()); })
+      .def(
+          "halo", [](const Plan& plan, std::optional<Index> n) { return tuple_of(step::halo(plan.state.get(), n)); },
+          nb::arg().none())
+      .def("describe", [](const Plan& plan) { return step::describe(plan.state.get()); });
+}
+
+}  // namespace faltung::detail::python

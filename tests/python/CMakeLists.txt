@@ -1,0 +1,20 @@
+faltung_extract_samples(docs/python.md python manual.py)
+if(NOT FALTUNG_PYTHON)
+  return()
+endif()
+find_package(Python REQUIRED COMPONENTS Interpreter)
+
+# add_python_test(name labels arguments...)
+function(add_python_test name labels)
+  add_test(NAME ${name} COMMAND Python::Interpreter -B ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set(path PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python PYTHONPATH=path_list_prepend:${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}" ENVIRONMENT_MODIFICATION "${path}" TIMEOUT 1200
+                                          SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped, [0-9]+ deselected")
+endfunction()
+
+set(pytest -m pytest -q -p no:cacheprovider)
+add_python_test(Python.OnTheHost python ${pytest} -m "not gpu")
+add_python_test(Python.OnAGpu "python;gpu" ${pytest} -m gpu)
+add_python_test(Python.PassesTheTestsOfSciPy "python;scipy" ${pytest} -c /dev/null -p scipy_patch
+                --pyargs scipy.ndimage.tests.test_filters scipy.signal.tests.test_signaltools)
+add_python_test(Manual.ItsPythonSamplesRun "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/manual.py)
