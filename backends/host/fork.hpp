@@ -29,7 +29,7 @@ namespace faltung::detail {
 template <class Make>
 auto& first_result(const Make& make) {
   using T = decltype(make());
-  static constinit std::atomic<T*> object = nullptr;
+  static constinit std::atomic<T*> object{nullptr};  // nvcc refuses an = here
   T* made = object.load(std::memory_order_acquire);
   if (made != nullptr) return *made;
   std::unique_ptr<T> mine(new T(make()));  // NOLINT(modernize-make-unique): T need not be movable
