@@ -58,6 +58,14 @@ Loan loan_of(nb::handle source, const char* name, bool is_written) {
   return loan;
 }
 
+/// CuPy divides a negative stride by the size of an element without its sign, which the bytes get back.
+Indices strides_of(const Loan& loan) {
+  Indices strides;
+  for (std::size_t a = 0; a < loan.ndim(); ++a)
+    strides.push_back(static_cast<Index>(loan.stride(a) * loan.itemsize()) / static_cast<Index>(loan.itemsize()));
+  return strides;
+}
+
 void locate(TensorView& view, const Loan& loan, const char* name) {
   const int kind = loan.device_type();
   if (kind == nb::device::cpu::value || kind == nb::device::cuda_host::value || kind == nb::device::rocm_host::value)
@@ -99,7 +107,7 @@ Array Array::borrow(nb::handle source, const char* name, bool is_written) {
   view.type = dtype->type;
   view.element_bytes = size_of(view.type);
   view.writable = is_written;
-  const Indices strides(std::span(loan.stride_ptr(), loan.ndim()));
+  const Indices strides = strides_of(loan);
   view.shape(std::span(loan.shape_ptr(), loan.ndim()), &strides, name);
   locate(view, loan, name);
   return array;
