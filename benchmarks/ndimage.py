@@ -3,6 +3,8 @@
 
 import argparse
 import importlib
+import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -83,14 +85,33 @@ def small_arrays(cupy: Any, peer: Any, wait: Callable[[], object]) -> None:
         print(f"| `{name}` | {1e6 * ours:.1f} | {1e6 * theirs:.1f} | {ours / theirs:.2f} |", flush=True)
 
 
+def beside_cpp(cupy: Any, bench: str, wait: Callable[[], object]) -> None:
+    print("\n| `correlate` | C++, ms | Python | ratio |\n|---|--:|--:|--:|")
+    for shape, taps in [((8192, 8192), (3, 3)), ((8192, 8192), (7, 7)), ((512, 512, 512), (5, 5, 5))]:
+        extents, box = ("x".join(map(str, each)) for each in (shape, taps))
+        axes = ",".join(map(str, range(len(shape))))
+        with tempfile.NamedTemporaryFile("w", buffering=1) as suite:
+            suite.write(f"name\ttype\tshape\taxes\tfilter\tform\ncase\tf32\t{extents}\t{axes}\t{box}\tdense\n")
+            command = [bench, "--suite", suite.name, "--one-shot", "--specialize", "always", "--tsv"]
+            cpp = float(subprocess.check_output(command, text=True).splitlines()[1].split("\t")[1])
+        x, weights = cupy.random.random(shape, "float32"), np.random.default_rng(1).random(taps, "float32")
+        call = partial(faltung.correlate, x, weights, boundary="nearest", specialize="always")
+        [seconds] = in_turn([call], wait, 100, 3)
+        print(f"| {box} on {extents} | {cpp:.3g} | {1e3 * seconds:.3g} | {1e3 * seconds / cpp:.3f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["gpu", "host"], default="gpu", help="for one core, set OMP_NUM_THREADS=1")
-    if parser.parse_args().device == "host":
+    parser.add_argument("--bench", metavar="PATH", help="faltung-bench, to time large calls on the GPU beside C++")
+    given = parser.parse_args()
+    if given.device == "host":
         return large_arrays(np, importlib.import_module("scipy.ndimage"), lambda: None, 1)
     cupy, peer = map(importlib.import_module, ("cupy", "cupyx.scipy.ndimage"))
     large_arrays(cupy, peer, cupy.cuda.Device().synchronize, 20)
     small_arrays(cupy, peer, cupy.cuda.Device().synchronize)
+    if given.bench:
+        beside_cpp(cupy, given.bench, cupy.cuda.Device().synchronize)
 
 
 if __name__ == "__main__":
