@@ -1,4 +1,5 @@
 import multiprocessing
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -57,3 +58,17 @@ def test_the_gil_is_released(name):
         sys.setswitchinterval(interval)
         other.join()
     assert has_run
+
+
+@pytest.mark.parametrize("call", ["faltung.correlate(x, [1, 2])", "faltung.fuse(lambda a: time.sleep(0.001) or a)(x)"])
+def test_a_daemon_thread_may_be_in_a_call_at_exit(call):
+    script = f"""
+import faltung, numpy, threading, time
+x = numpy.ones(10000)
+def loop():
+    while True:
+        {call}
+threading.Thread(target=loop, daemon=True).start()
+time.sleep(0.1)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0

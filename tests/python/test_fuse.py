@@ -196,3 +196,44 @@ def test_an_expr_does_not_outlive_its_function():
     for use in (lambda: kept[0] + 1, lambda: faltung.correlate(kept[0], [1]), faltung.fuse(lambda: kept[0])):
         with pytest.raises(ValueError, match="function"):
             use()
+
+
+def test_masks_stay_masks():
+    x = np.arange(6.0)
+    step = faltung.fuse(lambda a: (~faltung.shift(a > 2, 1), faltung.max(a > 4, a < 1) & np.True_))
+    shifted, either = step(x)
+    np.testing.assert_array_equal(shifted, np.array([1, 1, 0, 0, 0, 1], bool), strict=True)
+    np.testing.assert_array_equal(either, (x > 4) | (x < 1), strict=True)
+    with pytest.raises(TypeError, match="input 0.*bool"):
+        faltung.fuse(lambda a: a).plan(x > 2)(np.arange(6, dtype="uint8"))
+
+
+@pytest.mark.parametrize("exponent", range(1, 8))
+def test_powers_of_integers_are_exact(exponent):
+    x = np.array([-3, 0, 509])
+    np.testing.assert_array_equal(faltung.fuse(lambda a: a**exponent)(x), x**exponent, strict=True)
+
+
+def test_a_plan_fixes_the_other_arguments():
+    step = faltung.fuse(lambda x, boundary, gain: gain * faltung.shift(x, 1, boundary=boundary))
+    assert step.plan(np.zeros(3), "wrap", gain=1.0)(np.arange(3.0), 2.0).tolist() == [2, 4, 0]
+
+
+def test_a_plan_allocates_outputs_like_the_one_that_it_was_made_for():
+    x, out = np.ones((4, 5)), np.zeros((5, 4)).T
+    for plan in faltung.fuse(lambda a: 2 * a).plan(x, out=out), faltung.plan_correlate(x, [[2]], out):
+        assert plan(x).strides == out.strides
+        assert (plan(x) == 2).all()
+    assert faltung.plan_correlate(x.T, [[2]], dtype=bool)(x.T, np.zeros((4, 5), bool).T).all()
+
+
+def test_a_read_only_output_leaves_the_others_unwritten():
+    first, second = np.zeros(3), np.broadcast_to(False, 3)
+    with pytest.raises(ValueError, match="read-only"):
+        faltung.fuse(lambda a: (a + 1, a + 2))(np.ones(3), out=(first, second))
+    assert not first.any()
+
+
+def test_a_fused_reduction_takes_no_output():
+    with pytest.raises(TypeError, match="no out and no dtype"):
+        faltung.fuse(lambda a: faltung.reduce(a, "sum", dtype="float64"))(np.ones(3, "float32"))

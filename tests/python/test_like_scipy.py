@@ -105,3 +105,14 @@ def test_integers_are_the_rounded_result_in_double(lib, rng, dtype):
 
 def test_a_result_is_row_major():
     assert faltung.ndimage.sobel(np.ones((3, 4), order="F")).flags.c_contiguous
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+def test_a_filter_of_one_element_is_an_ordinary_product():
+    assert faltung.signal.fftconvolve(np.int8([100, 1]), np.int8([100])).tolist() == [127, 100]
+    assert faltung.signal.fftconvolve(np.matrix([[2.0, 3]]), np.matrix([[1.0], [2]])).tolist() == [[2, 3], [4, 6]]
+
+
+def test_a_wide_output_has_wide_sums(lib):
+    x, weights = lib.array(np.float32([2**24, 1, 0])), lib.array(np.float32([1, 1, 1]))
+    assert float(faltung.ndimage.correlate(x, weights, "float64", "wrap")[0]) == 2**24 + 1

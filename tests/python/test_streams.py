@@ -61,6 +61,16 @@ def test_weights_of_another_library_are_waited_for(cupy, torch, stall):
         assert faltung.correlate(x, weights).tolist() == [3] * 4
 
 
+def test_an_output_of_another_library_waits(cupy, torch, stall):
+    both = faltung.fuse(lambda x: (x + 1, x + 2))
+    with cupy.cuda.Stream(non_blocking=True), torch.cuda.stream(torch.cuda.Stream()):
+        x, theirs = cupy.ones(4, "float32"), torch.zeros(4, device="cuda")
+        both(x, out=(x, theirs))
+        stall()
+        both(x, out=(x, theirs))
+        assert theirs.tolist() == [4] * 4
+
+
 def test_jax_is_waited_for_and_waits(cupy, stall):
     jnp = pytest.importorskip("jax.numpy")
     x = jnp.ones(4, "float32")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Unpack
 
 from . import _native
-from ._expr import Expr, node_of
+from ._expr import Expr, cast, is_mask, node_of
 from ._filters import Filter, Weights, borrow_filter
 from ._fuse import place_of_trace
 from ._libraries import is_narrow, name_of
@@ -37,6 +37,11 @@ class _Call:
         return self.place.output(self.native.result(), out, dtype, self.native.keeps_output())
 
 
+def _refuse_output(what: str, out: Array | None, dtype: DType | None) -> None:
+    if out is not None or dtype is not None:
+        raise TypeError(f"{what} in a fused function takes no out and no dtype: return it, or use `cast`")
+
+
 def filtered(
     convolves: bool,
     x: Array,
@@ -47,8 +52,7 @@ def filtered(
     is_row_major: bool = False,
 ) -> Array:
     if type(x) is Expr:
-        if out is not None or dtype is not None:
-            raise TypeError("a filter in a fused function takes no out and no dtype: return it, or use `cast`")
+        _refuse_output("a filter", out, dtype)
         borrowed = borrow_filter(weights, place_of_trace(), is_narrow(x.dtype))
         return Expr(node_of(x).filter(convolves, borrowed, options))
     call = _Call(convolves, x, weights, out, dtype, options, is_row_major)
@@ -90,7 +94,8 @@ def convolve_extents(x: Array, weights: Weights | Filter, **options: Unpack[Opti
 
 def shift(x: Expr, offsets: Indices, **options: Unpack[Options]) -> Expr:
     """x[i + offset] in a fused function, with an offset for each of the `axes`, or else for each axis of `x`."""
-    return Expr(node_of(x).shift(offsets, options))
+    shifted = Expr(node_of(x).shift(offsets, options))
+    return cast(shifted, "bool") if is_mask(x) else shifted
 
 
 def reduce(x: Array, reduction: Reduction, out: Array | None = None, *, dtype: DType = None) -> Array:
@@ -100,11 +105,12 @@ def reduce(x: Array, reduction: Reduction, out: Array | None = None, *, dtype: D
     a result.
     """
     if type(x) is Expr:
+        _refuse_output("a reduction", out, dtype)
         return Expr(node_of(x).reduce(reduction), x.dtype == "bool" and reduction in ("min", "max"))
     place = Place((out, x))
     source = place.borrow(x, "input")
-    is_mask = source.dtype == "bool" and reduction in ("min", "max")
-    layout = (), "bool" if is_mask else _native.reduced_dtype(source, reduction), None
+    gives_mask = source.dtype == "bool" and reduction in ("min", "max")
+    layout = (), "bool" if gives_mask else _native.reduced_dtype(source, reduction), None
     _native.reduce(place.stream, source, reduction, place.output(layout, out, dtype))
     return place.finish()[0]
 
@@ -116,10 +122,11 @@ class Plan:
     """
 
     def __init__(self, call: _Call, out: Array | None, dtype: DType | None) -> None:
-        self._layout = call.native.result()
+        output = call.output(out, dtype)
+        self._layout = (*call.native.result()[:2], output.layout()[2])
         self._dtype = getattr(out, "dtype", dtype)
         self._keeps_output = call.native.keeps_output()
-        self._native = call.native.plan(call.place.stream, call.output(out, dtype))
+        self._native = call.native.plan(call.place.stream, output)
 
     def __call__(self, x: Array, out: Array | None = None, *, workspace: Array | None = None) -> Array:
         """Runs it. Calls that bring a `workspace`, of at least `workspace_bytes()`, run side by side."""

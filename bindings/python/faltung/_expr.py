@@ -19,8 +19,10 @@ def node_of(value: object) -> _native.Node:
     if isinstance(value, np.number):
         return _native.Node(value).cast(name_of(value.dtype))
     if library_of(value) is not None:
-        raise TypeError("an array can take part in an expression only as an argument of a function under `fuse`")
-    return _native.Node(value)
+        raise TypeError(
+            "an array can take part in an expression only as an argument of a function under `fuse`, and not as a list"
+        )
+    return _native.Node(bool(value) if isinstance(value, np.bool_) else value)
 
 
 def is_mask(value: object) -> bool:
@@ -51,7 +53,7 @@ class Expr:
     """An array or a number inside a fused function. It may not be used once that function has returned.
 
     Shapes broadcast and types promote as in NumPy 2. But half is computed in float, and integers in 64 bits, exactly
-    and then saturated.
+    and then saturated. In arithmetic, bool counts as 0 and 1.
     """
 
     __slots__ = ("_is_mask", "_node")
@@ -102,9 +104,12 @@ class Expr:
     __ne__ = _binary("not_equal", True)  # type: ignore[assignment]
 
     def __pow__(self, exponent: Operand) -> "Expr":
-        """The powers 2 and 0.5 are exact, as in NumPy."""
-        if type(exponent) is int and exponent == 2:
-            return self * self
+        """The powers 2 and 0.5 are exact, as in NumPy, and so are the positive constant powers of integers."""
+        if type(exponent) is int and (exponent == 2 or (exponent > 0 and "int" in self.dtype)):
+            if exponent == 1:
+                return self
+            root = self if exponent < 4 else self ** (exponent // 2)
+            return root * root * self if exponent % 2 else root * root
         return sqrt(self) if type(exponent) is float and exponent == 0.5 else pow(self, exponent)
 
     def __pos__(self) -> "Expr":
@@ -143,12 +148,12 @@ def fma(a: Operand, b: Operand, c: Operand) -> Expr:
 
 def min(a: Operand, b: Operand) -> Expr:
     """The lesser at each element, or NaN if either is."""
-    return _operate("min", a, b)
+    return _operate("min", a, b, gives_mask=is_mask(a) and is_mask(b))
 
 
 def max(a: Operand, b: Operand) -> Expr:
     """The greater at each element, or NaN if either is."""
-    return _operate("max", a, b)
+    return _operate("max", a, b, gives_mask=is_mask(a) and is_mask(b))
 
 
 def abs(x: Operand) -> Expr:

@@ -1,5 +1,6 @@
 """The forms of a filter. An array or a list by itself is a dense filter."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Number
@@ -56,7 +57,7 @@ def gaussian(sigma: float, order: int = 0, radius: int | None = None) -> list[fl
 
     There are 2 * radius + 1, and they reach 4 sigma by default. As a list, they take the precision of the data.
     """
-    return _native.gaussian(float(sigma), order, radius)
+    return _native.gaussian(float(sigma), operator.index(order), radius if radius is None else operator.index(radius))
 
 
 def in_precision(weights: Weights, is_single: bool) -> Array:

@@ -41,6 +41,10 @@ def _borrow_inputs(place: Place, inputs: Sequence[Any]) -> list[_native.Array | 
     return [value if _is_number(value) else place.borrow(value, f"input {n}") for n, value in enumerate(inputs)]
 
 
+def _masks(borrowed: list[_native.Array | complex]) -> list[bool]:
+    return [isinstance(each, _native.Array) and each.dtype == "bool" for each in borrowed]
+
+
 def _listed(out: Outputs) -> Sequence[Array | None]:
     return () if out is None else out if isinstance(out, tuple | list) else (out,)
 
@@ -61,15 +65,16 @@ class Trace:
         self.place = Place((*_listed(out), *inputs), is_row_major)
         self.is_tuple = False
         borrowed = _borrow_inputs(self.place, inputs)
+        self.masks = _masks(borrowed)
         results: list[object] = []
 
-        def expr_of(node: _native.Node, given: object, own: object) -> Expr:
+        def expr_of(node: _native.Node, given: object, is_bool: bool) -> Expr:
             if isinstance(given, np.number):
                 return Expr(node.cast(name_of(given.dtype)))
-            return Expr(node, isinstance(own, _native.Array) and own.dtype == "bool")
+            return Expr(node, is_bool)
 
         def call(nodes: list[_native.Node]) -> list[_native.Node]:
-            returned = body(*map(expr_of, nodes, inputs, borrowed))
+            returned = body(*map(expr_of, nodes, inputs, self.masks))
             if returned is None:
                 raise TypeError("a fused function must return its results")
             self.is_tuple = isinstance(returned, tuple | list)
@@ -95,19 +100,24 @@ class Trace:
 class StepPlan:
     """A step that was traced and prepared once. It owns a copy of its weights, its kernels and its workspace.
 
-    It serves any arrays of the types, shapes and strides that it was made for, and any values of its numbers.
+    It serves any arrays of the types, shapes and strides that it was made for, and any numbers of the same kinds.
     """
 
     def __init__(self, trace: Trace, out: Outputs) -> None:
-        self._layouts = trace.layouts
+        self._masks = trace.masks
         self._is_tuple = trace.is_tuple
         self._dtypes = [getattr(given, "dtype", None) for given in _listed(out)] or [None] * len(trace.layouts)
-        self._native = trace.native.plan(_outputs(trace.place, trace.layouts, out, self._dtypes))
+        outputs = _outputs(trace.place, trace.layouts, out, self._dtypes)
+        self._layouts = [(*own[:2], given.layout()[2]) for own, given in zip(trace.layouts, outputs, strict=True)]
+        self._native = trace.native.plan(outputs)
 
     def __call__(self, *inputs: Any, out: Outputs = None, workspace: Array | None = None) -> Any:
         """Runs it. Calls that bring a `workspace`, of at least `workspace_bytes()`, run side by side."""
         place = Place((*_listed(out), *inputs))
         borrowed = _borrow_inputs(place, inputs)
+        for n, (planned, given) in enumerate(zip(self._masks, _masks(borrowed), strict=False)):
+            if planned and not given:
+                raise TypeError(f"input {n}: the plan was made for an array of bool")
         memory = None if workspace is None else place.borrow(workspace, "workspace", True)
         self._native.run(place.stream, borrowed, _outputs(place, self._layouts, out, self._dtypes), memory)
         results = place.finish()
@@ -136,9 +146,19 @@ class Fused:
 
     def __call__(self, /, *arguments: Any, out: Outputs = None, **keywords: Any) -> Any:
         """Returns what the body does, one array or a tuple. `out` has an array, or None, for each of them."""
-        values = [*arguments, *keywords.values()]
-        if out is None and any(type(value) is Expr for value in values):
+        if out is None and any(type(value) is Expr for value in (*arguments, *keywords.values())):
             return self._body(*arguments, **keywords)
+        return self._trace(arguments, keywords, out).run(out)
+
+    def plan(self, /, *arguments: Any, out: Outputs = None, **keywords: Any) -> StepPlan:
+        """Traces the body once, for arrays and numbers like these, which it leaves as they are.
+
+        The plan takes only those, in the order given here. All other arguments are fixed.
+        """
+        return StepPlan(self._trace(arguments, keywords, out), out)
+
+    def _trace(self, arguments: Sequence[Any], keywords: Mapping[str, Any], out: Outputs) -> Trace:
+        values = [*arguments, *keywords.values()]
         places = [n for n, value in enumerate(values) if _is_input(value)]
         inputs = [values[n] for n in places]
 
@@ -147,11 +167,7 @@ class Fused:
                 values[n] = expr
             return self._body(*values[: len(arguments)], **dict(zip(keywords, values[len(arguments) :], strict=True)))
 
-        return Trace(body, inputs, out, self._options).run(out)
-
-    def plan(self, *inputs: Any, out: Outputs = None) -> StepPlan:
-        """Traces the body once, for arrays and numbers like these, which it leaves as they are."""
-        return StepPlan(Trace(self._body, inputs, out, self._options), out)
+        return Trace(body, inputs, out, self._options)
 
     def __get__(self, instance: object, owner: type | None = None) -> "Fused":
         return self if instance is None else Fused(partial(self._body, instance), self._options)

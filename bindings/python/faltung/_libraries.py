@@ -20,7 +20,7 @@ class Library:
     """Any producer of DLPack, such as JAX. It has no current stream, and adopts the results that we allocate."""
 
     def namespace(self, array: Array) -> Any:
-        return array.__array_namespace__()
+        return array.__array_namespace__() if hasattr(array, "__array_namespace__") else np
 
     def locate(self, array: Array) -> tuple[int | None, int]:
         """The array's GPU if it has one, and the stream on which work on it is ordered."""
@@ -45,6 +45,9 @@ class Library:
 
     def astype(self, array: Array, dtype: str) -> Array:
         return array.astype(dtype)
+
+    def assign(self, array: Array, value: Array | int) -> None:
+        array[...] = value
 
 
 def _inverse(order: Shape) -> list[int]:
@@ -91,6 +94,14 @@ class _CuPy(Library):
             if order is None:
                 return self.cupy.ndarray(shape, dtype)
             return self.cupy.ndarray([shape[a] for a in order], dtype).transpose(_inverse(order))
+
+    def astype(self, array: Array, dtype: str) -> Array:
+        with array.device:
+            return array.astype(dtype)
+
+    def assign(self, array: Array, value: Array | int) -> None:
+        with array.device:
+            array[...] = value
 
 
 @dataclass
@@ -162,7 +173,7 @@ def _library_of_type(kind: type) -> Library | None:
         return _cupy()
     if issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
         return _pytorch()
-    return Library() if hasattr(kind, "__dlpack__") else None
+    return Library() if hasattr(kind, "__dlpack__") and not issubclass(kind, np.generic) else None
 
 
 def library_of(value: object) -> Library | None:

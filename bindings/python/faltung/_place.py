@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from queue import SimpleQueue
 
+import numpy as np
+
 from . import _native
 from ._libraries import Adoptable, Library, as_array, library_of, name_of
-from ._types import Array, DType, Layout
+from ._types import Array, DType, Layout, Shape
 
 #: DLPack's number for the default stream.
 _DEFAULT_STREAM = 0 if _native.gpu_backend() == "HIP" else 1
@@ -33,7 +35,7 @@ def _alarm() -> SimpleQueue[None]:
 class Place:
     """It follows the first of `arrays` that is on a GPU, or else the first: its device, its library and its stream."""
 
-    __slots__ = ("_borrowed", "_gpu", "_handle", "_is_row_major", "_leader", "_library", "_results", "stream")
+    __slots__ = ("_borrowed", "_gpu", "_handle", "_is_row_major", "_leader", "_library", "_others", "_results", "stream")
 
     def __init__(self, arrays: Sequence[object], is_row_major: bool = False) -> None:
         first: tuple[Array, Library, int | None, int] | None = None
@@ -50,13 +52,19 @@ class Place:
         self.stream = _native.Stream(self._gpu, self._handle)
         self._is_row_major = is_row_major
         self._borrowed: list[_native.Array] = []
+        self._others: list[_native.Stream] = []
         self._results: list[Callable[[], Array]] = []
 
     def borrow(self, value: object, name: str, is_written: bool = False) -> _native.Array:
-        """The place's stream waits for an array of another library, or of one that has no current stream."""
+        """The place's stream waits for an array of another library, whose own stream then waits for the work."""
         array, library = as_array(value)
-        is_ordered = self._gpu is None or (library is self._library and type(library) is not Library)
-        stream = None if is_ordered or library.locate(array)[0] is None else self._handle or _DEFAULT_STREAM
+        has_stream, stream = type(library) is not Library, None
+        if self._gpu is not None and not (has_stream and library is self._library):
+            gpu, handle = library.locate(array)
+            if gpu is not None:
+                stream = self._handle or _DEFAULT_STREAM
+            if has_stream and gpu == self._gpu and handle != self._handle:
+                self._others.append(_native.Stream(gpu, handle))
         borrowed = _native.Array.borrow(library.export(array, name, is_written, stream), name, is_written)
         self._borrowed.append(borrowed)
         return borrowed
@@ -65,27 +73,28 @@ class Place:
         """The array to write one more result to. `is_kept` says that the call does not overwrite all of it."""
         shape, own_dtype, order = layout
         wanted = None if dtype is None else name_of(dtype)
+        order = None if self._is_row_major else order
         if out is not None:
-            return self._given(out, wanted, own_dtype == "bool")
+            return self._given(out, wanted, own_dtype == "bool", order)
         # Numbers other than 0 and 1 must not reach an array of bool.
         is_tested = wanted == "bool" and own_dtype != "bool"
         stored = "int8" if is_tested else wanted or own_dtype
 
         # What makes a result must not refer to the place, or only the cycle collector would free the arrays.
         library = self._library
-        array = library.empty(self._leader, shape, stored, None if self._is_row_major else order)
+        array = library.empty(self._leader, shape, stored, order)
         if array is None:
             own = _native.Array.allocate(self.stream, shape, stored, is_kept)
             adopt = library.namespace(self._leader).from_dlpack
             self._results.append(lambda: adopt(Adoptable(own)) != 0 if is_tested else adopt(Adoptable(own)))
             return own
         if is_kept:
-            array[...] = 0
+            library.assign(array, 0)
         self._results.append(lambda: library.astype(array, "bool") if is_tested else array)
         # The library would release it in the order of this very stream, so nobody needs to hold it.
         return _native.Array.borrow(library.export(array, "out", True, None), "out", True)
 
-    def _given(self, out: Array, wanted: str | None, is_mask: bool) -> _native.Array:
+    def _given(self, out: Array, wanted: str | None, is_mask: bool, order: Shape | None) -> _native.Array:
         library = library_of(out)
         if library is None:
             raise TypeError(f"out: it is of type {type(out).__name__}; expected an array")
@@ -94,16 +103,19 @@ class Place:
             raise ValueError(f"dtype: it is {wanted}, but that of out is {dtype}")
         staged = None
         if not library.takes_writes(out) or (dtype == "bool" and not is_mask):
-            staged = library.empty(out, out.shape, "int8" if dtype == "bool" else dtype, None)
+            if isinstance(out, np.ndarray) and not out.flags.writeable:
+                raise ValueError("out: it is read-only")
+            order = order if order and len(order) == out.ndim else None
+            staged = library.empty(out, out.shape, "int8" if dtype == "bool" else dtype, order)
         if staged is None:
             self._results.append(lambda: out)
             return self.borrow(out, "out", True)
 
         def copied_back() -> Array:
-            out[...] = staged
+            library.assign(out, staged)
             return out
 
-        staged[...] = out
+        library.assign(staged, out)
         self._results.append(copied_back)
         return self.borrow(staged, "out", True)
 
@@ -111,4 +123,6 @@ class Place:
         """Follows the work, and returns the results."""
         if self._gpu is not None and _native.keep_alive(self.stream, self._borrowed):
             _alarm().put(None)
+        for other in self._others:
+            _native.follow(other, self.stream)
         return [result() for result in self._results]

@@ -150,12 +150,12 @@ def _dense(
     shape = weights.shape
     if len(shape) != len(filtered_axes) or 0 in shape:
         raise Error(f"weights: their shape is {tuple(shape)}, but {len(filtered_axes)} axes are filtered")
+    precision = job.real if "complex" not in kind else "complex64" if job.real == "float32" else "complex128"
     if library.locate(weights)[0] is None:
-        precision = job.real if "complex" not in kind else "complex64" if job.real == "float32" else "complex128"
         weights = np.asarray(weights, precision)
         skips_zeros = skips_zeros and np.count_nonzero(weights) < weights.size
-    elif "int" in kind or kind == "bool":
-        weights = library.astype(weights, job.real)
+    elif "int" in kind or kind == "bool" or (is_narrow(kind) and not is_narrow(precision)):
+        weights = library.astype(weights, precision)
     if not filtered_axes:
         return job.fused(lambda x: x * weights.conj().item() if not convolves else x * weights.item())
 
@@ -249,7 +249,7 @@ def _bells(
     """An axis whose sigma is next to 0 has none."""
     named = {"sigma": sigma, "order": order, "mode": mode, "radius": radius}
     rows = zip(axes, *[_each(value, len(axes), name) for name, value in named.items()], strict=True)
-    return [_Factor(a, _bell(float(s), n, truncate, r, job.real), m) for a, s, n, m, r in rows if s > 1e-15]
+    return [_Factor(a, _bell(float(s), n, float(truncate), r, job.real), m) for a, s, n, m, r in rows if s > 1e-15]
 
 
 def gaussian_filter(
@@ -284,7 +284,7 @@ def gaussian_filter1d(
 ) -> Array:
     """A Gaussian, or its derivative of that `order`, along one axis."""
     job = _Job(input, output, cval)
-    factor = _Factor(job.axes(axis)[0], _bell(float(sigma), order, truncate, radius, job.real), mode)
+    factor = _Factor(job.axes(axis)[0], _bell(float(sigma), order, float(truncate), radius, job.real), mode)
     return job.run(False, *_product([factor]))
 
 

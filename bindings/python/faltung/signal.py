@@ -5,6 +5,7 @@ Each takes the fastest method that keeps Faltung's bound on the error. Integer r
 
 import math
 import numbers
+import operator
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from ._calls import filtered
 from ._filters import bank
+from ._fuse import Trace
 from ._libraries import as_array, is_narrow, name_of
 from ._types import Array, Indices
 
@@ -82,13 +84,21 @@ def _convolved(in1: Array, in2: Array, mode: str, axes: Sequence[int], dtype: st
     if 0 in in1.shape or 0 in in2.shape:
         raise ValueError("in1 and in2 must not be empty")
     if not axes:
-        return _astype(in1, dtype) * _astype(in2, dtype)
-    if _must_swap(in1, in2, mode, axes, options.get("boundary", "constant") == "constant" and not options.get("fill")):
+        factors = _astype(in1, dtype), _astype(in2, dtype)
+        return Trace(operator.mul, factors, None, {}, is_row_major=True).run(None, dtype)[()]
+    is_padded_with_zeros = options.get("boundary", "constant") == "constant" and not options.get("fill")
+    if _must_swap(in1, in2, mode, axes, is_padded_with_zeros):
         in1, in2 = in2, in1
+    anchors = options.pop("anchor", None) or [(in2.shape[a] - 1) // 2 for a in axes]
+    for n, a in enumerate(axes if mode == "same" and is_padded_with_zeros else ()):
+        # Further taps meet only zeros.
+        first = max(anchors[n] - in1.shape[a] + 1, 0)
+        in2 = in2[(slice(None),) * a + (slice(first, anchors[n] + in1.shape[a]),)]
+        anchors[n] -= first
     if not is_narrow(dtype) and "int" not in dtype:
         in2 = _astype(in2, "complex128" if "complex" in name_of(in2.dtype) else "float64")
     taps = [in2.shape[a] for a in axes]
-    options = {"extent": mode, "anchor": [(k - 1) // 2 for k in taps]} | options
+    options = {"extent": mode, "anchor": anchors} | options
     banked = tuple(a for a in range(in1.ndim) if a not in axes and in2.shape[a] > 1)
     if not banked:
         return filtered(True, in1, in2.reshape(taps), None, dtype, options | {"axes": axes}, is_row_major=True)

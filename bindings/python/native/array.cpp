@@ -154,6 +154,8 @@ void bind_arrays(nb::module_& module) {
                     return Array::allocate(stream, read_indices(shape, "shape"), dtype, is_zeroed);
                   })
       .def("export", &export_array, nb::arg("consumer").none())
+      .def("layout",
+           [](const Array& array) { return layout_of_result(array.view.extents, array.view.type, array.view); })
       .def_prop_ro("dtype", [](const Array& array) { return array.is_bool ? "bool" : dtype_of(array.view.type); });
 }
 

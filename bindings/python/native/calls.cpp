@@ -12,8 +12,6 @@
 namespace faltung::detail::python {
 namespace {
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
 struct FilterPlan {
   std::shared_ptr<const PlanState> state;
 };
@@ -63,8 +61,8 @@ void bind_calls(nb::module_& module) {
       .def(nb::init<bool, const Array&, const nb::tuple&, const nb::dict&>())
       .def("result", &OpenCall::result)
       .def("keeps_output", &OpenCall::keeps_output)
-      .def("run", &OpenCall::run, WithoutGil())
-      .def("plan", &OpenCall::plan, WithoutGil());
+      .def("run", &OpenCall::run, nb::call_guard<WithoutGil>())
+      .def("plan", &OpenCall::plan, nb::call_guard<WithoutGil>());
 
   nb::class_<FilterPlan>(module, "Plan")
       .def(
@@ -73,7 +71,7 @@ void bind_calls(nb::module_& module) {
              const Array* workspace) {
             run_plan(plan.state.get(), {stream}, {input.view, output.view}, view_of(workspace));
           },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), WithoutGil())
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<WithoutGil>())
       .def("workspace_bytes", [](const FilterPlan& plan) { return plan_workspace_bytes(plan.state.get()); })
       .def("halo", [](const FilterPlan& plan) { return tuple_of(plan_halo(plan.state.get())); })
       .def("describe", [](const FilterPlan& plan) { return describe_plan(plan.state.get()); });
@@ -83,7 +81,7 @@ void bind_calls(nb::module_& module) {
   });
   module.def("reduce", [](StreamRef stream, const Array& input, nb::handle name, const Array& result) {
     const Reduction reduction = read_reduction(name);
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     reduce_natively({stream}, input.view, reduction, result.view);
   });
 }

@@ -95,7 +95,7 @@ bool keep_alive(StreamRef stream, const nb::list& arrays) {
   flights().land(returned);
   flights().add(stream, std::move(loans));
   for (; const std::optional<Event> oldest = flights().excess(); flights().land(returned)) {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     oldest->synchronize();
   }
   return !std::exchange(immortal<Airspace>().is_watched, true);
@@ -112,6 +112,13 @@ bool land() {
 
 }  // namespace
 
-void bind_flights(nb::module_& module) { module.def("keep_alive", &keep_alive).def("land", &land); }
+void bind_flights(nb::module_& module) {
+  module.def("keep_alive", &keep_alive).def("land", &land);
+  module.def("follow", [](StreamRef follower, StreamRef leader) {
+    Event done(leader.device());
+    leader.record(done);
+    follower.wait(done);
+  });
+}
 
 }  // namespace faltung::detail::python

@@ -66,7 +66,7 @@ void bind_operations(nb::module_& module) {
 Expr filtered(const Expr& x, bool convolves, const nb::tuple& weights, const nb::dict& keywords) {
   const FilterView filter = read_filter(weights);
   const Options options = read_options(keywords);
-  std::optional<nb::gil_scoped_release> released;  // to wait for the weights of a GPU
+  std::optional<WithoutGil> released;  // to wait for the weights of a GPU
   if (std::ranges::any_of(filter.parts, [](const TensorView& part) { return !part.device.is_host(); }))
     released.emplace();
   return step::filter(operation_of(convolves), x, filter, options);
@@ -75,7 +75,8 @@ Expr filtered(const Expr& x, bool convolves, const nb::tuple& weights, const nb:
 void bind_nodes(nb::module_& module) {
   nb::class_<Expr>(module, "Node")
       .def(nb::new_(
-          [](nb::handle number) { return Insider::make<Expr>(step::handle_of(read_scalar(number, "operand"))); }))
+               [](nb::handle number) { return Insider::make<Expr>(step::handle_of(read_scalar(number, "operand"))); }),
+           nb::arg().none())
       .def_prop_ro("shape", [](const Expr& x) { return tuple_of(x.extents()); })
       .def_prop_ro("dtype",
                    [](const Expr& x) {
@@ -107,7 +108,7 @@ struct Plan {
   void run(StreamRef stream, const nb::list& inputs, const nb::list& outputs, const Array* workspace) const {
     const std::vector<Argument> read = read_arguments(inputs);
     const std::vector<Argument> written = read_arguments(outputs);
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     step::run_plan(state.get(), {stream}, {read, written}, view_of(workspace));
   }
 
@@ -119,7 +120,9 @@ class Trace {
  public:
   Trace(StreamRef stream, const nb::callable& function, const nb::list& inputs, const nb::dict& options)
       : executor_{stream}, inputs_(read_arguments(inputs)), options_(read_options(options)) {
-    const auto call = [&](const std::vector<Expr>& nodes) { return nb::cast<std::vector<Expr>>(function(nodes)); };
+    const auto call = [&](const std::vector<Expr>& nodes) {
+      return nb::cast<std::vector<Expr>>(entering_python([&] { return function(nodes); }));
+    };
     recorded_ = step::record(executor_, {-1, call}, inputs_, true);
   }
 
@@ -138,13 +141,13 @@ class Trace {
 
   void run(const nb::list& outputs) const {
     const std::vector<Argument> written = read_arguments(outputs);
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     step::run_cached(executor_, recorded_, {inputs_, written}, options_);
   }
 
   Plan plan(const nb::list& outputs) const {
     const std::vector<Argument> written = read_arguments(outputs);
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return {step::make_plan(executor_, recorded_, {inputs_, written}, options_)};
   }
 
