@@ -68,7 +68,8 @@ std::vector<FormulaBlocking> candidates_for(const Formula& formula) {
 
 std::vector<FormulaBlocking> blockings_for(const Formula& formula, int multiprocessors) {
   const bool is_small = formula.size() < Index{1024} * multiprocessors;
-  const double most_time = formula.passes.empty() || is_small ? unbounded_cost : 1.5 * picoseconds_apart(formula);
+  // The tuned kernels hide much of their arithmetic behind their traffic.
+  const double most_time = formula.passes.empty() || is_small ? unbounded_cost : 0.8 * picoseconds_apart(formula);
   std::multimap<double, FormulaBlocking> rated;
   for (FormulaBlocking blocking : candidates_for(formula)) {
     const auto code = write_code(formula, blocking, false);
@@ -76,8 +77,9 @@ std::vector<FormulaBlocking> blockings_for(const Formula& formula, int multiproc
       continue;
     const double time = picoseconds_of(terms_of(formula, blocking, *code, multiprocessors));
     if (time >= most_time || static_cast<double>(code->tiles) * blocking.threads() >= 2e9) continue;
+    if (is_small) rated.emplace(time, blocking);
     // A compiler takes all the registers that it may, so it is first allowed few.
-    for (blocking.blocks = 4; blocking.blocks >= 2; --blocking.blocks) {
+    for (blocking.blocks = is_small ? 1 : 4; blocking.blocks >= 2; --blocking.blocks) {
       if (code->effort.carried_words + 40 <= 512 / blocking.blocks) rated.emplace(time, blocking);
     }
   }

@@ -28,8 +28,12 @@ formula::Offer generate(Device device, const Formula& formula) {
     if (!code) continue;
     const auto kernel = std::make_shared<GeneratedKernel>(device, formula, blocking, std::move(*code));
     if (!best || kernel->spills() < best->spills()) best = kernel;
-    if (best->spills() <= (has_tables ? 128 : 0) || ++attempts == most_formula_attempts) break;
+    // A small array has all registers at once, and spills cost it less than further launches would.
+    if (best->spills() <= (has_tables ? 128 : 0) || blocking.blocks == 1) return {best};
+    if (++attempts == most_formula_attempts) break;
   }
+  if (best && best->spills() > 256 && !formula.passes.empty())
+    return {nullptr, "one kernel would need too many registers"};
   return {best, best ? "" : "one kernel would be too long, or compute too much twice"};
 }
 

@@ -73,7 +73,9 @@ double picoseconds_apart(const formula::Formula& formula) {
   double bytes = 0;
   double instructions = 0;
   for (const formula::Term& term : formula.terms) {
-    bytes += size_of(term.type) * (term.op == Op::filter ? 3 : term.op == Op::load ? 2 : 0);
+    // The passes of a separable filter share one launch.
+    const bool is_launch = term.op == Op::filter && formula.terms[term.operands[0]].op != Op::filter;
+    bytes += size_of(term.type) * (is_launch ? 3 : term.op == Op::load ? 2 : 0);
     const int taps = term.op == Op::filter ? formula.passes[term.index].taps : 0;
     instructions += size_of(term.type) / 4.0 * (taps + (is_transcendental(term.op) ? 30 : 5));
   }
