@@ -87,6 +87,14 @@ TEST(Emulated, CommonShapesHaveKernelsOfTheirOwn) {
     EXPECT_EQ(kernel_for(Form::dense, {3, 9, 260}, {0, 5, 5}), std::string("faltung_square5_") + name);
     EXPECT_EQ(kernel_for(Form::dense, {7, 20, 68}, {3, 3, 3}), std::string("faltung_cube3_") + name);
     EXPECT_EQ(kernel_for(Form::star, {7, 20, 67}, {3, 3, 3}), std::string("faltung_seven_point_") + name);
+    for (const Index k : {3, 5}) {
+      const std::string ending = std::to_string(k) + "_" + name;
+      EXPECT_EQ(kernel_for(Form::separable, {2, 30, 301}, {0, k, k}), "faltung_separable_square" + ending);
+      EXPECT_EQ(kernel_for(Form::separable, {9, 21, 68}, {k, k, k}), "faltung_separable_cube" + ending);
+    }
+    Example sparse = plain_example(type, Form::sparse, {7, 20, 68}, {3, 3, 3});
+    sparse.weights_on_device = true;
+    EXPECT_EQ(check_prebuilt(sparse, like_hopper(1), true), std::string("faltung_sparse_cube3_") + name);
   }
 }
 

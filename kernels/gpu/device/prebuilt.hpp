@@ -40,6 +40,17 @@ FALTUNG_INLINE constexpr Spec common_spec(int bytes, int rank, int taps, bool st
   return spec;
 }
 
+FALTUNG_INLINE constexpr Spec separable_spec(int bytes, int rank, int taps) {
+  Spec spec = common_spec(bytes, rank, taps, false);
+  spec.walk = Walk::separable;
+  spec.weights = rank * taps;
+  spec.factor_z = 0;
+  spec.factor_y = rank == 3 ? taps : -1;
+  spec.factor_x = spec.weights - taps;
+  spec.blocking.unrolled_y = spec.rows_a_thread();
+  return spec;
+}
+
 template <class T>
 struct PlainTypes {
   using Input = T;
@@ -59,6 +70,21 @@ struct BoxKernel : PlainTypes<T> {
   FALTUNG_INLINE static constexpr Spec spec() { return common_spec(sizeof(T), rank, taps, false); }
 };
 
+template <class T, int rank, int taps>
+struct SeparableKernel : PlainTypes<T> {
+  FALTUNG_INLINE static constexpr Spec spec() { return separable_spec(sizeof(T), rank, taps); }
+};
+
+/// Its weights are on the GPU, as those of CuPy's and PyTorch's users are.
+template <class T>
+struct SparseCube3Kernel : PlainTypes<T> {
+  FALTUNG_INLINE static constexpr Spec spec() {
+    Spec spec = common_spec(sizeof(T), 3, 3, false);
+    spec.weights_in_memory = spec.skips_zeros = true;
+    return spec;
+  }
+};
+
 template <class T>
 struct SevenPointKernel : PlainTypes<T> {
   using Taps = TapList<TapRun<0, 1, 1, 1, Tap<2, 1, 0>>, TapRun<0, 0, 1, 1, Tap<1, 1, 1>>,
@@ -73,14 +99,31 @@ template <class T>
 using Square5Kernel = BoxKernel<T, 2, 5>;
 template <class T>
 using Cube3Kernel = BoxKernel<T, 3, 3>;
+template <class T>
+using SeparableSquare3Kernel = SeparableKernel<T, 2, 3>;
+template <class T>
+using SeparableSquare5Kernel = SeparableKernel<T, 2, 5>;
+template <class T>
+using SeparableCube3Kernel = SeparableKernel<T, 3, 3>;
+template <class T>
+using SeparableCube5Kernel = SeparableKernel<T, 3, 5>;
 
 }  // namespace faltung::detail::gpu
 
 /// Expands to `apply(name, Description)` for each kernel, the most specific first.
-#define FALTUNG_PREBUILT_KERNELS_OF(apply, T)                                                      \
-  apply(faltung_square3_##T, Square3Kernel<T>) apply(faltung_square5_##T, Square5Kernel<T>)        \
-      apply(faltung_cube3_##T, Cube3Kernel<T>) apply(faltung_seven_point_##T, SevenPointKernel<T>) \
-          apply(faltung_masked_##T, MaskedKernel<T>)
+// clang-format off
+#define FALTUNG_PREBUILT_KERNELS_OF(apply, T)                     \
+  apply(faltung_square3_##T, Square3Kernel<T>)                    \
+  apply(faltung_square5_##T, Square5Kernel<T>)                    \
+  apply(faltung_cube3_##T, Cube3Kernel<T>)                        \
+  apply(faltung_sparse_cube3_##T, SparseCube3Kernel<T>)           \
+  apply(faltung_seven_point_##T, SevenPointKernel<T>)             \
+  apply(faltung_separable_square3_##T, SeparableSquare3Kernel<T>) \
+  apply(faltung_separable_square5_##T, SeparableSquare5Kernel<T>) \
+  apply(faltung_separable_cube3_##T, SeparableCube3Kernel<T>)     \
+  apply(faltung_separable_cube5_##T, SeparableCube5Kernel<T>)     \
+  apply(faltung_masked_##T, MaskedKernel<T>)
+// clang-format on
 #define FALTUNG_PREBUILT_KERNELS(apply) \
   FALTUNG_PREBUILT_KERNELS_OF(apply, float) FALTUNG_PREBUILT_KERNELS_OF(apply, double)
 
