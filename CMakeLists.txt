@@ -13,7 +13,6 @@ option(FALTUNG_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FALTUNG_BUILD_ALL_EXAMPLES "Build more examples than faltung-demo and faltung-image" ON)
 option(FALTUNG_BUILD_BENCHMARKS "Build the benchmarks, which need Kokkos" ${PROJECT_IS_TOP_LEVEL})
 option(FALTUNG_INSTALL "Install the library and its package" ${PROJECT_IS_TOP_LEVEL})
-option(FALTUNG_FFTW "Use FFTW, which is under the GPL, for Method::fft on the host" OFF)
 option(FALTUNG_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -1,22 +1,8 @@
 faltung_add_engine(faltung_fft_kernels
-  engine.cpp gpu/batch.cpp gpu/block.cpp gpu/launch.cpp tiles/footprint.cpp tiles/tiling.cpp)
+  engine.cpp gpu/batch.cpp gpu/block.cpp gpu/launch.cpp
+  host/guard.cpp host/kernel.cpp host/shape.cpp host/transform.cpp host/twiddles.cpp tiles/footprint.cpp tiles/tiling.cpp)
 target_link_libraries(faltung_fft_kernels PUBLIC faltung_gpu_kernels faltung_host_kernels faltung_runtime)
-
-if(FALTUNG_FFTW)
-  find_path(FALTUNG_FFTW_INCLUDE_DIR fftw3.h)
-  find_library(FALTUNG_FFTW_DOUBLE fftw3)
-  find_library(FALTUNG_FFTW_FLOAT fftw3f)
-  if(NOT FALTUNG_FFTW_INCLUDE_DIR OR NOT FALTUNG_FFTW_DOUBLE OR NOT FALTUNG_FFTW_FLOAT)
-    message(FATAL_ERROR "FALTUNG_FFTW needs FFTW 3 in float and double. Install libfftw3-dev, add its prefix to "
-                        "CMAKE_PREFIX_PATH, or pass -DFALTUNG_FFTW=OFF.")
-  endif()
-  target_sources(faltung_fft_kernels PRIVATE host/kernel.cpp host/fftw.cpp host/guard.cpp host/transform.cpp)
-  set_property(SOURCE host/guard.cpp host/transform.cpp PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
-  set_property(SOURCE host/fftw.cpp PROPERTY INCLUDE_DIRECTORIES ${FALTUNG_FFTW_INCLUDE_DIR})
-  target_link_libraries(faltung_fft_kernels PRIVATE ${FALTUNG_FFTW_DOUBLE} ${FALTUNG_FFTW_FLOAT})
-else()
-  target_sources(faltung_fft_kernels PRIVATE host/no_fftw.cpp)
-endif()
+set_property(SOURCE host/guard.cpp host/transform.cpp PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
 
 # Only cuFFT's header is needed here: the library is loaded on first use.
 if(FALTUNG_GPU_PLATFORM STREQUAL cuda)
@@ -31,6 +17,6 @@ if(FALTUNG_GPU_PLATFORM STREQUAL cuda AND FALTUNG_CUFFT_INCLUDE_DIR)
 else()
   target_sources(faltung_fft_kernels PRIVATE gpu/no_vendor.cpp)
 endif()
-set(headers device/*.hpp tiles/*.hpp)
+set(headers device/*.hpp tiles/*.hpp ../model/butterflies.hpp)
 faltung_embed_kernels(faltung_fft_kernels SOURCE gpu/kernels.cu HEADERS ${headers} SYMBOL fft_kernels OPTIONS ${batches})
 faltung_embed_source(faltung_fft_kernels SOURCE device/block_kernel.hpp HEADERS ${headers} SYMBOL block_kernel_source)

@@ -5,7 +5,6 @@
 #include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/engine.hpp"
 #include "kernels/host/engine.hpp"
-#include "kernels/host/sums.hpp"
 
 namespace faltung::detail::fft {
 namespace {
@@ -52,8 +51,7 @@ class FftEngine final : public ComputeEngine {
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
     const StreamRef& stream = *conditions.site.stream;
     const bool is_host = stream.device().is_host();
-    if (conditions.may_decline && problem.form == Form::separable &&
-        (!is_host || host::prefers_passes(host::uncut(problem)))) {
+    if (conditions.may_decline && problem.form == Form::separable) {
       return Offer::declined("outputs that no transform can give would cost the product of the factors");
     }
     const Budget budget{conditions.wanted_bytes, conditions.most_bytes, conditions.site.threads.count};

@@ -48,7 +48,7 @@ Offer in_blocks(const StreamRef& stream, const Problem& problem, Compilation com
 double batch_cost(const Problem& problem, const Budget& budget);
 Offer in_batches(const StreamRef& stream, const Problem& problem, const Budget& budget);
 
-// By FFTW. The cost is unbounded in a build without it.
+// On the host, a tile for each thread.
 double host_cost(const Problem& problem, const Budget& budget);
 Offer on_host(const StreamRef& stream, const Problem& problem, const Budget& budget);
 

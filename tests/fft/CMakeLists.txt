@@ -2,8 +2,6 @@ faltung_add_suites(faltung-test-fft LABELS fft SOURCES accuracy_test.cpp method_
 if(FALTUNG_KOKKOS)
   target_sources(faltung-test-fft PRIVATE functors_test.cpp)
 endif()
-set_property(SOURCE accuracy_test.cpp method_test.cpp functors_test.cpp PROPERTY COMPILE_DEFINITIONS
-             FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}>)
 
 # The GPU kernels without a GPU.
 faltung_add_test(faltung-test-fft-kernels

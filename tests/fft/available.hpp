@@ -7,10 +7,8 @@
 
 namespace faltung::test {
 
-/// Whether it serves filters of any size: that takes FFTW on the host, and cuFFT on a GPU.
-inline bool has_full_fft(bool on_gpu) {
-  return on_gpu ? gpu_backend() == "CUDA" || gpu_backend() == "HIP on NVIDIA" : FALTUNG_FFTW != 0;
-}
+/// Whether it serves filters of any size: that takes cuFFT on a GPU.
+inline bool has_full_fft(bool on_gpu) { return !on_gpu || gpu_backend() == "CUDA" || gpu_backend() == "HIP on NVIDIA"; }
 
 inline bool has_doubles(Type type) { return type == Type::float64 || type == Type::complex128; }
 

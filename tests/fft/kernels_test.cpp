@@ -101,7 +101,7 @@ template <class Sum, bool planar = false>
 bool in_batches(const Problem& problem, const Operands& operands, bool reversed) {
   if (planar && problem.filtered_rank() == 1) return false;
   const auto cost = [&](const Shape& shape) { return (transform_count(problem, shape) + 1) * (shape.points() + 2000); };
-  const Shape shape = cheapest_shape(problem, plain_points, cost, planar);
+  const Shape shape = cheapest_shape(problem, cost, planar);
   if (cost(shape) > 40'000) return false;
   const Tiles tiles = cut(problem, shape);
   Points<RealOf<Sum>> spectra(Index{tiles.filters} * tiles.spectrum);

@@ -15,7 +15,6 @@ include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 faltung_add_suites(faltung-test-manual LABELS manual SOURCES runtime_test.cpp samples_test.cpp
                    LIBRARIES faltung::faltung)
-set_property(SOURCE samples_test.cpp PROPERTY COMPILE_DEFINITIONS FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}>)
 
 if(FALTUNG_MPI)
   faltung_add_program(faltung-test-manual-mpi SOURCES mpi_test.cpp

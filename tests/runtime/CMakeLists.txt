@@ -64,5 +64,5 @@ if(TARGET OpenMP::OpenMP_CXX)
                    LIBRARIES faltung::faltung faltung_runtime_test_support OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
   add_dependencies(faltung-fork-tests faltung_late_library)
   set_property(SOURCE fork_test.cpp PROPERTY COMPILE_DEFINITIONS
-               FALTUNG_FFTW=$<BOOL:${FALTUNG_FFTW}> FALTUNG_LATE_LIBRARY="$<TARGET_FILE:faltung_late_library>")
+               FALTUNG_LATE_LIBRARY="$<TARGET_FILE:faltung_late_library>")
 endif()

@@ -58,7 +58,7 @@ void filter_and_reduce(const Exec& exec, Method method, Engine engine = Engine::
 
 void use_the_host(StreamRef stream) {
   filter_and_reduce(stream, Method::direct);
-  if (FALTUNG_FFTW) filter_and_reduce(stream, Method::fft);
+  filter_and_reduce(stream, Method::fft);
 }
 
 TEST_F(Forks, LeaveTheCallingThreadWorking) {
@@ -155,20 +155,19 @@ TEST_F(Forks, MayComeWhileOtherThreadsAreInTheLibrary) {
 #if defined(__SANITIZE_ADDRESS__)
   GTEST_SKIP() << "the sanitizer's allocator may be locked in the child";
 #endif
-  const Method method = FALTUNG_FFTW ? Method::fft : Method::direct;
-  filter_and_reduce(calling_thread(), method);
+  filter_and_reduce(calling_thread(), Method::fft);
   std::atomic<bool> stop = false;
   std::thread allocator([&] {
     while (!stop) Pool::of(Device::host()).trim(Buffer<char>(calling_thread(), 100).size());
   });
   std::thread planner([&] {
     for (std::size_t n = 0; !stop; ++n)
-      filter_and_reduce(Stream(Device::host()).synchronize(), method, Engine::native, 12 + n % 200);
+      filter_and_reduce(Stream(Device::host()).synchronize(), Method::fft, Engine::native, 12 + n % 200);
   });
   for (int n = 0; n < 40 && !HasFailure(); ++n) {
     EXPECT_TRUE(passes_in_a_child([&] {
       const Stream stream(Device::host());
-      filter_and_reduce(stream, method, Engine::native, 40);
+      filter_and_reduce(stream, Method::fft, Engine::native, 40);
     }));
   }
   stop = true;

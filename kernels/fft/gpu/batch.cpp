@@ -86,9 +86,9 @@ double cost_of(const Problem& problem, const Shape& shape, const Budget& budget)
 
 Shape best_shape(const Problem& problem, const Budget& budget) {
   const auto cost = [&](const Shape& shape) { return cost_of(problem, shape, budget); };
-  const Shape whole = cheapest_shape(problem, plain_points, cost);
+  const Shape whole = cheapest_shape(problem, cost);
   if (problem.filtered_rank() == 1) return whole;
-  const Shape planar = cheapest_shape(problem, plain_points, cost, true);
+  const Shape planar = cheapest_shape(problem, cost, true);
   const bool has_planes = planar.points() >= 64 * static_cast<double>(planar.extents[planar.lead]);
   return has_planes && cost(planar) < cost(whole) ? planar : whole;
 }

@@ -39,7 +39,7 @@ class Tile {
         operands_(bench.operands),
         pitches_(bench.footprint.pitches),
         points_(static_cast<Sum*>(bench.samples) + part),
-        samples_(static_cast<Sum*>(bench.spare) + part * bench.fftw.planes().size()),
+        samples_(static_cast<Sum*>(bench.spare) + part * bench.tiles.points),
         verdicts_(verdicts) {
     exists_ = bench.tiles.visit(problem_, transform, part, parts, [&](int a, const Section& section) {
       if (bench.tiles.extents[a].value > 1) along_ = std::max(along_, a);
@@ -50,10 +50,8 @@ class Tile {
   }
 
   /// With zeros wherever no output reads.
-  void load(const Planes& planes) const {
-    const Index kept = exists_ && is_full_ ? planes.points : 0;
-    for (Index plane = 0; plane < planes.count; ++plane)
-      std::fill_n(samples_ + plane * planes.pitch() + kept, planes.pitch() - kept, Sum{});
+  void load(Index points) const {
+    if (!exists_ || !is_full_) std::fill_n(samples_, points, Sum{});
     if (exists_) load_rows(0, samples_, 0, 1);
   }
 

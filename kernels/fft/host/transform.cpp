@@ -10,30 +10,13 @@
 namespace faltung::detail::fft {
 namespace {
 
-template <class Real>
-void correlate_points(const Bench& bench, const Complex<Real>* spectrum) {
-  void* data = bench.samples;
-  void* spare = bench.spare;
-  bench.fftw.run(data, spare, false);
-  const Planes& planes = bench.fftw.planes();
-  for (Index plane = 0; plane < planes.count; ++plane, spectrum += planes.points) {
-    Complex<Real>* product = static_cast<Complex<Real>*>(data) + plane * planes.pitch();
-    for (Index n = 0; n < planes.points; ++n) {
-      const Complex<Real> x = product[n];
-      const Complex<Real> w = spectrum[n];
-      product[n] = {x.real * w.real + x.imag * w.imag, x.imag * w.real - x.real * w.imag};
-    }
-  }
-  bench.fftw.run(data, spare, true);  // an even number of passes in all ends where it began
-}
-
 /// Adds each Outlier, times each weight, to the point that is that tap's distance before it.
 template <class Sum>
 void add_outliers(const Bench& bench, unsigned transform, const std::vector<Outlier<Sum>>& outliers) {
   constexpr int parts = tiles_per_transform<Sum>;
   const Problem& problem = bench.problem;
   const Footprint& footprint = bench.footprint;
-  const Index points = bench.fftw.planes().size();
+  const Index points = bench.tiles.points;
   int last = problem.rank - 1;
   while (!problem.axes[last].filtered) --last;
   for (unsigned line = 0;; ++line) {
@@ -67,16 +50,19 @@ float convolve_as(const Bench& bench, unsigned transform, const void* spectrum, 
                   double allowance) {
   using Point = Complex<RealOf<Sum>>;
   constexpr int parts = tiles_per_transform<Sum>;
-  const Index points = bench.fftw.planes().size();
+  const Index points = bench.tiles.points;
   HostGuard<Sum> guard(bench.problem, bench.footprint, traits, points, bench.guard);
   const Tile<Sum> tiles[2] = {{bench, transform, 0, guard.verdicts(0)},
                               {bench, transform, parts - 1, guard.verdicts(parts - 1)}};
   for (int part = 0; part < parts; ++part) tiles[part].open();
   while (guard.has_open()) {
-    for (int part = 0; part < parts; ++part) tiles[part].load(bench.fftw.planes());
+    for (int part = 0; part < parts; ++part) tiles[part].load(points);
     const bool transforms = guard.next(static_cast<Sum*>(bench.spare), static_cast<Sum*>(bench.samples));
     if (spectrum == nullptr) continue;
-    if (transforms) host::vectorized([&] { correlate_points(bench, static_cast<const Point*>(spectrum)); });
+    if (transforms) {
+      std::fill_n(static_cast<Point*>(bench.samples) + points, bench.twiddles.points() - points, Point{});
+      bench.twiddles.correlate(bench.samples, spectrum);
+    }
     const bool has_outliers = !guard.outliers().empty();
     for (int part = 0; part < parts && has_outliers; ++part) tiles[part].resolve(guard.unit(part));
     if (has_outliers) add_outliers(bench, transform, guard.outliers());
@@ -92,26 +78,15 @@ float convolve_as(const Bench& bench, unsigned transform, const void* spectrum, 
 template <class Real>
 FilterTraits transform_as(const Bench& bench, unsigned filter, void* spectrum) {
   const Tiles& tiles = bench.tiles;
-  const Planes& planes = bench.fftw.planes();
-  auto* points = static_cast<Complex<Real>*>(bench.samples);
-  std::fill_n(points, planes.size(), Complex<Real>{});
+  auto* const points = static_cast<Complex<Real>*>(spectrum);
+  std::fill_n(points, bench.twiddles.points(), Complex<Real>{});
   const Index used = (bench.problem.axes[tiles.lead].reach() + 1) * (tiles.points / tiles.extents[tiles.lead].value);
-  const Divisor plane_points = Divisor::of(planes.points);
   FilterTraits traits{};
   for (unsigned n = 0; n < used; ++n) {
-    unsigned plane = n;
-    const unsigned place = plane_points.take_from(plane);
-    const Complex<Real> weight = spread_weight<Real>(bench.problem, tiles, bench.operands.weights, filter, n);
-    points[plane * planes.pitch() + place] = weight;
-    traits.note(weight);
+    points[n] = spread_weight<Real>(bench.problem, tiles, bench.operands.weights, filter, n);
+    traits.note(points[n]);
   }
-  void* data = bench.samples;
-  void* spare = bench.spare;
-  bench.fftw.run(data, spare, false);
-  for (Index plane = 0; plane < planes.count; ++plane) {
-    std::copy_n(static_cast<const Complex<Real>*>(data) + plane * planes.pitch(), planes.points,
-                static_cast<Complex<Real>*>(spectrum) + plane * planes.points);
-  }
+  bench.twiddles.correlate(spectrum, nullptr);
   return traits;
 }
 

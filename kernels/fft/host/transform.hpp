@@ -1,7 +1,7 @@
 // One transform's share of overlap-save on the host.
 #pragma once
 
-#include "kernels/fft/host/fftw.hpp"
+#include "kernels/fft/host/twiddles.hpp"
 #include "kernels/fft/tiles/footprint.hpp"
 
 namespace faltung::detail::fft {
@@ -12,8 +12,8 @@ struct Bench {
   const Operands& operands;
   const Tiles& tiles;
   const Footprint& footprint;
-  const Fftw& fftw;
-  void* samples;  ///< this and the next are the two arrays of `fftw`
+  const Twiddles& twiddles;
+  void* samples;  ///< this and the next each have room for a line
   void* spare;
   void* guard;  ///< the memory of a HostGuard
 };

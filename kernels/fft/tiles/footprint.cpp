@@ -6,7 +6,7 @@
 namespace faltung::detail::fft {
 namespace {
 
-void set_pitches(Footprint& footprint, const Problem& problem, const Tiles& tiles, Index gap) {
+void set_pitches(Footprint& footprint, const Problem& problem, const Tiles& tiles) {
   unsigned pitch = 1;
   unsigned weight_pitch = 1;
   for (int a = problem.rank - 1; a >= 0; --a) {
@@ -14,8 +14,6 @@ void set_pitches(Footprint& footprint, const Problem& problem, const Tiles& tile
     const unsigned extent = tiles.extents[a].value;
     footprint.pitches[a] = a == tiles.lead ? tiles.points / extent : pitch;
     pitch *= a == tiles.lead ? 1 : extent;
-    const bool is_slowest = extent > 1 && footprint.pitches[a] * extent == tiles.points;
-    footprint.pitches[a] += is_slowest ? static_cast<unsigned>(gap) : 0;
     footprint.taps[a] = Divisor::of(axis.taps);
     footprint.tap_pitches[a] = axis.taps == 1 ? 0 : static_cast<unsigned>(axis.dilation) * footprint.pitches[a];
     footprint.dilations[a] = Divisor::of(axis.taps == 1 ? 1 : axis.dilation);
@@ -74,9 +72,9 @@ void set_strips(Footprint& footprint, const Problem& problem, double taps) {
 
 }  // namespace
 
-Footprint footprint_of(const Problem& problem, const Tiles& tiles, int radix, double multiply_adds, Index gap) {
+Footprint footprint_of(const Problem& problem, const Tiles& tiles, int radix, double multiply_adds) {
   Footprint footprint;
-  set_pitches(footprint, problem, tiles, gap);
+  set_pitches(footprint, problem, tiles);
   double taps = 1;
   for (int a = 0; a < problem.rank; ++a) {
     add_widenings(footprint, problem.axes[a].taps, footprint.tap_pitches[a], radix);

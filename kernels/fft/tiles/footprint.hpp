@@ -66,9 +66,8 @@ FALTUNG_INLINE Sum add_weighted(const Problem& problem, const Complex<RealOf<Sum
   return multiply_add<false>(w.real, x, sum);
 }
 
-/// The Footprint in tiles whose points lie in one line, but for a `gap` after each index of the slowest axis. A
-/// Widening joins up to `radix` marks, which is at least 4. A transform takes as long as `multiply_adds` do in direct
-/// sums.
-Footprint footprint_of(const Problem& problem, const Tiles& tiles, int radix, double multiply_adds, Index gap = 0);
+/// The Footprint in tiles whose points lie in one line. A Widening joins up to `radix` marks, which is at least 4. A
+/// transform takes as long as `multiply_adds` do in direct sums.
+Footprint footprint_of(const Problem& problem, const Tiles& tiles, int radix, double multiply_adds);
 
 }  // namespace faltung::detail::fft

@@ -114,14 +114,13 @@ std::optional<Shape> shape_of_size(const Problem& problem, Index points, Index l
   return shape;
 }
 
-Shape cheapest_shape(const Problem& problem, Index lead_multiple, const std::function<double(const Shape&)>& cost,
-                     bool planar) {
+Shape cheapest_shape(const Problem& problem, const std::function<double(const Shape&)>& cost, bool planar) {
   const std::vector<Index>& sizes = smooth_sizes();
   Shape best{.planar = planar};
   while (!problem.axes[best.lead].filtered) ++best.lead;
   const auto next_size = [&](int a, Index least) {
     auto size = std::lower_bound(sizes.begin(), sizes.end() - 1, least);
-    while (a == best.lead && *size % lead_multiple != 0) ++size;
+    while (a == best.lead && *size % plain_points != 0) ++size;
     return *size;
   };
   for (int a = 0; a < problem.rank; ++a) {

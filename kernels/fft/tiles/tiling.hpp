@@ -39,9 +39,8 @@ Tiles cut(const Problem& problem, const Shape& shape);
 std::optional<Shape> shape_of_size(const Problem& problem, Index points, Index lead_extent);
 
 /// A tile with a low `cost`, among those whose extents have only small prime factors. Its lead is the first filtered
-/// axis, with a multiple of `lead_multiple` samples.
-Shape cheapest_shape(const Problem& problem, Index lead_multiple, const std::function<double(const Shape&)>& cost,
-                     bool planar = false);
+/// axis, with a multiple of `plain_points` samples.
+Shape cheapest_shape(const Problem& problem, const std::function<double(const Shape&)>& cost, bool planar = false);
 
 /// The same filter and types, along the axes of one input that is far larger than any tile.
 Problem on_large_input(const Problem& problem);

@@ -9,6 +9,7 @@
 #include "kernels/host/simd/rows.hpp"
 #include "kernels/host/simd/storing.hpp"
 #include "kernels/host/simd/sweep.hpp"
+#include "kernels/host/simd/transform.hpp"
 
 namespace faltung::detail::host {
 namespace {
@@ -51,9 +52,13 @@ const SumKernels& kernels_for(ElementType sum_type) {
 }
 
 template <class Set>
-constexpr InstructionSet instruction_set_of = {
-    Set::name,        Set::vector_bytes,    Set::with_fma,
-    kernels_for<Set>, vectorised_operation, {run_machine<Set, float>, run_machine<Set, double>}};
+constexpr InstructionSet instruction_set_of = {Set::name,
+                                               Set::vector_bytes,
+                                               Set::with_fma,
+                                               kernels_for<Set>,
+                                               vectorised_operation,
+                                               {run_machine<Set, float>, run_machine<Set, double>},
+                                               {correlate_line<Set, float>, correlate_line<Set, double>}};
 
 }  // namespace
 }  // namespace faltung::detail::host
