@@ -134,7 +134,7 @@ Canonical canonicalize(const Executor& executor, const Call& call, Addressed arr
   set_axes(problem, geometry, call.arrays);
   lay_out_weights(canonical, geometry, call);
   widen_sums(canonical, call);
-  canonical.outputs = problem.output_count();
+  for (int a = 0; a < geometry.rank; ++a) canonical.outputs.push_back(geometry.axes[a].output_extent);
   for (int a = 0; a < problem.rank && !call.options.window.empty(); ++a) {
     const Range range = call.options.window[problem.axes[a].user_axis];
     canonical.whole().narrow(a, range.begin, range.end);

@@ -9,8 +9,10 @@ namespace faltung::detail {
 
 struct Canonical {
   Graph graph{std::vector<Node>(1)};
-  Packing packing;    ///< where the weights are, and how they are packed
-  Index outputs = 0;  ///< that the method is chosen for: all, even if a window or a rank has only some
+  Packing packing;  ///< where the weights are, and how they are packed
+  /// The extents that the method is chosen for, by the caller's axes: those of all outputs, even if a window or a rank
+  /// has only some.
+  Indices outputs;
 
   /// The call's one node, which has all of its axes. It has no outputs if the call has none.
   Node& whole() { return graph.nodes.front(); }

@@ -14,6 +14,9 @@ namespace {
 /// With more launches, a search for the tile of each large one would take longer than anyone waits for a plan.
 constexpr std::size_t most_searches = 256;
 
+/// Less workspace than this is not worth more launches.
+constexpr Index least_worth_saving = 1 << 20;
+
 /// Three times the input.
 Index ample_workspace(const Node& node) {
   double bytes = 3 * static_cast<double>(node.input.element_bytes);
@@ -134,7 +137,8 @@ bool Planner::separate_factors(const ComputeEngine& engine) {
       accepted_.emplace(node, std::move(offer.kernel));
       return std::nullopt;
     }
-    auto passes = in_passes(node, limit);
+    auto passes =
+        in_passes(node, lesser(greater(wanted_, least_worth_saving), limit), limit, may_overlap(node, request_.arrays));
     if (passes) explain("a pass for each factor", offer.reason);
     return passes;
   });
@@ -157,8 +161,9 @@ std::optional<Graph> Planner::detached(const Node& node, Index limit) const {
   const bool input = either || arrays.has_source();
   const Copied sides{input, either || !input || arrays.has_sink() || node.problem.output_type == ElementType::other};
   const bool overlaps = may_overlap(node, arrays);
+  const auto copied = [&](const Node& block) { return with_copies(block, sides); };
   for (const Index bytes : {wanted_ / 3 * 2, limit / 3 * 2, limit}) {
-    std::optional<Graph> graph = overlaps ? with_copies(node, sides) : in_blocks(node, sides, bytes);
+    std::optional<Graph> graph = overlaps ? copied(node) : in_blocks(node, copied, bytes);
     if (graph && graph->workspace_bytes > bytes) {
       graph = sides.input || bytes < limit / 3 * 2 ? std::nullopt : in_slabs(node, distance_between(arrays), bytes);
     }

@@ -13,7 +13,7 @@ struct Request {
   const Arrays& arrays;
   const Options& options;
   Engines engines;
-  Index outputs;     ///< see Canonical
+  Indices outputs;   ///< see Canonical
   Reasons* reasons;  ///< of a plan; null for a one-shot call
 };
 

@@ -1,5 +1,6 @@
 // The planner's steps for a call that goes through FFT.
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 #include <faltung/detail/model/chains.hpp>
@@ -16,12 +17,26 @@ namespace {
 constexpr Index outputs_a_gated_launch = 1'800'000;
 constexpr Index few_gated_launches = 20;
 
+/// Among the points of a good tile.
+constexpr double share_of_outputs = 0.75;
+
 /// The bytes from one filter of a bank to the next.
 Index filter_pitch(const Node& node) {
   for (const Axis& axis : std::span(node.problem.axes, node.problem.rank)) {
     if (axis.bank_stride != 0) return axis.bank_stride * node.weights.element_bytes;
   }
   return 1;
+}
+
+/// Whether FFT is faster for one factor by itself.
+bool has_long_factor(const Request& request, const Problem& problem) {
+  return std::ranges::any_of(std::span(problem.axes, problem.rank), [&](const Axis& axis) {
+    Problem line = problem;
+    line.form = Form::dense;
+    line.rank = 1;
+    line.axes[0] = axis;
+    return axis.filtered && transforms_are_faster(request, line);
+  });
 }
 
 }  // namespace
@@ -32,15 +47,25 @@ const char* obstacle_to_fft(const Request& request, const Problem& problem) {
   }
   if (problem.sum_type == ElementType::other) return "needs one of the standard element types";
   if (holds_integers(problem.sum_type)) return "needs floating sums, but input and weights are integers";
-  if (holds_integers(problem.output_type) && !request.arrays.has_sink()) return "needs a floating output";
   return request.engines.why_no_transforms;
 }
 
 bool transforms_are_faster(const Request& request, const Problem& problem) {
+  if (problem.form == Form::separable && problem.filtered_rank() > 1 && !problem.has_functors)
+    return has_long_factor(request, problem);
   const Device device = request.executor.stream->device();
   const Cost transforms = request.engines.transforms->cost(problem, device);
   const Cost direct = request.engines.on_arrays->cost(problem, device);
-  return transforms.each < direct.each && transforms.of(request.outputs) < direct.of(request.outputs);
+  const Index outputs = std::reduce(request.outputs.begin(), request.outputs.end(), Index{1}, std::multiplies());
+  // FFT also pays for the halo of the whole array, which the cost on a large one has room for only in part.
+  double padding = share_of_outputs;
+  for (const Axis& axis : std::span(problem.axes, problem.rank)) {
+    if (axis.filtered)
+      padding *=
+          1 + static_cast<double>(axis.reach() / axis.step) / static_cast<double>(request.outputs[axis.user_axis]);
+  }
+  const Cost padded{transforms.each * greater(padding, 1.0), transforms.latency};
+  return padded.each < direct.each && padded.of(outputs) < direct.of(outputs);
 }
 
 std::optional<Offer> Planner::plan_transforms() {

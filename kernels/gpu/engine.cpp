@@ -10,9 +10,27 @@
 namespace faltung::detail::gpu {
 namespace {
 
-/// A separable filter whose factors have more taps than this is so far bound by arithmetic that a pass for each, at
-/// the rate of a dense kernel, beats one kernel for all.
-constexpr Index most_taps_in_one_kernel = 350;
+/// With more taps, one kernel spends longer on its halos than a pass for each factor does on memory.
+bool is_faster_in_passes(const Problem& problem) {
+  const int factors = problem.filtered_rank();
+  return problem.form == Form::separable && factors > 1 && problem.weight_count() > (factors == 2 ? 80 : 66);
+}
+
+bool is_plain_copy(const Problem& problem) {
+  const Axis& axis = problem.axes[0];
+  return problem.form == Form::copy && problem.rank == 1 && axis.input_stride == 1 && axis.output_stride == 1 &&
+         problem.input_type == problem.output_type && problem.alpha.is(1) && problem.beta.is(0) && !problem.is_gated;
+}
+
+struct PlainCopy final : PreparedKernel {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    context.site.stream->copy_bytes(operands.output, operands.input,
+                                    problem.output_count() * size_of(problem.input_type));
+  }
+  std::string name() const override { return "copy"; }
+  std::string describe() const override { return "kernel: copy\ntile: none; the arrays are contiguous\n"; }
+  bool needs_weights_in_memory() const override { return false; }
+};
 
 /// A rough time for one call, from the typical rates of a multiprocessor. A tile takes two instructions for a tap, and
 /// the general kernel twenty.
@@ -78,10 +96,11 @@ Offer choose(const Query& query, const Conditions& conditions) {
 class GpuEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
-    if (conditions.may_decline && problem.form == Form::separable && !problem.is_gated &&
-        problem.weight_count() > most_taps_in_one_kernel) {
+    if (conditions.may_decline && !problem.is_gated && is_faster_in_passes(problem))
       return Offer::declined("its factors are long");
-    }
+    // The vendor's copy would wait for pageable memory.
+    if (is_plain_copy(problem) && !conditions.site.stream->device().properties().reads_pageable_memory)
+      return {std::make_shared<PlainCopy>()};
     const auto misalignment = static_cast<int>(conditions.input_address % sector_bytes);
     return choose({state_of(conditions.site.stream->device()), without_values(problem),
                    hints_for(problem, conditions.host_weights, misalignment)},

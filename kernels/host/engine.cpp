@@ -13,6 +13,22 @@ Problem as_expected(Problem problem) {
   return problem;
 }
 
+/// Whether a separable Problem is better run as one pass for each factor.
+bool prefers_passes(const Problem& problem) {
+  if (problem.form != Form::separable || problem.filtered_rank() < 2) return false;
+  const Problem expected = as_expected(problem);
+  const Tiling tiling(expected, instruction_set(), 1);
+  if (!tiling.fits) return true;
+  // The first factor is applied to the halo of all the others, again in each tile.
+  double repeats = 1;
+  for (int a = 0; a < tiling.rank - 1; ++a) {
+    const TileAxis& axis = tiling.axes[a];
+    const double staged = 1.0 * axis.tiles * axis.phases * (axis.tile + axis.overhang);
+    repeats *= greater(1.0, staged / static_cast<double>(axis.span(axis.output_extent)));
+  }
+  return repeats > 6;
+}
+
 class HostKernel final : public PreparedKernel {
  public:
   HostKernel(const Problem& problem, const Conditions& conditions)
@@ -86,21 +102,6 @@ class HostEngine final : public ComputeEngine {
 const ComputeEngine& engine() {
   static constexpr HostEngine instance;
   return instance;
-}
-
-bool prefers_passes(const Problem& problem) {
-  if (problem.form != Form::separable || problem.filtered_rank() < 2) return false;
-  const Problem expected = as_expected(problem);
-  const Tiling tiling(expected, instruction_set(), 1);
-  if (!tiling.fits) return true;
-  // The first factor is applied to the halo of all the others, again in each tile.
-  double repeats = 1;
-  for (int a = 0; a < tiling.rank - 1; ++a) {
-    const TileAxis& axis = tiling.axes[a];
-    const double staged = 1.0 * axis.tiles * axis.phases * (axis.tile + axis.overhang);
-    repeats *= greater(1.0, staged / static_cast<double>(axis.span(axis.output_extent)));
-  }
-  return repeats > 6;
 }
 
 }  // namespace faltung::detail::host

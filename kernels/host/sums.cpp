@@ -5,6 +5,17 @@
 #include "kernels/host/tiles/worker.hpp"
 
 namespace faltung::detail::host {
+namespace {
+
+Problem uncut(Problem problem) {
+  if (!cuts_chains(problem) || problem.renormalize || holds_doubles(problem.sum_type)) return problem;
+  problem.sum_type = common_type(problem.sum_type, ElementType::float64);
+  problem.weight_type = weight_type(problem.sum_type, problem.weight_type);
+  problem.is_uncut = true;
+  return problem;
+}
+
+}  // namespace
 
 Index bytes_per_task(const Tiling& tiling) {
   Arena arena;
@@ -34,14 +45,6 @@ void run_as(const Problem& summed, const Problem& problem, const Operands& opera
 
 void run(const Problem& problem, const Operands& operands, const Threads& threads, const InstructionSet& set) {
   run_as(as_summed(problem, operands, threads), problem, operands, threads, set);
-}
-
-Problem uncut(Problem problem) {
-  if (!cuts_chains(problem) || problem.renormalize || holds_doubles(problem.sum_type)) return problem;
-  problem.sum_type = common_type(problem.sum_type, ElementType::float64);
-  problem.weight_type = weight_type(problem.sum_type, problem.weight_type);
-  problem.is_uncut = true;
-  return problem;
 }
 
 void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads) {

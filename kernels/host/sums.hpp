@@ -29,11 +29,8 @@ void run_as(const Problem& summed, const Problem& problem, const Operands& opera
 void run(const Problem& problem, const Operands& operands, const Threads& threads,
          const InstructionSet& set = instruction_set());
 
-/// The Problem with its long float chains in double, which the tiles take. Its sums are accurate, but their bits are
-/// not the defined ones.
-Problem uncut(Problem problem);
-
-/// Sums as accurately as `run` but on the tiles: in parts, or else as `uncut(problem)`.
+/// Sums as accurately as `run` but on the tiles: in parts, or else with long float chains in double, whose bits are not
+/// the defined ones.
 void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads);
 
 /// Sums each output tap by tap, always with FMA. It needs no memory, so it serves filters that no tile can hold.

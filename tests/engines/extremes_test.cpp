@@ -7,9 +7,11 @@ namespace {
 class Extremes : public OnTarget {};
 
 TEST_P(Extremes, PassesThatNoMemoryHolds) {
-  const Case c{.input = Array(Type::float32, {1, 1, 1, 1, 1, 1, 1, 1}, 1),
-               .weights = std::vector(8, Array(Type::float32, 1024, 1)),
-               .form = Form::separable};
+  Case c{.input = Array(Type::float32, {1, 1, 1, 1, 1, 1, 1, 1}, 1),
+         .weights = std::vector(8, Array(Type::float32, 1024, 1)),
+         .form = Form::separable};
+  EXPECT_LE(Staged(target(), c).plan()->workspace_bytes(), 1024);
+  c.options.fill = 1;  // which each pass must filter
   EXPECT_TRUE(throws(ErrorCode::out_of_memory, {"workspace"}, [&] { Staged(target(), c).call(); }));
 }
 

@@ -43,6 +43,20 @@ TEST_P(RandomProblems, LongStarsAndSeparableFiltersOfTwoAxes) {
                     .longest_factor = 170}));
 }
 
+/// Few kernels fuse so many factors. With less workspace than the passes ask for, they go in blocks.
+TEST_P(RandomProblems, SeparableFiltersInPasses) {
+  const Mix mix{.ranks = {4, 7}, .filtered = {4, 7}, .samples = 1500, .work = 300'000, .types = 0.2, .extras = 0.3};
+  Index count = (kind().specialize == Specialize::always ? 3 : sanitized ? 30 : 100) * rounds();
+  for (std::uint64_t seed = first_seed(); count > 0; ++seed) {
+    Case c = random_case(seed, mix);
+    if (c.form != Form::separable) continue;
+    EXPECT_TRUE(matches_reference(c));
+    c.options.workspace_limit = Staged(target(), c).plan()->workspace_bytes() * 3 / 4;
+    EXPECT_TRUE(matches_reference(c));
+    --count;
+  }
+}
+
 TEST_P(RandomProblems, RanksUpToEight) {
   EXPECT_TRUE(hold({.ranks = {4, 9}, .filtered = {1, 9}, .samples = 20'000, .work = 500'000}));
 }

@@ -105,15 +105,15 @@ TEST_F(FFT_FUNCTORS, GoDirectIfNoMemoryCouldHoldTheirSamples) {
   EXPECT_EQ(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), sums)(7, 7), 512);
 }
 
-TEST_F(FFT_FUNCTORS, AutomaticGoesByTheFilterAndNotByTheInput) {
+TEST_F(FFT_FUNCTORS, AutomaticGoesByTheFilter) {
   const auto takes_fft = [&](Index rows, const Indices& taps, const Options& options = {}) {
     Array weights = random.reals(Type::float64, taps);
-    const Image input("input", rows, 90);
-    const Image output("output", rows, 90);
+    const Image input("input", rows, 3000);
+    const Image output("output", rows, 3000);
     return plan_correlate(Exec(), input, tensor_of(weights), output, options).describe().find("method: fft") !=
            std::string::npos;
   };
-  for (const Index rows : {1, 700}) {
+  for (const Index rows : {200, 700}) {
     EXPECT_TRUE(takes_fft(rows, {63, 63}));
     EXPECT_TRUE(takes_fft(rows, {4025}, {.axes = {1}}));
     EXPECT_FALSE(takes_fft(rows, {100}, {.axes = {1}}));

@@ -157,13 +157,34 @@ TEST_P(Fft, LargeTilesKeepToTheWorkspace) {
   EXPECT_TRUE(throws(ErrorCode::out_of_memory, {"workspace_limit", "1000"}, [&] { Staged(target(), c).call(); }));
 }
 
+TEST_P(Fft, RoundsAndSaturatesIntegerOutputs) {
+  target().chooses_methods = true;
+  for (const Method method : {Method::fft, Method::automatic}) {
+    Case c{.input = random.integers(Type::int16, {150, 170}), .weights = {random.integers(Type::float32, {25, 23})}};
+    c.options = {.boundary = Boundary::reflect, .method = method};
+    for (const Type type : {Type::int16, Type::uint8}) {
+      c.output_type = type;
+      EXPECT_TRUE(matches_reference(c));
+    }
+  }
+}
+
+TEST_P(Fft, AutomaticStaysDirectWhereTheHaloDwarfsTheOutputs) {
+  target().chooses_methods = true;
+  const auto is_by_fft = [&](const Indices& extents) {
+    Case c = dense(Type::float32, extents, {31, 31}, {.axes = {1, 2}, .specialize = Specialize::never});
+    c.options.method = Method::automatic;
+    return Staged(target(), c).plan()->describe().find("method: fft") != std::string::npos;
+  };
+  EXPECT_TRUE(is_by_fft({2, 1024, 1024}));
+  EXPECT_FALSE(is_by_fft({32768, 8, 8}));
+}
+
 TEST_P(Fft, RefusesWhatItCannotServe) {
   const auto refuses = [&](const Case& c, const std::string& word) {
     return throws(ErrorCode::unsupported, {"fft", word}, [&] { Staged(target(), c).call(); });
   };
   Case c = dense(Type::float32, {50}, {5});
-  c.output_type = Type::int16;
-  EXPECT_TRUE(refuses(c, "floating output"));
   c.form = Form::sparse;
   EXPECT_TRUE(refuses(c, "sparse"));
   c = dense(Type::float32, {50}, {5});

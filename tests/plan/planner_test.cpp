@@ -49,12 +49,7 @@ class Planning : public testing::Test {
     reasons = {};
     direct.asked.clear();
     const Arrays arrays{call.input, call.output};
-    plan_launches({call.executor,
-                   arrays,
-                   call.options,
-                   {&direct, nullptr, &transforms},
-                   call.graph().nodes[0].problem.output_count(),
-                   &reasons},
+    plan_launches({call.executor, arrays, call.options, {&direct, nullptr, &transforms}, call.output.extents, &reasons},
                   call.graph(), program);
     std::string names;
     for (const Launch& launch : program.launches) {
@@ -82,6 +77,10 @@ TEST_F(Planning, TakesPassesIfTheEngineDeclinesAndTheyFit) {
   EXPECT_EQ(plan(call), "direct direct");
   EXPECT_EQ(reasons.cuts, "cut: a pass for each factor, since it says no\n");
   EXPECT_TRUE(program.serves_any_overlap);
+  EXPECT_EQ(program.workspace_bytes, 400 * 500 * sizeof(float));
+  call.options.workspace_limit = 500'000;
+  EXPECT_EQ(plan(call), "direct direct direct direct");
+  EXPECT_LE(program.workspace_bytes, call.options.workspace_limit);
   call.options.workspace_limit = 1000;
   EXPECT_EQ(plan(call), "direct");
   EXPECT_FALSE(program.serves_any_overlap);

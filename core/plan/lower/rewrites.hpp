@@ -4,6 +4,7 @@
 // the packed weights as they lie.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "core/call/graph.hpp"
@@ -21,9 +22,10 @@ inline constexpr Index most_launches = 1 << 15;
 
 // passes.cpp
 
-/// A separable filter as one pass for each factor. Gives nothing if the passes would cost more than summing the whole
-/// outer product, or do not fit. Throws if no memory could hold them, since that product would then never end.
-std::optional<Graph> in_passes(const Node& whole, Index limit);
+/// A separable filter as one pass for each factor, in blocks where that keeps to the `wanted` bytes and the arrays do
+/// not overlap. Gives nothing if the passes would cost more than summing the whole outer product, or do not fit. Throws
+/// if no memory could hold them, since that product would then never end.
+std::optional<Graph> in_passes(const Node& whole, Index wanted, Index limit, bool overlaps);
 
 // parts.cpp
 
@@ -48,9 +50,11 @@ struct Copied {
 /// Copies the samples that the outputs read before they are summed, or the sums afterwards, or both.
 Graph with_copies(const Node& whole, Copied sides);
 
-/// The same for one block of outputs after the other, which serves no overlap. Gives nothing if the blocks would have
-/// to be much smaller than the filter.
-std::optional<Graph> in_blocks(const Node& whole, Copied sides, Index limit);
+// blocks.cpp
+
+/// What `lowered` makes of one block of outputs after the other, which serves no overlap. Gives nothing if the blocks
+/// would have to be much smaller than the filter.
+std::optional<Graph> in_blocks(const Node& whole, const std::function<Graph(const Node&)>& lowered, Index limit);
 
 // staging.cpp has what they are made of.
 
