@@ -1,6 +1,5 @@
 """The order of work on a GPU, and the lives of its arrays. A kernel that spins holds a stream back."""
 
-import gc
 import time
 import weakref
 
@@ -87,7 +86,6 @@ def test_an_array_lives_while_work_is_in_flight_and_no_longer(cupy, stall):
         stall()
         result = faltung.correlate(x, [2])
     del x
-    gc.collect()
     assert alive() is not None
     stream.synchronize()
     assert result.tolist() == [2] * 4

@@ -7,8 +7,8 @@ from . import _native
 from ._expr import Expr, cast, is_mask, node_of
 from ._filters import Filter, Weights, borrow_filter
 from ._fuse import place_of_trace
-from ._libraries import is_narrow, name_of
-from ._place import Place
+from ._libraries import NUMPY, Library, is_narrow, library_of, name_of
+from ._place import Place, keep_alive
 from ._types import Array, DType, Halo, Indices, Options, Reduction, Shape
 
 
@@ -37,6 +37,29 @@ class _Call:
         return self.place.output(self.native.result(), out, dtype, self.native.keeps_output())
 
 
+def _into_new_array(
+    convolves: bool, x: Array, filter: Filter, dtype: str | None, options: Mapping[str, object], is_row_major: bool
+) -> Array | None:
+    """The usual call, for which a Place would take longer than a small array's kernel. It gives None for any other."""
+    library, borrow = library_of(x), _native.Array.borrow
+    if library is None or type(library) is Library or dtype == "bool" or "beta" in options or "window" in options:
+        return None
+    arrays = [borrow(library.export(x, "input", False, None), "input", False)]
+    for part in filter.parts:
+        if (own := library_of(part)) is None or (own is not library and own is not NUMPY):
+            return None
+        arrays.append(borrow(own.export(part, "filter", False, None), "filter", False))
+    call = _native.Call(convolves, arrays[0], (filter.form, arrays[1:], filter.bank_axis), options)
+    shape, own_dtype, order = call.result()
+    result = library.empty(x, shape, dtype or own_dtype, None if is_row_major else order)
+    gpu, handle = library.locate(x)
+    stream = _native.Stream(gpu, handle)
+    call.run(stream, borrow(library.export(result, "out", True, None), "out", True))
+    if gpu is not None:
+        keep_alive(stream, arrays)
+    return result
+
+
 def _refuse_output(what: str, out: Array | None, dtype: DType | None) -> None:
     if out is not None or dtype is not None:
         raise TypeError(f"{what} in a fused function takes no out and no dtype: return it, or use `cast`")
@@ -55,6 +78,11 @@ def filtered(
         _refuse_output("a filter", out, dtype)
         borrowed = borrow_filter(weights, place_of_trace(), is_narrow(x.dtype))
         return Expr(node_of(x).filter(convolves, borrowed, options))
+    if out is None:
+        filter = weights if type(weights) is Filter else Filter("dense", (weights,))
+        result = _into_new_array(convolves, x, filter, None if dtype is None else name_of(dtype), options, is_row_major)
+        if result is not None:
+            return result
     call = _Call(convolves, x, weights, out, dtype, options, is_row_major)
     call.native.run(call.place.stream, call.output(out, dtype))
     return call.place.finish()[0]

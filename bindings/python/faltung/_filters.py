@@ -18,7 +18,7 @@ from ._types import Array
 Weights: TypeAlias = Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Filter:
     """What `separable`, `star`, `sparse` and `bank` return. It refers to its weights, which each call reads anew."""
 

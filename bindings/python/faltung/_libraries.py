@@ -29,6 +29,9 @@ class Library:
         kind, index = array.__dlpack_device__()
         return None if kind == _CPU or kind in _PINNED else index, 0
 
+    def is_on_host(self, array: Array) -> bool:
+        return self.locate(array)[0] is None
+
     def export(self, array: Array, name: str, is_written: bool, stream: int | None) -> object:
         """What `Array.borrow` takes. `stream` is DLPack's number for one that must wait for the array."""
         if is_written:
@@ -66,8 +69,9 @@ class _NumPy(Library):
 
     def takes_writes(self, array: Array) -> bool:
         dtype = array.dtype
-        is_whole = dtype.kind != "c" or all(stride % dtype.itemsize == 0 for stride in array.strides)
-        return bool(dtype.isnative and is_whole and array.flags.aligned)
+        if dtype.kind == "c" and any(stride % array.itemsize for stride in array.strides):
+            return False
+        return bool(dtype.isnative and array.flags.aligned)
 
     def empty(self, like: Array, shape: Shape, dtype: str, order: Shape | None) -> Array:
         if order is None:
@@ -86,14 +90,19 @@ class _CuPy(Library):
         gpu = array.data.device_id
         return gpu, self.cupy.cuda.get_current_stream(gpu).ptr
 
+    def is_on_host(self, array: Array) -> bool:
+        return False
+
     def export(self, array: Array, name: str, is_written: bool, stream: int | None) -> object:
         return array.__dlpack__(stream=_SAME_STREAM if stream is None else stream)
 
     def empty(self, like: Array, shape: Shape, dtype: str, order: Shape | None) -> Array:
+        if order is not None:
+            return self.empty(like, tuple(shape[a] for a in order), dtype, None).transpose(_inverse(order))
+        if like.data.device_id == self.cupy.cuda.runtime.getDevice():
+            return self.cupy.ndarray(shape, dtype)
         with like.device:
-            if order is None:
-                return self.cupy.ndarray(shape, dtype)
-            return self.cupy.ndarray([shape[a] for a in order], dtype).transpose(_inverse(order))
+            return self.cupy.ndarray(shape, dtype)
 
     def astype(self, array: Array, dtype: str) -> Array:
         with array.device:
@@ -152,7 +161,7 @@ class Adoptable:
         return self.array.export(_SAME_STREAM).__dlpack_device__()
 
 
-_NUMPY = _NumPy()
+NUMPY = _NumPy()
 
 
 @cache
@@ -168,7 +177,7 @@ def _pytorch() -> Library:
 @cache
 def _library_of_type(kind: type) -> Library | None:
     if issubclass(kind, np.ndarray):
-        return _NUMPY
+        return NUMPY
     if issubclass(kind, getattr(sys.modules.get("cupy"), "ndarray", ())):
         return _cupy()
     if issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
@@ -184,7 +193,7 @@ def library_of(value: object) -> Library | None:
 def as_array(value: object) -> tuple[Array, Library]:
     """Lists, numbers and the like become arrays of NumPy."""
     library = library_of(value)
-    return (np.asarray(value), _NUMPY) if library is None else (value, library)
+    return (np.asarray(value), NUMPY) if library is None else (value, library)
 
 
 @cache

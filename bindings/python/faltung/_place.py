@@ -32,6 +32,12 @@ def _alarm() -> SimpleQueue[None]:
     return alarm
 
 
+def keep_alive(stream: _native.Stream, arrays: list[_native.Array]) -> None:
+    """Until the GPU is done with the work that the stream has now."""
+    if _native.keep_alive(stream, arrays):
+        _alarm().put(None)
+
+
 class Place:
     """It follows the first of `arrays` that is on a GPU, or else the first: its device, its library and its stream."""
 
@@ -121,8 +127,8 @@ class Place:
 
     def finish(self) -> list[Array]:
         """Follows the work, and returns the results."""
-        if self._gpu is not None and _native.keep_alive(self.stream, self._borrowed):
-            _alarm().put(None)
+        if self._gpu is not None:
+            keep_alive(self.stream, self._borrowed)
         for other in self._others:
             _native.follow(other, self.stream)
         return [result() for result in self._results]

@@ -71,34 +71,43 @@ class _Factor(NamedTuple):
     origin: int = 0
 
 
+@functools.lru_cache(256)
+def _dtypes(given: str, wanted: str, has_complex_weights: bool) -> tuple[str, str]:
+    """That of the result, which is promoted if it must be complex, and that of real weights."""
+    if (has_complex_weights or "complex" in given) and "complex" not in wanted:
+        wanted = "complex64" if is_narrow(wanted) else "complex128"
+    # A float has too few digits to spare for the sums of 16-bit integers.
+    return wanted, "float32" if is_narrow(given) and is_narrow(wanted) and not given.endswith("int16") else "float64"
+
+
 class _Job:
     """The arguments that all functions have."""
+
+    __slots__ = ("cval", "dtype", "input", "out", "real")
 
     def __init__(self, input: Array, output: Output, cval: complex, has_complex_weights: bool = False) -> None:
         self.input = as_array(input)[0]
         self.cval = cval
-        given = name_of(self.input.dtype)
-        if isinstance(cval, complex | np.complexfloating) and "complex" not in given:
+        wanted = given = name_of(self.input.dtype)
+        if type(cval) is not float and isinstance(cval, complex | np.complexfloating) and "complex" not in given:
             raise ValueError("cval: it is complex, but the input is real")
-
-        self.out = output if library_of(output) else None
-        self.dtype = given if output is None else name_of(output if self.out is None else output.dtype)
+        self.out = output if output is not None and library_of(output) else None
+        if output is not None:
+            wanted = name_of(output if self.out is None else output.dtype)
         if self.out is not None and tuple(output.shape) != tuple(self.input.shape):
             raise Error(f"output: its shape is {tuple(output.shape)}, but that of the input {tuple(self.input.shape)}")
-        if (has_complex_weights or "complex" in given) and "complex" not in self.dtype:
+        self.dtype, self.real = _dtypes(given, wanted, has_complex_weights)
+        if output is not None and self.dtype != wanted:
             if self.out is not None or isinstance(output, str):
-                raise Error(f"output: the result is complex, and {self.dtype} is not")
-            if output is not None:
-                warnings.warn(f"output: the result is complex, so {self.dtype} is promoted", stacklevel=3)
-            self.dtype = "complex64" if is_narrow(self.dtype) else "complex128"
-        # A float has too few digits to spare for the sums of 16-bit integers.
-        is_single = is_narrow(given) and is_narrow(self.dtype) and not given.endswith("int16")
-        self.real = "float32" if is_single else "float64"
+                raise Error(f"output: the result is complex, and {wanted} is not")
+            warnings.warn(f"output: the result is complex, so {wanted} is promoted", stacklevel=3)
 
     def axes(self, axes: Indices | None) -> Sequence[int]:
         rank = self.input.ndim
         if axes is None:
             return range(rank)
+        if type(axes) is int and -rank <= axes < rank:
+            return (axes % rank,)
         given = [operator.index(axis) for axis in (axes if isinstance(axes, Iterable) else (axes,))]
         if not all(-rank <= axis < rank for axis in given):
             raise np.exceptions.AxisError(f"axes: they are {given}, but the input has {rank}")
@@ -151,15 +160,15 @@ def _dense(
     if len(shape) != len(filtered_axes) or 0 in shape:
         raise Error(f"weights: their shape is {tuple(shape)}, but {len(filtered_axes)} axes are filtered")
     precision = job.real if "complex" not in kind else "complex64" if job.real == "float32" else "complex128"
-    if library.locate(weights)[0] is None:
+    if library.is_on_host(weights):
         weights = np.asarray(weights, precision)
         skips_zeros = skips_zeros and np.count_nonzero(weights) < weights.size
-    elif "int" in kind or kind == "bool" or (is_narrow(kind) and not is_narrow(precision)):
+    elif kind != precision and ("int" in kind or kind == "bool" or (is_narrow(kind) and not is_narrow(precision))):
         weights = library.astype(weights, precision)
     if not filtered_axes:
         return job.fused(lambda x: x * weights.conj().item() if not convolves else x * weights.item())
 
-    options: dict[str, object] = {"boundary": _boundary(mode), "axes": sorted(filtered_axes)}
+    options: dict[str, object] = {"boundary": _boundary(mode), "axes": None if axes is None else sorted(filtered_axes)}
     if type(origin) is not int or origin != 0:
         # The axes of the weights are in ascending order, and so are the origins unless some axes are left out.
         origins = _each(origin, len(shape), "origin")

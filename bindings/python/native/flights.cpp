@@ -34,7 +34,8 @@ class Flights {
 
   /// Moves the loans of finished calls out. Dropping them may run any Python code, so the caller does that last.
   void land(std::vector<Loan>& returned) {
-    for (; !flights_.empty() && is_over(flights_.front().done); flights_.pop_front()) {
+    const bool are_all_over = flights_.size() > 1 && is_over(flights_.back().done);
+    for (; !flights_.empty() && (are_all_over || is_over(flights_.front().done)); flights_.pop_front()) {
       for (Loan& loan : flights_.front().loans) {
         const auto held = held_.find(loan.data());
         if (--held->second.count == 0) bytes_ -= held_.extract(held).mapped().bytes;
@@ -51,6 +52,9 @@ class Flights {
     for (const Loan& loan : flights_.back().loans) allowed += loan.nbytes();
     return bytes_ > allowed ? std::optional(flights_.front().done) : std::nullopt;
   }
+
+  /// Asking takes a tenth of a small call's time, so those share it.
+  bool is_worth_asking() const { return flights_.size() >= 16 || bytes_ >= 4 << 20; }
 
   bool empty() const { return flights_.empty(); }
 
@@ -92,7 +96,7 @@ bool keep_alive(StreamRef stream, const nb::list& arrays) {
     return immortal<Airspace>().streams[{stream.device().index(), stream.native_handle()}];
   };
   std::vector<Loan> returned;
-  flights().land(returned);
+  if (flights().is_worth_asking()) flights().land(returned);
   flights().add(stream, std::move(loans));
   for (; const std::optional<Event> oldest = flights().excess(); flights().land(returned)) {
     const WithoutGil released;
