@@ -12,9 +12,9 @@
 namespace faltung::detail {
 namespace {
 
-/// A launch whose gate is closed takes 2 microseconds. That is a few percent of the time that FFT needs for this many
+/// A launch whose gate is closed takes 2 microseconds. That is about a tenth of the time that FFT needs for this many
 /// outputs, and any call can afford a few.
-constexpr Index outputs_a_gated_launch = 1'800'000;
+constexpr Index outputs_a_gated_launch = 600'000;
 constexpr Index few_gated_launches = 20;
 
 /// Among the points of a good tile.

@@ -13,7 +13,7 @@ namespace {
 /// With more taps, one kernel spends longer on its halos than a pass for each factor does on memory.
 bool is_faster_in_passes(const Problem& problem) {
   const int factors = problem.filtered_rank();
-  return problem.form == Form::separable && factors > 1 && problem.weight_count() > (factors == 2 ? 80 : 66);
+  return problem.form == Form::separable && factors > 1 && problem.weight_count() > (factors == 2 ? 90 : 57);
 }
 
 bool is_plain_copy(const Problem& problem) {

@@ -66,7 +66,7 @@ TEST_P(TapCounts, LongFactorsAndArms) {
 
 TEST_P(TapCounts, LongSeparableFiltersTakePassesWhereTheLimitAllows) {
   const bool fuses = kind().on_gpu && kind().specialize == Specialize::always;
-  for (const auto& [taps, limited] : {std::pair<Index, bool>{77, false}, {78, false}, {78, true}, {348, true}}) {
+  for (const auto& [taps, limited] : {std::pair<Index, bool>{87, false}, {88, false}, {88, true}, {348, true}}) {
     Case c{.input = random.integers(Type::float32, {7, 420}),
            .weights = {random.integers(Type::float32, 3), random.integers(Type::float32, taps)},
            .options = {.boundary = Boundary::reflect},
@@ -74,7 +74,7 @@ TEST_P(TapCounts, LongSeparableFiltersTakePassesWhereTheLimitAllows) {
     if (limited) c.options.workspace_limit = 0;
     EXPECT_TRUE(matches_reference(c));
     if (!fuses) continue;
-    EXPECT_EQ(Staged(target(), c).plan()->workspace_bytes() > 0, taps == 78 && !limited) << to_string(c);
+    EXPECT_EQ(Staged(target(), c).plan()->workspace_bytes() > 0, taps == 88 && !limited) << to_string(c);
   }
 }
 
