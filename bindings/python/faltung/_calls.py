@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Unpack
 
+import numpy as np
+
 from . import _native
 from ._expr import Expr, cast, is_mask, node_of
 from ._filters import Filter, Weights, borrow_filter
@@ -46,7 +48,8 @@ def _into_new_array(
         return None
     arrays = [borrow(library.export(x, "input", False, None), "input", False)]
     for part in filter.parts:
-        if (own := library_of(part)) is None or (own is not library and own is not NUMPY):
+        own = library if type(part) is type(x) else NUMPY if type(part) is np.ndarray else None
+        if own is None:
             return None
         arrays.append(borrow(own.export(part, "filter", False, None), "filter", False))
     call = _native.Call(convolves, arrays[0], (filter.form, arrays[1:], filter.bank_axis), options)

@@ -192,7 +192,7 @@ def library_of(value: object) -> Library | None:
 
 def as_array(value: object) -> tuple[Array, Library]:
     """Lists, numbers and the like become arrays of NumPy."""
-    library = library_of(value)
+    library = _library_of_type(type(value))  # type: ignore[arg-type]
     return (np.asarray(value), NUMPY) if library is None else (value, library)
 
 

@@ -154,12 +154,12 @@ def _dense(
 ) -> Array:
     weights, library = as_array(weights)
     kind = name_of(weights.dtype)
-    job = _Job(input, output, cval, "complex" in kind)
+    job = _Job(input, output, cval, is_complex := "complex" in kind)
     filtered_axes = job.axes(axes)
     shape = weights.shape
     if len(shape) != len(filtered_axes) or 0 in shape:
         raise Error(f"weights: their shape is {tuple(shape)}, but {len(filtered_axes)} axes are filtered")
-    precision = job.real if "complex" not in kind else "complex64" if job.real == "float32" else "complex128"
+    precision = job.real if not is_complex else "complex64" if job.real == "float32" else "complex128"
     if library.is_on_host(weights):
         weights = np.asarray(weights, precision)
         skips_zeros = skips_zeros and np.count_nonzero(weights) < weights.size
@@ -168,7 +168,9 @@ def _dense(
     if not filtered_axes:
         return job.fused(lambda x: x * weights.conj().item() if not convolves else x * weights.item())
 
-    options: dict[str, object] = {"boundary": _boundary(mode), "axes": None if axes is None else sorted(filtered_axes)}
+    options: dict[str, object] = {"boundary": _boundary(mode)}
+    if axes is not None:
+        options["axes"] = sorted(filtered_axes)
     if type(origin) is not int or origin != 0:
         # The axes of the weights are in ascending order, and so are the origins unless some axes are left out.
         origins = _each(origin, len(shape), "origin")

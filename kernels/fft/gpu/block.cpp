@@ -173,7 +173,7 @@ class InBlocks final : public SpectralKernel {
     const double ordinary = 1.1 * footprint_.transform_cost;
     const double turns = ceil_div(total, resident_);
     arguments.rehearses = true;
-    arguments.gate_limit = as_limit(scouts * greater(0.7 * a_block / turns, ordinary));
+    arguments.gate_limit = as_limit(scouts * greater(0.8 * a_block / turns, ordinary));
     arguments.scout_limit = as_limit(greater(a_block / std::clamp(turns, 2.0, 4.0), 2 * ordinary));
     launch_blocks(stream, arguments, scouts);
   }
