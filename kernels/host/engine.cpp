@@ -24,9 +24,9 @@ bool prefers_passes(const Problem& problem) {
   for (int a = 0; a < tiling.rank - 1; ++a) {
     const TileAxis& axis = tiling.axes[a];
     const double staged = 1.0 * axis.tiles * axis.phases * (axis.tile + axis.overhang);
-    repeats *= greater(1.0, staged / static_cast<double>(axis.span(axis.output_extent)));
+    repeats *= greater(1.0, staged / static_cast<double>(axis.output_extent * axis.step));
   }
-  return repeats > 6;
+  return repeats > 2;
 }
 
 class HostKernel final : public PreparedKernel {
