@@ -124,18 +124,25 @@ void print_row(const faltung::Stream& stream, const Shape& shape, const Settings
       stream.synchronize();
     });
   };
-  const auto time = [&](const faltung::Plan<>& chosen, const Kind& kind) {
-    fill(stream, samples, kind, shape);
+  const auto time = [&](const faltung::Plan<>& chosen) {
     const bench::Work call = [&] { chosen(stream, input, output); };
     stopwatch(call);
     return bench::median_ms(stopwatch, call, settings.budget_ms);
   };
 
-  const double direct = time(plan(faltung::Method::direct), kinds[0]);
+  const faltung::Plan<> direct = plan(faltung::Method::direct);
   const faltung::Plan<> automatic = plan(faltung::Method::automatic);
-  std::printf("| %s | %.3g |", name.c_str(), direct);
+  fill(stream, samples, kinds[0], shape);
+  const double direct_ms = time(direct);
+  std::printf("| %s | %.3g |", name.c_str(), direct_ms);
   for (const Kind& kind : kinds) {
-    if (settings.takes(kind.name)) std::printf(" %.2f |", time(automatic, kind) / direct);
+    if (!settings.takes(kind.name)) continue;
+    fill(stream, samples, kind, shape);
+    // A core's speed drifts, so there the two take turns, and the median ratio counts.
+    std::vector<double> ratios(settings.on_gpu || settings.budget_ms == 0 ? 1 : 5);
+    for (double& ratio : ratios) ratio = time(automatic) / (settings.on_gpu ? direct_ms : time(direct));
+    std::ranges::sort(ratios);
+    std::printf(" %.2f |", ratios[ratios.size() / 2]);
   }
   std::printf("\n%s", settings.describes ? automatic.describe().c_str() : "");
   std::fflush(stdout);

@@ -69,13 +69,19 @@ Index bench_bytes(const Problem& problem, Index line) {
 HostShape best_host_shape(const Problem& problem, const Budget& budget) {
   const Shape least = shape_within(problem, 1, 0);
   HostShape best{least, 0, 1e60 * least.points()};
+  double lowest = best.cost;
   for (Index line = Twiddles::fewest_points; static_cast<double>(line) <= most_points; line *= 2) {
     if (static_cast<double>(line) < least.points()) continue;
     if (best.line == 0) best.line = line;
     if (bench_bytes(problem, line) > greater(budget.wanted - host::cache_line, most_scratch_bytes)) break;
     for (const double row_halo : {0.0, points_a_row}) {
       const Shape shape = shape_within(problem, static_cast<double>(line), row_halo);
-      if (const double cost = cost_of(problem, shape, line); cost < best.cost) best = {shape, line, cost};
+      const double cost = cost_of(problem, shape, line);
+      // A few large transforms leave threads idle, and lose much if the scout among them gives way.
+      const double weighted = cost * (1 + 4 / transform_count(problem, shape));
+      if (weighted >= lowest) continue;
+      lowest = weighted;
+      best = {shape, line, cost};
     }
     if (line > 64 * best.line) break;
   }
