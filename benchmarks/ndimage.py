@@ -93,7 +93,8 @@ def beside_cpp(cupy: Any, bench: str, wait: Callable[[], object]) -> None:
         with tempfile.NamedTemporaryFile("w", buffering=1) as suite:
             suite.write(f"name\ttype\tshape\taxes\tfilter\tform\ncase\tf32\t{extents}\t{axes}\t{box}\tdense\n")
             command = [bench, "--suite", suite.name, "--one-shot", "--specialize", "always", "--tsv"]
-            cpp = float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[1].split("\t")[1])
+            table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        cpp = float(table.splitlines()[1].split("\t")[1])
         x, weights = cupy.random.random(shape, "float32"), np.random.default_rng(1).random(taps, "float32")
         call = partial(faltung.correlate, x, weights, boundary="nearest", specialize="always")
         [seconds] = in_turn([call], wait, 100, 3)

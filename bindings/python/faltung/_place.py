@@ -41,7 +41,17 @@ def keep_alive(stream: _native.Stream, arrays: list[_native.Array]) -> None:
 class Place:
     """It follows the first of `arrays` that is on a GPU, or else the first: its device, its library and its stream."""
 
-    __slots__ = ("_borrowed", "_gpu", "_handle", "_is_row_major", "_leader", "_library", "_others", "_results", "stream")
+    __slots__ = (
+        "_borrowed",
+        "_gpu",
+        "_handle",
+        "_is_row_major",
+        "_leader",
+        "_library",
+        "_others",
+        "_results",
+        "stream",
+    )
 
     def __init__(self, arrays: Sequence[object], is_row_major: bool = False) -> None:
         first: tuple[Array, Library, int | None, int] | None = None
