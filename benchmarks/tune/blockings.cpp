@@ -91,7 +91,8 @@ void time_blockings(const Subjects& subjects) {
       if (kernel.spills() > 0) return --blocking.blocks < 2;
       if (!in_use.contains(name)) in_use.clear();
       const std::vector<void*> addresses = in_use.try_emplace(name, step, layout, stream).first->second.addresses();
-      const bench::Work run = [&] { kernel.run({addresses.data(), lowered.numbers.data()}, {.stream = &stream}); };
+      const detail::formula::Values values{addresses.data(), lowered.numbers.data()};
+      const bench::Work run = [&] { kernel.run(values, {.stream = &stream}); };
       const auto stopwatch = [&](const bench::Work& work) {
         return bench::wall_ms([&] { work(), stream.synchronize(); });
       };

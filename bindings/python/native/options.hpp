@@ -16,7 +16,7 @@ Scalar read_scalar(nb::handle value, const char* name);
 Reduction read_reduction(nb::handle value);
 
 /// A keyword that is None keeps its default.
-Options read_options(const nb::dict& keywords);
+Options read_options(const nb::dict& given);
 
 /// A tuple of the form's name, a list of Arrays and a bank's axis. It must outlive the view.
 FilterView read_filter(const nb::tuple& filter);
