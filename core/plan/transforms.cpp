@@ -60,9 +60,9 @@ bool transforms_are_faster(const Request& request, const Problem& problem) {
   // FFT also pays for the halo of the whole array, which the cost on a large one has room for only in part.
   double padding = share_of_outputs;
   for (const Axis& axis : std::span(problem.axes, problem.rank)) {
-    if (axis.filtered)
-      padding *=
-          1 + static_cast<double>(axis.reach() / axis.step) / static_cast<double>(request.outputs[axis.user_axis]);
+    if (!axis.filtered) continue;
+    const Index halo = axis.reach() / axis.step;
+    padding *= 1 + static_cast<double>(halo) / static_cast<double>(request.outputs[axis.user_axis]);
   }
   const Cost padded{transforms.each * greater(padding, 1.0), transforms.latency};
   return padded.each < direct.each && padded.of(outputs) < direct.of(outputs);
