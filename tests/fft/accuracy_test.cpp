@@ -141,11 +141,12 @@ TEST_P(Accuracy, GivesWayToDirectSumsWhereTransformsCannotPay) {
   for (const Indices& taps : {Indices{21, 21}, Indices{1, 1500}, Indices{1, kind().on_gpu ? 20'000 : 2100}}) {
     const Indices extents = taps[0] > 1 ? Indices{side, side} : Indices{1, taps[1] > 2100 ? 40'000'000 : side * side};
     Case c{.input = Array(Type::float32, extents), .weights = {random.reals(Type::float32, taps)}, .planned = true};
-    // Each step of a quarter of the filter is a level down.
+    // Each step is a level down. The narrower the vectors of direct sums are, the more levels FFT can afford.
+    const Index step = taps[1] / (kind().on_gpu ? 4 : 10);
     auto* const samples = reinterpret_cast<float*>(c.input.data());
     for (Index i = 0; i < c.input.size(); ++i) {
-      samples[i] = std::ldexp(static_cast<float>(1 + random.fraction()),
-                              100 - 6 * static_cast<int>(i % extents[1] / (taps[1] / 4) % 32));
+      samples[i] =
+          std::ldexp(static_cast<float>(1 + random.fraction()), 100 - 6 * static_cast<int>(i % extents[1] / step % 32));
     }
     EXPECT_TRUE(takes_fft(c));
     const Array automatic = result_of(target(), c);
