@@ -155,7 +155,7 @@ struct Renormalized : Plain<SumType, WeightType, with_fma> {
     if (is_zero(sum.present)) return multiply<with_fma>(convert<Weight>(bit_cast<float>(0x7fc00000U)), sum.sum);
     constexpr auto tiny = static_cast<RealOf<Sum>>(has_double_precision<Sum> ? 0x1p-1000 : 0x1p-120);
     const bool ratio_overflows = size_of_number(sum.present) < tiny * size_of_number(total);
-    if constexpr (!is_complex<Sum>) {  // one division serves both ways, which a GPU's short filters notice
+    if constexpr (!is_complex<Sum>) {  // one division serves both ways
       return divide<with_fma>(ratio_overflows ? sum.sum : total, sum.present) * (ratio_overflows ? total : sum.sum);
     } else {
       return ratio_overflows ? multiply<with_fma>(total, divide<with_fma>(sum.sum, sum.present))
