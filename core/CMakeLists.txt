@@ -2,7 +2,8 @@ faltung_add_library(faltung AS faltung
   call/canonical.cpp call/executor.cpp call/gaussian.cpp call/geometry.cpp call/graph.cpp call/halo.cpp
   call/messages.cpp call/overlap.cpp call/reduce.cpp call/sum_types.cpp call/tensor.cpp call/validation.cpp call/weights.cpp
   plan/engines.cpp plan/execution.cpp plan/once.cpp plan/plan.cpp plan/planner.cpp plan/program.cpp plan/transforms.cpp
-  plan/lower/blocks.cpp plan/lower/copies.cpp plan/lower/parts.cpp plan/lower/passes.cpp plan/lower/slabs.cpp plan/lower/staging.cpp
+  plan/lower/blocks.cpp plan/lower/copies.cpp plan/lower/parts.cpp plan/lower/passes.cpp
+  plan/lower/presence.cpp plan/lower/slabs.cpp plan/lower/staging.cpp
   step/cache.cpp step/checks.cpp step/collect.cpp step/cutting.cpp step/expr.cpp step/filters.cpp step/halo.cpp
   step/plan.cpp step/recording.cpp step/schedule.cpp step/shapes.cpp)
 faltung_add_headers(faltung include)

@@ -53,7 +53,8 @@ void set_arithmetic(Problem& problem, const Call& call) {
   if (problem.sum_type == ElementType::other) {
     fail(ErrorCode::unsupported, "missing: renormalize needs one of the standard element types");
   }
-  problem.renormalize = !holds_integers(problem.sum_type);  // integers are never absent
+  // Integers are never absent, though the fill beside them may be.
+  problem.renormalize = !holds_integers(problem.input_type) || is_nan(problem.fill.as<Complex<double>>());
 }
 
 /// The filtered axes go by |input stride|, as the order of a sum demands. The others are placed to suit memory.
@@ -102,6 +103,7 @@ void lay_out_weights(Canonical& canonical, const Geometry& geometry, const Call&
   packing.conjugate = call.operation == Operation::correlate && call.options.conjugate;
   packing.with_total = problem.renormalize;
   packing.weights = problem.weight_count();
+  packing.longest_chain = longest_chain(problem);
   Index first = 0;
   for (int a = 0; a < problem.rank; ++a) {
     Axis& axis = problem.axes[a];

@@ -34,7 +34,7 @@ FALTUNG_API Canonical canonicalize(const Executor& executor, const Call& call, A
 FALTUNG_API std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call,
                                                           const Canonical& canonical);
 
-/// Widens the sums as far as any weights of the filter's types and shape may need. The Problem has its axes.
+/// Widens the sums as far as the filter's types and shape need. The Problem has its axes.
 void widen_sums(Canonical& canonical, const Call& call);
 
 /// `renormalize` must not divide products that have underflowed. If a weight, or one of a separable filter's outer
@@ -48,5 +48,9 @@ FALTUNG_API ElementType result_type(ElementType sample, const FilterView& filter
 /// Suits the sums and the packing to the values of the packed `weights`: integers may be narrower, a sparse filter may
 /// have few taps, and some weights may be tiny.
 void suit_sums(Canonical& canonical, const void* weights);
+
+/// The same for weights that the host cannot see. Doubles are not lifted, since huge samples would then overflow.
+/// Returns whether the packing has changed.
+bool assume_any_weights(Canonical& canonical, const Call& call);
 
 }  // namespace faltung::detail

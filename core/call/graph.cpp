@@ -1,7 +1,11 @@
 #include "core/call/graph.hpp"
 
 #include <algorithm>
+#include <span>
 #include <type_traits>
+#include <utility>
+
+#include <faltung/detail/model/chains.hpp>
 
 namespace faltung::detail {
 namespace {
@@ -14,6 +18,33 @@ bool runs_on(const Axis& outer, const Axis& inner) {
   const Index n = inner.output_extent;
   return !outer.filtered && !inner.filtered && outer.input_stride == n * inner.input_stride &&
          outer.output_stride == n * inner.output_stride && outer.bank_stride == n * inner.bank_stride;
+}
+
+bool is_inside(const Axis& axis) {
+  return axis.origin >= 0 && axis.origin + axis.span(axis.output_extent) <= axis.input_extent;
+}
+
+/// One filtered axis stays. The other arms of a star have its centre too.
+void drop_single_taps(Node& node) {
+  Problem& problem = node.problem;
+  Index dropped = 0;
+  for (Axis& axis : std::span(problem.axes, problem.rank)) {
+    if (!axis.filtered) continue;
+    axis.first_weight -= dropped;
+    const bool has_no_weight = !problem.has_factors() || (problem.form == Form::star && axis.first_weight == 0);
+    if (axis.taps > 1 || !is_inside(axis) || !has_no_weight || problem.filtered_rank() == 1) continue;
+    node.input.advance(axis.origin * axis.input_stride);
+    axis = {.input_extent = axis.output_extent,
+            .input_stride = axis.input_stride * axis.step,
+            .output_extent = axis.output_extent,
+            .output_stride = axis.output_stride,
+            .bank_stride = axis.bank_stride,
+            .user_axis = axis.user_axis};
+    if (problem.form != Form::star) continue;
+    node.weights.advance(1);
+    ++dropped;
+  }
+  if (problem.form == Form::star && problem.filtered_rank() == 1 && !cuts_chains(problem)) problem.form = Form::dense;
 }
 
 }  // namespace
@@ -32,8 +63,17 @@ void Node::narrow(int axis, Index begin, Index end) {
   }
 }
 
-void Node::merge_batches() {
+void Node::drop_unread_samples() {
+  for (Axis& axis : std::span(problem.axes, problem.has_functors ? 0 : problem.rank)) {
+    if (!is_inside(axis)) continue;
+    input.advance(std::exchange(axis.origin, 0) * axis.input_stride);
+    axis.input_extent = axis.span(axis.output_extent);
+  }
+}
+
+void Node::simplify() {
   if (problem.has_functors) return;
+  drop_single_taps(*this);
   int kept = 0;
   for (int a = 0; a < problem.rank; ++a) {
     Axis axis = problem.axes[a];

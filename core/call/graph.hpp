@@ -40,9 +40,12 @@ struct FALTUNG_API Node {
   /// Keeps only the outputs [begin, end) of one axis.
   void narrow(int axis, Index begin, Index end);
 
-  /// Drops the batch axes of extent 1, and joins neighbours that run on from each other, unless functors need the
-  /// indices.
-  void merge_batches();
+  /// Along each axis where the outputs read nothing beyond a side, the input becomes what they do read.
+  void drop_unread_samples();
+
+  /// Makes batches of the axes whose one tap stays inside, drops those of extent 1, and joins neighbours that run on
+  /// from each other, unless functors need the indices.
+  void simplify();
 
   friend bool operator==(const Node&, const Node&) = default;
 };

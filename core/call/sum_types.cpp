@@ -7,6 +7,7 @@
 
 #include "core/call/messages.hpp"
 #include "kernels/model/ranges.hpp"
+#include "kernels/model/taps.hpp"
 
 namespace faltung::detail {
 namespace {
@@ -40,26 +41,32 @@ bool sums_in_float(const Problem& problem) {
 
 ElementType in_double(const Problem& problem) { return common_type(problem.sum_type, ElementType::float64); }
 
-/// The most taps of a sparse filter.
-double taps_of(const Problem& problem, const void* weights, Index filters) {
-  return greatest_measure(problem, filters, [&](Index first, Index count) {
-    double taps = 0;
-    for (Index n = first; n < first + count; ++n)
-      taps += is_zero(load_as<Complex<double>>(weights, problem.weight_type, n)) ? 0 : 1;
-    return taps;
-  });
-}
-
 /// The weights are packed to suit.
 void set_sum_type(Canonical& canonical, ElementType type) {
   Problem& problem = canonical.whole().problem;
-  problem.is_uncut = problem.widened = holds_doubles(type);
+  problem.is_exact = holds_integers(problem.sum_type) && !holds_integers(type);
+  problem.is_uncut = !holds_integers(type);
+  problem.widened = problem.is_uncut && !problem.is_exact;
   problem.sum_type = type;
   canonical.packing.weight_type = problem.weight_type = weight_type(type, problem.weight_type);
+  canonical.packing.longest_chain = longest_chain(problem);
   Location& weights = canonical.whole().weights;
   const int bytes = size_of(problem.weight_type);
   weights = {weights.array, bytes, weights.offset / weights.element_bytes * bytes};
   canonical.whole().sum_bytes = size_of(type);
+}
+
+/// The parts of a star or a sparse filter cannot be launches of their own, and any other kernel is far faster in double
+/// than the general one.
+void avoid_cuts(Canonical& canonical) {
+  const Problem& problem = canonical.whole().problem;
+  if (sums_in_float(problem) && cuts_chains(problem)) set_sum_type(canonical, in_double(problem));
+}
+
+void suit_integers(Canonical& canonical, double gain) {
+  const Problem& problem = canonical.whole().problem;
+  const double bound = bound_of(problem, gain, largest_of(problem.input_type));
+  set_sum_type(canonical, problem.has_functors ? integers_for(bound) : exact_sums_for(problem, bound));
 }
 
 }  // namespace
@@ -70,11 +77,16 @@ void widen_sums(Canonical& canonical, const Call& call) {
     const double bound = bound_of(problem, gain_of_types(call.filter, problem), largest_of(problem.input_type));
     return set_sum_type(canonical, integers_for(bound));
   }
-  // The parts of these cannot be launches of their own, and the tiles are far faster in double than the general kernel.
-  const bool whole = problem.renormalize || problem.form == Form::star || problem.form == Form::sparse;
-  if (whole && sums_in_float(problem) && cuts_chains(problem) && call.options.method != Method::fft) {
-    set_sum_type(canonical, in_double(problem));
-  }
+  if (problem.form == Form::star) avoid_cuts(canonical);
+}
+
+bool assume_any_weights(Canonical& canonical, const Call& call) {
+  const Problem& problem = canonical.whole().problem;
+  const ElementType before = problem.sum_type;
+  if (holds_integers(before)) suit_integers(canonical, gain_of_types(call.filter, problem));
+  if (problem.form == Form::sparse) avoid_cuts(canonical);
+  if (least_safe_weight(problem) > 0 && sums_in_float(problem)) prevent_underflow(canonical);
+  return problem.sum_type != before;
 }
 
 double least_safe_weight(const Problem& problem) {
@@ -108,19 +120,13 @@ ElementType result_type(ElementType sample, const FilterView& filter) {
 void suit_sums(Canonical& canonical, const void* weights) {
   Problem& problem = canonical.whole().problem;
   const Index filters = canonical.packing.filters;
-  if (holds_long_integers(problem.sum_type)) {
-    set_sum_type(canonical,
-                 integers_for(bound_of(problem, gain_of(problem, weights, filters), largest_of(problem.input_type))));
+  if (holds_integers(problem.sum_type)) {
+    suit_integers(canonical, gain_of(problem, weights, filters));
   } else if (const double least = least_safe_weight(problem); least > 0) {
     if (smallness_of(problem, weights, filters) * least > 1) prevent_underflow(canonical);
-  } else if (problem.form == Form::sparse && (problem.widened || cuts_chains(problem))) {
-    Problem asked = problem;
-    asked.is_uncut = false;
-    if (problem.widened)
-      asked.sum_type = holds_complex(problem.sum_type) ? ElementType::complex64 : ElementType::float32;
-    if (taps_of(problem, weights, filters) > static_cast<double>(longest_chain(asked))) return;
-    if (problem.widened) set_sum_type(canonical, asked.sum_type);
-    problem.is_uncut = true;
+  } else if (problem.form == Form::sparse && cuts_chains(problem)) {
+    problem.is_uncut = std::ssize(nonzero_weights(problem, weights)) <= longest_chain(problem);
+    avoid_cuts(canonical);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "core/call/canonical.hpp"
 #include "core/call/overlap.hpp"
 #include "kernels/gpu/engine.hpp"
+#include "kernels/host/gather/move.hpp"
 
 namespace faltung::detail {
 namespace {
@@ -21,9 +22,52 @@ void wait_for_writers(const TensorView& part) {
   const StorageUse use(calling_thread(), part.storage.get(), Access::read);
 }
 
+/// Whether packing only moves the elements of one array, apart from any totals.
+bool keeps_values(const Packing& packing) {
+  const bool is_box = packing.form == Form::dense || packing.form == Form::sparse;
+  const bool conjugates = packing.conjugate && holds_complex(packing.weight_type);
+  return is_box && !conjugates && !packing.lifts && packing.lines[0].type == packing.weight_type;
+}
+
+void move_weights(const Packing& packing, void* packed) {
+  const Index bytes = size_of(packing.weight_type);
+  host::Box box;
+  Index first = 0;
+  Index pitch = bytes;
+  for (int f = packing.rank - 1; f >= 0; pitch *= packing.lines[f--].taps) {
+    box.add(0, packing.lines[f].taps, packing.lines[f].stride * bytes, pitch);
+    first += packing.lines[f].first * bytes;
+  }
+  box.add(0, packing.filters, packing.filter_stride * bytes, packing.pitch() * bytes);
+  box.move(static_cast<std::byte*>(packed), static_cast<const std::byte*>(packing.lines[0].data) + first, bytes);
+}
+
 void pack_on_host(const Packing& packing, void* packed, const Fusion* fusion) {
   if (packing.weight_type == ElementType::other) return fusion->pack(packing, packed, true);
-  for (Index n = 0; n < packing.size(); ++n) pack_weight(packing, packed, n);
+  const bool moves = keeps_values(packing);
+  if (moves) move_weights(packing, packed);
+  for (Index n = moves ? packing.weights : 0; n < packing.size() && (!moves || packing.with_total);
+       n += moves ? packing.pitch() : 1)
+    pack_weight(packing, packed, n);
+}
+
+/// The Packing that takes the weights from those that `packing` has given, in another `type`.
+Packing repacking(Packing packing, const void* packed, ElementType type) {
+  if (packing.form == Form::star) {  // whose centres have been added up
+    packing.form = Form::dense;
+    packing.rank = 1;
+    packing.lines[0].taps = packing.weights;
+  }
+  packing.conjugate = false;
+  packing.filter_stride = packing.pitch();
+  Index first = packing.weights;
+  Index stride = 1;
+  for (int f = packing.rank - 1; f >= 0; --f) {
+    Packing::Line& line = packing.lines[f];
+    line = {packed, type, line.part, line.taps, packing.form == Form::separable ? first -= line.taps : 0, stride};
+    if (packing.form != Form::separable) stride *= line.taps;
+  }
+  return packing;
 }
 
 /// Copies a host factor to where `executor` can read it later, and points `line` at the copy.
@@ -48,9 +92,7 @@ Allocation take_snapshot(const Executor& executor, const TensorView& part, Packi
 
 /// Whether packing would only copy the one array of weights.
 bool changes_nothing(const Packing& packing) {
-  const bool is_box = packing.form == Form::dense || packing.form == Form::sparse;
-  const bool conjugates = packing.conjugate && holds_complex(packing.weight_type);
-  if (!is_box || conjugates || packing.with_total || packing.lines[0].type != packing.weight_type) return false;
+  if (!keeps_values(packing) || packing.with_total) return false;
   Index stride = 1;
   for (int f = packing.rank - 1; f >= 0; stride *= packing.lines[f--].taps) {
     const Packing::Line& line = packing.lines[f];
@@ -131,24 +173,15 @@ void Weights::settle_types(Canonical& canonical) {
   const ElementType packed = canonical.packing.weight_type;
   suit_sums(canonical, host_.data);
   if (canonical.packing.weight_type == packed && !canonical.packing.lifts) return;
-  Packing copy;
-  copy.rank = 1;
-  copy.lifts = canonical.packing.lifts;
-  copy.weights = canonical.packing.size();
-  copy.lines[0] = {.data = host_.data, .type = packed, .taps = copy.weights, .stride = 1};
-  copy.weight_type = canonical.packing.weight_type;
   bytes_ = canonical.packed_bytes();
   Allocation converted = host_allocation(bytes_);
-  for (Index n = 0; n < copy.size(); ++n) pack_weight(copy, converted.data, n);
+  pack_on_host(repacking(canonical.packing, host_.data, packed), converted.data, nullptr);
   host_ = std::move(converted);
   device_ = {};
 }
 
 void Weights::assume_the_worst(const Executor& executor, const Call& call, Canonical& canonical) {
-  const Problem& problem = canonical.whole().problem;
-  if (least_safe_weight(problem) == 0 || holds_doubles(problem.sum_type)) return;
-  prevent_underflow(canonical);
-  *this = Weights(executor, call, canonical);
+  if (assume_any_weights(canonical, call)) *this = Weights(executor, call, canonical);
 }
 
 void Weights::upload(const Executor& executor) {

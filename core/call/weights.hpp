@@ -21,8 +21,7 @@ class FALTUNG_API Weights {
   /// If the host has their values by now, gives the call the sums that suit them, and converts them for those.
   void settle_types(Canonical& canonical);
 
-  /// For weights that the host cannot see: if they might be tiny, floats are summed in double. Doubles are not lifted,
-  /// since huge samples would then overflow.
+  /// For weights that the host cannot see: gives the call sums that suit any, and packs them anew for those.
   void assume_the_worst(const Executor& executor, const Call& call, Canonical& canonical);
 
   /// Makes sure that there is a copy that the kernels of `executor` can read.

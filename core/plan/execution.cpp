@@ -49,6 +49,8 @@ void prime_now(const Executor& executor, const Program& program, const Launch& p
 void run_now(const Executor& executor, const Program& program, const Addresses& addresses, const Fusion* fusion) {
   const Site site = site_of(executor, fusion);
   for (const Launch& launch : program.launches) {
+    const auto* const gate = static_cast<const unsigned*>(gate_of(launch, addresses));
+    if (launch.node.problem.is_gated && executor.on_host() && *gate == 0) continue;
     const ToolRegion region(executor, [&] { return launch.kernel->name(); });
     launch.kernel->run(launch.node.problem, operands_of(executor, launch, program.weights, addresses),
                        context_of(site, launch, addresses));

@@ -45,9 +45,10 @@ void run_once(const Executor& executor, const Call& call) {
   weights.settle_types(canonical);
 
   const Problem& problem = canonical.whole().problem;
-  if (weights.values() == nullptr && least_safe_weight(problem) > 0) {
-    if (executor.on_gpu() && request.engines.why_portable == nullptr && call.options.method != Method::fft)
-      return run_either_way(request, call, canonical, weights);
+  if (weights.values() == nullptr) {
+    const bool has_gates =
+        executor.on_gpu() && request.engines.why_portable == nullptr && call.options.method != Method::fft;
+    if (has_gates && least_safe_weight(problem) > 0) return run_either_way(request, call, canonical, weights);
     weights.assume_the_worst(executor, call, canonical);
   }
   const auto program = program_for(request, std::move(canonical.graph), std::move(weights));

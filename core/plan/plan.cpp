@@ -25,13 +25,12 @@ struct Attempt {
 /// A plan that is made with arrays may be run with functors, and the other way round, so it prepares for both.
 class PlanState {
  public:
-  PlanState(const Executor& executor, const Call& call, Canonical canonical)
+  PlanState(const Executor& executor, const Call& call, const Canonical& canonical)
       : input_(layout_of(call.arrays.input)), output_(layout_of(call.arrays.output)), home_(executor) {
     Weights weights;
     if (!canonical.empty()) {
       weights = Weights(executor, call, canonical);
       weights.read_back(executor);
-      weights.settle_types(canonical);
       weights.upload(executor);
     }
     whole_ = canonical.whole();
@@ -39,25 +38,32 @@ class PlanState {
     if (!canonical.empty() && may_overlap(whole_, call.arrays)) distance_ = distance_between(call.arrays);
 
     Reasons reasons;
-    const auto prepare = [&](const Engines& engines, bool has_functors) {
-      const auto program = std::make_shared<Program>();
-      program->weights = weights;
-      canonical.whole().problem.has_functors = has_functors;
-      plan_launches({executor, call.arrays, call.options, engines, canonical.outputs, &reasons}, canonical.graph,
-                    *program);
+    const auto settled = [&](bool has_functors) {
+      std::pair own(canonical, weights);
+      own.first.whole().problem.has_functors = has_functors;
+      own.second.settle_types(own.first);
+      if (!canonical.empty()) own.second.upload(executor);
+      return own;
+    };
+    const auto prepare = [&](const Engines& engines, const std::pair<Canonical, Weights>& sums) {
+      const auto& [own, packed] = sums;
+      auto program =
+          program_for({executor, call.arrays, call.options, engines, own.outputs, &reasons}, own.graph, packed);
+      alignment_ = std::max(alignment_, program->alignment(own.whole().problem.sum_type));
       workspace_bytes_ = std::max(workspace_bytes_, program->workspace_bytes);
       return program;
     };
     const Engines engines = engines_for(executor, call.options.engine, whole_.problem.has_functors);
-    const auto program = prepare(engines, whole_.problem.has_functors);
+    const auto program = prepare(engines, settled(whole_.problem.has_functors));
     reasons.engine = engines.describe(executor);
     if (executor.on_gpu()) reasons.fallbacks.add("compiled at run time", embedded_fallback(executor.stream->device()));
     description_ = detail::describe(*program, reasons);
     // Without functors, the portable engine runs the same launches.
     with_arrays_ = with_functors_.program = program;
     if (!whole_.problem.has_functors && engines.with_functors != nullptr) {
+      const auto sums = settled(true);
       try {
-        with_functors_.program = prepare(engines_for(executor, call.options.engine, true), true);
+        with_functors_.program = prepare(engines_for(executor, call.options.engine, true), sums);
       } catch (const Error&) {
         with_functors_.error = std::current_exception();
       }
@@ -85,7 +91,7 @@ class PlanState {
     check_overlap(arrays, *program);
 
     if (program->workspace_bytes == 0) return execute(executor, program, arrays, {});
-    if (workspace != nullptr) return execute(executor, program, arrays, borrow(executor, arrays, *program, *workspace));
+    if (workspace != nullptr) return execute(executor, program, arrays, borrow(executor, arrays, *workspace));
     const std::scoped_lock lock(workspace_mutex_);
     execute(executor, program, arrays, workspace_);
     if (!executor.stream) executor.synchronize();  // such a space has no events to order the next execution by
@@ -104,12 +110,11 @@ class PlanState {
     }
   }
 
-  Allocation borrow(const Executor& executor, const Arrays& arrays, const Program& program,
-                    const TensorView& workspace) const {
+  Allocation borrow(const Executor& executor, const Arrays& arrays, const TensorView& workspace) const {
     if (may_overlap(workspace, arrays.input) || may_overlap(workspace, arrays.output)) {
       reject("workspace: it overlaps the input or the output");
     }
-    return borrow_workspace(executor, workspace, workspace_bytes_, program.alignment(whole_.problem.sum_type));
+    return borrow_workspace(executor, workspace, workspace_bytes_, alignment_);
   }
 
   TensorView input_;
@@ -122,6 +127,7 @@ class PlanState {
   Attempt with_functors_;
   std::string description_;
   Index workspace_bytes_ = 0;
+  int alignment_ = 1;  ///< of the workspace
   Allocation workspace_;
   mutable std::mutex workspace_mutex_;
 };

@@ -14,6 +14,9 @@ namespace {
 /// With more launches, a search for the tile of each large one would take longer than anyone waits for a plan.
 constexpr std::size_t most_searches = 256;
 
+/// More launches are likely to be slabs or blocks, which should look alike, and so share a kernel.
+constexpr std::size_t most_unlike = 8;
+
 /// Less workspace than this is not worth more launches.
 constexpr Index least_worth_saving = 1 << 20;
 
@@ -77,16 +80,21 @@ Planner::Planner(const Request& request, Graph graph, Program& program)
       compilation_(compilation_for(request.options.specialize, request.reasons != nullptr)),
       graph_(std::move(graph)),
       program_(program) {
-  for (Node& node : graph_.nodes) node.merge_batches();
+  for (Node& node : graph_.nodes) node.simplify();
 }
 
 void Planner::plan_direct() {
   const Problem& problem = graph_.nodes.front().problem;
-  // The parts of a long filter cannot fuse functors. A plan that was made with arrays keeps no room for any.
-  if (request_.arrays.fusion != nullptr && problem.form == Form::dense && !problem.renormalize &&
-      cuts_chains(problem)) {
-    detach_sums();
+  // Parts, passes and plain filters cannot fuse functors. A plan that was made with arrays keeps no room for any.
+  if (request_.arrays.fusion != nullptr && problem.sum_type != ElementType::other) {
+    const bool may_be_cut = problem.form == Form::separable || problem.renormalize;
+    if (may_be_cut ? !request_.engines.with_functors->fuses(problem, request_.executor.on_host())
+                   : problem.form == Form::dense && cuts_chains(problem)) {
+      detach_sums();
+    }
   }
+  copy_narrow_samples();
+  filter_presence(false);
   separate_factors(*request_.engines.on_arrays);
   resolve_overlap();
   for (const Node& node : graph_.nodes) add_direct(node);
@@ -129,17 +137,60 @@ void Planner::explain(std::string_view cut, std::string_view reason) const {
   if (request_.reasons->cuts.find(line) == std::string::npos) request_.reasons->cuts += line;
 }
 
-bool Planner::separate_factors(const ComputeEngine& engine) {
+Room Planner::room_for(const Node& node, Index limit) const {
+  return {lesser(greater(wanted_ - free_workspace(), least_worth_saving), limit), limit,
+          may_overlap(node, request_.arrays)};
+}
+
+const std::byte* Planner::values_of(const Node& node) const {
+  const auto* const weights = static_cast<const std::byte*>(program_.weights.values());
+  return weights == nullptr ? nullptr : weights + node.weights.offset;
+}
+
+bool Planner::takes(const ComputeEngine& engine, const Node& node, std::string& reason) {
+  Offer offer = ask(engine, node, true);
+  reason = std::move(offer.reason);
+  if (offer.kernel) accepted_.emplace(node, offer.kernel);
+  return offer.kernel != nullptr;
+}
+
+bool Planner::filter_presence(bool by_transforms) {
   return rewrite([&](const Node& node, Index limit) -> std::optional<Graph> {
-    if (node.problem.form != Form::separable || node.problem.has_functors) return std::nullopt;
-    Offer offer = ask(engine, node, true);
-    if (offer.kernel) {
-      accepted_.emplace(node, std::move(offer.kernel));
+    const Problem& problem = node.problem;
+    std::string reason = "FFT is faster";
+    if (!problem.renormalize || problem.has_functors) return std::nullopt;
+    if (!by_transforms && takes(*request_.engines.on_arrays, node, reason)) return std::nullopt;
+    const bool compares = presence_tells_absence(problem, values_of(node));
+    if (by_transforms && !compares) return std::nullopt;
+    const Presence presence = by_transforms ? Presence::checked : compares ? Presence::compared : Presence::flagged;
+    Room room = room_for(node, limit);
+    if (problem.form == Form::separable && !compares)
+      room.wanted = room.wanted / 5 * 3;  // for the third filter's passes
+    const PassRules rules = rules_of(*request_.engines.on_arrays);
+    auto filters = within(room, node, [&](const Node& block) { return in_plain_filters(block, presence, rules); });
+    if (!filters) return std::nullopt;
+    for (Node& each : filters->nodes) each.simplify();
+    explain("plain filters of the samples and of their presence", reason);
+    return filters;
+  });
+}
+
+/// An engine may have no kernel for factors that it could fuse, as when it may not compile.
+PassRules Planner::rules_of(const ComputeEngine& engine) {
+  return {program_.weights.values(), [&](const Node& pass) {
+            std::string reason;
+            return engine.fuses(pass.problem, request_.executor.on_host()) && takes(engine, pass, reason);
+          }};
+}
+
+bool Planner::separate_factors(const ComputeEngine& engine) {
+  const PassRules rules = rules_of(engine);
+  return rewrite([&](const Node& node, Index limit) -> std::optional<Graph> {
+    std::string reason;
+    if (node.problem.form != Form::separable || node.problem.has_functors || takes(engine, node, reason))
       return std::nullopt;
-    }
-    auto passes =
-        in_passes(node, lesser(greater(wanted_, least_worth_saving), limit), limit, may_overlap(node, request_.arrays));
-    if (passes) explain("a pass for each factor", offer.reason);
+    auto passes = in_passes(node, rules, room_for(node, limit));
+    if (passes) explain("the factors in passes", reason);
     return passes;
   });
 }
@@ -174,6 +225,18 @@ std::optional<Graph> Planner::detached(const Node& node, Index limit) const {
   return std::nullopt;
 }
 
+/// They take less than any temporary of their sums, and leave later rewrites free to work in blocks.
+void Planner::copy_narrow_samples() {
+  rewrite([&](const Node& node, Index limit) -> std::optional<Graph> {
+    if (node.problem.has_functors || !may_overlap(node, request_.arrays)) return std::nullopt;
+    Graph graph = with_raw_copy(node);
+    if (graph.workspace_bytes >= staged_bytes(node) || graph.workspace_bytes > limit) return std::nullopt;
+    graph.nodes.front().simplify();
+    explain("a copy in workspace", "input and output overlap");
+    return graph;
+  });
+}
+
 void Planner::resolve_overlap() {
   rewrite([&](const Node& node, Index limit) -> std::optional<Graph> {
     if (!may_overlap(node, request_.arrays)) return std::nullopt;
@@ -184,15 +247,14 @@ void Planner::resolve_overlap() {
       fail(ErrorCode::out_of_memory, "workspace_limit: input and output overlap, which takes ", bytes,
            " bytes of workspace, and no tiling fits in the limit of ", limit_);
     }
-    for (Node& each : graph->nodes) each.merge_batches();
-    explain(bytes > limit ? "slabs of sums in workspace" : "the sums go to workspace", "input and output overlap");
+    for (Node& each : graph->nodes) each.simplify();
+    explain(bytes > limit ? "slabs of sums in workspace" : "a copy in workspace", "input and output overlap");
     return graph;
   });
 }
 
 Offer Planner::ask(const ComputeEngine& engine, const Node& node, bool may_decline) {
   if (accepted_ && accepted_->node == node) return {accepted_->kernel};
-  const auto* const weights = static_cast<const std::byte*>(program_.weights.values());
   const auto input =
       node.input.array == Array::input ? reinterpret_cast<std::uintptr_t>(request_.arrays.input.data) : 0;
   const auto left = [&](Index bytes) { return greater<Index>(bytes - free_workspace(), 0); };
@@ -200,7 +262,7 @@ Offer Planner::ask(const ComputeEngine& engine, const Node& node, bool may_decli
   return engine.prepare(
       node.problem,
       {.site = site_,
-       .host_weights = weights == nullptr ? nullptr : weights + node.weights.offset,
+       .host_weights = values_of(node),
        .input_address = input + node.input.offset,
        .wanted_bytes = left(wanted_),
        .most_bytes = left(limit_),
@@ -212,24 +274,33 @@ Offer Planner::ask(const ComputeEngine& engine, const Node& node, bool may_decli
 
 /// Appends its launches, which get their kernels once it is known how many there are.
 void Planner::add_direct(const Node& node) {
+  if (node.problem.weighing == Weighing::check) gate_ = node.output.offset;
+  const auto add = [&](const Node& each) {
+    program_.launches.emplace_back(each).gate = each.problem.is_gated ? gate_ : std::nullopt;
+  };
   const bool is_long = !node.problem.has_functors && cuts_chains(node.problem);
-  auto parts = is_long && std::ssize(program_.launches) < most_launches ? in_parts(node, limit_ - free_workspace())
-                                                                        : std::nullopt;
-  if (!parts) {
-    program_.launches.emplace_back(node);
-    return;
-  }
+  if (std::string reason; is_long && takes(*request_.engines.on_arrays, node, reason)) return add(node);
+  auto parts = is_long && std::ssize(program_.launches) < most_launches
+                   ? in_parts(node, room_for(node, limit_ - free_workspace()))
+                   : std::nullopt;
+  if (!parts) return add(node);
   explain("a launch for each part of the filter", "one chain of its taps would round too much");
   Graph placed;
   splice(std::move(*parts), free_workspace(), placed);
-  for (const Node& part : placed.nodes) program_.launches.emplace_back(part);
+  std::ranges::for_each(placed.nodes, add);
   program_.workspace_bytes = greater(program_.workspace_bytes, placed.workspace_bytes);
 }
 
 void Planner::prepare_direct() {
+  const Launch* last = nullptr;
   for (Launch& launch : program_.launches) {
     if (launch.kernel) continue;
-    Offer offer = ask(request_.engines.direct(launch.node.problem), launch.node, false);
+    if (program_.launches.size() > most_unlike) launch.node.drop_unread_samples();
+    const bool is_alike =
+        last != nullptr && last->kernel->serves_any_operands() && last->node.problem == launch.node.problem;
+    Offer offer =
+        is_alike ? Offer{last->kernel} : ask(request_.engines.direct(launch.node.problem), launch.node, false);
+    last = &launch;
     if (!offer.kernel) throw Error(offer.code, offer.reason);
     launch.kernel = std::move(offer.kernel);
   }

@@ -44,9 +44,17 @@ class Planner {
   Index free_workspace() const { return round_up(graph_.workspace_bytes, workspace_alignment); }
   void explain(std::string_view cut, std::string_view reason) const;
 
+  PassRules rules_of(const ComputeEngine& engine);
+  Room room_for(const Node& node, Index limit) const;
+  const std::byte* values_of(const Node& node) const;
+
+  /// Whether the engine takes a node that it may decline. If not, `reason` says why.
+  bool takes(const ComputeEngine& engine, const Node& node, std::string& reason);
+  bool filter_presence(bool by_transforms);
   bool separate_factors(const ComputeEngine& engine);
   bool detach_sums();
   std::optional<Graph> detached(const Node& node, Index limit) const;
+  void copy_narrow_samples();
   void resolve_overlap();
 
   Offer ask(const ComputeEngine& engine, const Node& node, bool may_decline);
@@ -62,6 +70,7 @@ class Planner {
   Compilation compilation_;
   Graph graph_;
   Program& program_;
+  std::optional<Index> gate_;       ///< that the last check may open
   std::optional<Launch> accepted_;  ///< what an engine took when it might have declined, so that it is asked once
 };
 

@@ -20,7 +20,8 @@ std::string list_launches(const Program& program) {
   if (program.launches.size() < 2) return "";
   std::vector<std::pair<std::string, Index>> kinds;
   for (const auto& [node, kernel, own_workspace, first_filter, gate] : program.launches) {
-    const std::string lines = node.problem.form == Form::copy ? "kernel: copy" : kernel->describe();
+    const std::string lines =
+        node.problem.form == Form::copy && !node.problem.renormalize ? "kernel: copy" : kernel->describe();
     const std::size_t first = lines.find(' ') + 1;
     const std::string kind = lines.substr(first, lines.find('\n') - first) + (node.problem.is_gated ? ", gated" : "");
     const auto known = std::find_if(kinds.begin(), kinds.end(), [&](const auto& each) { return each.first == kind; });

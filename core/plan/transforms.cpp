@@ -46,11 +46,18 @@ const char* obstacle_to_fft(const Request& request, const Problem& problem) {
     return "serves dense and separable filters, not stars or sparse ones";
   }
   if (problem.sum_type == ElementType::other) return "needs one of the standard element types";
-  if (holds_integers(problem.sum_type)) return "needs floating sums, but input and weights are integers";
+  if (holds_integers(problem.sum_type) || problem.is_exact)
+    return "needs floating sums, but input and weights are integers";
   return request.engines.why_no_transforms;
 }
 
 bool transforms_are_faster(const Request& request, const Problem& problem) {
+  if (problem.renormalize) {
+    // Its plain filters need a gate of their own, and may have to be done over, which passes could not be.
+    Problem plain = problem;
+    plain.renormalize = false;
+    return problem.form == Form::dense && !problem.is_gated && transforms_are_faster(request, plain);
+  }
   if (problem.form == Form::separable && problem.filtered_rank() > 1 && !problem.has_functors)
     return has_long_factor(request, problem);
   const Device device = request.executor.stream->device();
@@ -69,24 +76,36 @@ bool transforms_are_faster(const Request& request, const Problem& problem) {
 }
 
 std::optional<Offer> Planner::plan_transforms() {
-  const Node whole = graph_.nodes.front();
+  copy_narrow_samples();
+  const Node whole = graph_.nodes.back();
   // Each pass is a filter of its own, for which direct sums may be faster.
   const bool has_passes =
       request_.options.method == Method::automatic && separate_factors(*request_.engines.transforms);
-  if (!has_passes && (whole.problem.has_functors || may_overlap(whole, request_.arrays)) && !detach_sums()) {
-    return Offer::declined(join({"workspace_limit: fft needs workspace for functors or for arrays that overlap, ",
-                                 "and no tiling fits in the limit of ", limit_}),
-                           ErrorCode::out_of_memory);
+  const bool has_filters = whole.problem.renormalize && whole.problem.form == Form::dense;
+  const bool needs_copies = whole.problem.has_functors || (!has_filters && may_overlap(whole, request_.arrays));
+  const auto no_room = [&](const char* what) {
+    return Offer::declined(
+        join({"workspace_limit: fft needs workspace for ", what, ", and no tiling fits in the limit of ", limit_}),
+        ErrorCode::out_of_memory);
+  };
+  if (!has_passes && needs_copies && !detach_sums()) return no_room("functors or for arrays that overlap");
+  // The engine itself sums every footprint with an absent sample directly.
+  if (has_filters && !filter_presence(true)) {
+    if (request_.options.method == Method::automatic)
+      return Offer::declined("the weights cancel, or their presence finds no room in the workspace");
+    if (!needs_copies && may_overlap(whole, request_.arrays) && !detach_sums()) return no_room("arrays that overlap");
   }
   for (const Node& node : graph_.nodes) {
-    if (node.problem.form == Form::copy || (has_passes && !transforms_are_faster(request_, node.problem))) {
+    const bool is_own = has_passes || (has_filters && !node.problem.renormalize);
+    if (node.problem.form == Form::copy || node.problem.is_gated ||
+        (has_passes && !transforms_are_faster(request_, node.problem))) {
       add_direct(node);
       continue;
     }
-    if (has_passes || program_.primers.empty()) {
+    if (is_own || program_.primers.empty()) {
       // The tile suits the first block of outputs, and there is a spectrum for every filter.
       Node first = node;
-      for (int a = 0; a < whole.problem.rank && !has_passes; ++a) {
+      for (int a = 0; a < whole.problem.rank && !is_own; ++a) {
         const Axis& axis = whole.problem.axes[a];
         if (axis.bank_stride != 0) first.problem.axes[a].output_extent = axis.output_extent;
       }
@@ -125,10 +144,14 @@ void Planner::add_transform(const Node& node, const Launch& primer) {
 /// There are none unless they are few and tiled. Their temporaries follow the gate.
 std::vector<Launch> Planner::gated_launches(Node node, Index gate) {
   node.problem.is_gated = true;
+  if (std::string reason; takes(*request_.engines.on_arrays, node, reason)) {
+    accepted_->gate = gate;
+    return {*accepted_};
+  }
+  if (!cuts_chains(node.problem)) return {};
   const Index offset = gate + gate_bytes;
   Graph direct;
-  splice(cuts_chains(node.problem) ? in_parts(node, wanted_ - offset).value_or(Graph()) : Graph{{node}}, offset,
-         direct);
+  splice(in_parts(node, {wanted_ - offset, wanted_ - offset, false}).value_or(Graph()), offset, direct);
   if (std::ssize(direct.nodes) > few_gated_launches + node.problem.output_count() / outputs_a_gated_launch) return {};
   std::vector<Launch> launches;
   for (const Node& part : direct.nodes) {

@@ -3,6 +3,7 @@
 
 #include "core/call/messages.hpp"
 #include "core/step/recording.hpp"
+#include "kernels/model/taps.hpp"
 
 namespace faltung::detail::step {
 namespace {
@@ -24,14 +25,14 @@ const char* why_alone(const Filter& filter) {
   const Problem& problem = filter.canonical.whole().problem;
   const auto any_axis = [&](auto has) { return std::any_of(problem.axes, problem.axes + problem.rank, has); };
   if (filter.weights.values() == nullptr) return "the host cannot see the filter's weights";
-  if (holds_integers(problem.sum_type) || problem.widened) return "the filter has wider sums than its result";
+  if (holds_integers(problem.sum_type) || problem.is_exact || problem.widened)
+    return "the filter has other sums than its result";
   if (problem.renormalize || problem.is_bank()) return "the filter is a bank, or renormalizes";
   if (any_axis([](const Axis& axis) { return axis.step > 1; })) return "the filter has a stride";
   if (any_axis([](const Axis& axis) { return !axis.folds_once() || axis.reach() > 1 << 20; }))
     return "the filter is longer than its axis";
-  Index taps = problem.weight_count();
-  for (Index n = 0; n < problem.weight_count() && problem.form == Form::sparse; ++n)
-    taps -= is_zero_weight(filter, n) ? 1 : 0;
+  const Index taps = problem.form == Form::sparse ? std::ssize(nonzero_weights(problem, filter.weights.values()))
+                                                  : problem.weight_count();
   const bool may_transform = problem.form == Form::dense && filter.options.method != Method::direct;
   if (filter.options.method == Method::fft || taps > (may_transform ? most_taps_by_default : most_fused_taps))
     return "the filter is large, or asks for FFT";
@@ -41,36 +42,14 @@ const char* why_alone(const Filter& filter) {
   return nullptr;
 }
 
-/// Calls `visit(taps, weight)` in the order of the sum, with the tap along each axis of the Problem.
-template <class Visit>
-void for_each_tap(const Problem& problem, std::span<const int> axes, const Visit& visit) {
-  std::array<Index, max_rank> taps{};
-  if (problem.form == Form::star) {
-    for (Arm arm{0, static_cast<int>(axes.size()) - 1}; arm.exists(); ++arm.number) {
-      for (const int a : axes) taps.at(a) = problem.axes[a].centre;
-      const Axis& along = problem.axes[axes[arm.axis()]];
-      Index& tap = taps.at(axes[arm.axis()]);
-      for (tap = arm.begin(along); tap < arm.end(along); ++tap) visit(taps, along.first_weight + tap);
-    }
-    return;
-  }
-  for (Index weight = problem.axes[axes[0]].first_weight;; ++weight) {
-    visit(taps, weight);
-    auto axis = axes.rbegin();
-    for (; axis != axes.rend() && ++taps.at(*axis) == problem.axes[*axis].taps; ++axis) taps.at(*axis) = 0;
-    if (axis == axes.rend()) return;
-  }
-}
-
 }  // namespace
 
 /// The fill of a later factor is what the earlier ones make of the fill.
 void Recording::split_into_factors(Filter& filter) {
   const Problem& problem = filter.canonical.whole().problem;
-  std::vector<int> filtered;
+  const std::vector<int> filtered = filtered_axes(problem);
   formula::Pass next{.weight_type = problem.weight_type};
   for (int a = 0; a < problem.rank; ++a) {
-    if (problem.axes[a].filtered) filtered.push_back(a);
     next.output_extents[problem.axes[a].user_axis] = problem.axes[a].input_extent;
   }
   const auto in_sums = [&](const Number& number) {
@@ -95,7 +74,7 @@ void Recording::split_into_factors(Filter& filter) {
       factor.pass.high[axis.user_axis] = axis.high;
     }
     Word filled;
-    for_each_tap(problem, axes, [&](const std::array<Index, max_rank>& taps, Index weight) {
+    for_each_tap(problem, axes, [&](const TapIndices& taps, Index weight) {
       if (problem.form == Form::sparse && is_zero_weight(filter, weight)) return;
       formula::Tap& tap = factor.taps.emplace_back(formula::Tap{.weight = add_constant(weight_at(filter, weight))});
       for (const int a : axes) {

@@ -151,6 +151,14 @@ FALTUNG_DEVICE To convert_fast(const From& value) {
     unsigned bits;
     asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(bits) : "f"(value));
     return static_cast<unsigned char>(bits);
+  } else if constexpr (is_same<From, float> && is_same<To, int>) {
+    return __float2int_rn(value);
+  } else if constexpr (is_same<From, float> && is_same<To, unsigned>) {
+    return __float2uint_rn(value);
+  } else if constexpr ((is_same<From, int> || is_same<From, unsigned>)&&is_same<To, double>) {
+    // As the low half of 2^52, which takes a quarter of the time of the instruction.
+    constexpr unsigned bias = is_same<From, int> ? 1U << 31 : 0;
+    return __hiloint2double(0x43300000, static_cast<int>(static_cast<unsigned>(value) ^ bias)) - (0x1p52 + bias);
   } else {
     return convert<To>(value);
   }

@@ -62,7 +62,7 @@ class FftEngine final : public ComputeEngine {
   }
 
   Cost cost(const Problem& problem, Device device) const override {
-    if (problem.weight_count() <= always_direct || problem.renormalize) return {};
+    if (problem.weight_count() <= always_direct) return {};
     const Problem large = on_large_input(problem);
     const auto outputs = static_cast<double>(large.output_count());
     constexpr Budget unlimited{std::numeric_limits<Index>::max(), std::numeric_limits<Index>::max()};

@@ -1,7 +1,9 @@
 // Chooses between the specialised, the prebuilt and the general kernels.
 #include "kernels/gpu/engine.hpp"
 
-#include "kernels/gpu/choose/design.hpp"
+#include <algorithm>
+
+#include "kernels/gpu/choose/candidates.hpp"
 #include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/formula/kernel.hpp"
 #include "kernels/gpu/history.hpp"
@@ -9,12 +11,6 @@
 
 namespace faltung::detail::gpu {
 namespace {
-
-/// With more taps, one kernel spends longer on its halos than a pass for each factor does on memory.
-bool is_faster_in_passes(const Problem& problem) {
-  const int factors = problem.filtered_rank();
-  return problem.form == Form::separable && factors > 1 && problem.weight_count() > (factors == 2 ? 90 : 57);
-}
 
 bool is_plain_copy(const Problem& problem) {
   const Axis& axis = problem.axes[0];
@@ -53,14 +49,17 @@ void specialise(Record& record, Device device, const Problem& problem, const Hin
     return specialised_kernel(device, problem, design).attributes().local_bytes;
   };
   try {
-    auto design = design_without_spills(problem, hints, device.properties(), local_bytes);
-    if (!design && !find_prebuilt(problem, hints, device.properties())) {
-      design = design_masked(problem, hints, device.properties());
+    const Candidates candidates(problem, hints, device.properties());
+    if (!candidates.gathers.empty()) {
+      record.specialised = prepare_gathered(device, problem, hints, candidates.gathers);
+      return;
     }
+    auto design = design_without_spills(problem, hints, device.properties(), local_bytes);
+    if (!design && !find_prebuilt(problem, hints, device.properties())) design = candidates.design;
     if (design) {
       record.specialised = prepare_specialised(device, problem, *design);
     } else {
-      record.obstacle = "no tile of a specialised kernel takes this call";
+      record.obstacle = "no specialised kernel takes this call";
     }
   } catch (const Error& error) {
     if (required || !blames_the_compiler(error.code())) throw;
@@ -80,24 +79,27 @@ Offer choose(const Query& query, const Conditions& conditions) {
     const bool required = conditions.compilation == Compilation::always;
     const bool due = conditions.compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
     if (!record->specialised && due && (required || record->obstacle.empty()) && !stream.capturing()) {
-      specialise(*record, device, problem, hints, required);
+      if (conditions.may_decline && !record->is_slow)
+        record->is_slow = is_faster_apart(problem, hints, device.properties());
+      if (!conditions.may_decline || !record->is_slow) specialise(*record, device, problem, hints, required);
     }
+    if (conditions.may_decline && record->is_slow) return Offer::declined("no kernel takes it well");
     if (record->specialised) return {record->specialised};
   }
   if (!record->prebuilt) load_prebuilt(*record, device, problem, hints);
   record->seconds += seconds_of(problem, record->is_general, device.properties());
+  if (record->is_general && conditions.may_decline) return Offer::declined("no tile takes the filter");
   if (wanted && conditions.is_for_plan() && problem.form != Form::copy) {
     conditions.note("not specialised", allowed && !record->obstacle.empty() ? record->obstacle : why_not_now(stream));
   }
-  return record->is_general && conditions.may_decline ? Offer::declined("no tile takes the filter")
-                                                      : Offer{record->prebuilt};
+  return {record->prebuilt};
 }
 
 class GpuEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
-    if (conditions.may_decline && !problem.is_gated && is_faster_in_passes(problem))
-      return Offer::declined("its factors are long");
+    if (problem.weighing != Weighing::none) return {prepare_weighing(conditions.site.stream->device(), problem)};
+    if (conditions.may_decline && has_long_factors(problem)) return Offer::declined("its factors are long");
     // The vendor's copy would wait for pageable memory.
     if (is_plain_copy(problem) && !conditions.site.stream->device().properties().reads_pageable_memory)
       return {std::make_shared<PlainCopy>()};
@@ -107,13 +109,22 @@ class GpuEngine final : public ComputeEngine {
                   conditions);
   }
 
+  bool fuses(const Problem& problem, bool /*on_host*/) const override {
+    const auto mapping = map_axes(problem, true);
+    return !has_long_factors(problem) && mapping && mapping->width() >= 64 && !problem.renormalize &&
+           std::ranges::none_of(mapping->outer, &Axis::filtered);
+  }
+
   formula::Offer fuse(const formula::Formula& formula, const Conditions& conditions) const override {
     return fused(formula, conditions);
   }
 
-  /// An H100 does 27 taps a picosecond, and one thread takes 9 ns for a tap of all its outputs.
+  /// An H100 does 27 taps a picosecond, or 23 in a volume, and one thread takes 9 ns for a tap of all its outputs. With
+  /// a large step along the lanes, those read from the same bank.
   Cost cost(const Problem& problem, Device /*device*/) const override {
-    return {cost_of_taps(problem, 1.0 / 27), 9e3 * static_cast<double>(problem.weight_count())};
+    const double conflicts = std::clamp(static_cast<double>(problem.axes[problem.rank - 1].step) / 3, 1.0, 20.0);
+    const double rate = problem.filtered_rank() > 2 ? 23 : 27;
+    return {cost_of_taps(problem, conflicts / rate), 9e3 * static_cast<double>(problem.weight_count())};
   }
 };
 

@@ -16,6 +16,7 @@ struct Record {
   std::shared_ptr<const PreparedKernel> prebuilt;
   bool is_general = false;  ///< the prebuilt kernel is
   std::shared_ptr<const PreparedKernel> specialised;
+  bool is_slow = false;  ///< so that it is declined where it may be
   std::string obstacle;  ///< to specialising, if that was tried in vain
   double seconds = 0;    ///< an estimate of what the prebuilt kernel has taken so far
 };

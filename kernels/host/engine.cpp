@@ -1,5 +1,6 @@
 #include "kernels/host/engine.hpp"
 
+#include "kernels/host/cycles.hpp"
 #include "kernels/host/formula/kernel.hpp"
 #include "kernels/host/sums.hpp"
 #include "kernels/model/value.hpp"
@@ -13,79 +14,80 @@ Problem as_expected(Problem problem) {
   return problem;
 }
 
-/// Whether a separable Problem is better run as one pass for each factor.
-bool prefers_passes(const Problem& problem) {
-  if (problem.form != Form::separable || problem.filtered_rank() < 2) return false;
-  const Problem expected = as_expected(problem);
-  const Tiling tiling(expected, instruction_set(), 1);
+/// Whether a separable filter is better run as a pass for each factor, or a renormalized one as two plain filters.
+bool is_better_apart(const Problem& problem, const Tiling& tiling) {
   if (!tiling.fits) return true;
+  if (problem.form != Form::separable && !problem.renormalize) return false;
   // The first factor is applied to the halo of all the others, again in each tile.
   double repeats = 1;
-  for (int a = 0; a < tiling.rank - 1; ++a) {
+  for (int a = 0; a < tiling.rank - 1 && problem.form == Form::separable; ++a) {
     const TileAxis& axis = tiling.axes[a];
     const double staged = 1.0 * axis.tiles * axis.phases * (axis.tile + axis.overhang);
     repeats *= greater(1.0, staged / static_cast<double>(axis.output_extent * axis.step));
   }
-  return repeats > 2;
+  // Apart, the sums may be gathered, and each launch may move its elements one by one.
+  const double filters = problem.renormalize ? 2 : 1;
+  const double launches = filters * (problem.form == Form::separable ? problem.filtered_rank() : 1) + 4 * (filters - 1);
+  const double taps =
+      filters * static_cast<double>(problem.weight_count()) * tiling.sum_bytes / tiling.set.vector_bytes;
+  const double apart = launches * 5 * cycles::block + static_cast<double>(problem.output_count()) *
+                                                          (launches * cycles::element + cycles::gathered_tap * taps);
+  return repeats > 2 || cycles_of(tiling, problem.weight_count()) > apart;
 }
 
 class HostKernel final : public PreparedKernel {
  public:
   HostKernel(const Problem& problem, const Conditions& conditions)
-      : tiled_(as_expected(conditions.host_weights == nullptr
-                               ? problem
-                               : as_summed(problem, {.weights = conditions.host_weights}, {}))),
-        threads_(conditions.site.threads.count),
-        tiling_(tiled_, instruction_set(), threads_),
-        bytes_(tiling_.fits ? bytes_per_task(tiling_) : 0) {}
+      : threads_(conditions.site.threads.count),
+        needs_weights_(problem.form == Form::sparse && conditions.host_weights == nullptr),
+        sums_(as_expected(conditions.host_weights == nullptr
+                              ? problem
+                              : as_summed(problem, {.weights = conditions.host_weights}, {})),
+              problem, conditions.host_weights, instruction_set(), threads_) {}
 
-  /// It tiles anew only for another number of threads, or for integers that turn out to need other sums.
+  /// It chooses anew only for another number of threads, or once it has seen the weights or the range of integers.
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     const Threads& threads = context.site.threads;
     const auto run_summed = [&](const Problem& summed) {
-      if (threads.count != threads_ || summed != tiled_) return run_as(summed, problem, operands, threads, tiling_.set);
-      if (!tiling_.fits) return run_general(problem, operands, threads);
-      run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
+      if (threads.count == threads_ && summed == sums_.summed() && !needs_weights_)
+        return sums_.run(problem, operands, threads);
+      Sums(summed, problem, operands.weights, sums_.tiling().set, threads.count).run(problem, operands, threads);
     };
     holds_integers(problem.sum_type) ? run_summed(as_summed(problem, operands, threads)) : run_summed(problem);
   }
 
-  bool is_tiled() const { return tiling_.fits; }
+  bool serves_any_operands() const override { return sums_.summed().form != Form::sparse; }
 
-  std::string name() const override {
-    if (!tiling_.fits) return "general";
-    const char* const forms[] = {"dense", "sparse", "separable", "star", "copy"};
-    return std::string(tiling_.set.name) + "_" + forms[static_cast<int>(tiled_.form)] +
-           (tiling_.lanewise ? "_lanewise" : "");
-  }
+  const Sums& sums() const { return sums_; }
 
-  std::string describe() const override {
-    using std::to_string;
-    std::string text = "kernel: " + name() + "\ntile: ";
-    if (!tiling_.fits) return text + "one output, since the filter is too large for a tile\n";
-    for (int a = 0; a < tiling_.rank; ++a) text += (a == 0 ? "" : " x ") + to_string(tiling_.axes[a].tile);
-    if (tiling_.channel.output_extent > 1) text += " x " + to_string(tiling_.channel.output_extent);
-    text += " outputs";
-    if (tiling_.stream.filtered) text += ", streamed through a ring of " + to_string(tiling_.ring) + " slices";
-    const RegisterBlock& block = *tiling_.last_pass().block;
-    return text + "; " + to_string(block.rows) + " x " + to_string(block.columns) + " vectors in registers; " +
-           to_string(bytes_ / 1024) + " KiB a thread\n";
-  }
+  std::string name() const override { return sums_.name(); }
+  std::string describe() const override { return "kernel: " + name() + "\ntile: " + sums_.describe_tile() + "\n"; }
 
  private:
-  Problem tiled_;
   int threads_;
-  Tiling tiling_;
-  Index bytes_;
+  bool needs_weights_;
+  Sums sums_;
+};
+
+struct HostWeighing final : WeighingKernel {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    weigh(problem, operands, context.site.threads);
+  }
 };
 
 class HostEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
-    if (conditions.may_decline && prefers_passes(problem))
-      return Offer::declined("a tile would be mostly halo, or too large");
+    if (problem.weighing != Weighing::none) return {std::make_shared<HostWeighing>()};
     const auto kernel = std::make_shared<HostKernel>(problem, conditions);
-    return conditions.may_decline && !kernel->is_tiled() ? Offer::declined("no tile takes the filter") : Offer{kernel};
+    if (conditions.may_decline && is_better_apart(problem, kernel->sums().tiling()))
+      return Offer::declined("a tile would be mostly halo, or too large");
+    return {kernel};
+  }
+
+  bool fuses(const Problem& problem, bool /*on_host*/) const override {
+    const Problem expected = as_expected(problem);
+    return !is_better_apart(problem, Tiling(expected, instruction_set(), 1));
   }
 
   formula::Offer fuse(const formula::Formula& formula, const Conditions& /*conditions*/) const override {

@@ -107,6 +107,31 @@ struct RegisterBlock {
   void (*sweep)(const Sweep& sweep);
 };
 
+/// Sums vectors of outputs that lie anywhere.
+struct Gather {
+  static constexpr int columns = 8;  ///< that are summed at once
+
+  /// Which outputs have weights of their own.
+  enum class Weights { shared, of_columns, of_lanes };
+
+  /// Its offsets in the four arrays below.
+  struct Column {
+    int list;
+    int source;
+    int target;
+    int weight;
+  };
+
+  Table<Column> all;  ///< sorted by their lists
+  const int* lists;
+  Index taps;
+  const Byte* source;
+  Byte* target;
+  const Byte* weights;
+  Index weight_step;
+  bool resumes;  ///< the chains go on from what the targets hold
+};
+
 /// Converts `count` consecutive elements.
 using Converter = void (*)(void* to, const void* from, Index count);
 
@@ -173,6 +198,9 @@ struct SumKernels {
   RegisterBlock lanewise_blocks[2];  ///< the same, with a weight for each lane
   RegisterBlock line_block;          ///< whose rows are neighbouring vectors; empty if there is none
   RegisterBlock rolling_blocks[Rolling::deepest + 1][2];  ///< by depth, of one pass and of two; empty if there is none
+  void (*gather[3])(const Gather& gather);                ///< by its Weights
+  void (*fill)(Byte* row, Index count, const Number& value);
+  void (*negate)(Byte* row, Index count);
   void (*stage)(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input);
   /// Splits staged samples into the three layers of a Renormalized::Term, and says whether any is absent.
   bool (*split)(Byte* slice, Index count, Index layer_pitch, bool complex_weights);

@@ -72,13 +72,9 @@ Problem as_summed(const Problem& problem, const Operands& operands, const Thread
         operands.input == nullptr ? 0x1p62 : bound_of(problem, gain, largest_sample(problem, operands.input, threads));
     if (bound >= 0x1p63) return problem;
   }
-  // A floating output rounds once only if nothing is added to the sum.
-  const bool may_float = problem.form != Form::copy && problem.alpha.is(1) && problem.beta.is(0);
   Problem narrow = problem;
-  narrow.sum_type = !may_float || bound >= 0x1p52 ? ElementType::int64
-                    : bound < 0x1p24              ? ElementType::float32
-                                                  : ElementType::float64;
-  narrow.weight_type = narrow.sum_type;
+  narrow.weight_type = narrow.sum_type =
+      problem.form == Form::copy || bound >= 0x1p52 ? ElementType::int64 : exact_sums_for(problem, bound);
   narrow.is_uncut = true;
   return narrow;
 }

@@ -1,43 +1,113 @@
-// Rows whose elements are not consecutive. They move one element at a time, whatever the instruction set.
-#include <cstring>
+#include "kernels/host/strided.hpp"
 
-#include "kernels/host/instruction_set.hpp"
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "kernels/host/vectorized.hpp"
 
 namespace faltung::detail::host {
 namespace {
 
-template <int bytes>
-void move_elements(Byte* to, Index to_stride, const Byte* from, Index from_stride, Index count) {
-#pragma GCC unroll 4
-  for (Index n = 0; n < count; ++n) std::memcpy(to + n * to_stride, from + n * from_stride, bytes);
+/// Returns `function(T{})` for the unsigned type of 1, 2, 4 or 8 `bytes`.
+template <class Function>
+auto with_bits(Index bytes, const Function& function) {
+  if (bytes == 1) return function(std::uint8_t{});
+  if (bytes == 2) return function(std::uint16_t{});
+  return bytes == 4 ? function(std::uint32_t{}) : function(std::uint64_t{});
 }
 
-auto mover(int element_bytes) {
-  switch (element_bytes) {
-    case 1: return move_elements<1>;
-    case 2: return move_elements<2>;
-    case 4: return move_elements<4>;
-    case 8: return move_elements<8>;
-    default: return move_elements<16>;
+template <int bytes>
+void move_elements(Byte* to, Index to_step, const Byte* from, Index from_step, Index count) {
+#pragma GCC unroll 4
+  for (Index n = 0; n < count; ++n) std::memcpy(to + n * to_step, from + n * from_step, bytes);
+}
+
+template <class T, int to_step, int from_step>
+void move_vectors(Byte* to, Index /*to_step*/, const Byte* from, Index /*from_step*/, Index count) {
+  using Any [[gnu::may_alias, gnu::aligned(1)]] = T;
+  vectorized([=] {
+    auto* __restrict const target = reinterpret_cast<Any*>(to);
+    const auto* __restrict const source = reinterpret_cast<const Any*>(from);
+    for (Index n = 0; n < count; ++n) target[n * to_step] = source[n * from_step];
+  });
+}
+
+RowMover mover(Index bytes, Index to_step, Index from_step) {
+  if (const RowMover faster = vector_mover(bytes, to_step, from_step)) return faster;
+  return bytes > 8 ? move_elements<16> : with_bits(bytes, [](auto bits) { return move_elements<sizeof(bits)>; });
+}
+
+/// Interleaving the two halves of the rows, as often as a row can be halved, transposes them.
+template <class T, std::size_t... lane>
+void transpose_square(Byte* to, Index to_pitch, const Byte* from, Index from_pitch,
+                      std::index_sequence<lane...> /*lanes*/) {
+  using Row [[gnu::vector_size(16)]] = T;
+  constexpr std::size_t side = sizeof...(lane);
+  Row rows[side];
+  (std::memcpy(&rows[lane], from + Index{lane} * from_pitch, sizeof(Row)), ...);
+#pragma GCC unroll 4
+  for (std::size_t round = 1; round < side; round *= 2) {
+    const Row before[] = {rows[lane]...};
+#pragma GCC unroll 8
+    for (std::size_t n = 0; n < side / 2; ++n) {
+      const Row a = before[n];
+      const Row b = before[n + side / 2];
+      rows[2 * n] = __builtin_shufflevector(a, b, (lane / 2 + lane % 2 * side)...);
+      rows[2 * n + 1] = __builtin_shufflevector(a, b, ((side + lane) / 2 + lane % 2 * side)...);
+    }
   }
+  (std::memcpy(to + Index{lane} * to_pitch, &rows[lane], sizeof(Row)), ...);
 }
 
 }  // namespace
 
+RowMover vector_mover(Index element_bytes, Index to_step, Index from_step) {
+  if (element_bytes > 8 || !std::has_single_bit(static_cast<std::size_t>(element_bytes))) return nullptr;
+  return with_bits(element_bytes, [&]<class T>(T) -> RowMover {
+    if (from_step == element_bytes) return to_step == -element_bytes ? move_vectors<T, -1, 1> : nullptr;
+    if (to_step != element_bytes) return nullptr;
+    if (from_step == -element_bytes) return move_vectors<T, 1, -1>;
+    if (from_step == 2 * element_bytes) return move_vectors<T, 1, 2>;
+    if (from_step == 3 * element_bytes) return move_vectors<T, 1, 3>;
+    return from_step == 4 * element_bytes ? move_vectors<T, 1, 4> : nullptr;
+  });
+}
+
+/// The last squares overlap those before them. Each stretch of the source's columns fills whole cache lines, and so
+/// does each of its rows.
+void transpose(Byte* to, Index to_pitch, const Byte* from, Index from_pitch, Index rows, Index columns,
+               Index element_bytes) {
+  with_bits(element_bytes, [=]<class T>(T) {
+    constexpr Index bytes = sizeof(T);
+    constexpr Index side = square_of(bytes);
+    constexpr Index stretch = 4 * cache_line / bytes;
+    for (Index first = 0; first < rows; first += stretch) {
+      for (Index column = 0; column < columns; column += side) {
+        const Index c = lesser(column, columns - side);
+        for (Index row = first; row < lesser(first + stretch, rows); row += side) {
+          const Index r = lesser(row, rows - side);
+          transpose_square<T>(to + c * to_pitch + r * bytes, to_pitch, from + r * from_pitch + c * bytes, from_pitch,
+                              std::make_index_sequence<side>());
+        }
+      }
+    }
+  });
+}
+
 void gather(const RowFormat& format, Byte* row, const Byte* array, Index pixels) {
-  const auto move = mover(format.element_bytes);
-  for (Index c = 0; c < format.channels; ++c) {
-    move(row + c * format.element_bytes, format.channels * format.element_bytes, array + c * format.channel_stride,
-         format.pixel_stride, pixels);
-  }
+  const Index step = format.channels * format.element_bytes;
+  const RowMover move = mover(format.element_bytes, step, format.pixel_stride);
+  for (Index c = 0; c < format.channels; ++c)
+    move(row + c * format.element_bytes, step, array + c * format.channel_stride, format.pixel_stride, pixels);
 }
 
 void scatter(const RowFormat& format, Byte* array, const Byte* row, Index pixels) {
-  const auto move = mover(format.element_bytes);
-  for (Index c = 0; c < format.channels; ++c) {
-    move(array + c * format.channel_stride, format.pixel_stride, row + c * format.element_bytes,
-         format.channels * format.element_bytes, pixels);
-  }
+  const Index step = format.channels * format.element_bytes;
+  const RowMover move = mover(format.element_bytes, format.pixel_stride, step);
+  for (Index c = 0; c < format.channels; ++c)
+    move(array + c * format.channel_stride, format.pixel_stride, row + c * format.element_bytes, step, pixels);
 }
 
 }  // namespace faltung::detail::host

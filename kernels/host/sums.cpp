@@ -2,6 +2,7 @@
 
 #include <faltung/detail/model/chains.hpp>
 
+#include "kernels/host/cycles.hpp"
 #include "kernels/host/tiles/worker.hpp"
 
 namespace faltung::detail::host {
@@ -15,8 +16,7 @@ Problem uncut(Problem problem) {
   return problem;
 }
 
-}  // namespace
-
+/// The scratch memory of one of a Tiling's tasks.
 Index bytes_per_task(const Tiling& tiling) {
   Arena arena;
   const Operands none;
@@ -35,16 +35,78 @@ void run_tiles(const Tiling& tiling, Index bytes, const Operands& operands, Elem
   });
 }
 
-void run_as(const Problem& summed, const Problem& problem, const Operands& operands, const Threads& threads,
-            const InstructionSet& set) {
-  if (holds_long_integers(summed.sum_type)) return run_general(problem, operands, threads);
-  const Tiling tiling(summed, set, threads.count);
-  if (!tiling.fits) return run_general(problem, operands, threads);
-  run_tiles(tiling, bytes_per_task(tiling), operands, problem.weight_type, threads);
+/// Those of a Problem at the best rates of the tiles.
+double least_cycles(const Problem& problem, Index taps, const InstructionSet& set) {
+  const auto outputs = static_cast<double>(problem.output_count());
+  return 2 * cycles::block +
+         outputs * size_of(problem.sum_type) / set.vector_bytes * (10 + cycles::tiled_tap * static_cast<double>(taps));
 }
 
-void run(const Problem& problem, const Operands& operands, const Threads& threads, const InstructionSet& set) {
-  run_as(as_summed(problem, operands, threads), problem, operands, threads, set);
+bool can_be_gathered(const Problem& problem) {
+  return problem.form != Form::separable && !problem.renormalize && !cuts_chains(problem) &&
+         !holds_long_integers(problem.sum_type);
+}
+
+}  // namespace
+
+Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, const InstructionSet& set, int threads,
+           Kernels kernels)
+    : summed_(summed), tiling_(summed_, set, threads) {
+  const bool is_sparse = problem.form == Form::sparse;
+  const auto nonzero = is_sparse && weights != nullptr ? nonzero_weights(problem, weights) : std::vector<Index>();
+  const Index taps = is_sparse && weights != nullptr ? std::ssize(nonzero) : problem.weight_count();
+  cycles_ = kernels == Kernels::gathering && can_be_gathered(summed) ? unbounded_cycles : cycles_of(tiling_, taps);
+  // The search for a block takes time too.
+  const bool may_gain = kernels != Kernels::tiles && cycles_ > 1.5 * least_cycles(summed, taps, set);
+  if (may_gain && can_be_gathered(summed) && (!is_sparse || weights != nullptr)) {
+    if (const auto shape = best_block(summed, nonzero, set, threads); shape && shape->cycles < cycles_) {
+      cycles_ = shape->cycles;
+      gathering_.emplace(summed_, nonzero, *shape, set, threads);
+      return;
+    }
+  }
+  if (cycles_ < unbounded_cycles) bytes_ = bytes_per_task(tiling_);
+}
+
+void Sums::run(const Problem& problem, const Operands& operands, const Threads& threads) const {
+  if (gathering_) return gathering_->run(operands, problem.weight_type, threads);
+  if (cycles_ == unbounded_cycles) return run_general(problem, operands, threads);
+  run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
+}
+
+std::string Sums::name() const {
+  if (cycles_ == unbounded_cycles) return "general";
+  const char* const forms[] = {"dense", "sparse", "separable", "star", "copy"};
+  return std::string(tiling_.set.name) + "_" + forms[static_cast<int>(summed_.form)] +
+         (gathering_         ? "_gathered"
+          : tiling_.lanewise ? "_lanewise"
+                             : "");
+}
+
+std::string Sums::describe_tile() const {
+  using std::to_string;
+  if (cycles_ == unbounded_cycles) return "one output, since the filter is too large for a tile";
+  std::string text;
+  const auto add = [&](Index extent) { text += (text.empty() ? "" : " x ") + to_string(extent); };
+  if (gathering_) {
+    for (int n = summed_.rank - 1; n >= 0; --n) add(gathering_->shape.extents[gathering_->order[n]]);
+    return text + " outputs in rows of " + to_string(gathering_->row_pitch) +
+           (gathering_->shape.by_lines ? ", a line of taps at a time; " : "; ") + to_string(gathering_->bytes / 1024) +
+           " KiB a thread";
+  }
+  for (int a = 0; a < tiling_.rank; ++a) add(tiling_.axes[a].tile);
+  if (tiling_.channel.output_extent > 1) add(tiling_.channel.output_extent);
+  text += " outputs";
+  if (tiling_.stream.filtered) text += ", streamed through a ring of " + to_string(tiling_.ring) + " slices";
+  const RegisterBlock& block = *tiling_.last_pass().block;
+  return text + "; " + to_string(block.rows) + " x " + to_string(block.columns) + " vectors in registers; " +
+         to_string(bytes_ / 1024) + " KiB a thread";
+}
+
+void run(const Problem& problem, const Operands& operands, const Threads& threads, const InstructionSet& set,
+         Kernels kernels) {
+  Sums(as_summed(problem, operands, threads), problem, operands.weights, set, threads.count, kernels)
+      .run(problem, operands, threads);
 }
 
 void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads) {
@@ -56,7 +118,7 @@ void run_uncut(const Problem& problem, const Operands& operands, const Threads& 
       run(part, own, threads);
     });
   }
-  run_as(uncut(problem), problem, operands, threads, instruction_set());
+  Sums(uncut(problem), problem, operands.weights, instruction_set(), threads.count).run(problem, operands, threads);
 }
 
 }  // namespace faltung::detail::host

@@ -1,40 +1,64 @@
-// Sums on the host that are done at once, with no plan.
+// Sums on the host.
 #pragma once
+
+#include <optional>
+#include <string>
 
 #include <faltung/detail/model/problem.hpp>
 #include <faltung/detail/model/threads.hpp>
 
+#include "kernels/host/gather/gathering.hpp"
 #include "kernels/host/instruction_set.hpp"
 #include "kernels/host/tiles/tiling.hpp"
 
 namespace faltung::detail::host {
 
-/// The scratch memory of one of a Tiling's tasks.
-Index bytes_per_task(const Tiling& tiling);
+/// Which kernels may do a Problem. The general one takes what they do not.
+enum class Kernels { fastest, tiles, gathering };
 
-/// Runs a Tiling that fits. The weights are packed as `weight_type`.
-void run_tiles(const Tiling& tiling, Index bytes_per_task, const Operands& operands, ElementType weight_type,
-               const Threads& threads);
+/// The way to sum one Problem.
+class Sums {
+ public:
+  /// `summed` is `problem` as `as_summed` gives it. Without its `weights`, a sparse filter can only be tiled.
+  Sums(const Problem& summed, const Problem& problem, const void* weights, const InstructionSet& set, int threads,
+       Kernels kernels = Kernels::fastest);
+  Sums(const Sums&) = delete;
+  Sums& operator=(const Sums&) = delete;
+  ~Sums() = default;
 
-/// The Problem as the tiles sum it. Integers get the narrowest sums in which every partial one is exact: vectors
+  void run(const Problem& problem, const Operands& operands, const Threads& threads) const;
+
+  const Problem& summed() const { return summed_; }
+  const Tiling& tiling() const { return tiling_; }
+
+  std::string name() const;
+  std::string describe_tile() const;
+
+ private:
+  Problem summed_;
+  Tiling tiling_;
+  Index bytes_ = 0;  ///< of a task of the tiles
+  double cycles_;    ///< an estimate, which is unbounded for the general kernel
+  std::optional<Gathering> gathering_;
+};
+
+/// The Problem as the vectors sum it. Integers get the narrowest sums in which every partial one is exact: vectors
 /// multiply floats many times faster than 64-bit integers, and longer ones not at all. Where the input's type proves
 /// too little, it reads the samples once to find their range, or without an input expects them to fit in 64 bits.
 Problem as_summed(const Problem& problem, const Operands& operands, const Threads& threads);
 
-/// Tiles and runs `summed`, which is `problem` with other sums. The general kernel takes what no tile does.
-void run_as(const Problem& summed, const Problem& problem, const Operands& operands, const Threads& threads,
-            const InstructionSet& set);
-
-/// The same for any Problem of the standard types.
+/// Sums any Problem of the standard types at once, with no plan.
 void run(const Problem& problem, const Operands& operands, const Threads& threads,
-         const InstructionSet& set = instruction_set());
+         const InstructionSet& set = instruction_set(), Kernels kernels = Kernels::fastest);
 
-/// Sums as accurately as `run` but on the tiles: in parts, or else with long float chains in double, whose bits are not
+/// Sums as accurately as `run` but in vectors: in parts, or else with long float chains in double, whose bits are not
 /// the defined ones.
 void run_uncut(const Problem& problem, const Operands& operands, const Threads& threads);
 
-/// Sums each output tap by tap, always with FMA. It needs no memory, so it serves filters that no tile can hold.
+/// Sums each output tap by tap, always with FMA. It needs no memory, so it serves any filter.
 void run_general(const Problem& problem, const Operands& operands, const Threads& threads);
+
+void weigh(const Problem& problem, const Operands& operands, const Threads& threads);
 
 /// The function for Storing::accumulate_wide.
 auto wide_accumulator(const Problem& problem, bool with_fma) -> decltype(Storing::accumulate_wide);

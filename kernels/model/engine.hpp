@@ -76,6 +76,9 @@ class PreparedKernel {
   /// Whether it reads `operands.weights`. Otherwise `operands.host_weights` travel as kernel parameters.
   virtual bool needs_weights_in_memory() const { return true; }
 
+  /// Whether it serves the same Problem with other weights, at other addresses.
+  virtual bool serves_any_operands() const { return false; }
+
   /// The memory of what it works out from the weights, such as their spectra, if there is any. `prime` fills that,
   /// once and before any `run`.
   virtual Storage* primed_memory() const { return nullptr; }
@@ -84,6 +87,12 @@ class PreparedKernel {
   /// Whether `run` can find that direct sums would be faster for the samples. It then opens the gate of the
   /// LaunchContext, and leaves the outputs undefined, or as they were if `beta` is not 0.
   virtual bool may_give_way() const { return false; }
+};
+
+/// For a Problem that has a Weighing.
+struct WeighingKernel : PreparedKernel {
+  std::string name() const override { return "weigh"; }
+  std::string describe() const final { return "kernel: weigh\ntile: none\n"; }
 };
 
 /// When a GPU's kernel is compiled for the exact shape. It never is while the stream is being captured, or if the
@@ -155,7 +164,11 @@ class ComputeEngine {
   /// some Problems passes the others on to another engine. What goes wrong on the device is thrown.
   virtual Offer prepare(const Problem& problem, const Conditions& conditions) const = 0;
 
-  /// The same for a part of an expression. If the engine declines, the planner cuts that into smaller ones.
+  /// Whether it would take a separable or renormalized filter that it may decline, as far as it can tell without
+  /// compiling.
+  virtual bool fuses(const Problem& /*problem*/, bool /*on_host*/) const { return false; }
+
+  /// `prepare` for a part of an expression. If the engine declines, the planner cuts that into smaller ones.
   virtual formula::Offer fuse(const formula::Formula& /*formula*/, const Conditions& /*conditions*/) const {
     return {nullptr, "the engine takes no expressions"};
   }

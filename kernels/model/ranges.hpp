@@ -8,19 +8,23 @@
 
 namespace faltung::detail {
 
-/// The greatest measure of the first `filters` filters. `of_run(first, count)` measures a run of packed weights, and
+/// The measure of the filter whose packed weights begin at `first`. `of_run(first, count)` measures a run of them, and
 /// the measures of a separable filter's factors multiply.
+template <class OfRun>
+double measure_of(const Problem& problem, Index first, const OfRun& of_run) {
+  double product = problem.form == Form::separable ? 1 : of_run(first, problem.weight_count());
+  for (int a = 0; a < problem.rank && problem.form == Form::separable; ++a) {
+    if (problem.axes[a].filtered) product *= of_run(first + problem.axes[a].first_weight, problem.axes[a].taps);
+  }
+  return product;
+}
+
+/// The greatest of the first `filters` filters, and at least 1.
 template <class OfRun>
 double greatest_measure(const Problem& problem, Index filters, const OfRun& of_run) {
   const Index pitch = problem.weight_count() + (problem.renormalize ? 1 : 0);
   double greatest = 1;
-  for (Index first = 0; first < filters * pitch; first += pitch) {
-    double product = problem.form == Form::separable ? 1 : of_run(first, problem.weight_count());
-    for (int a = 0; a < problem.rank && problem.form == Form::separable; ++a) {
-      if (problem.axes[a].filtered) product *= of_run(first + problem.axes[a].first_weight, problem.axes[a].taps);
-    }
-    greatest = greater(greatest, product);
-  }
+  for (Index n = 0; n < filters; ++n) greatest = greater(greatest, measure_of(problem, n * pitch, of_run));
   return greatest;
 }
 
@@ -49,6 +53,16 @@ inline double bound_of(const Problem& problem, double gain, double largest_sampl
 /// The narrowest type of integer sums that holds magnitudes up to `bound`.
 inline ElementType integers_for(double bound) {
   return bound < 0x1p63 ? ElementType::int64 : bound < 0x1p127 ? ElementType::int128 : ElementType::int1024;
+}
+
+/// The same for a Problem without functors, whose sums may be floating: processors multiply those several times faster.
+/// Storing them must not round twice, or leave a negative zero.
+inline ElementType exact_sums_for(const Problem& problem, double bound) {
+  const bool is_unscaled = problem.alpha.is(1) && problem.beta.is(0);
+  const bool saturates_first =
+      holds_integers(problem.output_type) && size_of(problem.output_type) <= 4 && std::abs(problem.beta.real) <= 256;
+  if (bound >= 0x1p52 || !(is_unscaled || saturates_first)) return integers_for(bound);
+  return bound < 0x1p24 ? ElementType::float32 : ElementType::float64;
 }
 
 }  // namespace faltung::detail

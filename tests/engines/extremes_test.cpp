@@ -11,7 +11,9 @@ TEST_P(Extremes, PassesThatNoMemoryHolds) {
          .weights = std::vector(8, Array(Type::float32, 1024, 1)),
          .form = Form::separable};
   EXPECT_LE(Staged(target(), c).plan()->workspace_bytes(), 1024);
-  c.options.fill = 1;  // which each pass must filter
+  c.options.fill = 1;
+  EXPECT_TRUE(gives(c, Array(Type::float32, c.input.extents(), 0x1p80L)));
+  c.options.boundary = Sides(Boundary::odd_reflect, Boundary::constant);  // so that the first pass extends all axes
   EXPECT_TRUE(throws(ErrorCode::out_of_memory, {"workspace"}, [&] { Staged(target(), c).call(); }));
 }
 

@@ -127,6 +127,20 @@ TEST_P(Accuracy, ANoDataValueStaysInItsFootprint) {
   EXPECT_EQ(others, 441);
 }
 
+/// At the rim of a hole, little weight is present, and a transform's error would be divided by it.
+TEST_P(Accuracy, OfRenormalizedSums) {
+  for (const Index hole : {0, 70}) {
+    Case c{.input = random.reals(Type::float32, {600, 700}),
+           .weights = {weights(random, Type::float32, {41, 41}, true)},
+           .options = {.boundary = Boundary::reflect, .missing = Missing::renormalize}};
+    for (Index i = 0; i < c.input.size(); ++i) {
+      if ((i / 700 < hole && i % 700 < hole) || random.chance(1e-3)) c.input.set(i, not_a_number);
+    }
+    EXPECT_TRUE(takes_fft(c));
+    EXPECT_TRUE(equal(result_of(target(), c), exact_sums(c), 1e-5 * static_cast<double>(weight_of(c).first))) << hole;
+  }
+}
+
 TEST_P(Accuracy, TheEndsOfTheRangeAreNoDifferent) {
   for (const auto& [sample, weight] : {std::pair{3e38L, 1e-3L}, {1e-37L, 1.0L}, {1e-30L, 1e35L}, {1e30L, 1e-38L}}) {
     EXPECT_TRUE(is_local({.input = Array(Type::float32, {90, 90}, sample),

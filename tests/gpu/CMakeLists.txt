@@ -26,6 +26,7 @@ faltung_add_test(test_emulated
   LABELS emulated
   SOURCES test_emulated.cpp ${CMAKE_CURRENT_BINARY_DIR}/specialised_kernels.cpp
   LIBRARIES gpu_emulation)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/specialised_kernels.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-variable)
 target_include_directories(test_emulated PRIVATE . emulation)
 # A kernel sees shared memory as whatever type it needs.
 target_compile_options(test_emulated PRIVATE -fno-strict-aliasing)

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "kernels/gpu/device/gather_parts.hpp"
 #include "kernels/gpu/device/stream_kernel.hpp"
 
 namespace faltung::testing {
@@ -18,5 +19,9 @@ void emulated_kernel(const detail::gpu::StreamArguments& arguments, const void* 
 /// The kernels of `specialisations(random_specialisations)`, in that order. The build generates their source.
 std::span<const EmulatedKernel> specialised_kernels();
 extern const int random_specialisations;
+
+/// Likewise, those of `gathered_examples`.
+using EmulatedGather = void (*)(const detail::gpu::GatherArguments& arguments);
+std::span<const EmulatedGather> gather_kernels();
 
 }  // namespace faltung::testing

@@ -1,4 +1,4 @@
-// generate-kernels FILE N: writes what the run-time compiler would be given for specialisations(N), for the emulator.
+// generate-kernels FILE N: writes what the run-time compiler would be given for the random kernels, for the emulator.
 #include <fstream>
 #include <iostream>
 #include <string>
@@ -22,9 +22,16 @@ int main(int argc, char** argv) {
     out << faltung::detail::gpu::description_of(example.problem, design, name);
     table += "  testing::emulated_kernel<" + name + ">,\n";
   }
+  std::string gathers;
+  for (const auto& [example, code] : faltung::testing::gathered_examples(2 * std::stoi(argv[2]))) {
+    out << "namespace gather" << n << " {\n" << code.text << "}\n";
+    gathers += "  gather" + std::to_string(n++) + "::gather,\n";
+  }
+  out << "constexpr testing::EmulatedGather gathers[] = {\n" << gathers << "};\n";
   out << "constexpr testing::EmulatedKernel kernels[] = {\n"
       << table << "};\n}\n}\nnamespace faltung::testing {\n"
       << "std::span<const EmulatedKernel> specialised_kernels() { return detail::gpu::kernels; }\n"
+      << "std::span<const EmulatedGather> gather_kernels() { return detail::gpu::gathers; }\n"
       << "const int random_specialisations = " << argv[2] << ";\n}\n";
   return out.flush() ? 0 : 1;
 }

@@ -125,6 +125,56 @@ Example inside_ghosts(Example example, int misalignment) {
   return example;
 }
 
+/// With few samples along the filtered axes, so that most are folded several times.
+Example shortened(Example example, Dice& dice) {
+  for (Axis& axis : std::span(example.problem.axes, example.problem.rank)) {
+    if (!axis.filtered || dice.one_in(4)) continue;
+    axis.input_extent = dice.between(1, 5);
+    axis.output_extent = lesser(axis.output_extent, dice.between(1, 12));
+    axis.origin = -dice.between(0, axis.reach());
+  }
+  set_strides(example.problem, 0, 1);
+  return example;
+}
+
+Example transposed(Example example) {
+  Index stride = 1;
+  for (Axis& axis : std::span(example.problem.axes, example.problem.rank))
+    axis.output_stride = std::exchange(stride, stride * axis.output_extent);
+  return example;
+}
+
+Example as_copy(Example example) {
+  Problem& problem = example.problem;
+  problem.form = Form::copy;
+  problem.renormalize = false;
+  for (Axis& axis : std::span(problem.axes, problem.rank))
+    axis = {.input_extent = axis.input_extent, .output_extent = axis.input_extent};
+  set_strides(problem, 1, 1);
+  return example;
+}
+
+/// With a filter for each output along one axis.
+Example with_bank(Example example, Dice& dice) {
+  Problem& problem = example.problem;
+  for (Axis& axis : problem.axes) axis.bank_stride = 0;
+  Axis& axis = problem.axes[dice.between(0, problem.rank - 1)];
+  axis.bank_stride = problem.weight_count() + (problem.renormalize ? 1 : 0);
+  draw_weights(example, axis.output_extent, dice);
+  return example;
+}
+
+/// Its chains are cut.
+Example long_example(Dice& dice) {
+  const bool is_line = dice.one_in(2);
+  Example example =
+      plain_example(ElementType::float32, Form::dense, {dice.between(1, 3), dice.between(1, 4), dice.between(5, 50)},
+                    {dice.between(1, 3), is_line ? dice.between(0, 2) : 150, is_line ? dice.between(1025, 4000) : 9},
+                    Boundary::odd_mirror);
+  example.problem.is_uncut = false;
+  return example;
+}
+
 Example with_device_weights(Example example) {
   example.weights_on_device = true;
   return example;
@@ -202,9 +252,7 @@ std::vector<Example> tuned_kinds() {
       plain_example(f32, sparse, {5, 9, 12, 40}, {3, 4, 2, 5}, Boundary::mirror),
       with_samples_of(ElementType::half, plain_example(f32, star, {4, 20, 9, 40}, {3, 19, 3, 3}, Boundary::constant)),
       plain_example(f32, star, {190, 260}, {121, 100}, Boundary::odd_reflect),
-      with_gaps(plain_example(f64, separable, {300, 131}, {90, 77}, Boundary::constant), 1),
       with_device_weights(dilated(plain_example(f64, star, {2, 230, 30, 3}, {0, 113, 2, 0}, Boundary::constant), 2)),
-      with_stride_along_x(plain_example(f32, separable, {310, 400}, {131, 40}, Boundary::odd_mirror), 2),
       long_star_of_integers()};
 }
 
@@ -305,6 +353,10 @@ std::vector<Specialisation> specialisations(int random) {
   }
   for (int seed = 0; seed < random; ++seed)
     add(random_example(seed, true), seed % 3 == 0 ? like_gfx90a(1) : like_hopper(1));
+  for (int seed = 0; seed < random / 3; ++seed) {
+    Dice dice(seed);
+    add(shortened(random_example(seed, false), dice), like_hopper(1));
+  }
   // Pieces are chosen for long filters alone, but they can take short ones, which are quicker to check.
   for (int seed = 0, found = 0; found < random / 3; ++seed) {
     const Example example = random_example(seed, true);
@@ -314,6 +366,26 @@ std::vector<Specialisation> specialisations(int random) {
     if (!design) continue;
     all.push_back({example, std::move(*design)});
     ++found;
+  }
+  return all;
+}
+
+std::vector<Gathered> gathered_examples(int count) {
+  constexpr std::size_t longest_text = 60'000;  // which bounds the time that the build takes
+  std::vector<Gathered> all;
+  for (unsigned seed = 1000; std::ssize(all) < count; ++seed) {
+    Dice dice(seed);
+    Example example = random_example(seed, true);
+    if (seed % 8 == 0) example = long_example(dice);
+    if (dice.one_in(3)) example = shortened(example, dice);
+    if (example.problem.form == Form::dense && dice.one_in(3)) example = with_bank(example, dice);
+    if (seed % 8 == 1) example = as_copy(example);
+    if (dice.one_in(3)) example = transposed(example);
+    example.problem.is_gated = dice.one_in(6);
+    const auto rated = gpu::gathers_for(example.problem, example.hints(), 1);
+    auto code =
+        gpu::write_gather(example.problem, example.hints(), rated.at(dice.between(0, std::ssize(rated) - 1)).blocking);
+    if (code.text.size() <= longest_text) all.push_back({example, std::move(code)});
   }
   return all;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/gpu/choose/design.hpp"
+#include "kernels/gpu/gather/code.hpp"
 
 namespace faltung::testing {
 
@@ -44,7 +45,17 @@ struct Specialisation {
 };
 
 /// One of each kind of problem that has a tuned path, for each vendor in turn, then `random` more, and a third as
-/// many that are taken in pieces.
+/// many each that have short axes and that are taken in pieces.
 std::vector<Specialisation> specialisations(int random);
+
+/// An Example with one of the kernels that gather for it.
+struct Gathered {
+  Example example;
+  detail::gpu::GatherCode code;
+};
+
+/// Random ones, of which some are copies, are cut, have axes that are shorter than their filters, or have outputs in
+/// another layout.
+std::vector<Gathered> gathered_examples(int count);
 
 }  // namespace faltung::testing

@@ -144,13 +144,11 @@ TEST_P(RunTimeCompiler, KeepsWidelySpreadOrWideSamplesInRegisters) {
 }
 
 TEST_P(RunTimeCompiler, BuildsPiecesWithoutSpills) {
-  for (const Form form : {Form::star, Form::separable}) {
-    const ElementType type = GetParam() == 0 ? ElementType::float32 : ElementType::float64;
-    const Example example = plain_example(type, form, {5000, 6000}, {140, 151}, Boundary::odd_reflect);
-    const Design design = design_kernel(example.problem, example.hints(), target()).value_or(Design{});
-    ASSERT_TRUE(design.spec.in_pieces());
-    expect_to_fit(example.problem, design, target());
-  }
+  const ElementType type = GetParam() == 0 ? ElementType::float32 : ElementType::float64;
+  const Example example = plain_example(type, Form::star, {5000, 6000}, {140, 151}, Boundary::odd_reflect);
+  const Design design = design_kernel(example.problem, example.hints(), target()).value_or(Design{});
+  ASSERT_TRUE(design.spec.in_pieces());
+  expect_to_fit(example.problem, design, target());
 }
 
 TEST_P(RunTimeCompiler, BuildsOtherTypesAndForms) {
@@ -164,6 +162,12 @@ TEST_P(RunTimeCompiler, BuildsOtherTypesAndForms) {
     ++built;
   }
   EXPECT_GE(built, 4);
+}
+
+TEST_P(RunTimeCompiler, BuildsKernelsThatGather) {
+  const auto all = gathered_examples(10);
+  for (std::size_t n = GetParam(); n < all.size(); n += shards)
+    EXPECT_FALSE(compile(source_of(all[n].code), target().architecture).binary.empty()) << n;
 }
 
 INSTANTIATE_TEST_SUITE_P(Shard, RunTimeCompiler, ::testing::Range(0, shards));

@@ -162,48 +162,41 @@ TEST(Design, ASeparableFilterLoopsOverItsLongFactorsAlone) {
   EXPECT_EQ(loops_of({3000, 3000, 13}, {28, 621, 0}), std::pair(false, true));
 }
 
-TEST(Design, LongStarsAndSeparableFiltersOfTwoAxesAreTakenInPieces) {
+TEST(Design, LongStarsOfTwoAxesAreTakenInPieces) {
   Dice random(7);
   for (int n = 0; n < 40; ++n) {
-    const Form form = n % 2 == 0 ? Form::star : Form::separable;
     const auto rows = static_cast<Index>(91 + random() % 250);
     const auto columns = static_cast<Index>(1 + random() % (350 - rows));
-    const Example example =
-        plain_example(n % 4 < 2 ? ElementType::float32 : ElementType::float64, form, {5000, 6000}, {rows, columns});
+    const Example example = plain_example(n % 4 < 2 ? ElementType::float32 : ElementType::float64, Form::star,
+                                          {5000, 6000}, {rows, columns});
     for (const DeviceProperties& device : {like_hopper(132), like_gfx90a(104)}) {
       SCOPED_TRACE(device.architecture + ", example " + std::to_string(n));
       const auto design = design_kernel(example.problem, example.hints(), device);
       ASSERT_TRUE(design);
-      EXPECT_EQ(design->spec.walk, form == Form::star ? Walk::cross : Walk::two_pass);
+      EXPECT_EQ(design->spec.walk, Walk::cross);
       expect_to_fit(example, *design, device);
     }
   }
 }
 
-TEST(Design, AStrideKeepsAStarFromPiecesAndADilationASeparableFilter) {
-  const auto in_pieces = [](Form form, Index step, Index dilation) {
-    Example example = dilated(plain_example(ElementType::float32, form, {6000, 6000}, {101, 101}), dilation);
+TEST(Design, AStrideKeepsAStarFromPieces) {
+  const auto in_pieces = [](Index step, Index dilation) {
+    Example example = dilated(plain_example(ElementType::float32, Form::star, {6000, 6000}, {101, 101}), dilation);
     example.problem.axes[0].step = step;
     example.problem.axes[0].output_extent /= step;
     const auto design = design_kernel(example.problem, example.hints(), like_hopper(132));
     EXPECT_TRUE(design);
     return design && design->spec.in_pieces();
   };
-  EXPECT_TRUE(in_pieces(Form::star, 1, 16));
-  EXPECT_FALSE(in_pieces(Form::star, 4, 1));
-  EXPECT_FALSE(in_pieces(Form::separable, 1, 16));
-  EXPECT_TRUE(in_pieces(Form::separable, 4, 1));
+  EXPECT_TRUE(in_pieces(1, 16));
+  EXPECT_FALSE(in_pieces(4, 1));
 }
 
 TEST(Design, ASeparableFilterThatCannotStreamGetsATallTile) {
-  for (const Index taps_x : {5, 20}) {
-    // With this dilation, pieces come last.
-    const Example example =
-        dilated(plain_example(ElementType::float64, Form::separable, {5000, 5000}, {140, taps_x}), 9);
-    const Spec spec = design_kernel(example.problem, example.hints(), like_hopper(132)).value_or(Design{}).spec;
-    EXPECT_EQ(spec.walk, taps_x == 5 ? Walk::separable : Walk::two_pass);
-    EXPECT_GE(frame_of(spec).outputs_y, 140) << taps_x;
-  }
+  const Example example = dilated(plain_example(ElementType::float64, Form::separable, {5000, 5000}, {140, 5}), 9);
+  const Spec spec = design_kernel(example.problem, example.hints(), like_hopper(132)).value_or(Design{}).spec;
+  EXPECT_EQ(spec.walk, Walk::separable);
+  EXPECT_GE(frame_of(spec).outputs_y, 140);
 }
 
 TEST(Design, RowsThatItemsShareDoNotShortenTheUnrolledBox) {

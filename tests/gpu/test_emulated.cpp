@@ -67,6 +67,21 @@ TEST_P(EmulatedShard, SpecialisedKernelsGiveTheReferenceBits) {
   }
 }
 
+TEST_P(EmulatedShard, KernelsThatGatherGiveTheReferenceBits) {
+  const auto all = gathered_examples(static_cast<int>(gather_kernels().size()));
+  for (std::size_t n = GetParam(); n < all.size(); n += shards) {
+    const auto& [example, code] = all[n];
+    Arrays arrays(example, 1);
+    Operands operands = arrays.operands();
+    operands.weights = example.weights.data();
+    const auto arguments = GatherArguments::of(example.problem, operands);
+    const auto blocks = static_cast<unsigned>(example.problem.is_gated ? 3 : code.blocks);
+    emulation::run({blocks, code.threads, 32, static_cast<std::size_t>(code.shared_bytes), n % 2 == 0},
+                   [&] { gather_kernels()[n](arguments); });
+    ASSERT_TRUE(arrays.is_right()) << "kernel " << n << ":\n" << code.text;
+  }
+}
+
 TEST(Emulated, MaskedKernelsGiveTheReferenceBits) {
   int served = 0;
   for (unsigned seed = 0; seed < 60; ++seed) {

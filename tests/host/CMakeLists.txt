@@ -8,7 +8,7 @@ target_link_libraries(faltung_host_trial PUBLIC faltung_host_kernels)
 add_library(faltung_counted_allocations OBJECT allocations.cpp)
 faltung_set_options(faltung_counted_allocations)
 
-faltung_add_test(faltung_host_tests LABELS host SOURCES engine_test.cpp wide_set.cpp
+faltung_add_test(faltung_host_tests LABELS host SOURCES engine_test.cpp move_test.cpp wide_set.cpp
                  LIBRARIES faltung_counted_allocations faltung_host_trial Threads::Threads)
 # Instrumenting these two takes a minute, for code that the library's own copies have checked already.
 set_source_files_properties(oracle.cpp wide_set.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-fno-sanitize=all")

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <sstream>
 #include <stdexcept>
+#include <vector>
 
 #include "kernels/host/sums.hpp"
 
@@ -75,6 +76,17 @@ struct Footprint {
 /// The sign and the payload of a NaN are no part of the contract.
 bool same_part(double a, double b) { return bit_cast<UInt64>(a) == bit_cast<UInt64>(b) || (a != a && b != b); }
 
+/// It is -1 if there is none.
+Index first_difference(ElementType type, const GuardedArray& a, const GuardedArray& b) {
+  for (Index n = 0; n < a.size(); ++n) {
+    if (std::memcmp(a.at(n), b.at(n), size_of(type)) == 0) continue;
+    if (holds_integers(type) || !same_part(a.value(n).real, b.value(n).real) ||
+        !same_part(a.value(n).imag, b.value(n).imag))
+      return n;
+  }
+  return -1;
+}
+
 std::string text_of(const Problem& problem) {
   std::ostringstream text;
   const auto number = [](auto value) { return static_cast<int>(value); };
@@ -124,18 +136,17 @@ std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet
 #else
   set.with_fma ? run_general(problem, oracle, {}) : run_without_fma(problem, oracle);
 #endif
-  run(problem, {oracle.input, output.at(out.origin), oracle.weights, oracle.weights}, threads, set);
-
-  for (Index n = 0; n < output.size(); ++n) {
-    if (std::memcmp(output.at(n), expected.at(n), output.at(1) - output.at(0)) == 0) continue;
-    const Complex<double> got = output.value(n);
-    const Complex<double> wanted = expected.value(n);
-    if (!holds_integers(problem.output_type) && same_part(got.real, wanted.real) && same_part(got.imag, wanted.imag))
-      continue;
+  const std::vector<Byte> old(output.at(0), output.at(output.size()));
+  for (const Kernels kernels : {Kernels::tiles, Kernels::gathering}) {
+    std::copy(old.begin(), old.end(), output.at(0));
+    run(problem, {oracle.input, output.at(out.origin), oracle.weights, oracle.weights}, threads, set, kernels);
+    const Index n = first_difference(problem.output_type, output, expected);
+    if (n < 0) continue;
     std::ostringstream text;
     text.precision(17);
-    text << set.name << " on " << threads.count << " threads: offset " << n - out.origin << " holds (" << got.real
-         << ", " << got.imag << "), not (" << wanted.real << ", " << wanted.imag << ")\n"
+    text << set.name << (kernels == Kernels::tiles ? " tiles" : " gathering") << " on " << threads.count
+         << " threads: offset " << n - out.origin << " holds (" << output.value(n).real << ", " << output.value(n).imag
+         << "), not (" << expected.value(n).real << ", " << expected.value(n).imag << ")\n"
          << text_of(problem);
     return text.str();
   }

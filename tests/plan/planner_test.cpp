@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <faltung/detail/model/chains.hpp>
+
 #include "core/plan/planner.hpp"
 
 #include "outline.hpp"
@@ -25,7 +27,8 @@ struct NamedKernel final : PreparedKernel {
 struct ScriptedEngine final : ComputeEngine {
   ScriptedEngine(const char* name, double picoseconds) : label(name), each(picoseconds) {}
 
-  Offer prepare(const Problem& /*problem*/, const Conditions& conditions) const override {
+  Offer prepare(const Problem& problem, const Conditions& conditions) const override {
+    if (conditions.may_decline && cuts_chains(problem)) return Offer::declined("it is too long");
     asked.push_back(conditions.compilation);
     if (is_unable || (is_reluctant && conditions.may_decline))
       return Offer::declined("it says no", ErrorCode::out_of_memory);
@@ -75,7 +78,7 @@ TEST_F(Planning, TakesPassesIfTheEngineDeclinesAndTheyFit) {
   direct.is_reluctant = true;
   Outline call({400, 500}, Form::separable, {9, 9});
   EXPECT_EQ(plan(call), "direct direct");
-  EXPECT_EQ(reasons.cuts, "cut: a pass for each factor, since it says no\n");
+  EXPECT_EQ(reasons.cuts, "cut: the factors in passes, since it says no\n");
   EXPECT_TRUE(program.serves_any_overlap);
   EXPECT_EQ(program.workspace_bytes, 400 * 500 * sizeof(float));
   call.options.workspace_limit = 500'000;
@@ -95,6 +98,22 @@ TEST_F(Planning, StagesAnOutputThatIsTheInput) {
   EXPECT_EQ(plan(call), "direct direct copy direct copy copy");
   EXPECT_FALSE(program.serves_any_overlap);
   EXPECT_THAT(reasons.cuts, HasSubstr("slabs"));
+}
+
+TEST_F(Planning, KeepsToThreeTimesANarrowInput) {
+  direct.is_reluctant = true;
+  for (Outline call :
+       {Outline({2048, 2048}, Form::separable, {101, 101}), Outline({2048, 2048}, Form::dense, {41, 41})}) {
+    for (TensorView* array : {&call.input, &call.output}) {
+      array->type = ElementType::uint8;
+      array->element_bytes = 1;
+    }
+    for (const bool in_place : {false, true}) {
+      if (in_place) call.output = call.input;
+      plan(call);
+      EXPECT_LE(program.workspace_bytes, 3 * 2048 * 2048) << reasons.cuts;
+    }
+  }
 }
 
 TEST_F(Planning, CompilesAtOnceUnlessThereAreHundredsOfLargeParts) {

@@ -11,8 +11,11 @@ namespace faltung::detail {
 namespace portable {
 namespace {
 
-/// Whether a separable Problem has no fast functor.
+/// Whether a separable or renormalized Problem has no fast functor.
 bool prefers_passes(const Problem& problem, bool on_host) {
+  constexpr Index most_taps = 90;  // of all factors; with more, a tile is mostly halo
+  if (problem.form == Form::separable && problem.weight_count() > most_taps) return true;
+  if (problem.renormalize && holds_complex(problem.sum_type)) return true;
   Capacity capacity{.term_bytes = size_of(problem.sum_type), .weight_bytes = size_of(problem.weight_type)};
   if (on_host) {
     capacity.scratch_bytes = host_scratch_bytes;
@@ -21,13 +24,15 @@ bool prefers_passes(const Problem& problem, bool on_host) {
   // Without a stream, each tap along z would repeat the passes along x and y.
   capacity.scratch_bytes = least_team_scratch;
   capacity.team_size = 256;
-  const bool streams = problem.input_type == problem.sum_type && problem.output_type == problem.sum_type &&
-                       !holds_integers(problem.sum_type) && !holds_complex(problem.sum_type);
+  const bool streams = !problem.renormalize && problem.input_type == problem.sum_type &&
+                       problem.output_type == problem.sum_type && !holds_integers(problem.sum_type) &&
+                       !holds_complex(problem.sum_type);
   constexpr StreamShape deepest{Form::separable, deep_stream, deep_stream, deep_stream, 128};
   if (streams && tile_for_stream(problem, capacity, deepest).kernel != Kernel::general) return false;
   capacity.team_size = tile_team_size;
   const TileMap tiling = tile_for_teams(problem, capacity);
-  return tiling.kernel == Kernel::general || (tiling.kernel == Kernel::team_tiles && tiling.z.taps > 2);
+  return tiling.kernel == Kernel::general ||
+         (problem.form == Form::separable && tiling.kernel == Kernel::team_tiles && tiling.z.taps > 2);
 }
 
 const Functors* functors_for(const Problem& problem, const Site& site) {
@@ -53,14 +58,24 @@ class PortableKernel final : public PreparedKernel {
   std::string description_;
 };
 
+struct PortableWeighing final : WeighingKernel {
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    static_cast<const Space*>(context.site.standard)->weigh(problem, operands);
+  }
+  std::string name() const override { return ""; }
+};
+
 class PortableEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
+    if (problem.weighing != Weighing::none) return {std::make_shared<PortableWeighing>()};
     const bool on_host = conditions.site.stream != nullptr && conditions.site.stream->device().is_host();
     if (conditions.may_decline && prefers_passes(problem, on_host))
       return Offer::declined("no fast functor takes the filter");
     return {std::make_shared<PortableKernel>(problem, conditions)};
   }
+
+  bool fuses(const Problem& problem, bool on_host) const override { return !prefers_passes(problem, on_host); }
 
   formula::Offer fuse(const formula::Formula& formula, const Conditions& /*conditions*/) const override {
     return interpreted(formula, [](formula::Script& script, const Site& site) {

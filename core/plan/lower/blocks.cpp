@@ -23,7 +23,7 @@ int axis_to_split(const Problem& problem) {
 
 }  // namespace
 
-std::optional<Graph> in_blocks(const Node& whole, const std::function<Graph(const Node&)>& lowered, Index limit) {
+std::optional<Graph> in_blocks(const Node& whole, const Lowering& lowered, Index limit) {
   Graph graph;
   std::vector<Node> waiting{whole};
   while (!waiting.empty()) {
@@ -45,6 +45,16 @@ std::optional<Graph> in_blocks(const Node& whole, const std::function<Graph(cons
     waiting.insert(waiting.end(), {high, low});
   }
   return graph;
+}
+
+std::optional<Graph> within(const Room& room, const Node& whole, const Lowering& lowered) {
+  Graph graph = lowered(whole);
+  for (const Index bytes : {room.wanted, room.limit}) {
+    if (graph.workspace_bytes <= bytes) return graph;
+    if (room.overlaps || graph.workspace_bytes / most_blocks > bytes) continue;
+    if (auto blocks = in_blocks(whole, lowered, bytes)) return blocks;
+  }
+  return std::nullopt;
 }
 
 }  // namespace faltung::detail

@@ -19,7 +19,7 @@ void add_parts(std::vector<Node>& nodes, const Node& whole, const Cut& cut) {
 
 }  // namespace
 
-std::optional<Graph> in_parts(const Node& whole, Index limit) {
+std::optional<Graph> in_parts(const Node& whole, const Room& room) {
   const Problem& problem = whole.problem;
   if (problem.has_factors() || problem.renormalize) return std::nullopt;
   const Cut cut = Cut::of(problem);
@@ -42,7 +42,8 @@ std::optional<Graph> in_parts(const Node& whole, Index limit) {
   const Index extent = longest->output_extent;
   Node layer = wide;
   layer.narrow(static_cast<int>(longest - problem.axes), 0, 1);
-  const Index thickness = lesser(extent, limit / staged_bytes(layer));
+  const Index wanted = greater(room.wanted / staged_bytes(layer), ceil_div(extent, most_blocks));
+  const Index thickness = std::min({extent, wanted, room.limit / staged_bytes(layer)});
   if (thickness < 1 || ceil_div(extent, thickness) * (parts + 1) > most_launches) return std::nullopt;
   for (Index first = 0; first < extent; first += thickness) {
     Node slab = wide;

@@ -29,6 +29,30 @@ Index stage_output(Node& node, Index offset) {
   return bytes;
 }
 
+Node stage_input(Node& sums, Index offset) {
+  Node copy = sums;
+  copy.problem.form = Form::copy;
+  copy.problem.renormalize = false;
+  for (int a = 0; a < sums.problem.rank; ++a) {
+    Axis& axis = sums.problem.axes[a];
+    const Stretch range = axis.samples_read();
+    copy.input.advance(range.begin * axis.input_stride);
+    axis.input_extent = range.end - range.begin;
+    axis.origin -= range.begin;
+    copy.problem.axes[a] = {.input_extent = axis.input_extent,
+                            .input_stride = axis.input_stride,
+                            .output_extent = axis.input_extent,
+                            .first_index = axis.filtered ? range.begin : axis.first_index,
+                            .user_axis = axis.user_axis};
+  }
+  stage_output(copy, offset);
+  for (int a = 0; a < sums.problem.rank; ++a) sums.problem.axes[a].input_stride = copy.problem.axes[a].output_stride;
+  sums.problem.staged_input = true;
+  sums.problem.input_type = sums.problem.sum_type;
+  sums.input = copy.output;
+  return copy;
+}
+
 Node reading(const Node& earlier, const Node& whole) {
   Node node = whole;
   node.input = earlier.output;

@@ -120,11 +120,15 @@ class Strand {
 
   /// Writes the `chosen` ones of the outputs.
   FALTUNG_DEVICE void store(const Values& values, const Places& places, const Marks& chosen) const {
-    if (lead().step == 1 && is_of_type<Output>(problem_.output_type) && is_near(rows() * lead().output_stride)) {
-      store_part<0>(values, places, chosen.words[0]);
-      if constexpr (parts == 2) store_part<1>(values, places, chosen.words[1]);
+    const bool are_evenly_spaced = lead().step == 1 || rows() % lead_step() == 0;
+    if (are_evenly_spaced && is_of_type<Output>(problem_.output_type) && is_near(rows() * lead().output_stride)) {
+      const Index first = offset_of(places.row);
+      const auto stride = static_cast<int>(offset_of(rows()));
+      store_part<0>(values, places.offsets[0] + first, stride, chosen.words[0]);
+      if constexpr (parts == 2) store_part<1>(values, places.offsets[1] + first, stride, chosen.words[1]);
       return;
     }
+    if (!chosen.any()) return;
     FALTUNG_UNROLL
     for (int j = 0; j < points; ++j) slots_[Index{pitch_} * j] = {values[j]};
     store_each(places, chosen, [&](int j, int part) { return slot(j, part); });
@@ -139,9 +143,7 @@ class Strand {
       FALTUNG_NO_UNROLL
       for (unsigned left = chosen.word(part); left != 0; left &= left - 1) {
         const int j = gpu::lowest_bit(left);
-        const int row = places.row + j * rows();
-        store_sum<T>(arguments_, first + (lead().step == 1 ? row : row / lead_step()) * lead().output_stride,
-                     sum_at(j, part));
+        store_sum<T>(arguments_, first + offset_of(places.row + j * rows()), sum_at(j, part));
       }
     }
   }
@@ -168,6 +170,10 @@ class Strand {
   FALTUNG_DEVICE const Axis& lead() const { return problem_.axes[tiles_.lead]; }
   FALTUNG_DEVICE int lead_step() const { return static_cast<int>(lesser<Index>(lead().step, 1 << 30)); }
   FALTUNG_DEVICE int rows() const { return static_cast<int>(arguments_.rows.value); }
+  /// Of the output at a row of the tile, from the first.
+  FALTUNG_DEVICE Index offset_of(int row) const {
+    return (lead().step == 1 ? row : row / lead_step()) * lead().output_stride;
+  }
   FALTUNG_DEVICE Sum& slot(int j, int part) const { return part_of<Sum>(slots_[Index{pitch_} * j].value, part); }
 
   FALTUNG_DEVICE Sum read(Index offset) const {
@@ -233,13 +239,14 @@ class Strand {
   FALTUNG_DEVICE unsigned outputs_from(const Start& start) const {
     if (start.section.outputs <= 0) return 0;
     if (lead().step == 1) return first_points(start.section.outputs - start.row);
-    unsigned outputs = 0;
+    const int step = lead_step();
+    const int onward = rows() % step;
+    int rest = start.row % step;
+    unsigned outputs = onward == 0 && rest == 0 ? ~0U : 0;
     FALTUNG_NO_UNROLL
-    for (int j = 0; j < points; ++j) {
-      const int row = start.row + j * rows();
-      outputs |= row % lead_step() == 0 && row / lead_step() < start.section.outputs ? 1U << j : 0;
-    }
-    return outputs;
+    for (int j = 0; j < points && onward != 0; ++j, rest += onward - (rest + onward < step ? 0 : step))
+      outputs |= rest == 0 ? 1U << j : 0;
+    return outputs & first_points((start.section.outputs - 1) * step + 1 - start.row);
   }
 
   template <int part>
@@ -286,13 +293,11 @@ class Strand {
   }
 
   template <int part>
-  FALTUNG_DEVICE void store_part(const Values& values, const Places& places, unsigned chosen) const {
+  FALTUNG_DEVICE void store_part(const Values& values, Index first, int stride, unsigned chosen) const {
     if (chosen == 0) return;
     const auto is_chosen = [&](int j) { return (chosen >> j & 1) != 0; };
     const auto scaling = Scaling<Sum>::of(problem_.alpha, problem_.beta);
-    const auto stride = static_cast<int>(rows() * lead().output_stride);
-    Output* const output =
-        static_cast<Output*>(operands_.output) + places.offsets[part] + places.row * lead().output_stride;
+    Output* const output = static_cast<Output*>(operands_.output) + first;
     if (T::may_accumulate && scaling.accumulates) {
       FALTUNG_UNROLL
       for (int base = 0; base < points; base += chunk) {

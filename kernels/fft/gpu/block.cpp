@@ -178,9 +178,11 @@ class InBlocks final : public SpectralKernel {
     launch_blocks(stream, arguments, scouts);
   }
 
+  /// Tiles at the ends of a line take longer, so blocks with equal shares of all tiles would finish far apart.
   void launch_blocks(const StreamRef& stream, Arguments& arguments, unsigned turns) const {
+    constexpr unsigned waves = 16;
     arguments.turns = turns;
-    const unsigned blocks = lesser(turns, resident_);
+    const unsigned blocks = lesser(turns, waves * resident_);
     void* parameter = &arguments;
     launch(stream, kernel_, {blocks, static_cast<unsigned>(choice_.radices.threads()), shared_bytes()}, &parameter);
   }

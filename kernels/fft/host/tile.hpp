@@ -122,6 +122,7 @@ class Tile {
 
  private:
   static constexpr int parts = tiles_per_transform<Sum>;
+  static constexpr Index converted_at_once = 256;
 
   /// Calls `function(verdict)` with a constant, if all of a row has a Verdict of the commonest kinds.
   template <class Function>
@@ -180,6 +181,9 @@ class Tile {
       if (stride == 1 && begin < end)
         std::memcpy(static_cast<void*>(to + begin), from + offset + first + begin, (end - begin) * sizeof(Sum));
       for (Index n = begin; n < end && stride != 1; ++n) to[n] = from[offset + (first + n) * stride];
+    } else if (stride == 1 && begin < end) {
+      const Index at = (offset + first + begin) * size_of(problem_.input_type);
+      to_sum_(to + begin, static_cast<const std::byte*>(operands_.input) + at, end - begin);
     } else {
       for (Index n = begin; n < end; ++n) to[n] = line(first + n);
     }
@@ -210,6 +214,16 @@ class Tile {
       }
     };
     if (is_plain && with_uniform_verdict(row, store_all)) return;
+    const auto convert_all = [&](Verdict verdict) {
+      const Index bytes = size_of(problem_.output_type);
+      Sum sums[converted_at_once];
+      for (Index first = 0; first < row.count; first += converted_at_once) {
+        const Index count = std::min(converted_at_once, row.count - first);
+        for (Index n = 0; n < count; ++n) sums[n] = scaling.scaled(sum_of(verdict, from[(first + n) * parts], unit));
+        from_sum_(static_cast<std::byte*>(operands_.output) + (offset + first) * bytes, sums, count);
+      }
+    };
+    if (!is_plain && stride == 1 && !scaling.accumulates && with_uniform_verdict(row, convert_all)) return;
     for (Index n = 0; n < row.count; ++n) {
       if (row[n] <= Verdict::direct) continue;
       const Sum sum = sum_of(row[n], from[n * row.step * parts], unit);
@@ -219,6 +233,8 @@ class Tile {
 
   const Problem& problem_;
   const Operands& operands_;
+  host::Converter to_sum_ = host::instruction_set().kernels(problem_.sum_type).to_sum(problem_.input_type);
+  host::Converter from_sum_ = host::instruction_set().kernels(problem_.sum_type).from_sum(problem_.output_type);
   const unsigned* pitches_;
   Sum* points_;
   Sum* samples_;

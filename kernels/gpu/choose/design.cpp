@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/gpu/choose/search.hpp"
-#include "kernels/gpu/choose/walks/pieces.hpp"
+#include "kernels/gpu/choose/walks/walk.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -21,6 +21,13 @@ const TuningRow* row_to_stream(std::span<const TuningRow> table, const Problem& 
       problem.renormalize && outline.spec.walk == Walk::dense ? row_for(Niche::missing_samples) : nullptr;
   const bool has_batch_inside = m.y.output_extent > 1 && std::abs(m.y.output_stride) < std::abs(m.z.output_stride);
   return !row && has_batch_inside && m.width() * outline.spec.output_bytes < 8192 ? row_for(Niche::batch_inside) : row;
+}
+
+/// On Hopper, a list is level at about 66 rows of floats or 44 of doubles, and far behind at twice that. A long row
+/// costs it less. With a stride, each piece loads samples that it skips.
+bool is_faster_in_pieces(const Spec& spec) {
+  const int words = spec.sum_bytes / 4;
+  return greater(spec.step_y, spec.step_x) <= 2 && (spec.taps_y * (1 + words) > 132 || spec.taps_x * words > 200);
 }
 
 std::optional<Design> from_table(const Problem& problem, const Hints& hints, const DeviceProperties& device,
@@ -69,7 +76,7 @@ std::optional<Design> design_kernel(const Problem& problem, const Hints& hints, 
                                     int spare_registers) {
   auto pieces = outline_design(problem, hints, false, TileSource::in_pieces);
   if (pieces) pieces->cost.spare_registers = spare_registers;
-  const bool pieces_first = pieces && is_faster_in_pieces(*pieces);
+  const bool pieces_first = pieces && is_faster_in_pieces(pieces->spec);
   auto design = pieces_first ? fastest_tile(*pieces, device) : std::nullopt;
   if (!design) design = from_table(problem, hints, device, spare_registers);
   if (!design && pieces && !pieces_first) design = fastest_tile(*pieces, device);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/model/taps.hpp"
+
 namespace faltung::detail::gpu {
 namespace {
 
@@ -42,10 +44,7 @@ bool has_constant_side(const Problem& problem) {
 
 Hints hints_for(const Problem& problem, const void* host_weights, int misalignment) {
   Hints hints{host_weights != nullptr, stages_samples_as_given(problem), misalignment};
-  if (problem.form != Form::sparse || !hints.knows_weights || problem.weight_count() > most_weights) return hints;
-  for (Index n = 0; n < problem.weight_count(); ++n) {
-    hints.nonzero.push_back(!is_zero(load_as<Complex<double>>(host_weights, problem.weight_type, n)));
-  }
+  if (problem.form == Form::sparse && hints.knows_weights) hints.nonzero = nonzero_weights(problem, host_weights);
   return hints;
 }
 

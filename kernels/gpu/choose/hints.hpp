@@ -12,10 +12,10 @@ inline constexpr Index most_weights = 1 << 16;
 
 /// What is known of a Problem's operands and numbers.
 struct Hints {
-  bool knows_weights = false;      ///< the host has them, so that they can be parameters
-  bool stages_as_given = false;    ///< samples lie in shared memory in the input's type
-  int misalignment = 0;            ///< the input's address modulo 32. Any other is served too, if more slowly
-  std::vector<bool> nonzero = {};  ///< for each known weight of a sparse filter
+  bool knows_weights = false;       ///< the host has them, so that they can be parameters
+  bool stages_as_given = false;     ///< samples lie in shared memory in the input's type
+  int misalignment = 0;             ///< the input's address modulo 32. Any other is served too, if more slowly
+  std::vector<Index> nonzero = {};  ///< the places of such weights of a sparse filter, if they are known
 
   friend bool operator==(const Hints&, const Hints&) = default;
 };

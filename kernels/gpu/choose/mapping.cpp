@@ -17,7 +17,7 @@ constexpr Index shortest_row = 8;
 
 bool suits_a_tile(const Axis& axis) {
   return axis.reach() < largest_reach && axis.step < largest_reach && axis.step * axis.dilation < largest_reach &&
-         axis.folds_once();
+         (axis.folds_once() || magnitude(axis.origin) < largest_reach);
 }
 
 /// One tap of a box that lies on its own sample makes an axis a batch.

@@ -32,7 +32,7 @@ struct Mapping {
 };
 
 /// With `streams`, z is the slowest filtered axis besides x, or else a batch of long rows. Gives nothing for a Problem
-/// that no streaming kernel takes: one with a sample that is more than one fold away, with too many axes, with a huge
+/// that no streaming kernel takes: one with too many axes, with a huge
 /// reach, or with a bank along a long contiguous axis.
 std::optional<Mapping> map_axes(const Problem& problem, bool streams);
 

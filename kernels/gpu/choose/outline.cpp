@@ -1,4 +1,6 @@
 // The part of a Design that follows from the Problem alone.
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "kernels/gpu/choose/walks/walk.hpp"
@@ -42,6 +44,7 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.output_bytes = size_of(problem.output_type);
   spec.may_fill = has_constant_side(problem);
   spec.may_negate = has_odd_side(problem);
+  spec.folds_again = !std::all_of(problem.axes, problem.axes + problem.rank, std::mem_fn(&Axis::folds_once));
   spec.may_scale = !problem.alpha.is(1);
   spec.may_accumulate = !problem.beta.is(0);
   spec.is_gated = problem.is_gated;

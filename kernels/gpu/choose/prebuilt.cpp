@@ -20,8 +20,8 @@ constexpr Entry entries[] = {FALTUNG_PREBUILT_KERNELS(FALTUNG_ENTRY)};
 
 auto shape_of(const Spec& s) {
   return std::tie(s.walk, s.streams, s.has_middle, s.taps_z, s.taps_y, s.taps_x, s.step_z, s.step_y, s.step_x,
-                  s.dilation_x, s.group, s.weights_in_memory, s.skips_zeros, s.unit_stride, s.factor_z, s.factor_y,
-                  s.factor_x);
+                  s.dilation_x, s.group, s.weights_in_memory, s.skips_zeros, s.unit_stride, s.folds_again, s.factor_z,
+                  s.factor_y, s.factor_x);
 }
 
 /// A listed kernel has the taps of a star whose arms cross in the middle.

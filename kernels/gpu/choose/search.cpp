@@ -89,8 +89,8 @@ std::vector<Choice> variations(const Spec& spec, const Choice& choice) {
   vary(&Choice::items, List{1, 2, 3, 4, 6, 8, 12});
   vary(&Choice::threads_x, List{1, 2, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 256});
   for (const int most : {64, 128, 192, 256, 384, 512}) add(choice, most);
-  if (spec.streams || spec.has_middle || spec.in_pieces()) vary(&Choice::stages, List{1, 2, 3});
-  if (spec.streams || spec.in_pieces()) vary(&Choice::steps, List{1, 2, 3, 4, 8});
+  if (spec.streams || spec.has_middle) vary(&Choice::stages, List{1, 2, 3});
+  if (spec.streams) vary(&Choice::steps, List{1, 2, 3, 4, 8});
   if (choice.stacks_middle) vary(&Choice::layers, List{1, 2, 3, 4, 6, 8});
   if (spec.taps_y == 1) vary(&Choice::along_x, std::array{!choice.along_x});
   if (spec.walk == Walk::separable) vary(&Choice::shares_x_pass, std::array{!choice.shares_x_pass});

@@ -1,4 +1,4 @@
-// The general kernel of each arithmetic, and the kernels that pack weights and look at them.
+// The general kernel of each arithmetic, and the kernels that weigh, pack weights and look at them.
 #include "kernels/gpu/device/general_kernel.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 
@@ -11,6 +11,15 @@ namespace faltung::detail::gpu {
     general_kernel<__VA_ARGS__>(in_place(problem), in_place<Problem>(operands), in_place<Problem, Operands>(weights)); \
   }
 FALTUNG_GENERAL_KERNELS(FALTUNG_GENERAL_KERNEL)
+
+#define FALTUNG_WEIGH_KERNEL(name, ...)                                                             \
+  FALTUNG_KERNEL(general_threads, 8)                                                                \
+  name##_weigh(FALTUNG_IN_PLACE Problem problem, FALTUNG_IN_PLACE Operands operands, Index count) { \
+    weigh_kernel<__VA_ARGS__>(in_place(problem), in_place<Problem>(operands), count);               \
+  }
+
+FALTUNG_GENERAL_KERNELS_OF(FALTUNG_WEIGH_KERNEL, Renormalized, float)
+FALTUNG_GENERAL_KERNELS_OF(FALTUNG_WEIGH_KERNEL, Renormalized, double)
 
 FALTUNG_KERNEL(general_threads, 1) faltung_pack(FALTUNG_IN_PLACE Packing packing, void* packed) {
   pack_kernel(in_place(packing), packed);

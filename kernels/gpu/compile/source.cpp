@@ -23,16 +23,16 @@ void write_spec(std::ostream& out, const Spec& spec) {
   const auto& [walk, streams, has_middle, stacks_middle, taps_z, taps_y, taps_x, middle_taps, step_z, step_y, step_x,
                dilation_x, group, skew, lead, factor_z, factor_middle, factor_y, factor_x, centre_y, centre_x, weights,
                weight_pitch, weights_in_memory, skips_zeros, unit_stride, load_bytes, store_bytes, caches_loads,
-               has_gaps, shares_x_pass, compact_loads, may_fill, may_negate, may_scale, may_accumulate, is_gated,
-               staged_bytes, sum_bytes, weight_bytes, output_bytes, warp, blocking] = spec;
+               has_gaps, shares_x_pass, compact_loads, may_fill, may_negate, folds_again, may_scale, may_accumulate,
+               is_gated, staged_bytes, sum_bytes, weight_bytes, output_bytes, warp, blocking] = spec;
   const auto& [threads_x, threads_y, columns, items, along_x, steps, stages, unrolled_y, unrolled_x, blocks, layers,
                unrolls_middle] = blocking;
   out << "{Walk{" << static_cast<int>(walk) << "}, ";
   write_list(out, streams, has_middle, stacks_middle, taps_z, taps_y, taps_x, middle_taps, step_z, step_y, step_x,
              dilation_x, group, skew, lead, factor_z, factor_middle, factor_y, factor_x, centre_y, centre_x, weights,
              weight_pitch, weights_in_memory, skips_zeros, unit_stride, load_bytes, store_bytes, caches_loads, has_gaps,
-             shares_x_pass, compact_loads, may_fill, may_negate, may_scale, may_accumulate, is_gated, staged_bytes,
-             sum_bytes, weight_bytes, output_bytes, warp);
+             shares_x_pass, compact_loads, may_fill, may_negate, folds_again, may_scale, may_accumulate, is_gated,
+             staged_bytes, sum_bytes, weight_bytes, output_bytes, warp);
   out << '{';
   write_list(out, threads_x, threads_y, columns, items, along_x, steps, stages, unrolled_y, unrolled_x, blocks, layers,
              unrolls_middle);

@@ -8,7 +8,7 @@
 
 namespace faltung::detail::gpu {
 
-/// An axis as a streaming kernel sees it. No sample that it needs is more than one fold away.
+/// An axis as a streaming kernel sees it.
 struct TileAxis {
   Index input_extent = 1;
   Index input_stride = 0;
@@ -17,6 +17,7 @@ struct TileAxis {
   Index origin = 0;  ///< along x, times the group
   Edge<Index> low;
   Edge<Index> high;
+  Boundary sides[2] = {};
   int step = 1;
   int centre = 0;
   int first_weight = 0;
@@ -28,12 +29,16 @@ struct TileAxis {
 
   FALTUNG_INLINE bool has_side(int sign) const { return low.sign == sign || high.sign == sign; }
 
-  /// Whether any index in [first, last] is beyond a side that negates its samples or has fill in their place.
+  /// Whether any index in [first, last] may be negated, or have fill in its place. See Spec::folds_again.
+  template <bool again>
   FALTUNG_INLINE bool alters(Index first, Index last) const {
+    if (again) return (first < 0 || last >= input_extent) && (low.sign <= 0 || high.sign <= 0);
     return (first < 0 && low.sign <= 0) || (last >= input_extent && high.sign <= 0);
   }
 
+  template <bool again>
   FALTUNG_INLINE Folded<Index> fold(Index i) const {
+    if (again) return detail::fold(i, input_extent, sides[0], sides[1]);
     if (i < 0) return {low.base + low.slope * i, low.sign};
     if (i >= input_extent) return {high.base + high.slope * i, high.sign};
     return {i, 1};
@@ -106,6 +111,26 @@ struct StreamArguments {
   unsigned blocks = 0;  ///< that a gated kernel loops over
 };
 
+struct GatherArguments {
+  const void* input;
+  void* output;
+  const void* weights;
+  const unsigned* gate;
+  Constant fill;
+  Constant alpha;
+  Constant beta;
+
+  static GatherArguments of(const Problem& problem, const Operands& operands) {
+    return {operands.input,
+            operands.output,
+            operands.weights,
+            operands.gate,
+            Constant::of(problem.fill),
+            Constant::of(problem.alpha),
+            Constant::of(problem.beta)};
+  }
+};
+
 /// Weights as a kernel parameter.
 template <class Weight, int count>
 struct alignas(16) InlineWeights {
@@ -119,5 +144,8 @@ static_assert(sizeof(StreamArguments) + inline_weight_bytes <= 4096);
 static_assert(sizeof(Problem) + sizeof(Operands) + inline_weight_bytes <= 4096);
 
 inline constexpr int general_threads = 128;
+
+/// The elements that a thread weighs at once.
+inline constexpr int weighed_together = 4;
 
 }  // namespace faltung::detail::gpu

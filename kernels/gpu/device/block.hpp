@@ -119,7 +119,7 @@ FALTUNG_DEVICE ThreadBlock locate_block(const StreamArguments& arguments, unsign
   constexpr bool may_alter = spec.may_fill || spec.may_negate;
   const Index last_row =
       y.input + Index{(y.outputs - 1) * frame.step_y + frame.taps_y - 1} * arguments.y.dilation.value;
-  block.alters_rows = may_alter && arguments.y.alters(y.input, last_row);
+  block.alters_rows = may_alter && arguments.y.alters<spec.folds_again>(y.input, last_row);
   FALTUNG_NO_UNROLL
   for (int a = 0; a < arguments.outer_rank; ++a) {
     const TileAxis& along = arguments.outer[a];
@@ -131,7 +131,8 @@ FALTUNG_DEVICE ThreadBlock locate_block(const StreamArguments& arguments, unsign
     block.weights += index * along.bank_stride;
     if (may_alter && frame.has_middle) {
       const Index low = along.origin + index * along.step;
-      block.alters_rows |= along.alters(low, low + layers - 1 + Index{along.taps.value - 1} * along.dilation.value);
+      block.alters_rows |=
+          along.alters<spec.folds_again>(low, low + layers - 1 + Index{along.taps.value - 1} * along.dilation.value);
     }
   }
   split_columns<S>(arguments, frame, block);

@@ -7,7 +7,7 @@ namespace faltung::detail::gpu {
 
 /// The offset along the outer axes, with the filtered ones among them at their nth combination of taps. With layers, n
 /// counts the tiles along the first of them, from the first tap of layer 0.
-template <int layers>
+template <int layers, bool again>
 FALTUNG_DEVICE Folded<Index> fold_middle(const StreamArguments& arguments, const ThreadBlock& block, unsigned n) {
   Folded<Index> sum{0, 1};
   unsigned digits = block.outer;
@@ -16,7 +16,8 @@ FALTUNG_DEVICE Folded<Index> fold_middle(const StreamArguments& arguments, const
     const TileAxis& along = arguments.outer[a];
     const bool layered = layers > 1 && a == 0;
     const Index first = along.origin + Index{along.tiles.take_from(digits)} * (layered ? layers : along.step);
-    const Folded<Index> at = along.fold(first + Index{layered ? n : along.taps.take_from(n)} * along.dilation.value);
+    const Folded<Index> at =
+        along.fold<again>(first + Index{layered ? n : along.taps.take_from(n)} * along.dilation.value);
     sum = {sum.index + at.index * along.input_stride, sum.sign * at.sign};
   }
   return sum;
@@ -39,11 +40,14 @@ FALTUNG_DEVICE Line fold_line(const StreamArguments& arguments, const ThreadBloc
       (spec.blocking.layers > 1 && middle >= block.layers - 1 + spec.middle_taps)) {
     return {arguments.input, Line::unused, 0};
   }
-  const Folded<Index> y = arguments.y.fold(block.input_y + Index{row} * arguments.y.dilation.value);
+  const Folded<Index> y =
+      arguments.y.fold<S::spec().folds_again>(block.input_y + Index{row} * arguments.y.dilation.value);
   const Folded<Index> z =
-      spec.streams ? arguments.z.fold(block.input_z + Index{plane} * arguments.z.dilation.value) : Folded<Index>{0, 1};
-  const Folded<Index> outer =
-      frame.has_middle ? fold_middle<spec.blocking.layers>(arguments, block, middle) : Folded<Index>{block.input, 1};
+      spec.streams ? arguments.z.fold<S::spec().folds_again>(block.input_z + Index{plane} * arguments.z.dilation.value)
+                   : Folded<Index>{0, 1};
+  const Folded<Index> outer = frame.has_middle
+                                  ? fold_middle<spec.blocking.layers, spec.folds_again>(arguments, block, middle)
+                                  : Folded<Index>{block.input, 1};
   const Index offset = outer.index + z.index * arguments.z.input_stride + y.index * arguments.y.input_stride +
                        (block.input_x + block.body_begin) * (spec.unit_stride ? 1 : arguments.x.input_stride);
   const int sign = outer.sign * z.sign * y.sign;
@@ -62,7 +66,8 @@ FALTUNG_DEVICE RimColumn fold_column(const StreamArguments& arguments, const Thr
   // Whole groups are folded. The distance from the side is small, so it is divided in 32 bits.
   const auto beyond = static_cast<int>(index < 0 ? index : index - length);
   const int groups = (beyond < 0 ? beyond - frame.group + 1 : beyond) / frame.group;
-  const Folded<Index> at = arguments.x.fold(beyond < 0 ? groups : arguments.x.input_extent + groups);
+  const Folded<Index> at =
+      arguments.x.fold<S::spec().folds_again>(beyond < 0 ? groups : arguments.x.input_extent + groups);
   return {at.index * frame.group + (beyond - groups * frame.group) - block.input_x - block.body_begin, column, at.sign};
 }
 

@@ -93,7 +93,7 @@ struct Frame {
   int block_at = 0;
   int lines_at = 0;
   int rim_at = 0;       ///< of a table of RimColumns, if the kernel `lists_rim`
-  int filtered_at = 0;  ///< of the rows after the pass along x: a stage's if that is shared, and all in two passes
+  int filtered_at = 0;  ///< of the rows of a stage after the pass along x, if that is shared
   int sums_at = 0;
   int weights_at = 0;
   int masks_at = 0;
@@ -182,14 +182,12 @@ FALTUNG_INLINE constexpr Frame box_frame(const Spec& spec) {
 /// to outlast them comes after.
 FALTUNG_INLINE constexpr Frame piecewise_frame(const Spec& spec) {
   const auto bytes_for = [&](Piece piece) { return box_frame(piece_of(spec, piece)).sums_at; };
-  const bool is_cross = spec.walk == Walk::cross;
   Frame frame = box_frame(spec);
   const int exchange = frame.weights_at - frame.sums_at;
   const int weights = frame.bytes - frame.weights_at;
-  const int arms = is_cross ? greater(bytes_for(Piece::above), bytes_for(Piece::below)) : 0;
+  const int arms = greater(bytes_for(Piece::above), bytes_for(Piece::below));
   frame.sums_at = 0;
-  frame.filtered_at = round_up(greater(greater(bytes_for(Piece::row), arms), exchange), 16);
-  frame.block_at = frame.filtered_at + (is_cross ? 0 : box_frame(piece_of(spec, Piece::column)).block_at);
+  frame.block_at = round_up(greater(greater(bytes_for(Piece::row), arms), exchange), 16);
   frame.weights_at = frame.block_at + static_cast<int>(sizeof(ThreadBlock));
   frame.bytes = frame.weights_at + weights;
   return frame;

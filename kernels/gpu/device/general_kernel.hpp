@@ -5,6 +5,7 @@
 #include <faltung/detail/model/packing.hpp>
 
 #include "kernels/gpu/device/arguments.hpp"
+#include "kernels/model/weighing.hpp"
 
 #include "primitives.hpp"
 
@@ -33,6 +34,28 @@ FALTUNG_DEVICE void general_kernel(const Problem& problem, const Operands& opera
     const Position position = output_position(problem, n);
     const Sum sum = GeneralSum<Arithmetic, ArrayReader<Sum>>(problem, reader, weights, fill, position)();
     scaling.store_as(operands.output, problem.output_type, output_offset(problem, position), sum);
+  });
+}
+
+template <class Arithmetic>
+FALTUNG_DEVICE void weigh_kernel(const Problem& problem, const Operands& operands, Index count) {
+  if (operands.gate != nullptr && problem.is_gated && *operands.gate == 0) return;
+  constexpr int together = weighed_together;
+  const Weigher<Arithmetic> weigher{problem, operands};
+  with_step(problem.weighing, [&](auto step) {
+    constexpr Weighing own = decltype(step)::value;
+    const Index stride = Index{block_count()} * general_threads * together;
+    for (Index n = Index{block_index()} * general_threads * together + thread_index(); n < count; n += stride) {
+      typename Arithmetic::Term terms[together] = {};
+      FALTUNG_UNROLL
+      for (int k = 0; k < together; ++k)
+        terms[k] = weigher.template read<own>(lesser(n + k * general_threads, count - 1));
+      FALTUNG_UNROLL
+      for (int k = 0; k < together; ++k) {
+        const Index at = n + k * general_threads;
+        if (at < count) weigher.template write<own>(at, terms[k], weigher.total_of(at));
+      }
+    }
   });
 }
 

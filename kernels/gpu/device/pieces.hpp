@@ -1,4 +1,4 @@
-// The pieces that a long 2-D star or separable filter is taken in. The host and the kernel share this.
+// The pieces that a long 2-D star is taken in. The host and the kernel share this.
 #pragma once
 
 #include "kernels/gpu/device/spec.hpp"
@@ -7,10 +7,9 @@ namespace faltung::detail::gpu {
 
 /// Each is a dense filter along one axis, so its tile has a halo along that axis alone.
 enum class Piece : unsigned char {
-  above,   ///< the taps of a star's arm along y that come before its centre
-  row,     ///< the arm or the factor along x
-  below,   ///< the rest of the arm along y
-  column,  ///< the factor along y, on rows that have been filtered along x
+  above,  ///< the taps of a star's arm along y that come before its centre
+  row,    ///< the arm along x
+  below,  ///< the rest of the arm along y
 };
 
 /// Where a piece lies in the filter's box, and its taps along y.
@@ -23,7 +22,7 @@ struct Placement {
 FALTUNG_INLINE constexpr Placement placement_of(const Spec& whole, Piece piece) {
   if (piece == Piece::above) return {0, whole.centre_x, whole.centre_y};
   if (piece == Piece::below) return {whole.centre_y + 1, whole.centre_x, whole.taps_y - whole.centre_y - 1};
-  return piece == Piece::row ? Placement{whole.centre_y, 0, 1} : Placement{0, 0, whole.taps_y};
+  return {whole.centre_y, 0, 1};
 }
 
 /// A piece without taps is described as if it had one.
@@ -33,21 +32,8 @@ FALTUNG_INLINE constexpr Spec piece_of(const Spec& whole, Piece piece) {
   spec.walk = Walk::dense;
   spec.taps_y = greater(place.taps_y, 1);
   spec.blocking.unrolled_y = lesser(whole.blocking.unrolled_y, spec.taps_y);
-  spec.blocking.steps = 1;
-  if (piece == Piece::row) {
-    if (whole.walk == Walk::two_pass) {
-      spec.step_y = 1;
-      spec.blocking.items = whole.blocking.steps;
-    }
-    return spec;
-  }
+  if (piece == Piece::row) return spec;
   spec.taps_x = spec.weight_pitch = spec.blocking.unrolled_x = 1;
-  if (piece == Piece::column) {
-    spec.step_x = spec.dilation_x = spec.group = spec.blocking.stages = 1;
-    spec.skew = spec.lead = spec.load_bytes = 0;
-    spec.staged_bytes = whole.sum_bytes;
-    return spec;
-  }
   const int first = whole.skew + place.first_x * whole.dilation_x;
   spec.skew = first % whole.load_width();
   if (whole.load_bytes == 16) spec.lead = (whole.lead + 8 - first / whole.load_width() % 8) % 8;

@@ -11,7 +11,6 @@ enum class Walk : unsigned char {
   separable,  ///< along x and then y in registers, and along z as the planes stream by
   listed,     ///< those of a star or a sparse filter, from a list of types
   cross,      ///< the arms of a long 2-D star, each with a tile of its own
-  two_pass,   ///< the factors of a long 2-D separable filter, with the first pass's results in shared memory
   masked,     ///< a box of run-time extents, with a flag for each tap that counts
 };
 
@@ -28,7 +27,7 @@ struct Blocking {
   int columns = 4;       ///< the neighbouring outputs along x in one item
   int items = 1;         ///< a thread's items in one plane
   bool along_x = false;  ///< they lie a block's width apart in one row, and not in neighbouring rows
-  int steps = 1;         ///< the output planes that a stage advances by; in two passes, a thread's rows of a stage
+  int steps = 1;         ///< the output planes that a stage advances by
   int stages = 1;
   int unrolled_y = 1;  ///< a walk unrolls this many taps, and loops over the rest; along y, a separable one counts rows
   int unrolled_x = 1;
@@ -79,6 +78,7 @@ struct Spec {
   bool compact_loads = false;  ///< the loader is made of short loops, which compile sooner
   bool may_fill = true;        ///< a boundary may be constant
   bool may_negate = true;      ///< a boundary may be odd
+  bool folds_again = false;    ///< a sample may be more than one fold away
   bool may_scale = true;       ///< alpha may be other than 1
   bool may_accumulate = true;  ///< beta may be other than 0
   bool is_gated = false;       ///< few blocks loop over the tiles, so that a closed gate ends the launch at once
@@ -91,7 +91,7 @@ struct Spec {
   Blocking blocking;
 
   /// Whether the walk takes the filter in Pieces.
-  FALTUNG_INLINE constexpr bool in_pieces() const { return walk == Walk::cross || walk == Walk::two_pass; }
+  FALTUNG_INLINE constexpr bool in_pieces() const { return walk == Walk::cross; }
 
   /// The output planes that a thread has under way at once, and the input planes that it reads for each.
   FALTUNG_INLINE constexpr int ages() const { return ceil_div(taps_z, step_z); }

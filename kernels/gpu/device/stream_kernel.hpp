@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gpu/device/accumulators.hpp"
-#include "kernels/gpu/device/piecewise_block.hpp"
+#include "kernels/gpu/device/cross_block.hpp"
 #include "kernels/gpu/device/shared_weights.hpp"
 #include "kernels/gpu/device/tile_loader.hpp"
 #include "kernels/gpu/device/tile_storer.hpp"
@@ -168,7 +168,7 @@ FALTUNG_DEVICE void run_block(const StreamArguments& arguments, const WeightsFor
   if (block.outputs_y == 0 || block.outputs_z == 0) return;
 
   if constexpr (spec.in_pieces()) {
-    PiecewiseBlock<S>(arguments, given, block).run();
+    CrossBlock<S>(arguments, given, block).run();
   } else {
     StreamBlock<S>(arguments, given, block).run();
   }

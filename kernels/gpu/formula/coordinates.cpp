@@ -38,18 +38,6 @@ std::string Parameter::number(int place, ElementType type) {
 
 std::string Parameter::declaration() const { return text_of("struct Arguments {\n", fields_, "};\n"); }
 
-std::string Scope::let(const std::string& expression, double instructions) {
-  const auto [found, is_new] = names_.try_emplace(expression, text_of("v", names_.size()));
-  if (is_new) add(text_of("const auto ", found->second, " = ", expression), instructions);
-  return found->second;
-}
-
-void Scope::add(const std::string& statement, double instructions) {
-  text += statement + ";\n";
-  effort.instructions += instructions;
-  ++statements;
-}
-
 Coordinates::Coordinates(std::span<const Range> ranges) {
   for (const Range& range : ranges) anchors_.push_back({range});
 }

@@ -5,23 +5,10 @@
 #include <map>
 #include <set>
 
+#include "kernels/gpu/compile/text.hpp"
 #include "kernels/gpu/formula/code.hpp"
 
 namespace faltung::detail::gpu {
-
-template <class... Parts>
-std::string text_of(const Parts&... parts) {
-  std::string text;
-  const auto add = [&]<class Part>(const Part& part) {
-    if constexpr (std::is_arithmetic_v<Part>) {
-      text += std::to_string(part);
-    } else {
-      text += part;
-    }
-  };
-  (add(parts), ...);
-  return text;
-}
 
 /// Each function gives a field's name, and adds the field if it is new. Extents and strides are in the code, where most
 /// become a part of an instruction and take no register. Numbers are not, so other weights need no other kernel.
@@ -44,19 +31,8 @@ class Parameter {
   std::string fields_;
 };
 
-/// The statements of one block of code. Each expression is computed once.
-class Scope {
- public:
-  /// The name of its value.
-  std::string let(const std::string& expression, double instructions = 1);
-  void add(const std::string& statement, double instructions = 1);
-
-  std::string text;
-  Effort effort;
-  int statements = 0;
-
- private:
-  std::map<std::string, std::string> names_;
+struct Scope : Statements {
+  Effort effort;  ///< but for its instructions
 };
 
 /// An index along one axis: a variable and a constant. Two that are equal have the same value.

@@ -157,6 +157,7 @@ class Writer {
     ValueWriter values(f_, blocking_, parameter_, coordinates, packs);
     Scope step;
     write_step(values, step);
+    step.effort.instructions = step.instructions;
     if (packs && is_interior == has_interior()) code_.effort = step.effort;
     code_.alignments.insert(values.alignments.begin(), values.alignments.end());
 

@@ -22,12 +22,33 @@ LaunchConfig config_for(Index count, bool is_gated = false) {
   return {static_cast<unsigned>(lesser(ceil_div<Index>(count, general_threads), most)), general_threads};
 }
 
+std::string general_name(const Problem& problem) {
+  return with_arithmetic(problem, [](auto tag) { return general_kernel_name<typename decltype(tag)::Type>; });
+}
+
+class GpuWeighing final : public WeighingKernel {
+ public:
+  GpuWeighing(Device device, const Problem& problem)
+      : kernel_(prebuilt_kernel(device, Image::general, general_name(problem) + "_weigh")) {}
+
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    const StreamRef& stream = *context.site.stream;
+    if (problem.weighing == Weighing::check) stream.fill_bytes(operands.output, 0, sizeof(unsigned));
+    Problem argument = problem;
+    Operands arrays = operands;
+    Index count = problem.output_count();
+    std::array<void*, 3> parameters{&argument, &arrays, &count};
+    launch(stream, kernel_, config_for(ceil_div<Index>(count, weighed_together), problem.is_gated), parameters.data());
+  }
+
+ private:
+  RawKernel kernel_;
+};
+
 class GeneralKernel final : public PreparedKernel {
  public:
   GeneralKernel(Device device, const Problem& problem, const Hints& hints)
-      : kernel_(prebuilt_kernel(
-            device, Image::general,
-            with_arithmetic(problem, [](auto tag) { return general_kernel_name<typename decltype(tag)::Type>; }))),
+      : kernel_(prebuilt_kernel(device, Image::general, general_name(problem))),
         weight_bytes_(problem.form == Form::copy
                           ? 0
                           : (problem.weight_count() + (problem.renormalize ? 1 : 0)) * size_of(problem.weight_type)),
@@ -58,6 +79,10 @@ class GeneralKernel final : public PreparedKernel {
 
 std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Problem& problem, const Hints& hints) {
   return std::make_shared<GeneralKernel>(device, problem, hints);
+}
+
+std::shared_ptr<const PreparedKernel> prepare_weighing(Device device, const Problem& problem) {
+  return std::make_shared<GpuWeighing>(device, problem);
 }
 
 void interpret(formula::Script& script, const Site& site) {

@@ -16,6 +16,7 @@ TileAxis tile_axis_of(const Axis& axis, Index phases, Index tile) {
           .origin = axis.origin,
           .low = Edge<Index>::of(axis.low, false, axis.input_extent),
           .high = Edge<Index>::of(axis.high, true, axis.input_extent),
+          .sides = {axis.low, axis.high},
           .step = static_cast<int>(axis.step),
           .centre = static_cast<int>(axis.centre),
           .first_weight = static_cast<int>(axis.first_weight),

@@ -7,6 +7,7 @@
 
 #include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/engine.hpp"
+#include "kernels/gpu/gather/code.hpp"
 #include "kernels/model/script.hpp"
 
 namespace faltung::detail::gpu {
@@ -15,9 +16,14 @@ namespace faltung::detail::gpu {
 RawKernel specialised_kernel(Device device, const Problem& problem, const Design& design);
 std::shared_ptr<const PreparedKernel> prepare_specialised(Device device, const Problem& problem, const Design& design);
 
+std::shared_ptr<const PreparedKernel> prepare_gathered(Device device, const Problem& problem, const Hints& hints,
+                                                       std::span<const RatedGather> rated);
+
 std::shared_ptr<const PreparedKernel> prepare_prebuilt(Device device, const Problem& problem, const Prebuilt& prebuilt);
 
 std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Problem& problem, const Hints& hints);
+
+std::shared_ptr<const PreparedKernel> prepare_weighing(Device device, const Problem& problem);
 
 void interpret(formula::Script& script, const Site& site);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/host/simd/converters.hpp"
+#include "kernels/host/simd/gather.hpp"
 #include "kernels/host/simd/line.hpp"
 #include "kernels/host/simd/machine.hpp"
 #include "kernels/host/simd/roll.hpp"
@@ -29,6 +30,11 @@ constexpr SumKernels make_kernels() {
     kernels.split = split<Sum>;
   }
   list_rolling_blocks<Set, Lane, 0>(kernels);
+  kernels.gather[0] = gather_sums<Set, Lane, Gather::Weights::shared>;
+  kernels.gather[1] = gather_sums<Set, Lane, Gather::Weights::of_columns>;
+  kernels.gather[2] = gather_sums<Set, Lane, Gather::Weights::of_lanes>;
+  kernels.fill = fill_row<Sum>;
+  kernels.negate = negate_row<Sum>;
   kernels.stage = stage<Set, Sum>;
   kernels.rotate = rotate<Sum>;
   kernels.store = store_slice<Set, Sum>;

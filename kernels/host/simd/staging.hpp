@@ -53,7 +53,8 @@ FALTUNG_INLINE void load_row(const RowFormat& format, Byte* row, const Byte* arr
 }
 
 template <class Sum>
-FALTUNG_OUTLINE void fill_row(Byte* row, Index count, Sum fill) {
+FALTUNG_OUTLINE void fill_row(Byte* row, Index count, const Number& value) {
+  const Sum fill = value.as<Sum>();
   for (Index n = 0; n < count; ++n) reinterpret_cast<Sum*>(row)[n] = fill;
 }
 
@@ -67,7 +68,7 @@ template <class Set, class Sum>
 FALTUNG_OUTLINE void stage_row(const Staging& staging, Byte* to, const Byte* from, int sign) {
   const RowFormat& format = staging.format;
   const Sum fill = staging.fill.as<Sum>();
-  if (sign == 0) return fill_row(to, staging.row_elements, fill);
+  if (sign == 0) return fill_row<Sum>(to, staging.row_elements, staging.fill);
   for (const Span& span : staging.spans) {
     load_row<Set, Sum>(format, to + span.in_slice, from + span.in_array, span.pixels);
     if (sign < 0) negate_row<Sum>(to + span.in_slice, span.pixels * format.channels);

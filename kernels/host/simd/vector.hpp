@@ -20,6 +20,14 @@
 namespace faltung::detail::host {
 namespace {
 
+#if defined(__AVX512F__)
+constexpr int widest_vector = 64;
+#elif defined(__AVX2__)
+constexpr int widest_vector = 32;
+#else
+constexpr int widest_vector = 16;
+#endif
+
 template <class T, int bytes>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(bytes)));  // NOLINT(modernize-use-using): g++ drops it from an alias

@@ -1,11 +1,9 @@
 // The sizes of a Tiling: what fits the caches, what each thread gets, and how a slice lies in memory.
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "backends/host/fork.hpp"
+#include "kernels/host/cycles.hpp"
 #include "kernels/host/tiles/tiling.hpp"
 
 namespace faltung::detail::host {
@@ -21,20 +19,8 @@ constexpr double batch_bytes = 16 << 10;
 /// In operations on vectors. Waking a thread costs a good part of that.
 constexpr double least_work_per_task = 60e3;
 
-#ifndef _SC_LEVEL2_CACHE_SIZE
-constexpr long reported_cache(int /*level*/) { return 0; }
-#else
-long reported_cache(int level) { return sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE); }
-#endif
-
-template <int level>
-double cache_bytes(long usual) {
-  const long reported = first_result([] { return reported_cache(level); });
-  return static_cast<double>(reported > 0 ? std::clamp(reported, usual / 8, usual * 64) : usual);
-}
-
 /// The part of a core's own cache that a tile and its lookahead may take.
-double tile_cache() { return 0.6 * std::clamp<double>(cache_bytes<2>(512 << 10), 256 << 10, 2 << 20); }
+double tile_cache() { return 0.6 * core_cache(); }
 
 double staged_samples(const TileAxis& axis) { return 1.0 * axis.phases * (axis.tile + axis.overhang); }
 
@@ -157,11 +143,7 @@ void Tiling::share_among(int threads) {
   tasks = static_cast<int>(lesser<Index>(tasks, item_count()));
 }
 
-/// A last cache that is spread over chiplets reports the size of all, of which a thread can use only its own.
-bool Tiling::arrays_outgrow_caches() const {
-  constexpr long usual = 32 << 20;
-  return 2.0 * problem.output_count() * sum_bytes >= lesser(cache_bytes<3>(usual), 1.0 * tasks * usual);
-}
+bool Tiling::arrays_outgrow_caches() const { return 2.0 * problem.output_count() * sum_bytes >= last_cache(tasks); }
 
 void Tiling::lay_out() {
   TileAxis& row = axes[rank - 1];

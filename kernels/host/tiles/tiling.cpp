@@ -190,7 +190,8 @@ void Tiling::choose_lane_block(PassShape& pass) {
 }
 
 bool Tiling::fits_in_memory() const {
-  if (cuts_chains(problem) || (lanewise && problem.form != Form::dense)) return false;
+  if (cuts_chains(problem) || holds_long_integers(problem.sum_type) || (lanewise && problem.form != Form::dense))
+    return false;
   // The lookahead computes offsets before they are folded.
   for (int a = 0; a < problem.rank; ++a) {
     const Axis axis = simplified(problem.axes[a]);

@@ -125,4 +125,7 @@ struct Tiling {
   double staged_bytes() const;
 };
 
+/// An estimate, for a filter with so many taps that count.
+double cycles_of(const Tiling& tiling, Index taps);
+
 }  // namespace faltung::detail::host

@@ -17,7 +17,8 @@ class MaskedWalk final : public DenseWalk {
         !hints.knows_weights || problem.is_bank() || spec.weights * spec.weight_bytes > inline_weight_bytes;
     if (spec.load_bytes < 16) spec.load_bytes = spec.skew = 0;  // it is compiled for these widths alone
     spec.store_bytes = 16;
-    return problem.form != Form::separable && !problem.renormalize && spec.step_x == 1 && spec.unit_stride;
+    return problem.form != Form::separable && !problem.renormalize && spec.step_x == 1 && spec.unit_stride &&
+           !spec.folds_again;
   }
 
   void unroll(Design& /*design*/, const DeviceProperties& /*device*/) const override {}

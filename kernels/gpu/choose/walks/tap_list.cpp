@@ -41,14 +41,14 @@ std::vector<ListedTap> taps_of_star(const Mapping& m) {
   return taps;
 }
 
-std::vector<ListedTap> taps_of_sparse(const Problem& problem, const Mapping& m, const std::vector<bool>& nonzero) {
+std::vector<ListedTap> taps_of_sparse(const Problem& problem, const Mapping& m, const std::vector<Index>& nonzero) {
   const auto count = static_cast<int>(problem.weight_count());
   const auto width = static_cast<int>(m.x.taps);
   const auto height = static_cast<int>(m.y.taps);
   const int tiles = count / width / height / static_cast<int>(m.z.taps);
   std::vector<ListedTap> taps;
-  for (int n = 0; n < count; ++n) {
-    if (!nonzero[n]) continue;
+  for (const Index place : nonzero) {
+    const auto n = static_cast<int>(place);
     const int tile = n / width / height;
     taps.push_back({tile / tiles, tile % tiles, n / width % height, n % width, n});
   }

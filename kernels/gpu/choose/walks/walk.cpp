@@ -5,12 +5,12 @@
 
 namespace faltung::detail::gpu {
 
-const WalkRules &listed_walk(), &dense_walk(), &separable_walk(), &cross_walk(), &two_pass_walk(), &masked_walk();
+const WalkRules &listed_walk(), &dense_walk(), &separable_walk(), &cross_walk(), &masked_walk();
 
 namespace {
 
 /// Of those with one source of tiles, the first that accepts a Problem takes it.
-constexpr std::array all_walks{listed_walk, dense_walk, separable_walk, cross_walk, two_pass_walk, masked_walk};
+constexpr std::array all_walks{listed_walk, dense_walk, separable_walk, cross_walk, masked_walk};
 
 /// The time to compile grows faster than the code. These bounds on what is unrolled keep NVRTC under two seconds.
 constexpr int most_words = 1600;        ///< of all samples, also those between dilated taps, which are dropped late

@@ -209,8 +209,6 @@ struct UnusualWeights {
       return b;
     }
   }
-  /// Only the total for Missing::renormalize is a product, and that is refused.
-  FALTUNG_INLINE static Weight product(const Weight& a, const Weight& /*b*/) { return a; }
 
   static void check(const Packing& packing) {
     if (packing.form == Form::star && !adds) refuse("a star", "can be added to itself");

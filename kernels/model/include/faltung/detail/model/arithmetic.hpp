@@ -135,7 +135,11 @@ struct Renormalized : Plain<SumType, WeightType, with_fma> {
     Weight present;  ///< the weight of the samples that are present
     unsigned absent;
   };
-  using Total = Term;  ///< long chains are in double from the start
+  struct Total {
+    CommonOf<Sum, double> sum;
+    CommonOf<Weight, double> present;
+    unsigned absent;
+  };
   static constexpr bool renormalizes = true;
 
   FALTUNG_INLINE static Term term(const Sum& sample) {
@@ -147,17 +151,23 @@ struct Renormalized : Plain<SumType, WeightType, with_fma> {
             x.absent | sum.absent};
   }
   FALTUNG_INLINE static Total gathered(const Total& total, const Term& part) {
-    return {plus(total.sum, part.sum), plus(total.present, part.present), total.absent | part.absent};
+    return {Plain<Sum>::gathered(total.sum, part.sum), Plain<Weight>::gathered(total.present, part.present),
+            total.absent | part.absent};
   }
-  FALTUNG_INLINE static Term rounded(const Total& total) { return total; }
+  FALTUNG_INLINE static Term rounded(const Total& total) {
+    return {convert<Sum>(total.sum), convert<Weight>(total.present), total.absent};
+  }
+
+  /// If no sample is absent, the weight that is present has the bits of the total.
   FALTUNG_INLINE static Sum finish(const Term& sum, const Weight& total) {
     if (sum.absent == 0) return sum.sum;
     if (is_zero(sum.present)) return multiply<with_fma>(convert<Weight>(bit_cast<float>(0x7fc00000U)), sum.sum);
     constexpr auto tiny = static_cast<RealOf<Sum>>(has_double_precision<Sum> ? 0x1p-1000 : 0x1p-120);
     const bool ratio_overflows = size_of_number(sum.present) < tiny * size_of_number(total);
-    if constexpr (!is_complex<Sum>) {  // one division serves both ways
-      return divide<with_fma>(ratio_overflows ? sum.sum : total, sum.present) * (ratio_overflows ? total : sum.sum);
+    if constexpr (!is_complex<Sum>) {  // vectors would work out both ways
+      return (ratio_overflows ? sum.sum : total) / sum.present * (ratio_overflows ? total : sum.sum);
     } else {
+      if (is_zero(plus(total, negate(sum.present)))) return sum.sum;
       return ratio_overflows ? multiply<with_fma>(total, divide<with_fma>(sum.sum, sum.present))
                              : multiply<with_fma>(divide<with_fma>(total, sum.present), sum.sum);
     }

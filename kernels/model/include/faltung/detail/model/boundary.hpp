@@ -37,32 +37,30 @@ struct Folded {
   int sign;
 };
 
+/// Where the sample lands that has `before` others between it and the side `near`, as its distance from that side.
+template <class I>
+FALTUNG_INLINE constexpr Folded<I> fold_from(I before, I n, Boundary near, Boundary far) {
+  if (near == Boundary::wrap) return {n - 1 - (before < n ? before : before % n), 1};
+  if (!turns_back(near)) return {0, near == Boundary::nearest ? 1 : 0};
+  const I there = n - gap_of(near, n);
+  int sign = is_odd(near) ? -1 : 1;
+  if (before >= there && !turns_back(far)) return {n - 1, far == Boundary::nearest ? sign : 0};
+  const I cycle = there + n - gap_of(far, n);
+  if (before >= cycle) {
+    if (is_odd(near) != is_odd(far) && before / cycle % 2 == 1) sign = -sign;
+    before %= cycle;
+  }
+  return before < there ? Folded<I>{gap_of(near, n) + before, sign}
+                        : Folded<I>{cycle - 1 - before, is_odd(far) ? -sign : sign};
+}
+
 /// Folds `i` into [0, n), n > 0, as often as it takes. Beyond a ghost side there is no sample: only the overhang of a
 /// tile asks for one, and gets the fill value.
 template <class I>
 FALTUNG_INLINE constexpr Folded<I> fold(I i, I n, Boundary low, Boundary high) {
-  int sign = 1;
-  while (i < 0 || i >= n) {
-    const Boundary side = i < 0 ? low : high;
-    if (side == Boundary::nearest) return {i < 0 ? 0 : n - 1, sign};
-    if (side == Boundary::wrap) {
-      i = i < 0 ? i + n : i - n;
-      return {i < 0 || i >= n ? (i % n + n) % n : i, sign};
-    }
-    if (!turns_back(side)) return {0, 0};
-
-    const I low_gap = gap_of(low, n);
-    const I high_gap = gap_of(high, n);
-    if (magnitude(i) / 8 > n && turns_back(low) && turns_back(high)) {
-      // Four folds restore the sign and move the index by one cycle. One cycle is kept, since the sign with which an
-      // index arrives on a mirror's own sample depends on the side that it comes from.
-      const I cycle = 2 * (2 * n - low_gap - high_gap);
-      i = i % cycle + (i < 0 ? -cycle : cycle);
-    }
-    i = i < 0 ? low_gap - 1 - i : n - (i - n) - 1 - high_gap;
-    if (is_odd(side)) sign = -sign;
-  }
-  return {i, sign};
+  if (i >= 0 && i < n) return {i, 1};
+  const Folded<I> at = i < 0 ? fold_from<I>(-1 - i, n, low, high) : fold_from<I>(i - n, n, high, low);
+  return {at.sign == 0 ? 0 : i < 0 ? at.index : n - 1 - at.index, at.sign};
 }
 
 /// The first fold beyond one side as a formula, for tiles: index i lands on `base + slope * i`.

@@ -21,13 +21,17 @@ FALTUNG_INLINE To round_to_integer(From value) {
     const float number = lowest == 0 || value == value ? value : 0.0F;
     const float above = number > lowest ? number : lowest;
     return static_cast<To>(bit_cast<unsigned>((above < highest ? above : highest) + 0x1.8p23F));
+  } else if constexpr (sizeof(To) <= 4) {
+    const double number = lowest == 0 || value == value ? value : 0;
+    const double above = number > lowest ? number : lowest;
+    return static_cast<To>(bit_cast<UInt64>((above < highest ? above : highest) + 0x1.8p52));
   } else {
-    const double number = value;
-    if (number != number) return 0;
-    if (number <= static_cast<double>(lowest)) return lowest;
-    if (number >= static_cast<double>(highest)) return highest;
-    const double shift = number < 0 ? -0x1p52 : 0x1p52;
-    return static_cast<To>(magnitude(number) < 0x1p52 ? (number + shift) - shift : number);
+    constexpr auto beyond = static_cast<double>(highest);
+    const double number = lowest == 0 || value == value ? value : 0;
+    const double above = number > static_cast<double>(lowest) ? number : static_cast<double>(lowest);
+    const double inside = above < beyond ? above : 0;
+    const double shift = magnitude(inside) >= 0x1p52 ? 0 : inside < 0 ? -0x1p52 : 0x1p52;
+    return static_cast<To>((inside + shift) - shift) | (above < beyond ? To{0} : highest);
   }
 }
 

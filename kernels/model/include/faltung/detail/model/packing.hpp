@@ -1,7 +1,7 @@
 // Turns the caller's weights into the packed ones that Form describes, on the host or on a device.
 #pragma once
 
-#include <faltung/detail/model/problem.hpp>
+#include <faltung/detail/model/chains.hpp>
 
 namespace faltung::detail {
 
@@ -30,6 +30,7 @@ struct Packing {
   int rank = 0;
   Line lines[max_rank];
   Index weights = 0;  ///< of one filter, without the total
+  Index longest_chain = 1;
   Index filters = 1;
   Index filter_stride = 0;
 
@@ -49,7 +50,6 @@ struct StandardWeights {
     return weight;
   }
   FALTUNG_INLINE static Weight add(const Weight& a, const Weight& b) { return plus(a, b); }
-  FALTUNG_INLINE static Weight product(const Weight& a, const Weight& b) { return multiply(a, b); }
 };
 
 /// Weight `n` of a filter without factors.
@@ -86,43 +86,43 @@ FALTUNG_INLINE typename Weights::Weight star_centre(const Packing& packing) {
   return sum;
 }
 
-/// The sum of `weight(n)` for n below `count`, in parts that are too short to drift.
-template <class Weights, class WeightAt>
-FALTUNG_INLINE typename Weights::Weight sum_of_weights(Index count, const WeightAt& weight) {
-  constexpr Index longest_part = 1024;
-  typename Weights::Weight total{};
-  FALTUNG_NO_UNROLL
-  for (Index first = 0; first < count; first += longest_part) {
-    typename Weights::Weight part{};
+/// What a dense or separable filter makes of ones, bit for bit. `weight(n)` gives its packed weights.
+template <class Weight, class WeightAt>
+FALTUNG_INLINE Weight total_weight(const Packing& packing, const WeightAt& weight) {
+  auto total = convert<Weight>(1.0F);
+  // Chains are cut into lines, and those into parts.
+  const auto filter_total = [&](Index first, Index taps, Index line, Index part) {
+    Chain<Plain<Weight>> chain;
     FALTUNG_NO_UNROLL
-    for (Index n = first; n < lesser(count, first + longest_part); ++n) part = Weights::add(part, weight(n));
-    total = Weights::add(total, part);
-  }
-  return total;
-}
-
-/// The sum of all the taps of a dense or separable filter.
-template <class Weights>
-FALTUNG_INLINE typename Weights::Weight total_weight(const Packing& packing, Index filter) {
-  if (packing.form != Form::separable) {
-    return sum_of_weights<Weights>(packing.weights, [&](Index n) { return box_weight<Weights>(packing, filter, n); });
-  }
-  typename Weights::Weight total{};
+    for (Index n = 0, end = 0; n < taps; ++n) {
+      if (n == end) {
+        chain.cut(taps);
+        end = lesser(n + part, n - n % line + line);
+      }
+      chain.part = multiply_add(weight(first + n), total, chain.part);
+    }
+    total = chain.end(true);
+  };
+  int f = packing.rank - 1;
   FALTUNG_NO_UNROLL
-  for (int f = 0; f < packing.rank; ++f) {
-    const auto sum =
-        sum_of_weights<Weights>(packing.lines[f].taps, [&](Index k) { return factor_weight<Weights>(packing, f, k); });
-    total = f == 0 ? sum : Weights::product(total, sum);
+  for (Index first = packing.weights; packing.form == Form::separable && f >= 0; --f) {
+    const Index taps = packing.lines[f].taps;
+    filter_total(first -= taps, taps, taps, part_length(taps, packing.longest_chain));
   }
+  if (f < 0) return total;
+  Index inner = 1;
+  FALTUNG_NO_UNROLL
+  while (f > 0 && packing.lines[f].taps <= packing.longest_chain / inner) inner *= packing.lines[f--].taps;
+  const Index taps = packing.lines[f].taps;
+  filter_total(0, packing.weights, taps * inner, part_length(taps, packing.longest_chain / inner) * inner);
   return total;
 }
 
-/// Packed weight `n`, for n below packing.size().
+/// Packed weight `n`, for n below packing.size(), unless it is a total.
 template <class Weights>
 FALTUNG_INLINE typename Weights::Weight packed_weight(const Packing& packing, Index n) {
   const Index filter = packing.filters == 1 ? 0 : n / packing.pitch();
   n -= filter * packing.pitch();
-  if (n == packing.weights) return total_weight<Weights>(packing, filter);
   if (packing.form != Form::separable && packing.form != Form::star) return box_weight<Weights>(packing, filter, n);
   int f = 0;
   FALTUNG_NO_UNROLL
@@ -135,7 +135,12 @@ FALTUNG_INLINE typename Weights::Weight packed_weight(const Packing& packing, In
 FALTUNG_INLINE void pack_weight(const Packing& packing, void* packed, Index n) {
   const auto store = [&](auto weight) {
     using Weight = decltype(weight);
-    weight = packed_weight<StandardWeights<Weight>>(packing, n);
+    const auto packed_at = [&](Index k) { return packed_weight<StandardWeights<Weight>>(packing, k); };
+    const bool is_total = packing.with_total && n % packing.pitch() == packing.weights;
+    if constexpr (!is_exact<Weight>) {
+      if (is_total) weight = total_weight<Weight>(packing, [&](Index k) { return packed_at(n - packing.weights + k); });
+    }
+    if (!is_total) weight = packed_at(n);
     if constexpr (has_double_precision<Weight>) weight = packing.lifts ? multiply(double{lift}, weight) : weight;
     static_cast<Weight*>(packed)[n] = weight;
   };

@@ -16,6 +16,15 @@ enum class Form : unsigned char {
   copy,       ///< no filtered axis and no weights: the sum is the sample itself
 };
 
+/// What a copy does in its place, as a step of Missing::renormalize by plain filters. Its arrays are compact.
+enum class Weighing : unsigned char {
+  none,
+  split,          ///< samples into those with 0 for the absent ones, and their presence
+  check,          ///< the weights that are present, and opens the gate that is its output if any is too small for FFT
+  merge,          ///< the sums and the weights that are present into outputs
+  merge_flagged,  ///< the same, but only where the plain sums are NaN
+};
+
 /// The indices [begin, end) of an axis.
 struct Stretch {
   Index begin;
@@ -106,7 +115,13 @@ struct Problem {
   bool staged_output = false;
   bool is_gated = false;      ///< it is launched with a gate
   bool has_functors = false;  ///< or unusual types, so that its kernel is compiled in the caller's file
-  bool spares[4] = {};
+  bool is_exact = false;      ///< the sums are whole numbers, which their floating type holds
+  Weighing weighing = Weighing::none;
+  bool spares[2] = {};
+
+  /// The further arrays of a Weighing, in bytes from the output of `split`, or else from the input.
+  Index presence = 0;
+  Index plain_sums = 0;
 
   Number fill;
   Number alpha = {1, 0, 1};

@@ -1,4 +1,4 @@
-// A block that takes a long 2-D star or separable filter piece by piece.
+// A block that takes a long 2-D star piece by piece.
 #pragma once
 
 #include "kernels/gpu/device/accumulators.hpp"
@@ -11,30 +11,23 @@ namespace faltung::detail::gpu {
 /// Describes a piece of the filter S as a kernel of its own.
 template <class S, Piece piece>
 struct PieceOf : S {
-  using Staged = Conditional<piece == Piece::column, typename S::Arithmetic::Sum, typename S::Staged>;
   FALTUNG_INLINE static constexpr Spec spec() { return piece_of(S::spec(), piece); }
 };
 
 /// A tile with a long halo along both axes would be nearly all halo. So the tiles of the pieces take turns in shared
 /// memory, and the dense walk does each.
 template <class S>
-class PiecewiseBlock {
+class CrossBlock {
  public:
-  FALTUNG_DEVICE PiecewiseBlock(const StreamArguments& arguments, const WeightsFor<S>& given, const ThreadBlock& block)
+  FALTUNG_DEVICE CrossBlock(const StreamArguments& arguments, const WeightsFor<S>& given, const ThreadBlock& block)
       : arguments_(arguments), given_(given), block_(block) {}
 
   FALTUNG_DEVICE void run() const {
     stage_weights<S>(arguments_, block_, given_.values);
     Sum sums[items][columns] = {};
-    if constexpr (S::spec().walk == Walk::cross) {
-      add_arm<Piece::above>(sums);
-      add_arm<Piece::row>(sums);
-      add_arm<Piece::below>(sums);
-    } else {
-      filter_rows();
-      sync_block();
-      add_piece<Piece::column>(filtered_rows(), sums);
-    }
+    add_arm<Piece::above>(sums);
+    add_arm<Piece::row>(sums);
+    add_arm<Piece::below>(sums);
     TileStorer<S>(arguments_, block_).store(sums);
   }
 
@@ -42,12 +35,10 @@ class PiecewiseBlock {
   using Staged = typename S::Staged;
   using Sum = typename S::Arithmetic::Sum;
   using Weight = typename S::Arithmetic::Weight;
-  using Row = PieceOf<S, Piece::row>;
   static constexpr int items = S::spec().blocking.items;
   static constexpr int columns = S::spec().blocking.columns;
 
   FALTUNG_DEVICE Frame frame() const { return frame_for<S>(arguments_); }
-  FALTUNG_DEVICE Sum* filtered_rows() const { return shared_at<Sum>(frame().filtered_at); }
 
   /// This thread's row and column among the threads. Those that fill up the last warp repeat the last row's work.
   FALTUNG_DEVICE int thread_y() const { return lesser(thread_row<S>(frame(), thread_index()), frame().threads_y - 1); }
@@ -55,23 +46,22 @@ class PiecewiseBlock {
     return static_cast<int>(thread_index()) - thread_row<S>(frame(), thread_index()) * frame().threads_x;
   }
 
-  /// What a piece loads for `rows` of outputs, from the `first_row` of the whole tile on.
+  /// What a piece loads, from the `first_row` of the whole tile on.
   template <Piece piece>
-  FALTUNG_DEVICE ThreadBlock block_of(int first_row, int rows) const {
+  FALTUNG_DEVICE ThreadBlock block_of(int first_row) const {
     using P = PieceOf<S, piece>;
     constexpr Spec whole = S::spec();
     constexpr int shift = whole.skew + placement_of(whole, piece).first_x * whole.dilation_x - P::spec().skew;
     ThreadBlock block = block_;
     block.input_x += shift;
     block.input_y += Index{first_row} * arguments_.y.dilation.value;
-    block.outputs_y = rows;
     split_columns<P>(arguments_, frame_for<P>(arguments_), block);
     return block;
   }
 
   /// Continues this thread's sums with the taps of a piece, whose samples are in `tile`.
-  template <Piece piece, class Sample, int count>
-  FALTUNG_DEVICE void add_piece(const Sample* tile, Sum (&sums)[count][columns]) const {
+  template <Piece piece>
+  FALTUNG_DEVICE void add_piece(const Staged* tile, Sum (&sums)[items][columns]) const {
     using P = PieceOf<S, piece>;
     constexpr Spec spec = P::spec();
     constexpr int first = piece == Piece::row ? spec.factor_x : spec.factor_y + placement_of(S::spec(), piece).first_y;
@@ -79,7 +69,7 @@ class PiecewiseBlock {
     const Weight* weights = shares_weights<S> ? shared_at<Weight>(frame().weights_at) : given_.values;
     Accumulators<P> accumulators(arguments_, weights + first);
     accumulators.resume(sums);
-    accumulators.add_plane(tile + thread_y() * count * spec.step_y * pitch + thread_x() * columns * spec.step_x, 0, 0);
+    accumulators.add_plane(tile + thread_y() * items * spec.step_y * pitch + thread_x() * columns * spec.step_x, 0, 0);
     accumulators.finish(sums);
   }
 
@@ -89,51 +79,11 @@ class PiecewiseBlock {
     using P = PieceOf<S, piece>;
     constexpr Placement place = placement_of(S::spec(), piece);
     if constexpr (place.taps_y > 0) {
-      const ThreadBlock block = block_of<piece>(place.first_y, block_.outputs_y);
+      const ThreadBlock block = block_of<piece>(place.first_y);
       auto* tile = shared_at<Staged>(frame_for<P>(arguments_).stages_at);
       TileLoader<P>(arguments_, block).load_alone(tile, [] {});
       add_piece<piece>(tile, sums);
       sync_block();  // the next piece, or the exchange of the sums, takes the place of this one
-    }
-  }
-
-  /// The pass along x. The rows go through the stages of shared memory a batch at a time.
-  FALTUNG_DEVICE void filter_rows() const {
-    constexpr Frame batch = frame_of(Row::spec());
-    constexpr int ahead = batch.stages - 1;
-    const int rows = (block_.outputs_y - 1) * frame().step_y + frame().taps_y;
-    const auto stage = [&](int n) {
-      return shared_at<Staged>(batch.stages_at) + n % batch.stages * batch.lines * batch.pitch;
-    };
-    FALTUNG_NO_UNROLL
-    for (int next = 0; (next - ahead) * batch.rows < rows; ++next) {
-      const ThreadBlock block =
-          block_of<Piece::row>(next * batch.rows, lesser(rows - next * batch.rows, int{batch.rows}));
-      const TileLoader<Row> loader(arguments_, block);
-      const bool loads = block.outputs_y > 0;
-      if (loads) loader.list(next);
-      sync_block();
-      if (loads) loader.load(next, stage(next));
-      commit_copies();
-      const int due = next - ahead;
-      if (due < 0) continue;
-      wait_for_copies<ahead>();
-      loader.negate(due, stage(due));  // this needs only the columns of the ThreadBlock, which all batches share
-      sync_block();
-      filter_batch(stage(due), due * batch.rows, rows);
-    }
-  }
-
-  FALTUNG_DEVICE void filter_batch(const Staged* tile, int first_row, int rows) const {
-    constexpr int count = Row::spec().blocking.items;
-    constexpr int pitch = frame_of(piece_of(S::spec(), Piece::column)).pitch;
-    const int row = first_row + thread_y() * count;
-    if (row >= rows || thread_row<S>(frame(), thread_index()) >= frame().threads_y) return;
-    Sum sums[count][columns] = {};
-    add_piece<Piece::row>(tile, sums);
-    FALTUNG_UNROLL
-    for (int item = 0; item < count; ++item) {
-      if (row + item < rows) store_run(filtered_rows() + (row + item) * pitch + thread_x() * columns, sums[item]);
     }
   }
 
