@@ -43,7 +43,7 @@ Subject::Subject(const bench::Case& c)
   Canonical canonical = canonicalize(executor, call);
   Weights packed(executor, call, canonical);
   packed.settle_types(canonical);
-  canonical.whole().merge_batches();
+  canonical.whole().simplify();
   problem = canonical.whole().problem;
   const auto* const first = static_cast<const std::byte*>(packed.values());
   weights.assign(first, first + canonical.packed_bytes());
