@@ -1,5 +1,7 @@
 #include "mpi/agreement.hpp"
 
+#include <algorithm>
+
 #include "core/call/messages.hpp"
 #include "core/call/validation.hpp"
 #include "core/call/weights.hpp"
@@ -70,6 +72,9 @@ Agreement agree(const ProcessGrid& grid, const Partition& partition, const Execu
     const TensorView outline = partition.outline(call.arrays.input);
     agreement.geometry = resolve_geometry(call.operation, outline, call.filter, call.options);
     const Indices extents = agreement.geometry.output_extents();
+    if (call.options.adjoint || agreement.geometry.has_walls ||
+        std::ranges::any_of(agreement.geometry.axes, [](const Axis& axis) { return axis.upsample > 1; }))
+      fail(ErrorCode::unsupported, "a distributed plan takes no wall, no upsample and no adjoint");
     std::optional<Canonical> windowed;
     if (!call.options.window.empty()) windowed = canonicalize_whole(executor, call, outline, extents, call.options);
     Options options = call.options;

@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Samples.cmake)
 
-foreach(folder support runtime plan engines interface conformance gpu host fft step c fortran python fuzz)
+foreach(folder support runtime plan engines interface conformance gpu host fft step solvers c fortran python fuzz)
   add_subdirectory(${folder})
 endforeach()
 

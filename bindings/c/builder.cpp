@@ -1,6 +1,7 @@
 // The faltung_expr functions.
 #include "builder.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <complex>
 #include <exception>
@@ -32,8 +33,9 @@ class Builder {
     return result;
   }
 
-  void throw_first_error() const {
-    if (error_) std::rethrow_exception(error_);
+  static const Builder& current(std::string_view name) {
+    if (current_ == nullptr) reject(name, ": it has an expression, but no function is being recorded");
+    return *current_;
   }
 
   faltung_expr add(Expr x) {
@@ -45,6 +47,19 @@ class Builder {
     if (x.builder != number_ || x.node < 0 || x.node >= std::ssize(nodes_))
       reject(name, ": an expression was never set, or is from another function, or from an earlier call of this one");
     return nodes_[x.node];
+  }
+
+  std::vector<Expr> call(faltung_function function, void* context, const std::vector<Expr>& inputs,
+                         std::size_t results) {
+    std::vector<faltung_expr> given;
+    given.reserve(inputs.size());
+    for (const Expr& input : inputs) given.push_back(add(input));
+    std::vector<faltung_expr> set(results);
+    function(given.data(), set.data(), context);
+    if (error_) std::rethrow_exception(error_);
+    std::vector<Expr> found;
+    for (std::size_t n = 0; n < results; ++n) found.push_back(at(set[n], step::name_of("output", n)));
+    return found;
   }
 
  private:
@@ -72,10 +87,15 @@ faltung_expr filter(Operation operation, const faltung_expr& x, const faltung_fi
                     const faltung_options* options) {
   return record(
       "filter",
-      [&](const Expr& own) { return step::filter(operation, own, read_filter(filter), read_options(options)); }, x);
+      [&](const Expr& own) {
+        return step::filter(operation, own, read_filter(filter, read_bank_axes(options)), read_options(options));
+      },
+      x);
 }
 
 }  // namespace
+
+Expr expr_of(const faltung_expr& x, const char* name) { return Builder::current(name).at(x, name); }
 
 void fail_builder(const char* problem) noexcept {
   Builder::attempt([&](const Builder& /*builder*/) -> int { reject(problem); });
@@ -83,18 +103,7 @@ void fail_builder(const char* problem) noexcept {
 
 step::Function function_of(faltung_function function, void* context, std::size_t results) {
   if (function == nullptr) reject("function: it is a null pointer");
-  return {-1, [=](const std::vector<Expr>& inputs) {
-            Builder builder;
-            std::vector<faltung_expr> given;
-            given.reserve(inputs.size());
-            for (const Expr& input : inputs) given.push_back(builder.add(input));
-            std::vector<faltung_expr> set(results);
-            function(given.data(), set.data(), context);
-            builder.throw_first_error();
-            std::vector<Expr> found;
-            for (std::size_t n = 0; n < results; ++n) found.push_back(builder.at(set[n], step::name_of("output", n)));
-            return found;
-          }};
+  return {-1, [=](const std::vector<Expr>& inputs) { return Builder().call(function, context, inputs, results); }};
 }
 
 }  // namespace faltung::detail::c
@@ -150,6 +159,26 @@ faltung_expr faltung_expr_cast(faltung_expr x, int type) {
 faltung_expr faltung_expr_reduce(faltung_expr x, int reduction) {
   return record(
       "reduce", [&](const Expr& own) { return reduce(own, read_reduction(reduction)); }, x);
+}
+
+void faltung_expr_pullback(faltung_function function, void* context, const faltung_expr* inputs, int input_count,
+                           const faltung_expr* cotangents, int result_count, faltung_expr* gradients) {
+  if (gradients != nullptr) std::fill_n(gradients, greater(input_count, 0), faltung_expr{});
+  Builder::attempt([&](Builder& builder) {
+    if (function == nullptr || inputs == nullptr || cotangents == nullptr || gradients == nullptr || input_count < 1 ||
+        result_count < 1)
+      reject("pullback: it needs a function, and at least one input, cotangent and gradient");
+    std::vector<Expr> arguments;
+    for (const auto& list : {std::span(inputs, input_count), std::span(cotangents, result_count)}) {
+      for (const faltung_expr& x : list) arguments.push_back(builder.at(x, "pullback"));
+    }
+    const auto call = [&](const std::vector<Expr>& variables) {
+      return builder.call(function, context, variables, result_count);
+    };
+    for (Expr& gradient : step::pull_back({input_count, call}, arguments, input_count))
+      *gradients++ = builder.add(std::move(gradient));
+    return true;
+  });
 }
 
 faltung_list faltung_expr_extents(faltung_expr x) {

@@ -16,7 +16,7 @@ class Arguments {
   Arguments(const faltung_tensor* input, const faltung_filter* filter, const faltung_tensor* output,
             const faltung_options* options)
       : input_(read_tensor(input, "input")),
-        filter_(read_filter(filter)),
+        filter_(read_filter(filter, read_bank_axes(options))),
         output_(read_tensor(output, "output")),
         options_(read_options(options)) {}
 
@@ -53,8 +53,8 @@ faltung_status write_extents(Operation operation, const faltung_tensor* input, c
                              const faltung_options* options, int64_t* extents) {
   return guarded([&] {
     required(extents, "extents");
-    const Indices result =
-        output_extents_of(operation, read_tensor(input, "input"), read_filter(filter), read_options(options));
+    const Indices result = output_extents_of(operation, read_tensor(input, "input"),
+                                             read_filter(filter, read_bank_axes(options)), read_options(options));
     std::copy(result.begin(), result.end(), extents);
   });
 }
@@ -66,7 +66,8 @@ faltung_status new_plan(Operation operation, faltung_plan** plan, void* stream, 
     const Arguments arguments(input, filter, output, options);
     const Executor executor = arguments.executor(stream);
     const auto state = make_plan(executor, arguments.call(operation));
-    *plan = new faltung_plan{state, nullptr, executor.stream->device(), describe_plan(state.get())};
+    *plan = new faltung_plan{state, nullptr, executor.stream->device(), describe_plan(state.get()),
+                             read_bank_axes(options)};
   });
 }
 
@@ -96,6 +97,19 @@ faltung_status faltung_convolve(void* stream, const faltung_tensor* input, const
   return filter_once(Operation::convolve, stream, input, filter, output, options);
 }
 
+faltung_status faltung_weight_gradient(void* stream, const faltung_tensor* input, const faltung_tensor* cotangent,
+                                       const faltung_tensor* gradient, const faltung_options* options) {
+  return guarded([&] {
+    const TensorView samples = read_tensor(input, "input");
+    const TensorView factors = read_tensor(cotangent, "cotangent");
+    const TensorView sums = read_tensor(gradient, "gradient");
+    if (!read_bank_axes(options).empty())
+      fail(faltung::ErrorCode::unsupported, "bank_axes: weight_gradient takes no bank");
+    sum_weight_gradient(executor_on(device_of_stream(stream, sums.device), stream, false), Operation::correlate,
+                        samples, factors, sums, read_options(options));
+  });
+}
+
 faltung_status faltung_correlate_extents(const faltung_tensor* input, const faltung_filter* filter,
                                          const faltung_options* options, int64_t* extents) {
   return write_extents(Operation::correlate, input, filter, options, extents);
@@ -116,6 +130,15 @@ faltung_status faltung_plan_convolve(faltung_plan** plan, void* stream, const fa
                                      const faltung_filter* filter, const faltung_tensor* output,
                                      const faltung_options* options) {
   return new_plan(Operation::convolve, plan, stream, input, filter, output, options);
+}
+
+faltung_status faltung_plan_set_weights(faltung_plan* plan, void* stream, const faltung_filter* filter) {
+  return guarded([&] {
+    if (!required(plan, "plan").filter) reject("plan: it is a step's, whose weights are fixed");
+    plan->filter = with_weights(plan->filter.get(), executor_on(plan->device, stream, false),
+                                read_filter(filter, plan->bank_axes));
+    plan->description = describe_plan(plan->filter.get());
+  });
 }
 
 faltung_status faltung_plan_run(const faltung_plan* plan, void* stream, const faltung_tensor* input,

@@ -6,13 +6,19 @@
 #include <cstddef>
 #include <cstring>
 #include <limits>
+#include <span>
 
 #include <faltung/runtime.hpp>
+
+#include "builder.hpp"
 
 namespace faltung::detail::c {
 namespace {
 
 static_assert(FALTUNG_MAX_RANK == max_rank);
+
+/// Of the options of any version.
+constexpr std::size_t largest_size = 4096;
 
 /// The C++ value of a C enumerator. `values` are in C's order, from `first`.
 template <class T, std::size_t count>
@@ -40,7 +46,30 @@ Scalar read_scalar(const faltung_scalar& number, const char* name) {
   return std::complex(number.real, number.imag);
 }
 
+Wall read_wall(const faltung_wall& given) {
+  const Boundary boundary = read_boundary(given.boundary);
+  const Scalar value = read_scalar(given.value, "walls");
+  const bool has_profile = given.profile.builder != 0;
+  if (given.degree != 0 && (boundary != Boundary::nearest || has_profile || !value.is_zero()))
+    reject("walls: one with a degree must be FALTUNG_NEAREST, and have no value");
+  if (given.degree != 0) return extrapolate(given.degree);
+  if (!has_profile && value.is_zero() && boundary != Boundary::constant) return boundary;
+  return has_profile ? wall(boundary, expr_of(given.profile, "walls")) : wall(boundary, value);
+}
+
+List<Sides> read_walls(const faltung_options& given) {
+  if (given.walls.count < 0 || given.walls.count > max_rank)
+    reject("walls: their count is ", given.walls.count, ", but expected 0 to ", max_rank);
+  if (given.boundary.count != 0 || given.high_boundary.count != 0)
+    reject("walls: they take the place of boundary, but both are given");
+  List<Sides> sides;
+  for (const auto& pair : std::span(given.walls.sides, given.walls.count))
+    sides.push_back({read_wall(pair[0]), read_wall(pair[1])});
+  return sides;
+}
+
 List<Sides> read_sides(const faltung_options& given) {
+  if (given.walls.count != 0) return read_walls(given);
   Indices low = read_list(given.boundary, "boundary");
   Indices high = read_list(given.high_boundary, "high_boundary");
   if (low.empty()) low.push_back(FALTUNG_CONSTANT);
@@ -68,7 +97,6 @@ List<Range> read_window(const faltung_options& given) {
 /// The fields that this version knows, from the struct of an older or a newer header.
 faltung_options known_fields(const faltung_options* given) {
   constexpr std::size_t first_size = offsetof(faltung_options, specialize) + sizeof(int64_t);
-  constexpr std::size_t largest_size = 4096;
   faltung_options known = faltung_default_options();
   if (given == nullptr) return known;
   if (given->size < first_size || given->size > largest_size) {
@@ -128,12 +156,18 @@ TensorView read_tensor(const faltung_tensor* tensor, const char* name) {
   return view;
 }
 
-FilterView read_filter(const faltung_filter* filter) {
+Indices read_bank_axes(const faltung_options* options) {
+  const bool has_field =
+      options != nullptr && options->size >= offsetof(faltung_options, walls) && options->size <= largest_size;
+  return has_field ? read_list(options->bank_axes, "bank_axes") : Indices();
+}
+
+FilterView read_filter(const faltung_filter* filter, const Indices& bank_axes) {
   const faltung_filter& given = required(filter, "filter");
   constexpr std::array forms{Form::dense, Form::separable, Form::star, Form::sparse, Form::dense};
   FilterView view;
   view.form = pick(forms, given.form, "filter", "faltung_form");
-  if (given.form == FALTUNG_BANK) view.bank_axis = given.bank_axis;
+  view.bank_axes = given.form == FALTUNG_BANK && bank_axes.empty() ? Indices(given.bank_axis) : bank_axes;
   if (given.count < 1 || given.count > max_rank) {
     reject("filter: its count of arrays is ", given.count, ", but expected 1 to ", max_rank);
   }
@@ -162,7 +196,9 @@ Options read_options(const faltung_options* options) {
           .missing = pick(missing, given.missing, "missing", "faltung_missing"),
           .method = pick(methods, given.method, "method", "faltung_method"),
           .specialize = pick(specialize, given.specialize, "specialize", "faltung_specialize"),
-          .workspace_limit = given.workspace_limit};
+          .workspace_limit = given.workspace_limit,
+          .adjoint = pick(std::array{false, true}, given.adjoint, "adjoint", "truth value, 0 or 1"),
+          .upsample = read_list(given.upsample, "upsample")};
 }
 
 TensorView read_workspace(void* workspace, std::size_t bytes) {

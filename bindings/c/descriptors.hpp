@@ -18,7 +18,8 @@ T& required(T* pointer, const char* name) {
 
 /// These throw what no C++ caller could have written; the rest is left to the library's validation.
 TensorView read_tensor(const faltung_tensor* tensor, const char* name);
-FilterView read_filter(const faltung_filter* filter);
+Indices read_bank_axes(const faltung_options* options);
+FilterView read_filter(const faltung_filter* filter, const Indices& bank_axes);
 Options read_options(const faltung_options* options);
 TensorView read_workspace(void* workspace, std::size_t bytes);
 ElementType read_type(Index given, const char* name);

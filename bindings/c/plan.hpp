@@ -11,4 +11,5 @@ struct faltung_plan {
   std::shared_ptr<const faltung::detail::step::State> step;
   faltung::Device device;
   std::string description;
+  faltung::Indices bank_axes = {};  ///< of its options
 };

@@ -8,11 +8,11 @@ module faltung_expressions
   use faltung_detail_interop
   use faltung_detail_operands, only: axis_from_0, read_filter
   use faltung_detail_options
-  use faltung_detail_steps, only: faltung_expr
+  use faltung_detail_steps, only: faltung_pullback => pulled_back
   implicit none
   private
   public :: faltung_expr, faltung_operand, merge, faltung_fma, faltung_correlated, faltung_convolved, faltung_shifted
-  public :: faltung_position, faltung_along, faltung_cast, faltung_reduced, faltung_extents
+  public :: faltung_position, faltung_along, faltung_cast, faltung_reduced, faltung_extents, faltung_pullback
 
   abstract interface
     type(c_expr) function c_ternary(a, b, c) bind(c)
@@ -134,28 +134,31 @@ contains
 
   !> The results of faltung_correlate and faltung_convolve.
   type(faltung_expr) function faltung_correlated(x, filter, axes, extent, boundary, high_boundary, fill, anchor, &
-      stride, dilation, alpha, conjugate, missing, method) result(y)
+      stride, dilation, alpha, conjugate, missing, method, adjoint, upsample, walls, high_walls) result(y)
     include "filtered.inc"
     y = filtered(c_correlate_expr, x, filter, request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, &
-                 dilation, alpha=alpha, conjugate=conjugate, missing=missing, method=method))
+                 dilation, alpha=alpha, conjugate=conjugate, missing=missing, method=method, adjoint=adjoint, &
+                 upsample=upsample, walls=walls, high_walls=high_walls))
   end function
 
   type(faltung_expr) function faltung_convolved(x, filter, axes, extent, boundary, high_boundary, fill, anchor, &
-      stride, dilation, alpha, conjugate, missing, method) result(y)
+      stride, dilation, alpha, conjugate, missing, method, adjoint, upsample, walls, high_walls) result(y)
     include "filtered.inc"
     y = filtered(c_convolve_expr, x, filter, request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, &
-                 dilation, alpha=alpha, conjugate=conjugate, missing=missing, method=method))
+                 dilation, alpha=alpha, conjugate=conjugate, missing=missing, method=method, adjoint=adjoint, &
+                 upsample=upsample, walls=walls, high_walls=high_walls))
   end function
 
   !> y(i) = x(i + offset), with an offset for each of the `axes`, or else of `x`.
-  type(faltung_expr) function faltung_shifted(x, offsets, axes, boundary, high_boundary, fill) result(y)
+  type(faltung_expr) function faltung_shifted(x, offsets, axes, boundary, high_boundary, fill, walls, high_walls) result(y)
     type(faltung_expr), intent(in) :: x
     integer, intent(in) :: offsets(..)
     integer, dimension(..), intent(in), optional :: axes, boundary, high_boundary
     class(*), intent(in), optional :: fill
+    type(faltung_wall), dimension(..), intent(in), optional :: walls, high_walls
     type(request) :: r
     type(c_list) :: list
-    r = request_of(axes, boundary=boundary, high_boundary=high_boundary, fill=fill)
+    r = request_of(axes, boundary=boundary, high_boundary=high_boundary, fill=fill, walls=walls, high_walls=high_walls)
     list = list_of(offsets, "offsets", r%problem)
     call report(r%problem)
     y%node = c_shift(x%node, list, r%options)
@@ -206,7 +209,7 @@ contains
     type(c_tensor), target :: parts(max_rank)
     type(c_filter) :: w
     r = given
-    call read_filter(filter, w, parts, r%problem)
+    call read_filter(filter, w, parts, r%options%bank_axes, r%problem)
     call report(r%problem)
     y%node = c_function(x%node, w, r%options)
   end function

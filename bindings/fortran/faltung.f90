@@ -16,6 +16,7 @@ module faltung
   public :: faltung_plan, faltung_plan_correlate, faltung_plan_convolve
   public :: faltung_array, faltung_filter, faltung_separable, faltung_star, faltung_sparse, faltung_bank
   public :: faltung_reduce, faltung_expr, faltung_argument, faltung_function, faltung_evaluate, faltung_plan_evaluate
+  public :: faltung_wall, faltung_extrapolate, faltung_weight_gradient
 
   integer, parameter, public :: faltung_success = 0, faltung_error_invalid_argument = 1, &
     faltung_error_unsupported = 2, faltung_error_out_of_memory = 3, faltung_error_no_device = 4, &
@@ -38,7 +39,7 @@ module faltung
     private
     type(c_ptr) :: handle = c_null_ptr
   contains
-    procedure :: run, evaluate, workspace_bytes, halo, describe, destroy
+    procedure :: run, evaluate, set_weights, workspace_bytes, halo, describe, destroy
   end type
 
 contains
@@ -46,43 +47,68 @@ contains
   !> output(o) = sum over k of filter(k) * input(o + k - anchor). The filter is an array or a faltung_filter.
   subroutine faltung_correlate(input, filter, output, axes, extent, boundary, high_boundary, fill, anchor, stride, &
                                dilation, first, last, alpha, beta, conjugate, missing, method, specialize, &
-                               workspace_limit, stream, stat, errmsg)
+                               workspace_limit, stream, stat, errmsg, adjoint, upsample, walls, high_walls)
     include "call.inc"
     call submit(.false., input, filter, output, stream, stat, errmsg, &
                 request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, last, alpha, &
-                           beta, conjugate, missing, method, specialize, workspace_limit))
+                           beta, conjugate, missing, method, specialize, workspace_limit, adjoint, upsample, walls, high_walls))
   end subroutine
 
   !> output(o) = sum over k of filter(k) * input(o - k + anchor).
   subroutine faltung_convolve(input, filter, output, axes, extent, boundary, high_boundary, fill, anchor, stride, &
                               dilation, first, last, alpha, beta, conjugate, missing, method, specialize, &
-                              workspace_limit, stream, stat, errmsg)
+                              workspace_limit, stream, stat, errmsg, adjoint, upsample, walls, high_walls)
     include "call.inc"
     call submit(.true., input, filter, output, stream, stat, errmsg, &
                 request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, last, alpha, &
-                           beta, conjugate, missing, method, specialize, workspace_limit))
+                           beta, conjugate, missing, method, specialize, workspace_limit, adjoint, upsample, walls, high_walls))
   end subroutine
 
   !> These plan for arrays like the given ones, which are neither read nor written. On success, a plan that the variable
   !> held before is destroyed.
   subroutine faltung_plan_correlate(plan, input, filter, output, axes, extent, boundary, high_boundary, fill, anchor, &
                                     stride, dilation, first, last, alpha, beta, conjugate, missing, method, &
-                                    specialize, workspace_limit, stream, stat, errmsg)
+                                    specialize, workspace_limit, stream, stat, errmsg, adjoint, upsample, walls, high_walls)
     type(faltung_plan), intent(inout) :: plan
     include "call.inc"
     call submit(.false., input, filter, output, stream, stat, errmsg, &
                 request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, last, alpha, &
-                           beta, conjugate, missing, method, specialize, workspace_limit), plan)
+                           beta, conjugate, missing, method, specialize, workspace_limit, adjoint, upsample, walls, high_walls), &
+                plan)
   end subroutine
 
   subroutine faltung_plan_convolve(plan, input, filter, output, axes, extent, boundary, high_boundary, fill, anchor, &
                                    stride, dilation, first, last, alpha, beta, conjugate, missing, method, &
-                                   specialize, workspace_limit, stream, stat, errmsg)
+                                   specialize, workspace_limit, stream, stat, errmsg, adjoint, upsample, walls, high_walls)
     type(faltung_plan), intent(inout) :: plan
     include "call.inc"
     call submit(.true., input, filter, output, stream, stat, errmsg, &
                 request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, last, alpha, &
-                           beta, conjugate, missing, method, specialize, workspace_limit), plan)
+                           beta, conjugate, missing, method, specialize, workspace_limit, adjoint, upsample, walls, high_walls), &
+                plan)
+  end subroutine
+
+  !> The gradient of the dense filter of faltung_correlate, for the `cotangent` of its output.
+  subroutine faltung_weight_gradient(input, cotangent, gradient, axes, extent, boundary, high_boundary, fill, anchor, &
+                                     stride, dilation, first, last, alpha, beta, conjugate, missing, method, &
+                                     specialize, workspace_limit, stream, stat, errmsg, adjoint, upsample, walls, high_walls)
+    type(*), dimension(..), intent(in), target :: input, cotangent
+    type(*), intent(inout), target :: gradient(..)
+    include "options.inc"
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(request) :: r
+    type(c_tensor) :: x, dy, dw
+    integer :: status
+
+    r = request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, last, alpha, beta, &
+                   conjugate, missing, method, specialize, workspace_limit, adjoint, upsample, walls, high_walls)
+    call read_array(input, "input", x, r%problem)
+    call read_array(cotangent, "cotangent", dy, r%problem)
+    call read_array(gradient, "gradient", dw, r%problem)
+    if (begin(r%problem, status)) status = c_weight_gradient(handle_of(stream), x, dy, dw, r%options)
+    call finish(status, r%problem, stat, errmsg)
   end subroutine
 
   !> Reduces all of `input` to the one element of `result`, which may be on the host when the input is not.
@@ -125,11 +151,12 @@ contains
 
   !> The shape of the output of a correlation, or of a convolution if `convolve` is true. It is empty on an error.
   function faltung_output_extents(input, filter, axes, extent, boundary, high_boundary, anchor, stride, dilation, &
-                                  convolve, stat, errmsg) result(extents)
+                                  convolve, stat, errmsg, adjoint, upsample, walls, high_walls) result(extents)
     type(*), dimension(..), intent(in), target :: input, filter
-    integer, dimension(..), intent(in), optional :: axes, boundary, high_boundary, anchor, stride, dilation
+    integer, dimension(..), intent(in), optional :: axes, boundary, high_boundary, anchor, stride, dilation, upsample
     integer, intent(in), optional :: extent
-    logical, intent(in), optional :: convolve
+    logical, intent(in), optional :: convolve, adjoint
+    type(faltung_wall), dimension(..), intent(in), optional :: walls, high_walls
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int64_t), allocatable :: extents(:)
@@ -145,9 +172,10 @@ contains
     if (present(convolve)) then
       if (convolve) c_function => c_convolve_extents
     end if
-    r = request_of(axes, extent, boundary, high_boundary, anchor=anchor, stride=stride, dilation=dilation)
+    r = request_of(axes, extent, boundary, high_boundary, anchor=anchor, stride=stride, dilation=dilation, &
+                   adjoint=adjoint, upsample=upsample, walls=walls, high_walls=high_walls)
     call read_array(input, "input", x, r%problem)
-    call read_filter(filter, w, parts, r%problem)
+    call read_filter(filter, w, parts, r%options%bank_axes, r%problem)
     if (begin(r%problem, status)) status = c_function(x, w, r%options, found)
     call finish(status, r%problem, stat, errmsg)
     extents = found(:merge(x%rank, 0, status == faltung_success))
@@ -205,6 +233,25 @@ contains
     call require(plan, problem)
     if (present(workspace)) call read_workspace(workspace, memory, bytes, problem)
     status = run_step(plan%handle, inputs, outputs, memory, bytes, handle_of(stream), problem)
+    call finish(status, problem, stat, errmsg)
+  end subroutine
+
+  !> Gives it another filter of the same form, shape and type, for the runs that follow. It compiles nothing.
+  subroutine set_weights(plan, filter, stream, stat, errmsg)
+    class(faltung_plan), intent(inout) :: plan
+    type(*), intent(in), target :: filter(..)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: problem
+    type(c_tensor), target :: parts(max_rank)
+    type(c_filter) :: w
+    type(c_list) :: bank_axes
+    integer :: status
+
+    call require(plan, problem)
+    call read_filter(filter, w, parts, bank_axes, problem)
+    if (begin(problem, status)) status = c_plan_set_weights(plan%handle, handle_of(stream), w)
     call finish(status, problem, stat, errmsg)
   end subroutine
 
@@ -279,7 +326,7 @@ contains
 
     r = given
     call read_array(input, "input", x, r%problem)
-    call read_filter(filter, w, parts, r%problem)
+    call read_filter(filter, w, parts, r%options%bank_axes, r%problem)
     call read_array(output, "output", y, r%problem)
     if (begin(r%problem, status)) then
       if (present(plan)) then

@@ -4,7 +4,7 @@ module faltung_detail_interop
   implicit none
 
   integer, parameter :: max_rank = 8
-  integer, parameter :: dense = 0, separable = 1, star = 2, sparse = 3, bank = 4
+  integer, parameter :: dense = 0, separable = 1, star = 2, sparse = 3
   integer, parameter :: column_major = 1, strided = 2, number = 3
   ! What stands in a tensor's type if the library has no such arrays.
   integer, parameter :: unknown_type = 0, derived_type = -1, uneven_strides = -2
@@ -30,15 +30,30 @@ module faltung_detail_interop
     integer(c_int64_t) :: whole = 0
   end type
 
+  type, bind(c) :: c_expr
+    integer(c_int64_t) :: builder = 0, node = 0
+  end type
+
+  type, bind(c) :: c_wall
+    integer(c_int64_t) :: boundary = 0
+    type(c_scalar) :: value
+    integer(c_int64_t) :: degree = 0
+    type(c_expr) :: profile
+  end type
+
   type, bind(c) :: c_options
     integer(c_int64_t) :: size
     type(c_list) :: axes, boundary, high_boundary, anchor, stride, dilation, window_begin, window_end
     type(c_scalar) :: fill, alpha, beta
-    integer(c_int64_t) :: workspace_limit, extent, conjugate, missing, method, specialize
+    integer(c_int64_t) :: workspace_limit, extent, conjugate, missing, method, specialize, adjoint
+    type(c_list) :: upsample, bank_axes
+    integer(c_int64_t) :: wall_count
+    type(c_wall) :: walls(2, max_rank)
   end type
 
-  type, bind(c) :: c_expr
-    integer(c_int64_t) :: builder = 0, node = 0
+  !> An array or a number inside a step. It is of no use once that has returned.
+  type :: faltung_expr
+    type(c_expr) :: node
   end type
 
   type, bind(c) :: c_arguments
@@ -101,6 +116,20 @@ module faltung_detail_interop
       type(c_ptr), value :: plan, stream, workspace
       type(c_tensor), intent(in) :: input, output
       integer(c_size_t), value :: bytes
+    end function
+
+    integer(c_int) function c_plan_set_weights(plan, stream, filter) bind(c, name="faltung_plan_set_weights")
+      import
+      type(c_ptr), value :: plan, stream
+      type(c_filter), intent(in) :: filter
+    end function
+
+    integer(c_int) function c_weight_gradient(stream, input, cotangent, gradient, options) &
+        bind(c, name="faltung_weight_gradient")
+      import
+      type(c_ptr), value :: stream
+      type(c_tensor), intent(in) :: input, cotangent, gradient
+      type(c_options), intent(in) :: options
     end function
 
     integer(c_int) function c_plan_workspace_bytes(plan, bytes) bind(c, name="faltung_plan_workspace_bytes")

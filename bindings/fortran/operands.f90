@@ -32,7 +32,8 @@ module faltung_detail_operands
   type :: faltung_filter
     private
     integer(c_int64_t) :: tag = filter_tag
-    integer :: form = dense, count = 0, bank_axis = 1
+    integer :: form = dense, count = 0
+    type(c_list) :: bank_axes
     type(weights) :: parts(max_rank)
   end type
 
@@ -89,13 +90,38 @@ contains
     call append(filter, w)
   end function
 
-  !> w(i, ...) is the filter where the input's `axis`, which is not filtered, has index i.
+  !> w(i, ...) is the filter where the output has index i along `axis`. With several axes, as many indices pick it.
+  !> `w` is an array, or a star of such arrays.
   type(faltung_filter) function faltung_bank(w, axis) result(filter)
-    type(*), intent(in) :: w(..)
-    integer, intent(in) :: axis
-    filter%form = bank
-    filter%bank_axis = axis
-    call append(filter, w)
+    type(*), intent(in), target :: w(..)
+    integer, intent(in) :: axis(..)
+    type(faltung_filter), pointer :: composed
+    composed => as_filter(w)
+    if (associated(composed)) then
+      filter = composed
+    else
+      call append(filter, w)
+    end if
+    filter%bank_axes%count = -1
+    select rank (axis)
+    rank (0)
+      filter%bank_axes = integers_of([axis])
+    rank (1)
+      filter%bank_axes = integers_of(axis)
+    end select
+  end function
+
+  ! It is null unless the argument is a faltung_filter.
+  function as_filter(given) result(composed)
+    type(*), intent(in), target :: given(..)
+    type(faltung_filter), pointer :: composed
+    type(c_tensor) :: tensor
+    integer(c_size_t) :: bytes
+    nullify (composed)
+    bytes = c_describe(given, tensor)
+    if (tensor%type /= derived_type .or. tensor%rank /= 0 .or. bytes /= storage_size(composed)/8) return
+    call c_f_pointer(tensor%data, composed)
+    if (composed%tag /= filter_tag) nullify (composed)
   end function
 
   ! The argument may be an expression, which is gone before the filter is used. Hence the copy.
@@ -175,29 +201,29 @@ contains
     end do
   end subroutine
 
-  subroutine read_filter(given, filter, parts, problem)
+  subroutine read_filter(given, filter, parts, bank_axes, problem)
     type(*), intent(in), target :: given(..)
     type(c_filter), intent(out) :: filter
     type(c_tensor), intent(out), target :: parts(max_rank)
+    type(c_list), intent(out) :: bank_axes
     character(:), allocatable, intent(inout) :: problem
     type(faltung_filter), pointer :: composed
-    integer(c_size_t) :: bytes
     integer :: i
 
     filter = c_filter(c_loc(parts), 1, dense, 0)
-    bytes = c_describe(given, parts(1))
-    if (parts(1)%type == derived_type .and. parts(1)%rank == 0 .and. bytes == storage_size(composed)/8) then
-      call c_f_pointer(parts(1)%data, composed)
-      if (composed%tag == filter_tag) then
-        filter = c_filter(c_loc(parts), composed%count, composed%form, 0)
-        filter%bank_axis = axis_from_0(int(composed%bank_axis, c_int64_t), "bank", problem)
-        do i = 1, composed%count
-          parts(i) = composed%parts(i)%tensor
-          if (allocated(composed%parts(i)%copy)) parts(i)%data = c_loc(composed%parts(i)%copy)
-          call check(parts(i), "filter", problem)
-        end do
-        return
-      end if
+    composed => as_filter(given)
+    if (associated(composed)) then
+      filter = c_filter(c_loc(parts), composed%count, composed%form, 0)
+      bank_axes = composed%bank_axes
+      do i = 1, int(min(bank_axes%count, int(max_rank, c_int64_t)))
+        bank_axes%values(i) = axis_from_0(bank_axes%values(i), "bank", problem)
+      end do
+      do i = 1, composed%count
+        parts(i) = composed%parts(i)%tensor
+        if (allocated(composed%parts(i)%copy)) parts(i)%data = c_loc(composed%parts(i)%copy)
+        call check(parts(i), "filter", problem)
+      end do
+      return
     end if
     call read_array(given, "filter", parts(1), problem)
   end subroutine

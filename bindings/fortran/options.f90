@@ -5,7 +5,18 @@ module faltung_detail_options
   use faltung_detail_operands, only: axis_from_0, integers_of
   implicit none
   private
-  public :: request, request_of, list_of
+  public :: request, request_of, list_of, faltung_wall, faltung_extrapolate
+
+  !> A side with a value of its own, or without one a plain boundary.
+  type :: faltung_wall
+    private
+    type(c_wall) :: side
+    logical :: has_value = .false., is_readable = .true.
+  end type
+
+  interface faltung_wall
+    module procedure wall_of
+  end interface
 
   type :: request
     type(c_options) :: options
@@ -15,7 +26,8 @@ module faltung_detail_options
 contains
 
   type(request) function request_of(axes, extent, boundary, high_boundary, fill, anchor, stride, dilation, first, &
-                                    last, alpha, beta, conjugate, missing, method, specialize, workspace_limit) result(r)
+                                    last, alpha, beta, conjugate, missing, method, specialize, workspace_limit, &
+                                    adjoint, upsample, walls, high_walls) result(r)
     include "options.inc"
     type(c_scalar) :: limit
     integer :: f
@@ -48,6 +60,11 @@ contains
       if (present(missing)) o%missing = missing
       if (present(method)) o%method = method
       if (present(specialize)) o%specialize = specialize
+      if (present(adjoint)) o%adjoint = merge(1, 0, adjoint)
+      if (present(upsample)) o%upsample = list_of(upsample, "upsample", r%problem)
+      if (present(high_walls) .and. .not. present(walls)) r%problem = "high_walls: they need `walls` for the low sides"
+      if (present(walls)) call set_walls(o, walls, 1, r%problem)
+      if (present(high_walls)) call set_walls(o, high_walls, 2, r%problem)
       if (present(workspace_limit)) then
         limit = scalar_of(workspace_limit, "workspace_limit", r%problem)
         o%workspace_limit = limit%whole
@@ -57,6 +74,59 @@ contains
       end if
     end associate
   end function
+
+  !> The `value` is a number or, in a step, a faltung_expr.
+  type(faltung_wall) function wall_of(boundary, value) result(wall)
+    integer, intent(in) :: boundary
+    class(*), intent(in), optional :: value
+    character(:), allocatable :: problem
+    wall%side%boundary = boundary
+    wall%has_value = present(value)
+    if (.not. present(value)) return
+    select type (value)
+    type is (faltung_expr)
+      wall%side%profile = value%node
+    class default
+      wall%side%value = scalar_of(value, "walls", problem)
+      wall%is_readable = .not. allocated(problem)
+    end select
+  end function
+
+  !> The side that continues the polynomial through the nearest `degree` + 1 samples.
+  type(faltung_wall) function faltung_extrapolate(degree) result(wall)
+    integer, intent(in) :: degree
+    wall%side = c_wall(boundary=1, value=c_scalar(), degree=degree, profile=c_expr())
+  end function
+
+  ! Sets the sides from `first_side` on. One wall serves all axes, and a constant one without a value has the fill.
+  subroutine set_walls(options, walls, first_side, problem)
+    type(c_options), intent(inout) :: options
+    type(faltung_wall), intent(in) :: walls(..)
+    integer, intent(in) :: first_side
+    character(:), allocatable, intent(inout) :: problem
+    type(faltung_wall), allocatable :: list(:)
+    type(faltung_wall) :: wall
+    integer :: f
+    allocate (list(0))
+    select rank (walls)
+    rank (0)
+      list = [walls]
+    rank (1)
+      list = [walls]
+    end select
+    if (size(list) < 1 .or. size(list) > max_rank .or. &
+        (min(size(list, kind=c_int64_t), options%wall_count) > 1 .and. size(list) /= options%wall_count)) then
+      problem = "walls: expected one, or one for each filter axis"
+      return
+    end if
+    if (.not. all(list%is_readable)) problem = "walls: expected a number or a faltung_expr as a value"
+    options%wall_count = max(options%wall_count, size(list, kind=c_int64_t))
+    do f = 1, max_rank
+      wall = list(min(f, size(list)))
+      if (wall%side%boundary == 0 .and. .not. wall%has_value) wall%side%value = options%fill
+      options%walls(first_side:, f) = wall%side
+    end do
+  end subroutine
 
   type(c_list) function list_of(values, name, problem) result(list)
     integer, intent(in) :: values(..)

@@ -6,12 +6,7 @@ module faltung_detail_steps
   use faltung_detail_options, only: request
   implicit none
   private
-  public :: faltung_expr, faltung_argument, faltung_function, submit_step, run_step
-
-  !> An array or a number inside a step. It is of no use once that has returned.
-  type :: faltung_expr
-    type(c_expr) :: node
-  end type
+  public :: faltung_argument, faltung_function, submit_step, run_step, pulled_back
 
   !> An input or an output. It refers to an array, which needs the `target` attribute. A scalar input is a number,
   !> which it holds a copy of.
@@ -40,6 +35,16 @@ module faltung_detail_steps
   end type
 
   interface
+    subroutine c_pullback(callback, context, inputs, input_count, cotangents, result_count, gradients) &
+        bind(c, name="faltung_expr_pullback")
+      import
+      type(c_funptr), value :: callback
+      type(c_ptr), value :: context
+      type(c_expr), intent(in) :: inputs(*), cotangents(*)
+      integer(c_int), value :: input_count, result_count
+      type(c_expr), intent(inout) :: gradients(*)
+    end subroutine
+
     integer(c_int) function c_evaluate(stream, callback, context, arguments, options) bind(c, name="faltung_evaluate")
       import
       type(c_ptr), value :: stream, context
@@ -97,7 +102,7 @@ contains
     arguments = c_arguments(c_loc(tensors), size(inputs), c_loc(tensors(size(inputs) + 1)), size(outputs))
   end function
 
-  subroutine call_step(inputs, results, context) bind(c, name="faltung_fortran_call_step")
+  recursive subroutine call_step(inputs, results, context) bind(c, name="faltung_fortran_call_step")
     type(c_expr), intent(in) :: inputs(*)
     type(c_expr), intent(inout) :: results(*)
     type(c_ptr), value :: context
@@ -109,6 +114,20 @@ contains
     call given%step(x, y)
     results(:size(y)) = y%node
   end subroutine
+
+  !> The gradient of each of the `inputs` of a step, for a cotangent of each of its results.
+  recursive function pulled_back(step, inputs, cotangents) result(gradients)
+    procedure(faltung_function) :: step
+    type(faltung_expr), intent(in) :: inputs(:), cotangents(:)
+    type(faltung_expr) :: gradients(size(inputs))
+    type(closure), target :: context
+    type(c_expr) :: x(size(inputs)), dy(size(cotangents)), dx(size(inputs))
+    context = closure(step, size(x), size(dy))
+    x = inputs%node
+    dy = cotangents%node
+    call c_pullback(c_funloc(call_step), c_loc(context), x, size(x), dy, size(dy), dx)
+    gradients%node = dx
+  end function
 
   ! Evaluates the step, or plans it if there is a `plan`, which is null after an error.
   subroutine submit_step(step, inputs, outputs, given, stream, stat, errmsg, plan)

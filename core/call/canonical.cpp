@@ -1,6 +1,8 @@
 #include "core/call/canonical.hpp"
 
+#include <algorithm>
 #include <limits>
+#include <span>
 
 #include "core/call/messages.hpp"
 #include "core/call/validation.hpp"
@@ -84,7 +86,7 @@ Packing::Line line_of(const Axis& axis, const Geometry& geometry, const Call& ca
   while (geometry.axis_of_filter[f] != axis.user_axis) ++f;
   const bool factors = call.filter.form == Form::separable || call.filter.form == Form::star;
   const TensorView& part = call.filter.parts[factors ? f : 0];
-  const Index stride = part.strides[factors ? 0 : f + (call.filter.bank_axis ? 1 : 0)];
+  const Index stride = part.strides[geometry.bank_axes.size() + (factors ? 0 : f)];
   const bool reversed = call.operation == Operation::convolve;
   return {part.data,
           part.type,
@@ -107,11 +109,6 @@ void lay_out_weights(Canonical& canonical, const Geometry& geometry, const Call&
   Index first = 0;
   for (int a = 0; a < problem.rank; ++a) {
     Axis& axis = problem.axes[a];
-    if (axis.user_axis == geometry.bank_axis) {
-      packing.filters = axis.input_extent;
-      packing.filter_stride = call.filter.parts.front().strides[0];
-      axis.bank_stride = packing.pitch();
-    }
     if (!axis.filtered) continue;
     packing.lines[packing.rank++] = line_of(axis, geometry, call);
     axis.first_weight = first;
@@ -119,14 +116,42 @@ void lay_out_weights(Canonical& canonical, const Geometry& geometry, const Call&
   }
 }
 
+/// The filters are packed in the order of the axes. Those that an index of stride 0 repeats are packed once.
+void lay_out_bank(Canonical& canonical, const Geometry& geometry, const FilterView& filter) {
+  Problem& problem = canonical.whole().problem;
+  Packing& packing = canonical.packing;
+  for (Axis& axis : std::span(problem.axes, problem.rank)) {
+    const auto b =
+        static_cast<std::size_t>(std::ranges::find(geometry.bank_axes, axis.user_axis) - geometry.bank_axes.begin());
+    if (b == geometry.bank_axes.size() ||
+        std::ranges::all_of(filter.parts, [&](const TensorView& part) { return part.strides[b] == 0; }))
+      continue;
+    for (Packing::Line& line : std::span(packing.lines, packing.rank))
+      line.bank_strides[packing.bank_rank] = filter.parts[line.part].strides[b];
+    packing.banks[packing.bank_rank++] = {axis.output_extent, axis.output_extent};
+    axis.bank_stride = 1;
+  }
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    Axis& axis = problem.axes[a];
+    if (axis.bank_stride == 0) continue;
+    axis.bank_stride = greater<Index>(packing.size(), 1);
+    packing.filters = static_cast<Index>(checked_bytes(packing.filters, axis.output_extent));
+  }
+}
+
 }  // namespace
 
 Canonical canonicalize(const Executor& executor, const Call& call, Addressed arrays) {
-  const Geometry geometry = resolve_geometry(call.operation, call.arrays.input, call.filter, call.options);
+  const TensorView& samples = call.options.adjoint ? call.arrays.output : call.arrays.input;
+  const Geometry geometry = geometry_for(call.operation, samples.extents, call.filter, call.options);
   check_output(geometry, call);
   if (arrays == Addressed::now) check_memory(executor, call.arrays);
   check_weights(executor, call.filter);
+  return canonicalize(call, geometry);
+}
 
+Canonical canonicalize(const Call& call, const Geometry& geometry) {
+  const Options& options = call.options;
   Canonical canonical;
   Problem& problem = canonical.whole().problem;
   problem.form = call.filter.form;
@@ -134,15 +159,23 @@ Canonical canonicalize(const Executor& executor, const Call& call, Addressed arr
   set_types(canonical, call);
   set_arithmetic(problem, call);
   set_axes(problem, geometry, call.arrays);
-  lay_out_weights(canonical, geometry, call);
-  widen_sums(canonical, call);
   for (int a = 0; a < geometry.rank; ++a) canonical.outputs.push_back(geometry.axes[a].output_extent);
-  for (int a = 0; a < problem.rank && !call.options.window.empty(); ++a) {
-    const Range range = call.options.window[problem.axes[a].user_axis];
-    canonical.whole().narrow(a, range.begin, range.end);
+  set_walls(canonical, geometry, options);
+  lay_out_weights(canonical, geometry, call);
+  if (!geometry.bank_axes.empty()) lay_out_bank(canonical, geometry, call.filter);
+  if (options.adjoint) transpose(canonical);
+  canonical.growth = growth_of(canonical.graph);
+  widen_sums(canonical, call);
+  for (int a = 0; a < problem.rank && !options.window.empty(); ++a) {
+    const Range range = options.window[problem.axes[a].user_axis];
+    if (options.adjoint) {
+      canonical.graph.adjoint[a] = {range.begin, range.end};
+    } else {
+      canonical.whole().narrow(a, range.begin, range.end);
+    }
   }
   check_sink(call.arrays, problem);
-  check_choices(call.options);
+  check_choices(options);
   return canonical;
 }
 

@@ -3,6 +3,7 @@
 
 #include <faltung/detail/call.hpp>
 
+#include "core/call/geometry.hpp"
 #include "core/call/graph.hpp"
 
 namespace faltung::detail {
@@ -13,6 +14,7 @@ struct Canonical {
   /// The extents that the method is chosen for, by the caller's axes: those of all outputs, even if a window or a rank
   /// has only some.
   Indices outputs;
+  double growth = 1;  ///< how much larger walls or an adjoint's folds can make an integer sum
 
   /// The call's one node, which has all of its axes. It has no outputs if the call has none.
   Node& whole() { return graph.nodes.front(); }
@@ -29,6 +31,19 @@ enum class Addressed { now, later };
 
 /// Throws if anything about the call is wrong.
 FALTUNG_API Canonical canonicalize(const Executor& executor, const Call& call, Addressed arrays = Addressed::now);
+
+/// The same for a call whose Geometry is given, and need not be that of its options.
+Canonical canonicalize(const Call& call, const Geometry& geometry);
+
+/// Gives a call that has its axes and types its Walls, if it is compound.
+void set_walls(Canonical& canonical, const Geometry& geometry, const Options& options);
+
+/// Turns a call into its adjoint, or an adjoint into its call, with no fill and no wall values. The strides, the types
+/// and the weights stay.
+void transpose(Canonical& canonical);
+
+/// See Canonical. Throws if integer sums could not be exact.
+double growth_of(const Graph& call);
 
 /// `make_plan` for a call whose canonical form is given, and may be a part of a larger one.
 FALTUNG_API std::shared_ptr<const PlanState> make_plan_of(const Executor& executor, const Call& call,

@@ -11,7 +11,7 @@ namespace faltung::detail {
 namespace {
 
 static_assert(std::has_unique_object_representations_v<Location> &&
-                  sizeof(Node) == sizeof(Problem) + 3 * sizeof(Location) + sizeof(Index),
+                  sizeof(Node) == sizeof(Problem) + 3 * sizeof(Location) + sizeof(Index) && has_no_padding<Walls>(),
               "a Node is hashed as its bytes, so it must have no padding");
 
 bool runs_on(const Axis& outer, const Axis& inner) {
@@ -54,11 +54,11 @@ void Node::narrow(int axis, Index begin, Index end) {
   output.advance(begin * along.output_stride);
   along.output_extent = end - begin;
   along.first_index += begin;
+  weights.advance(begin * along.bank_stride);
   if (along.filtered) {
     along.origin += begin * along.step;
   } else {
     input.advance(begin * along.input_stride);
-    weights.advance(begin * along.bank_stride);
     along.input_extent = end - begin;
   }
 }
@@ -72,7 +72,7 @@ void Node::drop_unread_samples() {
 }
 
 void Node::simplify() {
-  if (problem.has_functors) return;
+  if (problem.has_functors || problem.chore != Chore::none) return;
   drop_single_taps(*this);
   int kept = 0;
   for (int a = 0; a < problem.rank; ++a) {
@@ -94,6 +94,10 @@ bool Graph::reads_before_it_writes() const {
   return std::none_of(std::find_if(nodes.begin(), nodes.end(), writes), nodes.end(), reads);
 }
 
-Digest Graph::digest() const { return Hasher().add(std::as_bytes(std::span(nodes))).add(workspace_bytes).digest(); }
+Digest Graph::digest() const {
+  Hasher hasher;
+  hasher.add(std::as_bytes(std::span(nodes))).add(workspace_bytes);
+  return hasher.add(std::as_bytes(std::span(walls))).add(std::as_bytes(std::span(adjoint))).digest();
+}
 
 }  // namespace faltung::detail

@@ -50,10 +50,31 @@ struct FALTUNG_API Node {
   friend bool operator==(const Node&, const Node&) = default;
 };
 
+/// The axis whose outputs are the inputs of this one, but for the strides. Its taps come in reverse.
+Axis transposed(Axis axis);
+
+/// The two sides of one of a node's axes.
+struct Walls {
+  Index axis = 0;
+  WallRule sides[2] = {};
+
+  friend bool operator==(const Walls& a, const Walls& b) { return std::memcmp(&a, &b, sizeof(Walls)) == 0; }
+};
+
 /// A call becomes a Graph of one node, which the planner rewrites until a kernel takes each.
 struct FALTUNG_API Graph {
   std::vector<Node> nodes;  ///< in an order in which they can run
   Index workspace_bytes = 0;
+
+  /// A call that has a wall, upsamples or is an adjoint is *compound*: no engine takes its node. It lists its filtered
+  /// axes here, in the filter's order.
+  std::vector<Walls> walls = {};
+  /// An adjoint lists the inputs that count along each axis. Its node is transposed, but has the sides and the weights
+  /// of the call that it is the adjoint of, so a bank goes by the index of the input.
+  std::vector<Stretch> adjoint = {};
+
+  bool is_compound() const { return !walls.empty(); }
+  bool is_adjoint() const { return !adjoint.empty(); }
 
   /// Whether the last read of the input comes before the first write of the output, so that they may overlap.
   bool reads_before_it_writes() const;

@@ -31,8 +31,8 @@ Halo halo_of(const Canonical& canonical, const void* weights) {
   int reaching = 0;
   for (int a = 0; a < problem.rank; ++a) {
     const Axis& axis = problem.axes[a];
-    halo.low[axis.user_axis] = axis.centre * axis.dilation;
-    halo.high[axis.user_axis] = axis.reach() - axis.centre * axis.dilation;
+    halo.low[axis.user_axis] = ceil_div(axis.centre * axis.dilation, axis.upsample);
+    halo.high[axis.user_axis] = ceil_div(axis.reach() - axis.centre * axis.dilation, axis.upsample);
     reaching += axis.reach() > 0 ? 1 : 0;
   }
   halo.corners = reaching > 1 && problem.form != Form::star;

@@ -18,14 +18,14 @@ double gain_of_types(const FilterView& filter, const Problem& problem) {
   double product = 1;
   for (const TensorView& part : filter.parts) {
     largest = greater(largest, largest_of(part.type));
-    product *= largest_of(part.type) * static_cast<double>(part.extents[0]);
+    product *= largest_of(part.type) * static_cast<double>(part.extents[filter.bank_axes.size()]);
   }
   return problem.form == Form::separable ? product : largest * static_cast<double>(problem.weight_count());
 }
 
 /// One over the smallest weight that is not 0, in the outer product of a separable filter.
-double smallness_of(const Problem& problem, const void* weights, Index filters) {
-  return greatest_measure(problem, filters, [&](Index first, Index count) {
+double smallness_of(const Problem& problem, const void* weights) {
+  return greatest_measure(problem, [&](Index first, Index count) {
     double smallest = 1;
     for (Index n = first; n < first + count; ++n) {
       const double size = size_of_number(load_as<Complex<double>>(weights, problem.weight_type, n));
@@ -33,6 +33,15 @@ double smallness_of(const Problem& problem, const void* weights, Index filters) 
     }
     return 1 / smallest;
   });
+}
+
+/// A Problem that has all packed filters, whatever the window, and as an adjoint's does not.
+Problem filters_of(const Canonical& canonical) {
+  Problem problem = canonical.whole().problem;
+  for (Axis& axis : problem.axes) axis.bank_stride = 0;
+  problem.axes[0].bank_stride = canonical.packing.pitch();
+  problem.axes[0].output_extent = canonical.packing.filters;
+  return problem;
 }
 
 bool sums_in_float(const Problem& problem) {
@@ -65,7 +74,7 @@ void avoid_cuts(Canonical& canonical) {
 
 void suit_integers(Canonical& canonical, double gain) {
   const Problem& problem = canonical.whole().problem;
-  const double bound = bound_of(problem, gain, largest_of(problem.input_type));
+  const double bound = bound_of(problem, gain * canonical.growth, largest_of(problem.input_type));
   set_sum_type(canonical, problem.has_functors ? integers_for(bound) : exact_sums_for(problem, bound));
 }
 
@@ -74,7 +83,8 @@ void suit_integers(Canonical& canonical, double gain) {
 void widen_sums(Canonical& canonical, const Call& call) {
   const Problem& problem = canonical.whole().problem;
   if (holds_integers(problem.sum_type)) {
-    const double bound = bound_of(problem, gain_of_types(call.filter, problem), largest_of(problem.input_type));
+    const double bound =
+        bound_of(problem, gain_of_types(call.filter, problem) * canonical.growth, largest_of(problem.input_type));
     return set_sum_type(canonical, integers_for(bound));
   }
   if (problem.form == Form::star) avoid_cuts(canonical);
@@ -119,11 +129,10 @@ ElementType result_type(ElementType sample, const FilterView& filter) {
 
 void suit_sums(Canonical& canonical, const void* weights) {
   Problem& problem = canonical.whole().problem;
-  const Index filters = canonical.packing.filters;
   if (holds_integers(problem.sum_type)) {
-    suit_integers(canonical, gain_of(problem, weights, filters));
+    suit_integers(canonical, gain_of(filters_of(canonical), weights));
   } else if (const double least = least_safe_weight(problem); least > 0) {
-    if (smallness_of(problem, weights, filters) * least > 1) prevent_underflow(canonical);
+    if (smallness_of(filters_of(canonical), weights) * least > 1) prevent_underflow(canonical);
   } else if (problem.form == Form::sparse && cuts_chains(problem)) {
     problem.is_uncut = std::ssize(nonzero_weights(problem, weights)) <= longest_chain(problem);
     avoid_cuts(canonical);

@@ -62,9 +62,11 @@ void check_memory(const Executor& executor, const Arrays& arrays) {
 }
 
 void check_output(const Geometry& geometry, const Call& call) {
-  const TensorView& output = call.arrays.output;
+  const bool is_adjoint = call.options.adjoint;
+  const TensorView& output = is_adjoint ? call.arrays.input : call.arrays.output;
   if (output.rank() != geometry.rank) {
-    reject("output: it has rank ", output.rank(), ", but expected the input's rank ", geometry.rank);
+    reject("output: it has rank ", call.arrays.output.rank(), ", but expected the input's rank ",
+           call.arrays.input.rank());
   }
   const auto& window = call.options.window;
   if (!window.empty() && static_cast<int>(window.size()) != geometry.rank) {
@@ -72,6 +74,10 @@ void check_output(const Geometry& geometry, const Call& call) {
   }
   for (int a = 0; a < geometry.rank; ++a) {
     const Index extent = geometry.axes[a].output_extent;
+    if (output.extents[a] != extent && is_adjoint) {
+      reject("output: the adjoint's has the extents ", call.arrays.output.extents, ", from which the call gives ",
+             geometry.output_extents(), ", but the input has ", output.extents);
+    }
     if (output.extents[a] != extent) {
       reject("output: axis ", Ordinal{a}, " has extent ", output.extents[a], ", but expected ", extent,
              "; its extents are ", output.extents, " and should be ", geometry.output_extents());
@@ -81,7 +87,7 @@ void check_output(const Geometry& geometry, const Call& call) {
              Ordinal{0}, " <= begin <= end <= ", extent);
     }
   }
-  if (!call.arrays.has_sink()) require_distinct(output, "output");
+  if (!call.arrays.has_sink()) require_distinct(call.arrays.output, "output");
 }
 
 void check_weights(const Executor& executor, const FilterView& filter) {

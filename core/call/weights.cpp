@@ -1,13 +1,12 @@
 #include "core/call/weights.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <list>
 
 #include "core/call/canonical.hpp"
 #include "core/call/overlap.hpp"
+#include "core/call/packing.hpp"
 #include "kernels/gpu/engine.hpp"
-#include "kernels/host/gather/move.hpp"
 
 namespace faltung::detail {
 namespace {
@@ -22,89 +21,45 @@ void wait_for_writers(const TensorView& part) {
   const StorageUse use(calling_thread(), part.storage.get(), Access::read);
 }
 
-/// Whether packing only moves the elements of one array, apart from any totals.
-bool keeps_values(const Packing& packing) {
-  const bool is_box = packing.form == Form::dense || packing.form == Form::sparse;
-  const bool conjugates = packing.conjugate && holds_complex(packing.weight_type);
-  return is_box && !conjugates && !packing.lifts && packing.lines[0].type == packing.weight_type;
-}
-
-void move_weights(const Packing& packing, void* packed) {
-  const Index bytes = size_of(packing.weight_type);
-  host::Box box;
-  Index first = 0;
-  Index pitch = bytes;
-  for (int f = packing.rank - 1; f >= 0; pitch *= packing.lines[f--].taps) {
-    box.add(0, packing.lines[f].taps, packing.lines[f].stride * bytes, pitch);
-    first += packing.lines[f].first * bytes;
-  }
-  box.add(0, packing.filters, packing.filter_stride * bytes, packing.pitch() * bytes);
-  box.move(static_cast<std::byte*>(packed), static_cast<const std::byte*>(packing.lines[0].data) + first, bytes);
-}
-
-void pack_on_host(const Packing& packing, void* packed, const Fusion* fusion) {
-  if (packing.weight_type == ElementType::other) return fusion->pack(packing, packed, true);
-  const bool moves = keeps_values(packing);
-  if (moves) move_weights(packing, packed);
-  for (Index n = moves ? packing.weights : 0; n < packing.size() && (!moves || packing.with_total);
-       n += moves ? packing.pitch() : 1)
-    pack_weight(packing, packed, n);
-}
-
-/// The Packing that takes the weights from those that `packing` has given, in another `type`.
-Packing repacking(Packing packing, const void* packed, ElementType type) {
-  if (packing.form == Form::star) {  // whose centres have been added up
-    packing.form = Form::dense;
-    packing.rank = 1;
-    packing.lines[0].taps = packing.weights;
-  }
-  packing.conjugate = false;
-  packing.filter_stride = packing.pitch();
-  Index first = packing.weights;
-  Index stride = 1;
-  for (int f = packing.rank - 1; f >= 0; --f) {
-    Packing::Line& line = packing.lines[f];
-    line = {packed, type, line.part, line.taps, packing.form == Form::separable ? first -= line.taps : 0, stride};
-    if (packing.form != Form::separable) stride *= line.taps;
-  }
-  return packing;
-}
-
 /// Copies a host factor to where `executor` can read it later, and points `line` at the copy.
-Allocation take_snapshot(const Executor& executor, const TensorView& part, Packing::Line& line) {
+Allocation take_snapshot(const Executor& executor, const TensorView& part, const Packing& packing,
+                         Packing::Line& line) {
   wait_for_writers(part);
-  const Index size = part.element_bytes;
-  Allocation copy = host_allocation(line.taps * size);
-  for (Index k = 0; k < line.taps; ++k) {
-    std::memcpy(static_cast<std::byte*>(copy.data) + k * size,
-                static_cast<const std::byte*>(line.data) + (line.first + k * line.stride) * size, size);
-  }
+  const Index bytes = line.taps * packing.filters * part.element_bytes;
+  Allocation copy = host_allocation(bytes);
+  compact(packing, line, part.element_bytes, copy.data);
   if (!executor.on_host()) {
-    const Allocation uploaded = executor.allocate(line.taps * size);
-    executor.upload(uploaded, copy.data, line.taps * size);
+    const Allocation uploaded = executor.allocate(bytes);
+    executor.upload(uploaded, copy.data, bytes);
     copy = uploaded;
   }
   line.data = copy.data;
-  line.first = 0;
-  line.stride = 1;
   return copy;
 }
 
-/// Whether packing would only copy the one array of weights.
-bool changes_nothing(const Packing& packing) {
-  if (!keeps_values(packing) || packing.with_total) return false;
-  Index stride = 1;
-  for (int f = packing.rank - 1; f >= 0; stride *= packing.lines[f--].taps) {
-    const Packing::Line& line = packing.lines[f];
-    if (line.first != 0 || (line.taps > 1 && line.stride != stride)) return false;
-  }
-  return packing.filters == 1 || packing.filter_stride == stride;
+void pack_on_device(const Executor& executor, const Packing& packing, void* packed) {
+  if (!executor.stream) return executor.space->pack(packing, packed);
+  const ToolRegion region(executor, [] { return "pack"; });
+  gpu::pack(*executor.stream, packing, packed);
 }
 
-/// A copy keeps the weights from a call that overwrites them, as a sink may.
+/// Calls `pack(packing, target)` for each, with its Lines in the `source`.
+template <class Pack>
+void derive(std::span<const Packing> packings, const void* source, void* target, const Pack& pack) {
+  for (Packing packing : packings) {
+    for (Packing::Line& line : packing.lines) line.data = source;
+    pack(packing, target);
+    target = static_cast<std::byte*>(target) + packing.size() * size_of(packing.weight_type);
+  }
+}
+
+/// A copy keeps the weights from a call that overwrites them, as a sink may. Only a bank's takes long on the host.
 bool can_read_in_place(const Executor& executor, const Call& call, const TensorView& part) {
-  return executor.stream && part.space == MemorySpace::device && part.device == executor.stream->device() &&
-         call.arrays.fusion == nullptr && !may_overlap(part, call.arrays.output);
+  if (!executor.stream || call.arrays.fusion != nullptr) return false;
+  const bool is_near = executor.on_host()
+                           ? !executor.defers_on_host() && !call.filter.bank_axes.empty()
+                           : part.space == MemorySpace::device && part.device == executor.stream->device();
+  return is_near && !may_overlap(part, call.arrays.output);
 }
 
 }  // namespace
@@ -114,10 +69,40 @@ Weights Weights::for_one_call(const Executor& executor, const Call& call, const 
   if (!can_read_in_place(executor, call, part) || !changes_nothing(canonical.packing)) {
     return {executor, call, canonical};
   }
-  Weights weights;
+  if (executor.on_host()) wait_for_writers(part);
+  Weights weights = in_place(executor, part);
   weights.bytes_ = canonical.packed_bytes();
-  weights.device_ = {part.data, part.storage, part.storage.get()};
   return weights;
+}
+
+Weights Weights::in_place(const Executor& executor, const TensorView& array) {
+  Weights weights;
+  weights.device_ = {array.data, array.storage, array.storage.get()};
+  if (executor.on_host()) weights.host_ = weights.device_;
+  return weights;
+}
+
+Weights Weights::derived(const Executor& executor, std::span<const Packing> packings) const {
+  Weights result;
+  for (const Packing& packing : packings) result.bytes_ += checked_bytes(packing.size(), size_of(packing.weight_type));
+  if (result.bytes_ == 0) return result;
+  if (host_.data == nullptr) {
+    result.device_ = executor.allocate(result.bytes_);
+    std::list<StorageUse> uses;
+    if (executor.stream) uses.emplace_back(*executor.stream, device_.storage, Access::read);
+    if (executor.stream) uses.emplace_back(*executor.stream, result.device_.storage, Access::write);
+    derive(packings, device_.data, result.device_.data,
+           [&](const Packing& packing, void* packed) { pack_on_device(executor, packing, packed); });
+    return result;
+  }
+  result.host_ = host_allocation(result.bytes_);
+  const auto pack = [list = std::vector(packings.begin(), packings.end()), from = host_, to = result.host_] {
+    derive(list, from.data, to.data,
+           [](const Packing& packing, void* packed) { pack_on_host(packing, packed, nullptr); });
+  };
+  result.is_pending_ = is_pending_;
+  is_pending_ ? static_cast<void>(executor.stream->then(pack)) : pack();
+  return result;
 }
 
 Weights::Weights(const Executor& executor, const Call& call, const Canonical& canonical)
@@ -138,7 +123,7 @@ void Weights::pack_in_order(const Executor& executor, const Call& call, Packing 
   for (int f = 0; f < packing.rank; ++f) {
     const TensorView& part = call.filter.parts[packing.lines[f].part];
     if (!is_read_in_order(executor, part)) {
-      snapshots.push_back(take_snapshot(executor, part, packing.lines[f]));
+      snapshots.push_back(take_snapshot(executor, part, packing, packing.lines[f]));
     } else if (part.storage != nullptr && executor.stream) {
       uses.emplace_back(*executor.stream, part.storage.get(), Access::read);
     }
@@ -150,13 +135,11 @@ void Weights::pack_in_order(const Executor& executor, const Call& call, Packing 
     return;
   }
   device_ = executor.allocate(bytes_);
+  if (executor.stream) uses.emplace_back(*executor.stream, device_.storage, Access::write);
   if (packing.weight_type == ElementType::other) {
     call.arrays.fusion->pack(packing, device_.data, false);
-  } else if (executor.stream) {
-    const ToolRegion region(executor, [] { return "pack"; });
-    gpu::pack(*executor.stream, packing, device_.data);
   } else {
-    executor.space->pack(packing, device_.data);
+    pack_on_device(executor, packing, device_.data);
   }
 }
 
@@ -185,7 +168,7 @@ void Weights::assume_the_worst(const Executor& executor, const Call& call, Canon
 }
 
 void Weights::upload(const Executor& executor) {
-  if (executor.on_host() || device_.data != nullptr) return;
+  if (executor.on_host() || device_.data != nullptr || bytes_ == 0) return;
   device_ = executor.allocate(bytes_);
   executor.upload(device_, host_.data, bytes_);
 }

@@ -1,6 +1,8 @@
 // The packed weights of a call or a plan.
 #pragma once
 
+#include <span>
+
 #include "core/call/canonical.hpp"
 
 namespace faltung::detail {
@@ -12,8 +14,14 @@ class FALTUNG_API Weights {
   /// Reads weights on the host at once, and the others in order on `executor`.
   Weights(const Executor& executor, const Call& call, const Canonical& canonical);
 
-  /// The same, but weights on the GPU that are packed as they lie are read there, which saves a launch.
+  /// The same, but weights that are packed as they lie are read there, if that saves a launch or a long copy.
   static Weights for_one_call(const Executor& executor, const Call& call, const Canonical& canonical);
+
+  /// An array that kernels read as it is.
+  static Weights in_place(const Executor& executor, const TensorView& array);
+
+  /// What some Packings make of these, one after the other. Their Lines have no data.
+  Weights derived(const Executor& executor, std::span<const Packing> packings) const;
 
   /// Makes sure that there is a copy on the host, which may mean waiting for `executor`.
   void read_back(const Executor& executor);

@@ -52,6 +52,7 @@ auto with_standard_work(const Problem& problem, const Operands& operands, const 
 }  // namespace
 
 struct PackWeights {
+  static constexpr const char* label = "faltung::pack";
   Packing packing;
   void* packed;
   KOKKOS_FUNCTION void operator()(Index n) const { pack_weight(packing, packed, n); }
@@ -141,8 +142,7 @@ void KokkosSpace<Instance>::download(void* to, const void* from, std::size_t byt
 
 template <class Instance>
 void KokkosSpace<Instance>::pack(const Packing& packing, void* packed) const {
-  using Policy = Kokkos::RangePolicy<Instance, Kokkos::IndexType<Index>>;
-  Kokkos::parallel_for("faltung::pack", Policy(instance_, 0, packing.size()), PackWeights{packing, packed});
+  portable::for_each_index(instance_, packing.size(), PackWeights{packing, packed});
 }
 
 template <class Instance>

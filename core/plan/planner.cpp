@@ -27,11 +27,20 @@ Index ample_workspace(const Node& node) {
   return static_cast<Index>(lesser(bytes, 0x1p62));
 }
 
-bool takes_transforms(const Request& request, const Problem& problem) {
+bool has_plain_bank(Node node) {
+  node.simplify();
+  const auto is_banked = [](const Axis& axis) { return axis.bank_stride != 0; };
+  return !node.problem.has_varying_weights() && std::ranges::count_if(node.problem.axes, is_banked) <= 1;
+}
+
+bool takes_transforms(const Request& request, const Node& node) {
+  const Problem& problem = node.problem;
   const Method method = request.options.method;
   // A plan that was made with arrays keeps no workspace for functors that it may never see.
   if (method == Method::direct || (problem.has_functors && request.arrays.fusion == nullptr)) return false;
-  const char* const obstacle = obstacle_to_fft(request, problem);
+  const char* obstacle = obstacle_to_fft(request, problem);
+  if (obstacle == nullptr && problem.is_bank() && !has_plain_bank(node))
+    obstacle = "serves a bank along one axis, which is not filtered";
   if (obstacle != nullptr && method == Method::fft) fail(ErrorCode::unsupported, "method: fft ", obstacle);
   return obstacle == nullptr && (method == Method::fft || transforms_are_faster(request, problem));
 }
@@ -42,7 +51,8 @@ void plan_launches(const Request& request, Graph graph, Program& program) {
   program.needs_kokkos = request.engines.why_portable != nullptr;
   std::erase_if(graph.nodes, [](const Node& node) { return node.problem.output_count() == 0; });
   if (graph.nodes.empty()) return;
-  if (takes_transforms(request, graph.nodes.front().problem)) {
+  if (graph.is_compound()) return Planner(request, std::move(graph), program).plan_compound();
+  if (takes_transforms(request, graph.nodes.front())) {
     const auto refusal = Planner(request, graph, program).plan_transforms();
     if (!refusal) return;
     const bool direct_may_serve = refusal->code == ErrorCode::unsupported || refusal->code == ErrorCode::out_of_memory;
@@ -77,16 +87,16 @@ Planner::Planner(const Request& request, Graph graph, Program& program)
       site_(site_of(request.executor, request.arrays.fusion)),
       limit_(static_cast<Index>(lesser<std::size_t>(request.options.workspace_limit, most_workspace))),
       wanted_(lesser(limit_, ample_workspace(graph.nodes.front()))),
-      compilation_(compilation_for(request.options.specialize, request.reasons != nullptr)),
+      compilation_(compilation_for(request.options.specialize, request.reasons != nullptr && !request.is_minor)),
       graph_(std::move(graph)),
       program_(program) {
-  for (Node& node : graph_.nodes) node.simplify();
+  if (!graph_.is_compound()) graph_.nodes.front().simplify();
 }
 
 void Planner::plan_direct() {
   const Problem& problem = graph_.nodes.front().problem;
   // Parts, passes and plain filters cannot fuse functors. A plan that was made with arrays keeps no room for any.
-  if (request_.arrays.fusion != nullptr && problem.sum_type != ElementType::other) {
+  if (request_.arrays.fusion != nullptr && problem.has_functors && problem.sum_type != ElementType::other) {
     const bool may_be_cut = problem.form == Form::separable || problem.renormalize;
     if (may_be_cut ? !request_.engines.with_functors->fuses(problem, request_.executor.on_host())
                    : problem.form == Form::dense && cuts_chains(problem)) {
@@ -99,23 +109,6 @@ void Planner::plan_direct() {
   resolve_overlap();
   for (const Node& node : graph_.nodes) add_direct(node);
   prepare_direct();
-}
-
-template <class Rewrite>
-bool Planner::rewrite(const Rewrite& lowered) {
-  const Index offset = free_workspace();
-  Graph result{{}, graph_.workspace_bytes};
-  auto kept = graph_.nodes.begin();
-  for (auto node = kept; node != graph_.nodes.end(); ++node) {
-    std::optional<Graph> replacement = lowered(*node, limit_ - offset);
-    if (!replacement) continue;
-    result.nodes.insert(result.nodes.end(), std::exchange(kept, node + 1), node);
-    splice(std::move(*replacement), offset, result);
-  }
-  if (result.nodes.empty()) return false;
-  result.nodes.insert(result.nodes.end(), kept, graph_.nodes.end());
-  graph_ = std::move(result);
-  return true;
 }
 
 /// The temporaries of all replacements share the workspace from `offset` on, since those run one after the other.

@@ -1,6 +1,9 @@
 // Rewrites a Graph until a kernel takes each of its nodes.
 #pragma once
 
+#include <span>
+#include <utility>
+
 #include "core/plan/engines.hpp"
 #include "core/plan/lower/rewrites.hpp"
 #include "core/plan/program.hpp"
@@ -13,8 +16,9 @@ struct Request {
   const Arrays& arrays;
   const Options& options;
   Engines engines;
-  Indices outputs;   ///< see Canonical
-  Reasons* reasons;  ///< of a plan; null for a one-shot call
+  Indices outputs;        ///< see Canonical
+  Reasons* reasons;       ///< of a plan; null for a one-shot call
+  bool is_minor = false;  ///< it is so small a part of a call that a plan compiles no kernel for it
 };
 
 /// Gives `program`, which has its weights, its launches. Throws if the method that was asked for cannot serve, or if
@@ -26,12 +30,14 @@ std::shared_ptr<const Program> program_for(const Request& request, Graph graph, 
 
 Compilation compilation_for(Specialize asked, bool is_for_plan);
 
-/// One attempt at `plan_launches`. planner.cpp has the steps for direct sums, and transforms.cpp those for FFT.
+/// One attempt at `plan_launches`. planner.cpp has the steps for direct sums, transforms.cpp those for FFT, and
+/// compound.cpp those that make plain calls of a compound one.
 class Planner {
  public:
   Planner(const Request& request, Graph graph, Program& program);
 
   void plan_direct();
+  void plan_compound();
 
   /// Gives the reason if FFT cannot serve, and then the Program must be cleared.
   std::optional<Offer> plan_transforms();
@@ -57,6 +63,12 @@ class Planner {
   void copy_narrow_samples();
   void resolve_overlap();
 
+  void detach_compound(const Graph& call);
+  bool takes_walls(const Node& node);
+  void plan_parts(std::span<const Index> siblings);
+  bool join_phases(std::span<const Node> phases);
+  void plan_part(const Node& node, bool is_minor);
+
   Offer ask(const ComputeEngine& engine, const Node& node, bool may_decline);
   void add_direct(const Node& node);
   void prepare_direct();
@@ -73,6 +85,23 @@ class Planner {
   std::optional<Index> gate_;       ///< that the last check may open
   std::optional<Launch> accepted_;  ///< what an engine took when it might have declined, so that it is asked once
 };
+
+template <class Rewrite>
+bool Planner::rewrite(const Rewrite& lowered) {
+  const Index offset = free_workspace();
+  Graph result{{}, graph_.workspace_bytes};
+  auto kept = graph_.nodes.begin();
+  for (auto node = kept; node != graph_.nodes.end(); ++node) {
+    std::optional<Graph> replacement = lowered(*node, limit_ - offset);
+    if (!replacement) continue;
+    result.nodes.insert(result.nodes.end(), std::exchange(kept, node + 1), node);
+    splice(std::move(*replacement), offset, result);
+  }
+  if (result.nodes.empty()) return false;
+  result.nodes.insert(result.nodes.end(), kept, graph_.nodes.end());
+  graph_ = std::move(result);
+  return true;
+}
 
 /// Why FFT cannot take a node of a call; null if nothing stands in the way.
 const char* obstacle_to_fft(const Request& request, const Problem& problem);

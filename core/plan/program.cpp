@@ -12,7 +12,8 @@ std::string main_kernel(const Program& program) {
   if (program.launches.empty()) return "kernel: none\ntile: none, since there are no outputs\n";
   const std::vector<Launch>& launches = program.primers.empty() ? program.launches : program.primers;
   const auto sums = [](const Launch& launch) { return launch.node.problem.form != Form::copy; };
-  return std::find_if(launches.begin(), launches.end(), sums)->kernel->describe();
+  const auto found = std::ranges::find_if(launches, sums);
+  return (found != launches.end() ? *found : launches.front()).kernel->describe();
 }
 
 /// A line for each kind of launch, in the order in which they first come.
@@ -20,8 +21,9 @@ std::string list_launches(const Program& program) {
   if (program.launches.size() < 2) return "";
   std::vector<std::pair<std::string, Index>> kinds;
   for (const auto& [node, kernel, own_workspace, first_filter, gate] : program.launches) {
-    const std::string lines =
-        node.problem.form == Form::copy && !node.problem.renormalize ? "kernel: copy" : kernel->describe();
+    const Problem& problem = node.problem;
+    const bool copies = problem.form == Form::copy && !problem.renormalize && problem.chore == Chore::none;
+    const std::string lines = copies ? "kernel: copy" : kernel->describe();
     const std::size_t first = lines.find(' ') + 1;
     const std::string kind = lines.substr(first, lines.find('\n') - first) + (node.problem.is_gated ? ", gated" : "");
     const auto known = std::find_if(kinds.begin(), kinds.end(), [&](const auto& each) { return each.first == kind; });

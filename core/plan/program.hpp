@@ -29,6 +29,7 @@ struct Program {
   std::vector<Launch> launches;  ///< none if the call has no outputs
   std::vector<Launch> primers;   ///< one for each kernel that must be primed, with every filter of a bank
   Weights weights;
+  std::vector<Packing> packings;  ///< by which those are derived from the call's, if they are
   Index workspace_bytes = 0;
   bool needs_kokkos = false;
   bool serves_any_overlap = false;

@@ -37,7 +37,7 @@ void check_options(const Options& given) {
   if (!given.axes.empty() || given.extent != usual.extent || given.boundary != usual.boundary || !is(given.fill, 0) ||
       !given.anchor.empty() || !is_one(given.stride) || !is_one(given.dilation) || !given.window.empty() ||
       !is(given.alpha, 1) || !is(given.beta, 0) || !given.conjugate || given.missing != usual.missing ||
-      given.method != usual.method) {
+      given.method != usual.method || given.adjoint || !is_one(given.upsample)) {
     reject("options: a step takes only engine, specialize and workspace_limit; give the others to its filters");
   }
 }
@@ -56,6 +56,7 @@ void check_result(const Node& result, const TensorView& output) {
 
 void check_memory(const Executor& executor, const Arguments& arguments) {
   check_each(arguments.inputs, "input", [&](const Argument& input, std::size_t /*n*/) {
+    if (input.is_omitted) reject(": it is a null pointer; expected a View, a tensor or a number");
     if (!input.number) check_array(executor, input.array);
   });
   check_each(arguments.outputs, "output", [&](const Argument& output, std::size_t /*n*/) {
@@ -76,9 +77,12 @@ void check_call(const Executor& executor, const Arguments& arguments, const Opti
 }
 
 void check_results(const Recorded& recorded, std::span<const Argument> outputs) {
-  if (recorded.results.size() != outputs.size())
+  if (recorded.results.size() < outputs.size() ||
+      (recorded.results.size() > outputs.size() && !recorded.has_optional_results))
     reject("outputs: there are ", outputs.size(), ", but the function returns ", recorded.results.size());
   check_each(outputs, "output", [&](const Argument& output, std::size_t n) {
+    if (output.is_omitted) return;
+    recorded.recording->require_defined(recorded.results[n], "");
     check_result(recorded.recording->nodes[recorded.results[n]], output.array);
   });
 }

@@ -42,6 +42,7 @@ class Cutter {
     Roots roots;
     Roots copies;
     for (int n = 0; n < std::ssize(results); ++n) {
+      if (results[n] < 0) continue;
       roots.push_back({results[n], first_output + n});
       if (!is_staged[n]) continue;
       TensorView like = stages_.arrays[first_output + n];

@@ -1,5 +1,6 @@
 // The functions of Expr, and the call that records them.
 #include <algorithm>
+#include <complex>
 
 #include "core/call/messages.hpp"
 #include "core/step/recording.hpp"
@@ -7,14 +8,6 @@
 namespace faltung {
 namespace detail::step {
 namespace {
-
-int node_in(Recording& recording, const Expr& x, const std::string& name) {
-  const Handle& handle = state_of(x);
-  if (!handle.recording) return recording.number(handle);
-  if (handle.recording.get() != &recording || !recording.is_open())
-    reject(name, ": an Expr is from another function, or from an earlier call of this one");
-  return handle.node;
-}
 
 /// Returns the node that `add(recording, operands)` gives. Numbers that have met no array are worked out at once.
 template <class Add>
@@ -24,7 +17,7 @@ Expr recorded(const char* name, std::initializer_list<Expr> operands, const Add&
   const auto recording =
       first != operands.end() ? state_of(*first).recording : std::make_shared<Recording>(nullptr, false);
   std::vector<int> nodes;
-  for (const Expr& x : operands) nodes.push_back(node_in(*recording, x, name));
+  for (const Expr& x : operands) recording->require_defined(nodes.emplace_back(node_in(*recording, x, name)), name);
   const int result = add(*recording, nodes);
   if (first != operands.end()) return Insider::make<Expr>(Handle{recording, result});
   const Node& node = recording->nodes[result];
@@ -33,6 +26,24 @@ Expr recorded(const char* name, std::initializer_list<Expr> operands, const Add&
 }
 
 }  // namespace
+
+int node_in(Recording& recording, const Expr& x, std::string_view name) {
+  const Handle& handle = state_of(x);
+  if (!handle.recording) return recording.number(handle);
+  if (handle.recording.get() != &recording || !recording.is_open())
+    reject(name, ": an Expr is from another function, or from an earlier call of this one");
+  return handle.node;
+}
+
+Wall wall_of(Boundary boundary, const Expr& value) {
+  const Handle& handle = state_of(value);
+  if (handle.recording) return {boundary, {Beyond::Kind::expression, handle.node, handle.recording->number()}};
+  if (handle.type == ElementType::uint64) return wall(boundary, handle.value.as<UInt64>());
+  if (holds_integers(handle.type))
+    return wall(boundary, converted(handle.value, handle.type, ElementType::int64).as<Int64>());
+  const auto number = converted(handle.value, handle.type, ElementType::complex128).as<Complex<double>>();
+  return wall(boundary, std::complex(number.real, number.imag));
+}
 
 Expr operate(Op op, std::initializer_list<Expr> operands) {
   return recorded(name_of(op), operands,
@@ -61,7 +72,7 @@ Recorded record(const Executor& executor, const Function& function, std::span<co
                                                                  [](Recording* open) { open->close(); });
   std::vector<Expr> inputs;
   for (const Argument& input : given) inputs.push_back(Insider::make<Expr>(Handle{recording, recording->input(input)}));
-  Recorded done{recording, {}};
+  Recorded done{recording, {}, function.has_optional_results};
   for (const Expr& result : function.call(inputs))
     done.results.push_back(node_in(*recording, result, name_of("output", done.results.size())));
   return done;

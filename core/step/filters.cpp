@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "core/call/messages.hpp"
+#include "core/call/validation.hpp"
+#include "core/plan/lower/rewrites.hpp"
 #include "core/step/recording.hpp"
 #include "kernels/model/taps.hpp"
 
@@ -12,29 +14,43 @@ namespace {
 constexpr Index most_fused_taps = 350;
 constexpr Index most_taps_by_default = 100;
 
-Word weight_at(const Filter& filter, Index n) {
-  const ElementType type = filter.canonical.whole().problem.weight_type;
-  return with_type(type, [&]<class T>(Tag<T>) { return Word::of(static_cast<const T*>(filter.weights.values())[n]); });
+Word weight_at(const Problem& problem, const void* weights, Index n) {
+  return with_type(problem.weight_type, [&]<class T>(Tag<T>) { return Word::of(static_cast<const T*>(weights)[n]); });
 }
 
-bool is_zero_weight(const Filter& filter, Index n) {
-  return is_zero(load_as<Complex<double>>(filter.weights.values(), filter.canonical.whole().problem.weight_type, n));
+/// How far the samples of an axis lie from their outputs, or beyond a side, at most.
+Index reach_of(const Axis& axis) {
+  return std::max({axis.reach(), -axis.origin, axis.origin + axis.reach(),
+                   magnitude(axis.output_extent - axis.input_extent),
+                   axis.origin + axis.span(axis.output_extent) - axis.input_extent});
 }
 
-const char* why_alone(const Filter& filter) {
-  const Problem& problem = filter.canonical.whole().problem;
+/// A filter as one plain Problem and its weights, if it is one.
+std::optional<std::pair<Problem, Weights>> as_plain(const Executor& executor, const Filter& filter) {
+  const Graph& call = filter.canonical.graph;
+  const detail::Node& whole = filter.canonical.whole();
+  if (!call.is_compound()) return std::pair(whole.problem, filter.weights);
+  if (!call.is_adjoint() || whole.problem.is_bank() || whole.problem.upsamples()) return std::nullopt;
+  const Graph sums = with_folds(whole, call);
+  if (sums.nodes.size() > 1 || sums.nodes[0].problem.form == Form::copy) return std::nullopt;
+  Phases phases(true);
+  const Graph reversed = phases(sums.nodes[0]);
+  if (reversed.nodes.size() > 1 || phases.packings.empty()) return std::nullopt;
+  return std::pair(reversed.nodes[0].problem, filter.weights.derived(executor, phases.packings));
+}
+
+const char* why_alone(const Problem& problem, const void* weights, Method method) {
   const auto any_axis = [&](auto has) { return std::any_of(problem.axes, problem.axes + problem.rank, has); };
-  if (filter.weights.values() == nullptr) return "the host cannot see the filter's weights";
   if (holds_integers(problem.sum_type) || problem.is_exact || problem.widened)
     return "the filter has other sums than its result";
   if (problem.renormalize || problem.is_bank()) return "the filter is a bank, or renormalizes";
   if (any_axis([](const Axis& axis) { return axis.step > 1; })) return "the filter has a stride";
-  if (any_axis([](const Axis& axis) { return !axis.folds_once() || axis.reach() > 1 << 20; }))
+  if (any_axis([](const Axis& axis) { return !axis.folds_once() || reach_of(axis) > 1 << 20; }))
     return "the filter is longer than its axis";
-  const Index taps = problem.form == Form::sparse ? std::ssize(nonzero_weights(problem, filter.weights.values()))
-                                                  : problem.weight_count();
-  const bool may_transform = problem.form == Form::dense && filter.options.method != Method::direct;
-  if (filter.options.method == Method::fft || taps > (may_transform ? most_taps_by_default : most_fused_taps))
+  const Index taps =
+      problem.form == Form::sparse ? std::ssize(nonzero_weights(problem, weights)) : problem.weight_count();
+  const bool may_transform = problem.form == Form::dense && method != Method::direct;
+  if (method == Method::fft || taps > (may_transform ? most_taps_by_default : most_fused_taps))
     return "the filter is large, or asks for FFT";
   // A later factor would negate the fill too.
   const bool negates = any_axis([](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
@@ -45,8 +61,7 @@ const char* why_alone(const Filter& filter) {
 }  // namespace
 
 /// The fill of a later factor is what the earlier ones make of the fill.
-void Recording::split_into_factors(Filter& filter) {
-  const Problem& problem = filter.canonical.whole().problem;
+void Recording::split_into_factors(Filter& filter, const Problem& problem, const void* weights) {
   const std::vector<int> filtered = filtered_axes(problem);
   formula::Pass next{.weight_type = problem.weight_type};
   for (int a = 0; a < problem.rank; ++a) {
@@ -69,14 +84,16 @@ void Recording::split_into_factors(Filter& filter) {
     for (const int a : axes) {
       const Axis& axis = problem.axes[a];
       next.output_extents[axis.user_axis] = factor.pass.output_extents[axis.user_axis] = axis.output_extent;
-      factor.pass.reach[axis.user_axis] = static_cast<int>(axis.reach());
+      factor.pass.reach[axis.user_axis] = static_cast<int>(reach_of(axis));
       factor.pass.low[axis.user_axis] = axis.low;
       factor.pass.high[axis.user_axis] = axis.high;
     }
     Word filled;
     for_each_tap(problem, axes, [&](const TapIndices& taps, Index weight) {
-      if (problem.form == Form::sparse && is_zero_weight(filter, weight)) return;
-      formula::Tap& tap = factor.taps.emplace_back(formula::Tap{.weight = add_constant(weight_at(filter, weight))});
+      if (problem.form == Form::sparse && is_zero(load_as<Complex<double>>(weights, problem.weight_type, weight)))
+        return;
+      formula::Tap& tap =
+          factor.taps.emplace_back(formula::Tap{.weight = add_constant(weight_at(problem, weights, weight))});
       for (const int a : axes) {
         const Axis& axis = problem.axes[a];
         tap.offsets[axis.user_axis] = static_cast<int>(axis.origin + taps.at(a) * axis.dilation);
@@ -105,36 +122,73 @@ int Recording::filter(Operation operation, int x, const FilterView& weights, con
   if (options.beta.real() != 0 || options.beta.imag() != 0)
     reject("beta: a filter in an expression takes none; add the term");
   if (nodes[x].op == Op::reduce) reject("filter: its operand is a reduction, which can only be a result");
+  const auto has_profile = [](const Sides& sides) {
+    return sides.beyond[0].kind == Beyond::Kind::expression || sides.beyond[1].kind == Beyond::Kind::expression;
+  };
+  if (!options.adjoint && std::ranges::any_of(options.boundary, has_profile))
+    return with_profiles(operation, x, weights, options);
   const TensorView input = layout_of(x);
-  TensorView output = input;
-  output.extents = output_extents_of(operation, input, weights, options);
-  output.strides = compact_strides(output.extents, input.strides);
-  output.type = result_type(input.type, weights);
+  const Geometry geometry = resolve_geometry(operation, input, weights, options);
+  check_weights(*executor_, weights);
+  return filter({operation, {input, input}, weights, options}, x, geometry);
+}
+
+/// The output of the `call` does not count.
+int Recording::filter(const Call& call, int x, const Geometry& geometry) {
+  TensorView output = call.arrays.input;
+  for (int a = 0; a < geometry.rank; ++a)
+    output.extents[a] = call.options.adjoint ? geometry.axes[a].input_extent : geometry.axes[a].output_extent;
+  output.strides = compact_strides(output.extents, call.arrays.input.strides);
+  output.type = result_type(output.type, call.filter);
   output.element_bytes = size_of(output.type);
 
-  const Call call{operation, {input, output}, weights, options};
-  Filter filter{canonicalize(*executor_, call, Addressed::later), {}, options, {}, {}};
+  const Call own{call.operation, {call.arrays.input, output}, call.filter, call.options};
+  Filter filter{canonicalize(own, geometry), {}, call.options, {}, {}};
   if (!filter.canonical.empty()) {
-    filter.weights = Weights(*executor_, call, filter.canonical);
+    filter.weights = Weights(*executor_, own, filter.canonical);
     if (is_for_plan_) filter.weights.read_back(*executor_);
     filter.weights.settle_types(filter.canonical);
-    if (filter.weights.values() == nullptr) filter.weights.assume_the_worst(*executor_, call, filter.canonical);
+    if (filter.weights.values() == nullptr) filter.weights.assume_the_worst(*executor_, own, filter.canonical);
   }
-  filter.halo = halo_of(filter.canonical, filter.weights.values());
-  filter.why_alone = why_alone(filter);
+  return add_filter(std::move(filter), x);
+}
 
+int Recording::adjoint(int filtered, int cotangent) {
+  const Filter& forward = filters[nodes[filtered].index];
+  Filter filter{forward.canonical, forward.weights, forward.options, {}, {}};
+  transpose(filter.canonical);
+  const Node& input = nodes[cotangent];
+  detail::Node& whole = filter.canonical.whole();
+  const Indices strides = compact_strides(filter.canonical.outputs, input.strides);
+  for (Axis& axis : std::span(whole.problem.axes, whole.problem.rank)) {
+    axis.input_stride = input.strides[axis.user_axis];
+    axis.output_stride = strides[axis.user_axis];
+  }
+  whole.problem.input_type = input.type;
+  whole.input.element_bytes = size_of(input.type);
+  return add_filter(std::move(filter), cotangent);
+}
+
+int Recording::add_filter(Filter filter, int x) {
+  const ElementType type = filter.canonical.whole().problem.output_type;
+  const Indices extents = filter.canonical.outputs;
   // Weights that the host cannot see are like no others.
   Hasher hasher;
   const auto* const values = static_cast<const std::byte*>(filter.weights.values());
   values == nullptr ? hasher.add(filters.size()) : hasher.add(std::span(values, filter.canonical.packed_bytes()));
   for (const std::uint64_t word : filter.canonical.graph.digest()) hasher.add(word);
-  const auto known = known_filters_.try_emplace(hasher.add(static_cast<UInt64>(options.method)).digest(),
+  const auto known = known_filters_.try_emplace(hasher.add(static_cast<UInt64>(filter.options.method)).digest(),
                                                 static_cast<int>(filters.size()));
   if (known.second) {
-    if (filter.why_alone == nullptr) split_into_factors(filter);
+    filter.halo = halo_of(filter.canonical, values);
+    const auto plain = values == nullptr ? std::nullopt : as_plain(*executor_, filter);
+    filter.why_alone = values == nullptr ? "the host cannot see the filter's weights"
+                       : !plain          ? "the filter has a wall, phases, or sides that fold back"
+                                         : why_alone(plain->first, plain->second.values(), filter.options.method);
+    if (filter.why_alone == nullptr) split_into_factors(filter, plain->first, plain->second.values());
     filters.push_back(std::move(filter));
   }
-  return add({Op::filter, output.type, {x, -1, -1}, known.first->second, output.extents, output.strides});
+  return add({Op::filter, type, {x, -1, -1}, known.first->second, extents, compact_strides(extents, nodes[x].strides)});
 }
 
 }  // namespace faltung::detail::step

@@ -31,6 +31,16 @@ Halo through(const Filter& filter, const Halo& outer) {
   return halo;
 }
 
+Halo reshaped(const Halo& outer, const Indices& axes) {
+  Halo halo;
+  for (const Index a : axes) {
+    halo.low.push_back(a < 0 ? 0 : outer.low[a]);
+    halo.high.push_back(a < 0 ? 0 : outer.high[a]);
+  }
+  halo.corners = outer.corners && axes.size() > 1;
+  return halo;
+}
+
 }  // namespace
 
 void widen(Halo& halo, const Halo& other) {
@@ -46,11 +56,13 @@ std::vector<Halo> halos_of(const Recorded& recorded, std::size_t inputs) {
   std::vector<Halo> halos;
   for (const Node& node : nodes) halos.push_back(none(node.extents.size()));
   std::vector<bool> is_needed(nodes.size());
-  for (const int result : recorded.results) is_needed[result] = true;
+  for (const int result : recorded.results) {
+    if (result >= 0) is_needed[result] = true;
+  }
   for (std::size_t n = nodes.size(); n-- > 0;) {
     const Node& node = nodes[n];
     Halo halo = node.op == Op::filter ? through(recorded.recording->filters[node.index], halos[n]) : halos[n];
-    if (node.op == Op::view) halo = {halo.low[node.index], halo.high[node.index]};
+    if (node.op == Op::view) halo = reshaped(halo, matching_axes(nodes[node.operands[0]].extents, node.extents));
     for (const int operand : node.operands) {
       if (operand < 0 || !is_needed[n]) continue;
       is_needed[operand] = true;

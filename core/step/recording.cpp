@@ -1,6 +1,8 @@
 #include "core/step/recording.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <numeric>
 
 #include "core/call/messages.hpp"
 #include "core/call/validation.hpp"
@@ -28,6 +30,18 @@ Handle handle_of(const Scalar& number) {
                                                    : plain(Int64{number.integer()});
 }
 
+Recording::Recording(const Executor* executor, bool is_for_plan) : executor_(executor), is_for_plan_(is_for_plan) {
+  static std::atomic<UInt64> count = 0;
+  number_ = ++count;
+}
+
+Recording Recording::reopened(const Executor* executor) const {
+  Recording copy = *this;
+  copy.executor_ = executor;
+  copy.is_open_ = true;
+  return copy;
+}
+
 int Recording::add_number(const Word& word) {
   numbers.push_back(word);
   return static_cast<int>(numbers.size()) - 1;
@@ -40,6 +54,7 @@ int Recording::add_constant(const Word& word) {
 }
 
 int Recording::add(Node node) {
+  if (node.op == Op::view && nodes[node.operands[0]].op == Op::view) node.operands = nodes[node.operands[0]].operands;
   bool has_arrays = node.op == Op::load || node.op == Op::position;
   bool is_variable = false;
   for (const int operand : node.operands) {
@@ -59,7 +74,7 @@ int Recording::add(Node node) {
   if (!is_new) return found->second;
   try {
     const bool is_own = node.op != Op::convert || nodes[node.operands[0]].op == Op::convert;
-    if (is_own && ++counted_ > most_nodes) reject("expression: it has more than ", most_nodes, " nodes");
+    if (is_own && counts_ && ++counted_ > most_nodes) reject("expression: it has more than ", most_nodes, " nodes");
     if (!has_arrays && node.op != Op::reduce) node.value = add_number(value_of(node, numbers));
   } catch (const Error&) {
     known_.erase(found);
@@ -207,13 +222,57 @@ int Recording::along(int x, Index axis, Index rank) {
     reject("along: its operand has the extents ", profile.extents, "; expected one axis");
   if (rank < 1 || rank > max_rank) reject("along: the rank is ", rank, "; expected 1 to ", max_rank);
   const int own = axis_of(axis, rank, "along");
-  if (rank == 1) return x;
-  Node node{Op::view, profile.type, {x, -1, -1}, own};
-  for (int a = 0; a < rank; ++a) {
-    node.extents.push_back(a == own ? profile.extents[0] : 1);
-    node.strides.push_back(a == own ? profile.strides[0] : 0);
-  }
+  Indices extents;
+  for (int a = 0; a < rank; ++a) extents.push_back(a == own ? profile.extents[0] : 1);
+  return reshaped(x, extents);
+}
+
+int Recording::reshaped(int x, const Indices& extents) {
+  const Node& from = nodes[x];
+  if (from.extents == extents) return x;
+  Node node{Op::view, from.type, {x, -1, -1}, 0, extents, extents};
+  const Indices matches = matching_axes(extents, from.extents);
+  for (std::size_t a = 0; a < extents.size(); ++a) node.strides[a] = matches[a] < 0 ? 0 : from.strides[matches[a]];
   return add(node);
+}
+
+int Recording::variable(int x) {
+  const Node& from = nodes[x];
+  return add({Op::convert,
+              from.type,
+              {x, -1, -1},
+              static_cast<int>(nodes.size()),
+              from.extents,
+              from.strides,
+              -1,
+              from.is_plain});
+}
+
+std::vector<int> Recording::without(std::span<const int> variables) {
+  std::vector<int> places(nodes.size());
+  std::iota(places.begin(), places.end(), 0);
+  counts_ = false;
+  for (int n = 0; n < std::ssize(places); ++n) {
+    Node node = nodes[n];
+    for (int& operand : node.operands) operand = operand < 0 ? operand : places[operand];
+    if (node.op == Op::convert && std::ranges::find(variables, n) != variables.end()) {
+      places[n] = node.operands[0];
+    } else if (node.operands != nodes[n].operands) {
+      places[n] = add(node);
+    }
+  }
+  counts_ = true;
+  return places;
+}
+
+int Recording::undefined(std::string why) {
+  undefined_[static_cast<int>(nodes.size())] = std::move(why);
+  nodes.push_back({.value = add_constant({})});
+  return static_cast<int>(nodes.size()) - 1;
+}
+
+void Recording::require_defined(int x, std::string_view name) const {
+  if (const auto found = undefined_.find(x); found != undefined_.end()) reject(name, ": ", found->second);
 }
 
 int Recording::reduce(int x, Reduction reduction) {

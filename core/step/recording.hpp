@@ -19,7 +19,7 @@ struct Node {
   Op op = Op::number;
   ElementType type = ElementType::float32;
   std::array<int, 3> operands{-1, -1, -1};  ///< earlier nodes
-  int index = 0;                            ///< an input, an axis, a Filter or a Reduction
+  int index = 0;                            ///< an input, an axis, a Filter, a Reduction, or what sets a variable apart
   Indices extents = {};
   Indices strides = {};  ///< of an input or a view, or else of an array of its own
   int value = -1;        ///< among the numbers, if it is made of numbers alone, so that the host works it out
@@ -50,7 +50,10 @@ struct Filter {
 class FALTUNG_API Recording {
  public:
   /// For a plan, weights on a device are read back. A null executor suits numbers alone.
-  Recording(const Executor* executor, bool is_for_plan) : executor_(executor), is_for_plan_(is_for_plan) {}
+  Recording(const Executor* executor, bool is_for_plan);
+
+  /// A copy that more can be recorded on.
+  Recording reopened(const Executor* executor) const;
 
   int input(const Argument& argument);
   int number(const Handle& handle);
@@ -60,6 +63,24 @@ class FALTUNG_API Recording {
   int along(int x, Index axis, Index rank);
   int reduce(int x, Reduction reduction);
   int filter(Operation operation, int x, const FilterView& weights, const Options& options);
+
+  /// The same elements with axes of extent 1 added or dropped.
+  int reshaped(int x, const Indices& extents);
+
+  /// The adjoint of the filter that gave a node, for a cotangent whose axes lie in that node's order.
+  int adjoint(int filtered, int cotangent);
+
+  /// A node that equals `x`, and that no other is merged with. Derivatives are taken by such nodes.
+  int variable(int x);
+
+  /// Records the nodes from the first of some variables on once more, without those. Returns what each has become.
+  std::vector<int> without(std::span<const int> variables);
+
+  /// A node that is an error wherever it is used.
+  int undefined(std::string why);
+  void require_defined(int x, std::string_view name) const;
+
+  UInt64 number() const { return number_; }
 
   /// After this, its Exprs are refused.
   void close() { is_open_ = false; }
@@ -85,28 +106,43 @@ class FALTUNG_API Recording {
   int computed(Op op, std::span<const int> operands, ElementType type);
   int mask(int x);
   Word value_of(const Node& node, std::span<const Word> among) const;
-  void split_into_factors(Filter& filter);
+  int add_filter(Filter filter, int x);
+  int filter(const Call& call, int x, const Geometry& geometry);
+  int with_profiles(Operation operation, int x, const FilterView& weights, const Options& options);
+  int padded(int x, int axis, const std::array<Index, 2>& depths, const Sides& sides, const Scalar& fill);
+  void split_into_factors(Filter& filter, const Problem& problem, const void* weights);
 
   const Executor* executor_;
   bool is_for_plan_;
+  UInt64 number_;  ///< which no other has
   bool is_open_ = true;
+  bool counts_ = true;
   int inputs_ = 0;
   int counted_ = 0;
   std::map<std::array<UInt64, 8>, int> known_;
   std::map<Digest, int> known_filters_;
   std::map<std::pair<UInt64, UInt64>, int> known_constants_;
+  std::map<int, std::string> undefined_;
   std::vector<int> variables_;  ///< the numbers that depend on inputs
 };
 
 /// A closed Recording of a function, and its results.
 struct Recorded {
   std::shared_ptr<const Recording> recording;
-  std::vector<int> results;
+  std::vector<int> results;  ///< in a Schedule, -1 for one that has no output
+  bool has_optional_results = false;
 };
 
 /// Calls the function.
 FALTUNG_API Recorded record(const Executor& executor, const Function& function, std::span<const Argument> inputs,
                             bool is_for_plan);
+
+/// The gradients of some `variables`, which are inputs or from Recording::variable, for a cotangent of each result.
+FALTUNG_API std::vector<Expr> gradients_of(std::span<const Expr> results, std::span<const Expr> cotangents,
+                                           std::span<const Expr> variables);
+
+/// The node of an Expr in an open Recording. A number is added to it.
+FALTUNG_API int node_in(Recording& recording, const Expr& x, std::string_view name);
 
 /// Adds the options that change how a step or a filter is run, and not its results.
 void add_choices(Hasher& hasher, const Options& options);
@@ -131,6 +167,9 @@ void check_each(std::span<const T> list, const char* word, const Check& check) {
 
 /// The extents that both broadcast to, if there are any.
 std::optional<Indices> broadcast(const Indices& a, const Indices& b);
+
+/// For each axis, the one of the `other` extents that it is, or -1 if its extent is 1. They differ only in such axes.
+Indices matching_axes(const Indices& extents, const Indices& other);
 
 /// The axes from the largest |stride| down; the lower one wins a tie.
 FALTUNG_API Indices axes_by_stride(const Indices& strides);

@@ -37,6 +37,10 @@ struct Binding {
 Schedule::Schedule(const Executor& executor, Recorded recorded, const Arguments& arguments, const Options& options,
                    bool is_for_plan, const ComputeEngine* engine)
     : recorded_(std::move(recorded)), inputs_(arguments.inputs.size()), outputs_(arguments.outputs.size()) {
+  recorded_.results.resize(outputs_);
+  for (std::size_t n = 0; n < outputs_; ++n) {
+    if (arguments.outputs[n].is_omitted) recorded_.results[n] = -1;
+  }
   const Engines engines = engines_for(executor, options.engine, false);
   needs_kokkos_ = engines.why_portable != nullptr;
   Reasons reasons;

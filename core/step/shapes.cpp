@@ -31,6 +31,16 @@ std::optional<Indices> broadcast(const Indices& a, const Indices& b) {
   return extents;
 }
 
+Indices matching_axes(const Indices& extents, const Indices& other) {
+  Indices matches;
+  Index next = 0;
+  for (const Index extent : extents) {
+    while (extent != 1 && other[next] == 1) ++next;
+    matches.push_back(extent == 1 ? -1 : next++);
+  }
+  return matches;
+}
+
 Indices axes_by_stride(const Indices& strides) {
   Indices axes = strides;
   std::iota(axes.begin(), axes.end(), 0);

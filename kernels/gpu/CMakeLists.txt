@@ -11,7 +11,8 @@ faltung_add_engine(faltung_gpu_kernels
   launch/gathered.cpp launch/general.cpp launch/grid.cpp launch/order.cpp launch/tiled.cpp)
 target_link_libraries(faltung_gpu_kernels PUBLIC faltung_runtime)
 
-faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/general.cu HEADERS device/*.hpp ../model/weighing.hpp SYMBOL general_kernels)
+faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/general.cu
+                      HEADERS device/*.hpp ../model/border.hpp ../model/gradient.hpp ../model/weighing.hpp SYMBOL general_kernels)
 faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/streaming.cu HEADERS device/*.hpp SYMBOL streaming_kernels)
 faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/interpreter.cu HEADERS device/*.hpp ../model/script.hpp SYMBOL interpreter_kernels)
 faltung_embed_source(faltung_gpu_kernels SOURCE device/formula_parts.hpp HEADERS device/pack.hpp device/spec.hpp ../reduce/merge.hpp

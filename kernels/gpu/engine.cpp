@@ -99,6 +99,7 @@ class GpuEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
     if (problem.weighing != Weighing::none) return {prepare_weighing(conditions.site.stream->device(), problem)};
+    if (problem.chore != Chore::none) return {prepare_chore(conditions.site.stream->device(), problem)};
     if (conditions.may_decline && has_long_factors(problem)) return Offer::declined("its factors are long");
     // The vendor's copy would wait for pageable memory.
     if (is_plain_copy(problem) && !conditions.site.stream->device().properties().reads_pageable_memory)

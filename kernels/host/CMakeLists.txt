@@ -8,7 +8,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
 endif()
 
 # The loops over rows are left to the vectoriser, which may not select between two results while either might trap.
-set_property(SOURCE ${simd_sources} strided.cpp weighing.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math -fno-math-errno)
+set_property(SOURCE ${simd_sources} border.cpp strided.cpp weighing.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math -fno-math-errno)
 
 # With most tunings, g++ parks addresses in vector registers, where they wait behind the multiply-adds.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND simd/avx2.cpp IN_LIST simd_sources)
@@ -16,10 +16,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND simd/avx2.cpp IN_LIST simd_sources)
 endif()
 
 faltung_add_engine(faltung_host_kernels
-  cycles.cpp engine.cpp general.cpp instruction_set.cpp integers.cpp scratch.cpp strided.cpp sums.cpp threads.cpp weighing.cpp
+  border.cpp cycles.cpp engine.cpp general.cpp gradient.cpp instruction_set.cpp integers.cpp scratch.cpp strided.cpp sums.cpp
+  threads.cpp weighing.cpp
   formula/caches.cpp formula/fetches.cpp formula/kernel.cpp formula/routines.cpp formula/worker.cpp
-  gather/choice.cpp gather/gathering.cpp gather/move.cpp gather/samples.cpp gather/worker.cpp
-  tiles/columns.cpp tiles/cycles.cpp tiles/segments.cpp tiles/tile.cpp tiles/tile_sizes.cpp tiles/tiling.cpp tiles/worker.cpp ${simd_sources})
+  gather/choice.cpp gather/gathering.cpp gather/move.cpp gather/phases.cpp gather/samples.cpp gather/worker.cpp
+  tiles/columns.cpp tiles/cycles.cpp tiles/segments.cpp tiles/tile.cpp tiles/tile_sizes.cpp tiles/tiling.cpp tiles/walls.cpp
+  tiles/worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)
   target_link_libraries(faltung_host_kernels PRIVATE OpenMP::OpenMP_CXX)
 endif()

@@ -2,7 +2,9 @@
 
 #include "kernels/host/cycles.hpp"
 #include "kernels/host/formula/kernel.hpp"
+#include "kernels/host/gather/phases.hpp"
 #include "kernels/host/sums.hpp"
+#include "kernels/model/gradient.hpp"
 #include "kernels/model/value.hpp"
 
 namespace faltung::detail::host {
@@ -51,7 +53,10 @@ class HostKernel final : public PreparedKernel {
     const auto run_summed = [&](const Problem& summed) {
       if (threads.count == threads_ && summed == sums_.summed() && !needs_weights_)
         return sums_.run(problem, operands, threads);
-      Sums(summed, problem, operands.weights, sums_.tiling().set, threads.count).run(problem, operands, threads);
+      const bool has_walls = problem.border.sides[0].is_own || problem.border.sides[1].is_own;
+      Sums(summed, problem, operands.weights, sums_.tiling().set, threads.count,
+           has_walls ? Kernels::tiles : Kernels::fastest)
+          .run(problem, operands, threads);
     };
     holds_integers(problem.sum_type) ? run_summed(as_summed(problem, operands, threads)) : run_summed(problem);
   }
@@ -75,10 +80,18 @@ struct HostWeighing final : WeighingKernel {
   }
 };
 
+struct HostChore final : ChoreKernel {
+  using ChoreKernel::ChoreKernel;
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    (is_gradient(problem.chore) ? sum_gradient : cross_border)(problem, operands, context.site.threads);
+  }
+};
+
 class HostEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
     if (problem.weighing != Weighing::none) return {std::make_shared<HostWeighing>()};
+    if (problem.chore != Chore::none) return {std::make_shared<HostChore>(problem)};
     const auto kernel = std::make_shared<HostKernel>(problem, conditions);
     if (conditions.may_decline && is_better_apart(problem, kernel->sums().tiling()))
       return Offer::declined("a tile would be mostly halo, or too large");
@@ -88,6 +101,19 @@ class HostEngine final : public ComputeEngine {
   bool fuses(const Problem& problem, bool /*on_host*/) const override {
     const Problem expected = as_expected(problem);
     return !is_better_apart(problem, Tiling(expected, instruction_set(), 1));
+  }
+
+  Offer prepare_walled(const Problem& problem, const Conditions& conditions) const override {
+    if (holds_integers(problem.sum_type) || problem.renormalize || conditions.host_weights == nullptr) return {};
+    const auto kernel = std::make_shared<HostKernel>(problem, conditions);
+    const Tiling& tiling = kernel->sums().tiling();
+    const bool takes_it =
+        kernel->sums().is_tiled() && tiling.lane().number == problem.rank - 1 && !is_better_apart(problem, tiling);
+    return {takes_it ? kernel : nullptr};
+  }
+
+  Offer join(std::span<const JoinedPhase> phases, const Conditions& conditions) const override {
+    return join_phases(phases, conditions);
   }
 
   formula::Offer fuse(const formula::Formula& formula, const Conditions& /*conditions*/) const override {

@@ -193,12 +193,23 @@ struct Storing {
 };
 
 /// The kernels for one type of sums.
+/// The sums of the products of each of three rows with each of a few others, a vector of them for each pair.
+struct Products {
+  static constexpr int most = 3;
+
+  const Byte* first[most];
+  const Byte* second[most];
+  Byte* sums[most][most];  ///< by the second row, and then by the first. They are added to
+  Index bytes;             ///< of a row; at least a vector
+};
+
 struct SumKernels {
   RegisterBlock blocks[2];           ///< of one row, and of several
   RegisterBlock lanewise_blocks[2];  ///< the same, with a weight for each lane
   RegisterBlock line_block;          ///< whose rows are neighbouring vectors; empty if there is none
-  RegisterBlock rolling_blocks[Rolling::deepest + 1][2];  ///< by depth, of one pass and of two; empty if there is none
-  void (*gather[3])(const Gather& gather);                ///< by its Weights
+  RegisterBlock rolling_blocks[Rolling::deepest + 1][2];   ///< by depth, of one pass and of two; empty if there is none
+  void (*gather[3])(const Gather& gather);                 ///< by its Weights
+  void (*products[Products::most])(const Products& rows);  ///< by the number of second rows
   void (*fill)(Byte* row, Index count, const Number& value);
   void (*negate)(Byte* row, Index count);
   void (*stage)(const Staging& staging, Table<Place> slices, Byte* scratch, const Byte* input);

@@ -65,7 +65,7 @@ double largest_sample(const Problem& problem, const void* input, const Threads& 
 Problem as_summed(const Problem& problem, const Operands& operands, const Threads& threads) {
   if (!holds_integers(problem.sum_type)) return problem;
   if (problem.input_type == ElementType::int1024 || problem.output_type == ElementType::int1024) return problem;
-  const double gain = problem.form == Form::copy ? 1 : gain_of(problem, operands.weights, problem.filter_count());
+  const double gain = problem.form == Form::copy ? 1 : gain_of(problem, operands.weights);
   double bound = bound_of(problem, gain, largest_of(problem.input_type));
   if (bound >= 0x1p63 && holds_long_integers(problem.sum_type)) {
     bound =

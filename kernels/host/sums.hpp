@@ -31,6 +31,8 @@ class Sums {
   const Problem& summed() const { return summed_; }
   const Tiling& tiling() const { return tiling_; }
 
+  bool is_tiled() const { return bytes_ > 0; }
+
   std::string name() const;
   std::string describe_tile() const;
 
@@ -59,6 +61,10 @@ void run_uncut(const Problem& problem, const Operands& operands, const Threads& 
 void run_general(const Problem& problem, const Operands& operands, const Threads& threads);
 
 void weigh(const Problem& problem, const Operands& operands, const Threads& threads);
+
+/// The Chores: those of a Border, and the gradients.
+void cross_border(const Problem& problem, const Operands& operands, const Threads& threads);
+void sum_gradient(const Problem& problem, const Operands& operands, const Threads& threads);
 
 /// The function for Storing::accumulate_wide.
 auto wide_accumulator(const Problem& problem, bool with_fma) -> decltype(Storing::accumulate_wide);

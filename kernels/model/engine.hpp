@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -95,6 +96,23 @@ struct WeighingKernel : PreparedKernel {
   std::string describe() const final { return "kernel: weigh\ntile: none\n"; }
 };
 
+/// For a Problem that has a Chore.
+class ChoreKernel : public PreparedKernel {
+ public:
+  explicit ChoreKernel(const Problem& problem) : chore_(problem.chore) {}
+
+  std::string name() const override { return word(); }
+  std::string describe() const final { return "kernel: " + word() + "\ntile: none\n"; }
+  bool needs_weights_in_memory() const final { return chore_ >= Chore::gradient; }
+
+ private:
+  std::string word() const {
+    return chore_ == Chore::extend ? "extend" : chore_ == Chore::fold_back ? "fold_back" : "gradient";
+  }
+
+  Chore chore_;
+};
+
 /// When a GPU's kernel is compiled for the exact shape. It never is while the stream is being captured, or if the
 /// environment has FALTUNG_SPECIALIZE=never.
 enum class Compilation {
@@ -147,6 +165,14 @@ struct Offer {
   }
 };
 
+/// One of some Problems with the same input, whose outputs interleave. The offsets are in elements, from the operands
+/// of the first.
+struct JoinedPhase {
+  Problem problem;
+  Index output = 0;
+  Index weights = 0;
+};
+
 inline constexpr double unbounded_cost = std::numeric_limits<double>::infinity();
 
 /// Picoseconds, on the hardware that an engine was measured on.
@@ -167,6 +193,14 @@ class ComputeEngine {
   /// Whether it would take a separable or renormalized filter that it may decline, as far as it can tell without
   /// compiling.
   virtual bool fuses(const Problem& /*problem*/, bool /*on_host*/) const { return false; }
+
+  /// A kernel that also knows the walls of the last axis, which the Problem's Border has. Rims along that axis would
+  /// touch a cache line for each output. It extends that axis before any other.
+  virtual Offer prepare_walled(const Problem& /*problem*/, const Conditions& /*conditions*/) const { return {}; }
+
+  /// One kernel for all phases of an upsampled Problem, if that is faster than one each. It is run as that of the
+  /// first.
+  virtual Offer join(std::span<const JoinedPhase> /*phases*/, const Conditions& /*conditions*/) const { return {}; }
 
   /// `prepare` for a part of an expression. If the engine declines, the planner cuts that into smaller ones.
   virtual formula::Offer fuse(const formula::Formula& /*formula*/, const Conditions& /*conditions*/) const {

@@ -19,18 +19,30 @@ double measure_of(const Problem& problem, Index first, const OfRun& of_run) {
   return product;
 }
 
-/// The greatest of the first `filters` filters, and at least 1.
+/// Where the packed weights of the nth filter of a bank begin.
+inline Index first_weight_of(const Problem& problem, Index n) {
+  Index first = 0;
+  for (int a = problem.rank - 1; n > 0; --a) {
+    const Axis& axis = problem.axes[a];
+    if (axis.bank_stride == 0) continue;
+    first += n % axis.output_extent * axis.bank_stride;
+    n /= axis.output_extent;
+  }
+  return first;
+}
+
+/// The greatest of the Problem's filters, and at least 1.
 template <class OfRun>
-double greatest_measure(const Problem& problem, Index filters, const OfRun& of_run) {
-  const Index pitch = problem.weight_count() + (problem.renormalize ? 1 : 0);
+double greatest_measure(const Problem& problem, const OfRun& of_run) {
   double greatest = 1;
-  for (Index n = 0; n < filters; ++n) greatest = greater(greatest, measure_of(problem, n * pitch, of_run));
+  for (Index n = 0, filters = problem.filter_count(); n < filters; ++n)
+    greatest = greater(greatest, measure_of(problem, first_weight_of(problem, n), of_run));
   return greatest;
 }
 
 /// The most by which packed integer weights can multiply a sample, in any partial sum.
-inline double gain_of(const Problem& problem, const void* weights, Index filters) {
-  return greatest_measure(problem, filters, [&](Index first, Index count) {
+inline double gain_of(const Problem& problem, const void* weights) {
+  return greatest_measure(problem, [&](Index first, Index count) {
     double sum = 0;
     for (Index n = first; n < first + count; ++n) sum += std::abs(load_as<double>(weights, problem.weight_type, n));
     return greater(sum, 1.0);

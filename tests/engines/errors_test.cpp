@@ -78,7 +78,8 @@ TEST_P(BadInput, Filters) {
 
 TEST_P(BadInput, Banks) {
   EXPECT_TRUE(refuses(with(Form::bank, {ones({5, 3})}), {"bank", "5 filters", "axis 0", "6"}));
-  EXPECT_TRUE(refuses(with(Form::bank, {ones({6, 3})}, {.axes = 0}), {"bank", "axis 0", "filtered"}));
+  EXPECT_TRUE(
+      refuses(with(Form::bank, {ones({6, 3})}, {.axes = 0, .stride = 2}), {"bank", "6 filters", "axis 0", "3"}));
   EXPECT_TRUE(refuses(with(Form::bank, {ones({6, 3})}, {}, 2), {"bank", "axis 2", "rank 2"}));
   EXPECT_TRUE(refuses(with(Form::bank, {ones(6)}), {"filter", "no axis"}));
 }
@@ -96,7 +97,7 @@ TEST_P(BadInput, AnchorsStridesAndDilations) {
 }
 
 TEST_P(BadInput, Boundaries) {
-  EXPECT_TRUE(refuses(with({.boundary = {wrap, Sides{wrap, mirror}}}), {"boundary", "wrap", "axis 1", "mirror"}));
+  EXPECT_TRUE(refuses(with({.boundary = {wrap, Sides{wrap, mirror}}}), {"boundary", "wrap", "axis 1", "low"}));
   EXPECT_TRUE(refuses(with({.boundary = {wrap, wrap, wrap}}), {"boundary", "3 entries"}));
   EXPECT_TRUE(refuses(with({.boundary = {Sides{mirror, ghost}, wrap}, .dilation = {6, 1}}),
                       {"boundary", "axis 0", "mirror", "ghost"}));

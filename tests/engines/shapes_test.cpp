@@ -43,8 +43,8 @@ class Shapes : public OnTarget {
 };
 
 TEST_P(Shapes, AxesShorterThanTheirFilters) {
-  for (const Sides sides : {Sides(Boundary::reflect), Sides(Boundary::odd_mirror, Boundary::reflect),
-                            Sides(Boundary::wrap), Sides(Boundary::odd_reflect, Boundary::constant)}) {
+  for (const Sides& sides : {Sides(Boundary::reflect), Sides(Boundary::odd_mirror, Boundary::reflect),
+                             Sides(Boundary::wrap), Sides(Boundary::odd_reflect, Boundary::constant)}) {
     check({.input = whole({5, 30, 300}), .weights = {whole(33)}, .options = {.axes = 0, .boundary = sides, .fill = 2}});
     check({.input = whole({200, 3}), .weights = {whole({3, 14})}, .options = {.boundary = sides, .fill = 2}});
   }

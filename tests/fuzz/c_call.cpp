@@ -98,6 +98,7 @@ Outcome try_c_call(std::span<const std::uint8_t> bytes) {
     require(same_bytes(output.memory, output_before), "a call that failed has written");
     return Outcome::refused;
   }
+  if (!call.is_plain) return Outcome::survived;
   require(has_extents && extents == output.extents, "the call and its extents disagree");
   if (product(extents) == 0 || product(call.input.extents) > 100'000) return Outcome::survived;
 

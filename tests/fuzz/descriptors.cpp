@@ -32,6 +32,23 @@ Scalar scalar_of(const faltung_scalar& number) {
   return number.integer != 0 ? Scalar(number.integer) : Scalar(std::complex(number.real, number.imag));
 }
 
+/// Walls, banks along filtered axes, upsampling and adjoints.
+void draw_solver_options(Choices& choices, Index rank, Index filtered, faltung_options& options) {
+  options.adjoint = choices.mostly(choices.between(0, 1));
+  options.upsample = draw_list(choices, filtered, [&](Index) { return choices.between(1, 3); });
+  if (choices.one_in(4)) options.bank_axes = draw_list(choices, 2, [&](Index) { return choices.between(0, rank - 1); });
+  if (choices.one_in(2)) return;
+  options.boundary.count = options.high_boundary.count = 0;
+  options.walls.count = choices.mostly(choices.one_of<Index>({1, filtered}));
+  for (Index f = 0; f < filtered; ++f) {
+    for (faltung_wall& side : options.walls.sides[f]) {
+      side.boundary = choices.mostly(choices.between(FALTUNG_CONSTANT, FALTUNG_GHOST));
+      side.value = draw_scalar(choices, 0);
+      side.degree = choices.mostly(side.boundary == FALTUNG_NEAREST ? choices.between(0, 3) : 0);
+    }
+  }
+}
+
 }  // namespace
 
 int draw_type(Choices& choices, int usual) {
@@ -121,6 +138,8 @@ Drawn::Drawn(Choices& choices) : convolves(choices.one_in(2)) {
   options.missing = choices.mostly(choices.one_in(8) ? FALTUNG_RENORMALIZE : FALTUNG_PROPAGATE);
   options.method = choices.mostly(choices.between(0, choices.one_in(2) ? FALTUNG_METHOD_FFT : FALTUNG_METHOD_DIRECT));
   options.specialize = choices.mostly(choices.between(0, 2));
+  is_plain = !choices.one_in(4);
+  if (!is_plain) draw_solver_options(choices, rank, filtered, options);
   if (choices.byte() == 255) options.size = choices.one_of<std::uint64_t>({0, sizeof(options) - 1, 4097, UINT64_MAX});
 }
 

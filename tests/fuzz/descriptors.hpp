@@ -33,6 +33,7 @@ struct Drawn {
   Case outline() const;
 
   bool convolves = false;
+  bool is_plain = true;  ///< it has no option that `outline` leaves out
   Described input;
   std::vector<Described> weights;
   std::vector<faltung_tensor> tensors;

@@ -155,6 +155,8 @@ Example as_copy(Example example) {
 }
 
 /// With a filter for each output along one axis.
+bool may_be_bank(const Problem& problem) { return problem.form == Form::dense || problem.form == Form::star; }
+
 Example with_bank(Example example, Dice& dice) {
   Problem& problem = example.problem;
   for (Axis& axis : problem.axes) axis.bank_stride = 0;
@@ -312,7 +314,7 @@ Example random_example(unsigned seed, bool any_types) {
   example.weights_on_device = dice.one_in(4);
 
   Axis& slowest = problem.axes[0];
-  const bool bank = !slowest.filtered && problem.form == Form::dense && dice.one_in(2);
+  const bool bank = !slowest.filtered && may_be_bank(problem) && dice.one_in(2);
   if (bank) slowest.bank_stride = problem.weight_count() + (problem.renormalize ? 1 : 0);
   draw_weights(example, bank ? slowest.input_extent : 1, dice);
   return example;
@@ -378,7 +380,7 @@ std::vector<Gathered> gathered_examples(int count) {
     Example example = random_example(seed, true);
     if (seed % 8 == 0) example = long_example(dice);
     if (dice.one_in(3)) example = shortened(example, dice);
-    if (example.problem.form == Form::dense && dice.one_in(3)) example = with_bank(example, dice);
+    if (may_be_bank(example.problem) && dice.one_in(3)) example = with_bank(example, dice);
     if (seed % 8 == 1) example = as_copy(example);
     if (dice.one_in(3)) example = transposed(example);
     example.problem.is_gated = dice.one_in(6);

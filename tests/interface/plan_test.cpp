@@ -337,6 +337,20 @@ TEST_P(Graphs, KeepTheHostWeightsOfAOneShotCall) {
   EXPECT_TRUE(equal(staged.output.read(), reference(c)));
 }
 
+TEST_P(Graphs, CannotSetAPlansWeights) {
+  const Case c = image(), second = image();
+  Staged staged(target(), c), other(target(), second);
+  const auto plan = staged.plan();
+  const View in = staged.input.view();
+  const View out = staged.output.view();
+  const auto replay = application::capture(target().stream().native_handle(), [&] {
+    EXPECT_TRUE(throws(ErrorCode::unsupported, {"capturing"}, [&] { target().set_weights(*plan, other.filter); }));
+    target().run(*plan, in, out);
+  });
+  replay();
+  EXPECT_TRUE(equal(staged.output.read(), reference(c)));
+}
+
 INSTANTIATE_TEST_SUITE_P(Gpu, Graphs, testing::ValuesIn(target_names(true, Targets::streams)), name_of_parameter);
 
 }  // namespace

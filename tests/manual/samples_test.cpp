@@ -135,4 +135,12 @@ TEST_F(MANUAL, Expressions) {
   EXPECT_TRUE(equal(contents(u), Array(Type::float64, {4, 5}, 3)));
 }
 
+TEST_F(MANUAL, WallsBanksAndAdjoints) {
+#include "solvers.inc"
+
+  EXPECT_TRUE(equal(contents(fine), Array(Type::float64, {31, 31})));
+  EXPECT_TRUE(equal(contents(coarse), Array(Type::float64, {8, 8})));
+  EXPECT_TRUE(equal(contents(du), Array(Type::float64, {n, n})));
+}
+
 }  // namespace faltung::test

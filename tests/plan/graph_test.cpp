@@ -24,6 +24,11 @@ TEST(Graphs, DifferWithEachOptionThatChangesAResult) {
                          {.axes = {1, 0}},
                          {.boundary = Boundary::wrap},
                          {.boundary = Sides{Boundary::constant, Boundary::nearest}},
+                         {.boundary = wall(Boundary::constant, 1)},
+                         {.boundary = wall(Boundary::constant, 2)},
+                         {.boundary = wall(Boundary::mirror, 1)},
+                         {.boundary = extrapolate(1)},
+                         {.boundary = extrapolate(2)},
                          {.fill = 1},
                          {.fill = -0.0},
                          {.anchor = 0},
@@ -32,7 +37,9 @@ TEST(Graphs, DifferWithEachOptionThatChangesAResult) {
                          {.window = {{1, 40}, {0, 50}}},
                          {.alpha = 2},
                          {.beta = 2},
-                         {.missing = Missing::renormalize}};
+                         {.missing = Missing::renormalize},
+                         {.adjoint = true},
+                         {.stride = 2, .upsample = 2}};
   std::vector<Graph> graphs;
   std::set<Digest> digests;
   for (const Options& options : all) {

@@ -16,5 +16,5 @@ set(pytest -m pytest -q -p no:cacheprovider)
 add_python_test(Python.OnTheHost python ${pytest} -m "not gpu")
 add_python_test(Python.OnAGpu "python;gpu" ${pytest} -m gpu)
 add_python_test(Python.PassesTheTestsOfSciPy "python;scipy" ${pytest} -c /dev/null -p scipy_patch
-                --pyargs scipy.ndimage.tests.test_filters scipy.signal.tests.test_signaltools)
+                --pyargs scipy.ndimage.tests.test_filters scipy.signal.tests.test_signaltools scipy.signal.tests.test_upfirdn)
 add_python_test(Manual.ItsPythonSamplesRun "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/manual.py)

@@ -13,6 +13,7 @@ REASONS = {
     r"test_uniform_filter1d_roundoff_errors": ROUNDING,
     r"test_gauss03": "float32 is summed in float32",
     r"test_multiple_modes_sequentially": "passes go from the fastest axis up, which changes the last bit",
+    r"test_complex_fir_dlti": "it expects the last bit of SciPy's own upfirdn",
     r"test_gaussian_filter_float16": "float16 is served, and no error",
     r"test_fft_nan": "a NaN reaches only its own footprint, so there is nothing to warn of",
     r"test_convolve_longdtype_input": "long double is not supported",

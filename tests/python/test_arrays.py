@@ -115,7 +115,7 @@ def test_bfloat16(torch):
 def test_autograd_is_never_misled(torch):
     x = torch.ones(3, requires_grad=True)
     with pytest.raises(TypeError, match="requires a gradient"):
-        faltung.correlate(x, [1])
+        faltung.correlate(x, [1], torch.empty(3))
     factor = torch.ones(3)
     loss = (x * factor).sum()
     faltung.correlate(factor, [2], factor)

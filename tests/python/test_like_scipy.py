@@ -10,6 +10,7 @@ import scipy.signal
 import faltung
 
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap", "grid-constant"]
+EXTENSIONS = ["constant", "wrap", "edge", "smooth", "symmetric", "reflect", "antisymmetric", "antireflect", "line"]
 TYPES = ["float32", "float64", "complex128"]
 FUNCTIONS = [(module, name) for module in ("ndimage", "signal") for name in getattr(faltung, module).__all__]
 
@@ -64,7 +65,21 @@ def draw_ndimage(rng, name):
     return [x], {key: value for key, value in drawn.items() if key in parameters}
 
 
+def draw_polyphase(rng, name):
+    rank = rng.integers(1, 4)
+    x, h = samples(rng, rng.integers(4, 14, rank), rng.choice(TYPES)), samples(rng, rng.integers(1, 12), "float64")
+    up, down = rng.integers(1, 6, 2).tolist()
+    keywords = {"up": up, "down": down, "axis": int(rng.integers(-rank, rank))}
+    if name == "upfirdn":
+        return [h, x], keywords | {"mode": str(rng.choice(EXTENSIONS)), "cval": 0.5}
+    padtypes = EXTENSIONS if x.dtype.kind == "c" else [*EXTENSIONS, "mean", "median", "minimum", "maximum"]
+    window = [("kaiser", 5.0), "hann", h.astype(x.real.dtype)][rng.integers(3)]
+    return [x], keywords | {"window": window, "padtype": str(rng.choice(padtypes))}
+
+
 def draw_signal(rng, name):
+    if name in ("upfirdn", "resample_poly"):
+        return draw_polyphase(rng, name)
     rank = 2 if "2d" in name else rng.integers(1, 4)
     small = rng.integers(1, 5, rank)
     shapes = np.array([small + rng.integers(0, 6, rank), small])

@@ -20,6 +20,8 @@ struct Case {
   Op op = Op::correlate;
   Form form = Form::dense;
   Index bank_axis = 0;
+  /// Make a bank of a dense filter or a star. Only the Matrix knows these, walls, `upsample` and `adjoint`.
+  Indices bank_axes = {};
 
   /// Left out, it is the input's.
   std::optional<Type> output_type = {};

@@ -33,7 +33,7 @@ Staged::Staged(Target& where, const Case& what, const Indices& output_extents)
       c(what),
       input(target, c.input, c.input_layout),
       output(target, c.initial_output(output_extents), c.output_layout, Role::output),
-      filter{{}, c.form, c.bank_axis} {
+      filter{{}, c.form, c.bank_axis, c.bank_axes} {
   for (std::size_t i = 0; i < c.weights.size(); ++i) {
     weights.emplace_back(target, c.weights[i], c.weight_layouts.empty() ? Layout{} : c.weight_layouts[i],
                          c.resident_weights ? Role::input : Role::host_input);

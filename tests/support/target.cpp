@@ -53,6 +53,15 @@ class TargetOn final : public Target {
     static_cast<const HeldPlan&>(plan).plan(exec(), input, output, workspace);
   }
 
+  void set_weights(AnyPlan& plan, const Filter& filter) override {
+    with_filter(filter, [&](const auto& weights) { static_cast<HeldPlan&>(plan).plan.set_weights(exec(), weights); });
+  }
+
+  void weight_gradient(const View& input, const View& cotangent, const View& gradient,
+                       const Options& options) override {
+    faltung::weight_gradient(exec(), input, cotangent, gradient, own(options));
+  }
+
   void evaluate(const Step& step, const List& inputs, const List& outputs, const Options& options) override {
     faltung::evaluate(exec(), step, inputs, outputs, own_engine(options));
   }

@@ -27,6 +27,7 @@ struct Filter {
   std::vector<View> parts = {};
   Form form = Form::dense;
   Index bank_axis = 0;
+  Indices bank_axes = {};
 };
 
 /// Calls `faltung::output_extents`.
@@ -87,6 +88,9 @@ class Target {
                                         const Options& options) = 0;
   virtual void run(const AnyPlan& plan, const View& input, const View& output) = 0;
   virtual void run(const AnyPlan& plan, const View& input, const View& output, const View& workspace) = 0;
+  virtual void set_weights(AnyPlan& plan, const Filter& filter) = 0;
+  virtual void weight_gradient(const View& input, const View& cotangent, const View& gradient,
+                               const Options& options) = 0;
 
   using Step = std::function<std::vector<Expr>(const std::vector<Expr>&)>;
   using List = detail::ArgumentList;

@@ -15,6 +15,7 @@ from ._calls import (
     plan_correlate,
     reduce,
     shift,
+    weight_gradient,
 )
 from ._expr import (
     Expr,
@@ -39,10 +40,11 @@ from ._expr import (
     tanh,
     where,
 )
-from ._filters import Filter, bank, gaussian, separable, sparse, star
+from ._filters import Filter, bank, extrapolate, gaussian, separable, sparse, star, wall
 from ._fuse import Fused, StepPlan, fuse
 from ._native import Error, gpu_backend, gpu_count
-from ._types import Halo, Options
+from ._pullback import pullback
+from ._types import Halo, Options, Wall
 
 __version__ = _native.version
 
@@ -55,6 +57,7 @@ __all__ = [
     "Options",
     "Plan",
     "StepPlan",
+    "Wall",
     "abs",
     "atan2",
     "bank",
@@ -65,6 +68,7 @@ __all__ = [
     "correlate",
     "cos",
     "exp",
+    "extrapolate",
     "floor",
     "fma",
     "fuse",
@@ -82,6 +86,7 @@ __all__ = [
     "plan_correlate",
     "position",
     "pow",
+    "pullback",
     "real",
     "reduce",
     "separable",
@@ -92,5 +97,7 @@ __all__ = [
     "sqrt",
     "star",
     "tanh",
+    "wall",
+    "weight_gradient",
     "where",
 ]

@@ -8,8 +8,8 @@ import numpy as np
 from . import _native
 from ._expr import Expr, cast, is_mask, node_of
 from ._filters import Filter, Weights, borrow_filter
-from ._fuse import place_of_trace
-from ._libraries import NUMPY, Library, is_narrow, library_of, name_of
+from ._fuse import current_trace
+from ._libraries import NUMPY, Library, NeedsGradient, is_narrow, library_of, name_of
 from ._place import Place, keep_alive
 from ._types import Array, DType, Halo, Indices, Options, Reduction, Shape
 
@@ -17,7 +17,7 @@ from ._types import Array, DType, Halo, Indices, Options, Reduction, Shape
 class _Call:
     """All of a call but its output."""
 
-    __slots__ = ("native", "place")
+    __slots__ = ("is_single", "native", "place")
 
     def __init__(
         self,
@@ -32,8 +32,8 @@ class _Call:
         self.place = place = Place((x,) if out is None else (out, x), is_row_major)
         source = place.borrow(x, "input")
         stored = getattr(out, "dtype", dtype)
-        is_single = is_narrow(source.dtype) and (stored is None or is_narrow(name_of(stored)))
-        self.native = _native.Call(convolves, source, borrow_filter(weights, place, is_single), options)
+        self.is_single = is_narrow(source.dtype) and (stored is None or is_narrow(name_of(stored)))
+        self.native = _native.Call(convolves, source, borrow_filter(weights, place, self.is_single), options)
 
     def output(self, out: Array | None, dtype: DType | None) -> _native.Array:
         return self.place.output(self.native.result(), out, dtype, self.native.keeps_output())
@@ -52,7 +52,7 @@ def _into_new_array(
         if own is None:
             return None
         arrays.append(borrow(own.export(part, "filter", False, None), "filter", False))
-    call = _native.Call(convolves, arrays[0], (filter.form, arrays[1:], filter.bank_axis), options)
+    call = _native.Call(convolves, arrays[0], (filter.form, arrays[1:], filter.bank_axes), options)
     shape, own_dtype, order = call.result()
     result = library.empty(x, shape, dtype or own_dtype, None if is_row_major else order)
     gpu, handle = library.locate(x)
@@ -68,6 +68,15 @@ def _refuse_output(what: str, out: Array | None, dtype: DType | None) -> None:
         raise TypeError(f"{what} in a fused function takes no out and no dtype: return it, or use `cast`")
 
 
+def _recorded(convolves: bool, x: Expr, weights: Weights | Filter, options: Mapping[str, object]) -> Expr:
+    trace = current_trace()
+
+    def record() -> _native.Node:
+        return node_of(x).filter(convolves, borrow_filter(weights, trace.place, is_narrow(x.dtype)), options)
+
+    return Expr(record() if trace.watch is None else trace.watch(convolves, x, weights, options, record))
+
+
 def filtered(
     convolves: bool,
     x: Array,
@@ -79,13 +88,33 @@ def filtered(
 ) -> Array:
     if type(x) is Expr:
         _refuse_output("a filter", out, dtype)
-        borrowed = borrow_filter(weights, place_of_trace(), is_narrow(x.dtype))
-        return Expr(node_of(x).filter(convolves, borrowed, options))
+        return _recorded(convolves, x, weights, options)
     if out is None:
         filter = weights if type(weights) is Filter else Filter("dense", (weights,))
-        result = _into_new_array(convolves, x, filter, None if dtype is None else name_of(dtype), options, is_row_major)
-        if result is not None:
-            return result
+        try:
+            result = _into_new_array(
+                convolves, x, filter, None if dtype is None else name_of(dtype), options, is_row_major
+            )
+            return (
+                _through_place(convolves, x, filter, None, dtype, options, is_row_major) if result is None else result
+            )
+        except NeedsGradient:
+            pass
+        from ._autograd import differentiable_filter
+
+        return differentiable_filter(convolves, x, filter, dtype, options, is_row_major)
+    return _through_place(convolves, x, weights, out, dtype, options, is_row_major)
+
+
+def _through_place(
+    convolves: bool,
+    x: Array,
+    weights: Weights | Filter,
+    out: Array | None,
+    dtype: DType | None,
+    options: Mapping[str, object],
+    is_row_major: bool,
+) -> Array:
     call = _Call(convolves, x, weights, out, dtype, options, is_row_major)
     call.native.run(call.place.stream, call.output(out, dtype))
     return call.place.finish()[0]
@@ -123,6 +152,44 @@ def convolve_extents(x: Array, weights: Weights | Filter, **options: Unpack[Opti
     return call.native.result()[0]
 
 
+def gradient_of_weights(
+    convolves: bool,
+    x: Array,
+    dy: Array,
+    out: Array | None,
+    shape: Shape,
+    dtype: DType | None,
+    options: Mapping[str, object],
+) -> Array:
+    place = Place((out, x, dy))
+    source, cotangent = place.borrow(x, "input"), place.borrow(dy, "cotangent")
+    names = source.dtype, cotangent.dtype
+    kinds = ("complex64", "complex128") if any("complex" in name for name in names) else ("float32", "float64")
+    gradient = place.output((shape, kinds[not all(map(is_narrow, names))], None), out, dtype, "beta" in options)
+    _native.weight_gradient(place.stream, convolves, source, cotangent, gradient, options)
+    return place.finish()[0]
+
+
+def weight_gradient(
+    x: Array,
+    dy: Array,
+    out: Array | None = None,
+    *,
+    shape: Indices | None = None,
+    dtype: DType = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The gradient of the dense weights of `correlate(x, weights, **options)`, for the cotangent `dy` of its result.
+
+    The shape of the weights is that of `out`, or else `shape`. Each run gives the same bits.
+    """
+    if (out is None) == (shape is None):
+        raise TypeError("weight_gradient takes either `out` or the `shape` of the weights")
+    return gradient_of_weights(
+        False, x, dy, out, () if shape is None else tuple(np.ravel(shape).tolist()), dtype, options
+    )
+
+
 def shift(x: Expr, offsets: Indices, **options: Unpack[Options]) -> Expr:
     """x[i + offset] in a fused function, with an offset for each of the `axes`, or else for each axis of `x`."""
     shifted = Expr(node_of(x).shift(offsets, options))
@@ -158,6 +225,8 @@ class Plan:
         self._dtype = getattr(out, "dtype", dtype)
         self._keeps_output = call.native.keeps_output()
         self._native = call.native.plan(call.place.stream, output)
+        self._is_single = call.is_single
+        self._like = call.place.stand_in()
 
     def __call__(self, x: Array, out: Array | None = None, *, workspace: Array | None = None) -> Array:
         """Runs it. Calls that bring a `workspace`, of at least `workspace_bytes()`, run side by side."""
@@ -166,6 +235,12 @@ class Plan:
         memory = None if workspace is None else place.borrow(workspace, "workspace", True)
         self._native.run(place.stream, source, place.output(self._layout, out, self._dtype, self._keeps_output), memory)
         return place.finish()[0]
+
+    def set_weights(self, weights: Weights | Filter) -> None:
+        """Gives it other weights, of the same form, shape and type, for the runs that follow. It compiles nothing."""
+        place = Place((self._like,))
+        self._native = self._native.with_weights(place.stream, borrow_filter(weights, place, self._is_single))
+        place.finish()
 
     def workspace_bytes(self) -> int:
         """The temporary memory that a run needs."""

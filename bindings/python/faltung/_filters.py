@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 
 from . import _native
-from ._expr import Expr
+from ._expr import Expr, Operand
 from ._libraries import library_of
 from ._place import Place
-from ._types import Array
+from ._types import Array, Boundary, Indices, Wall
 
 #: An array, or a list of numbers. A list's numbers take the precision of the data.
 Weights: TypeAlias = Array
@@ -24,7 +24,7 @@ class Filter:
 
     form: str
     parts: tuple[Weights, ...]
-    bank_axis: int | None = None
+    bank_axes: Indices | None = None
 
 
 def _one_by_one(parts: tuple[Weights, ...]) -> tuple[Weights, ...]:
@@ -47,9 +47,29 @@ def sparse(weights: Weights) -> Filter:
     return Filter("sparse", (weights,))
 
 
-def bank(weights: Weights, axis: int) -> Filter:
-    """A dense filter for each index along the input's `axis`. The first index of `weights` picks the filter."""
+def bank(weights: Weights | Filter, axis: Indices) -> Filter:
+    """A filter for each index of the result along one `axis` or several, filtered or not.
+
+    The leading indices of `weights` pick it: they are a dense filter's array, or a `star` of such arrays.
+    """
+    if isinstance(weights, Filter) and weights.bank_axes is None:
+        return Filter(weights.form, weights.parts, axis)
     return Filter("dense", (weights,), axis)
+
+
+def wall(boundary: Boundary, value: Operand) -> Wall:
+    """A side with a value of its own, which goes wherever a boundary does.
+
+    A sample beyond it is the value for "constant". For "odd_reflect" and "odd_mirror" (Dirichlet), it is twice the
+    value minus its mirror image. For "reflect" and "mirror" (Neumann), it is its mirror image plus the value times
+    their distance. In a fused function, the value may be an `Expr` with extent 1 along the axis.
+    """
+    return Wall(boundary, value)
+
+
+def extrapolate(degree: int) -> Wall:
+    """The side that continues the polynomial through the nearest `degree` + 1 samples, for a degree up to 8."""
+    return Wall("nearest", degree=operator.index(degree))
 
 
 def gaussian(sigma: float, order: int = 0, radius: int | None = None) -> list[float]:
@@ -70,7 +90,7 @@ def in_precision(weights: Weights, is_single: bool) -> Array:
 
 def borrow_filter(
     weights: Weights | Filter, place: Place, is_single: bool
-) -> tuple[str, list[_native.Array], int | None]:
+) -> tuple[str, list[_native.Array], Indices | None]:
     """The filter as the extension takes it."""
     is_composed = isinstance(weights, Filter)
     parts = []
@@ -78,4 +98,4 @@ def borrow_filter(
         if isinstance(part, Expr):
             raise TypeError("filter: its weights are an input of the fused function; let the body close over them")
         parts.append(place.borrow(part if library_of(part) else in_precision(part, is_single), "filter"))
-    return (weights.form, parts, weights.bank_axis) if is_composed else ("dense", parts, None)
+    return (weights.form, parts, weights.bank_axes) if is_composed else ("dense", parts, None)

@@ -10,20 +10,23 @@ import numpy as np
 
 from . import _native
 from ._expr import Expr, is_mask, node_of
-from ._libraries import library_of, name_of
+from ._libraries import NeedsGradient, library_of, name_of
 from ._place import Place
 from ._types import Array, DType, Halo, Layout, Specialize
 
 Body: TypeAlias = Callable[..., Any]
 Outputs: TypeAlias = Array | Sequence[Array | None] | None
 
-_tracing: ContextVar[Place | None] = ContextVar("tracing", default=None)
+#: Sees each filter of a trace, with its operands and the function that records it, and gives the node to go on with.
+Watch: TypeAlias = Callable[[bool, Expr, Any, Mapping[str, object], Callable[[], _native.Node]], _native.Node]
+
+_tracing: ContextVar["Trace | None"] = ContextVar("tracing", default=None)
 
 
-def place_of_trace() -> Place:
-    if (place := _tracing.get()) is None:
+def current_trace() -> "Trace":
+    if (trace := _tracing.get()) is None:
         raise ValueError("filter: its Expr is from a function that has returned")
-    return place
+    return trace
 
 
 def _is_number(value: object) -> bool:
@@ -34,7 +37,7 @@ def _is_input(value: object) -> bool:
     return library_of(value) is not None or _is_number(value)
 
 
-def _borrow_inputs(place: Place, inputs: Sequence[Any]) -> list[_native.Array | complex]:
+def borrow_inputs(place: Place, inputs: Sequence[Any]) -> list[_native.Array | complex]:
     for n, value in enumerate(inputs):
         if not _is_input(value):
             raise TypeError(f"input {n}: it is of type {type(value).__name__}; expected an array or a number")
@@ -49,22 +52,35 @@ def _listed(out: Outputs) -> Sequence[Array | None]:
     return () if out is None else out if isinstance(out, tuple | list) else (out,)
 
 
-def _outputs(place: Place, layouts: list[Layout], out: Outputs, dtypes: Sequence[DType]) -> list[_native.Array]:
+def _outputs(
+    place: Place, layouts: list[Layout | None], out: Outputs, dtypes: Sequence[DType]
+) -> list[_native.Array | None]:
+    """A result that is None has no layout, and stays None."""
     given = [None] * len(layouts) if out is None else _listed(out)
     if len(given) != len(layouts):
         raise ValueError(f"out: it has {len(given)} arrays, but the function returns {len(layouts)}")
-    return [place.output(*each) for each in zip(layouts, given, dtypes, strict=False)]
+    return [
+        place.no_output() if layout is None else place.output(layout, array, dtype)
+        for layout, array, dtype in zip(layouts, given, dtypes, strict=False)
+    ]
 
 
 class Trace:
     """One call of a body, with an Expr for each input."""
 
     def __init__(
-        self, body: Body, inputs: Sequence[Any], out: Outputs, options: Mapping[str, object], is_row_major: bool = False
+        self,
+        body: Body,
+        inputs: Sequence[Any],
+        out: Outputs,
+        options: Mapping[str, object],
+        is_row_major: bool = False,
+        watch: Watch | None = None,
     ) -> None:
+        self.watch = watch
         self.place = Place((*_listed(out), *inputs), is_row_major)
         self.is_tuple = False
-        borrowed = _borrow_inputs(self.place, inputs)
+        borrowed = borrow_inputs(self.place, inputs)
         self.masks = _masks(borrowed)
         results: list[object] = []
 
@@ -79,15 +95,15 @@ class Trace:
                 raise TypeError("a fused function must return its results")
             self.is_tuple = isinstance(returned, tuple | list)
             results.extend(returned if self.is_tuple else (returned,))
-            return [node_of(result) for result in results]
+            return [node_of(0 if result is None else result) for result in results]
 
-        token = _tracing.set(self.place)
+        token = _tracing.set(self)
         try:
             self.native = _native.Trace(self.place.stream, call, borrowed, options)
         finally:
             _tracing.reset(token)
-        self.layouts: list[Layout] = [
-            (shape, "bool" if is_mask(result) else dtype, order)
+        self.layouts: list[Layout | None] = [
+            None if result is None else (shape, "bool" if is_mask(result) else dtype, order)
             for (shape, dtype, order), result in zip(self.native.results(), results, strict=True)
         ]
 
@@ -108,13 +124,16 @@ class StepPlan:
         self._is_tuple = trace.is_tuple
         self._dtypes = [getattr(given, "dtype", None) for given in _listed(out)] or [None] * len(trace.layouts)
         outputs = _outputs(trace.place, trace.layouts, out, self._dtypes)
-        self._layouts = [(*own[:2], given.layout()[2]) for own, given in zip(trace.layouts, outputs, strict=True)]
+        self._layouts = [
+            None if own is None or given is None else (*own[:2], given.layout()[2])
+            for own, given in zip(trace.layouts, outputs, strict=True)
+        ]
         self._native = trace.native.plan(outputs)
 
     def __call__(self, *inputs: Any, out: Outputs = None, workspace: Array | None = None) -> Any:
         """Runs it. Calls that bring a `workspace`, of at least `workspace_bytes()`, run side by side."""
         place = Place((*_listed(out), *inputs))
-        borrowed = _borrow_inputs(place, inputs)
+        borrowed = borrow_inputs(place, inputs)
         for n, (planned, given) in enumerate(zip(self._masks, _masks(borrowed), strict=False)):
             if planned and not given:
                 raise TypeError(f"input {n}: the plan was made for an array of bool")
@@ -148,16 +167,25 @@ class Fused:
         """Returns what the body does, one array or a tuple. `out` has an array, or None, for each of them."""
         if out is None and any(type(value) is Expr for value in (*arguments, *keywords.values())):
             return self._body(*arguments, **keywords)
-        return self._trace(arguments, keywords, out).run(out)
+        body, inputs = self._bound(arguments, keywords, out)
+        try:
+            return Trace(body, inputs, out, self._options).run(out)
+        except NeedsGradient:
+            if out is not None:
+                raise
+        from ._autograd import differentiable_step
+
+        return differentiable_step(body, inputs, self._options)
 
     def plan(self, /, *arguments: Any, out: Outputs = None, **keywords: Any) -> StepPlan:
         """Traces the body once, for arrays and numbers like these, which it leaves as they are.
 
         The plan takes only those, in the order given here. All other arguments are fixed.
         """
-        return StepPlan(self._trace(arguments, keywords, out), out)
+        return StepPlan(Trace(*self._bound(arguments, keywords, out), out, self._options), out)
 
-    def _trace(self, arguments: Sequence[Any], keywords: Mapping[str, Any], out: Outputs) -> Trace:
+    def _bound(self, arguments: Sequence[Any], keywords: Mapping[str, Any], out: Outputs) -> tuple[Body, list[Any]]:
+        """The body as a function of the arrays and numbers alone, and those."""
         values = [*arguments, *keywords.values()]
         places = [n for n, value in enumerate(values) if _is_input(value)]
         inputs = [values[n] for n in places]
@@ -167,7 +195,7 @@ class Fused:
                 values[n] = expr
             return self._body(*values[: len(arguments)], **dict(zip(keywords, values[len(arguments) :], strict=True)))
 
-        return Trace(body, inputs, out, self._options)
+        return body, inputs
 
     def __get__(self, instance: object, owner: type | None = None) -> "Fused":
         return self if instance is None else Fused(partial(self._body, instance), self._options)

@@ -16,6 +16,10 @@ _PINNED = (3, 11)
 _SAME_STREAM = -1
 
 
+class NeedsGradient(TypeError):
+    """A tensor of PyTorch requires a gradient. The calls that are differentiable catch this."""
+
+
 class Library:
     """Any producer of DLPack, such as JAX. It has no current stream, and adopts the results that we allocate."""
 
@@ -51,6 +55,10 @@ class Library:
 
     def assign(self, array: Array, value: Array | int) -> None:
         array[...] = value
+
+    def beside(self, array: Array, values: Array) -> Array:
+        """An array of NumPy as one of this library, on the device of `array`."""
+        return self.namespace(array).asarray(values)
 
 
 def _inverse(order: Shape) -> list[int]:
@@ -112,6 +120,10 @@ class _CuPy(Library):
         with array.device:
             array[...] = value
 
+    def beside(self, array: Array, values: Array) -> Array:
+        with array.device:
+            return self.cupy.asarray(values)
+
 
 @dataclass
 class _PyTorch(Library):
@@ -128,7 +140,7 @@ class _PyTorch(Library):
 
     def export(self, array: Array, name: str, is_written: bool, stream: int | None) -> object:
         if array.requires_grad and self.torch.is_grad_enabled():
-            raise TypeError(f"{name}: it requires a gradient, which would be lost; detach it")
+            raise NeedsGradient(f"{name}: it requires a gradient, which would be lost; detach it")
         if array.layout != self.torch.strided or array.is_meta:
             raise TypeError(f"{name}: it is sparse, or has no data")
         if is_written:
@@ -146,6 +158,9 @@ class _PyTorch(Library):
 
     def astype(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self.torch, dtype))
+
+    def beside(self, array: Array, values: Array) -> Array:
+        return self.torch.as_tensor(values, device=array.device)
 
 
 @dataclass

@@ -110,6 +110,11 @@ class Place:
         # The library would release it in the order of this very stream, so nobody needs to hold it.
         return _native.Array.borrow(library.export(array, "out", True, None), "out", True)
 
+    def no_output(self) -> _native.Array | None:
+        """For a result that is None."""
+        self._results.append(lambda: None)
+        return None
+
     def _given(self, out: Array, wanted: str | None, is_mask: bool, order: Shape | None) -> _native.Array:
         library = library_of(out)
         if library is None:
@@ -134,6 +139,10 @@ class Place:
         library.assign(staged, out)
         self._results.append(copied_back)
         return self.borrow(staged, "out", True)
+
+    def stand_in(self) -> Array:
+        """A small array by which another Place finds the same device and library."""
+        return None if self._gpu is None else self._library.beside(self._leader, np.zeros(1, np.float32))
 
     def finish(self) -> list[Array]:
         """Follows the work, and returns the results."""

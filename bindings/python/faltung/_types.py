@@ -1,6 +1,7 @@
 """The types of arguments and results."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 #: An array of NumPy, CuPy, PyTorch or JAX, which have no type in common, or of any other producer of DLPack.
@@ -16,6 +17,18 @@ Specialize: TypeAlias = Literal["automatic", "always", "never"]
 Layout: TypeAlias = tuple[Shape, str, Shape | None]
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Wall:
+    """What `wall` and `extrapolate` return."""
+
+    boundary: Boundary
+    value: Any = 0
+    degree: int | None = None
+
+
+Side: TypeAlias = Boundary | Wall
+
+
 class Options(TypedDict, total=False):
     """The keywords of a filter. Where one has an entry for each filter axis, a single entry serves all of them."""
 
@@ -24,7 +37,7 @@ class Options(TypedDict, total=False):
     #: Which outputs exist; "same" by default.
     extent: Literal["valid", "same", "full"]
     #: "constant" by default. A pair within the list is the two sides of an axis.
-    boundary: Boundary | Sequence[Boundary | tuple[Boundary, Boundary]]
+    boundary: Side | Sequence[Side | tuple[Side, Side]]
     #: The value beyond a "constant" side.
     fill: complex
     #: The tap that lies on the output's own sample; K // 2 of K taps by default.
@@ -47,6 +60,10 @@ class Options(TypedDict, total=False):
     specialize: Specialize
     #: The most bytes of temporary memory.
     workspace_limit: int | None
+    #: The exact adjoint of the call with the same other options, from the shape of its result to that of its input.
+    adjoint: bool
+    #: Before all else, the n samples of each filtered axis become (n - 1) * upsample + 1, with zeros between them.
+    upsample: Indices
 
 
 class Halo(NamedTuple):

@@ -1,4 +1,4 @@
-"""The convolutions of `scipy.signal`, with its signatures, defaults and result types, for arrays of any library.
+"""The convolutions and resamplers of `scipy.signal`, with its signatures, defaults and result types, for any arrays.
 
 Each takes the fastest method that keeps Faltung's bound on the error. Integer results saturate.
 """
@@ -15,9 +15,19 @@ from ._calls import filtered
 from ._filters import bank
 from ._fuse import Trace
 from ._libraries import as_array, is_narrow, name_of
+from ._resampling import resample_poly, upfirdn
 from ._types import Array, Indices
 
-__all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
+__all__ = [
+    "convolve",
+    "convolve2d",
+    "correlate",
+    "correlate2d",
+    "fftconvolve",
+    "oaconvolve",
+    "resample_poly",
+    "upfirdn",
+]
 
 Mode: TypeAlias = Literal["full", "valid", "same"]
 Method: TypeAlias = Literal["auto", "direct", "fft"]

@@ -30,9 +30,7 @@ class OpenCall {
     return layout_of_result(extents, result_type(input_.type, filter_), input_);
   }
 
-  bool keeps_output() const {
-    return !options_.window.empty() || options_.beta.real() != 0 || options_.beta.imag() != 0;
-  }
+  bool keeps_output() const { return !options_.window.empty() || !options_.beta.is_zero(); }
 
   void run(StreamRef stream, const Array& output) const { run_once({stream}, into(output)); }
 
@@ -72,10 +70,22 @@ void bind_calls(nb::module_& module) {
             run_plan(plan.state.get(), {stream}, {input.view, output.view}, view_of(workspace));
           },
           nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::call_guard<WithoutGil>())
+      .def("with_weights",
+           [](const FilterPlan& plan, StreamRef stream, const nb::tuple& weights) {
+             const FilterView filter = read_filter(weights);
+             const WithoutGil released;
+             return FilterPlan{with_weights(plan.state.get(), {stream}, filter)};
+           })
       .def("workspace_bytes", [](const FilterPlan& plan) { return plan_workspace_bytes(plan.state.get()); })
       .def("halo", [](const FilterPlan& plan) { return tuple_of(plan_halo(plan.state.get())); })
       .def("describe", [](const FilterPlan& plan) { return describe_plan(plan.state.get()); });
 
+  module.def("weight_gradient", [](StreamRef stream, bool convolves, const Array& input, const Array& cotangent,
+                                   const Array& gradient, const nb::dict& keywords) {
+    const Options options = read_options(keywords);
+    const WithoutGil released;
+    sum_weight_gradient({stream}, operation_of(convolves), input.view, cotangent.view, gradient.view, options);
+  });
   module.def("reduced_dtype", [](const Array& input, nb::handle reduction) {
     return dtype_of(reduced_type(input.view.type, read_reduction(reduction)));
   });

@@ -7,6 +7,8 @@
 #include <initializer_list>
 #include <utility>
 
+#include <faltung/expr.hpp>
+
 #include "array.hpp"
 #include "module.hpp"
 
@@ -68,8 +70,19 @@ Boundary read_boundary(nb::handle value) {
                                 {"ghost", ghost}});
 }
 
+/// A string, or a `faltung.Wall`.
+Wall read_wall(nb::handle given) {
+  if (nb::isinstance<nb::str>(given) || !nb::hasattr(given, "degree")) return read_boundary(given);
+  if (!given.attr("degree").is_none())
+    return extrapolate(read<Index>(given.attr("degree"), "extrapolate", "an integer"));
+  const Boundary boundary = read_boundary(given.attr("boundary"));
+  const nb::object value = given.attr("value");
+  return nb::hasattr(value, "_node") ? wall(boundary, nb::cast<const Expr&>(value.attr("_node")))
+                                     : wall(boundary, read_scalar(value, "wall"));
+}
+
 Sides read_sides(nb::handle value) {
-  return is_pair(value) ? Sides(read_boundary(value[0]), read_boundary(value[1])) : Sides(read_boundary(value));
+  return is_pair(value) ? Sides(read_wall(value[0]), read_wall(value[1])) : Sides(read_wall(value));
 }
 
 Range read_range(nb::handle value) {
@@ -105,6 +118,9 @@ constexpr Keyword keywords[] = {
     {"anchor", indices<&Options::anchor>},
     {"stride", indices<&Options::stride>},
     {"dilation", indices<&Options::dilation>},
+    {"upsample", indices<&Options::upsample>},
+    {"adjoint",
+     [](Options& options, nb::handle value, const char* name) { options.adjoint = read<bool>(value, name, "a bool"); }},
     {"window", [](Options& options, nb::handle value,
                   const char* name) { options.window = read_list<List<Range>>(value, name, read_range); }},
     {"alpha", scalar<&Options::alpha>},
@@ -177,7 +193,7 @@ FilterView read_filter(const nb::tuple& filter) {
                                 {{"dense", dense}, {"separable", separable}, {"star", star}, {"sparse", sparse}});
   for (const nb::handle part : filter[1]) view.parts.push_back(nb::cast<const Array&>(part).view);
   if (view.parts.empty()) reject("filter: it has no weights");
-  if (!filter[2].is_none()) view.bank_axis = read<Index>(filter[2], "bank", "an axis");
+  if (!filter[2].is_none()) view.bank_axes = read_indices(filter[2], "bank");
   return view;
 }
 

@@ -18,7 +18,7 @@ Reduction read_reduction(nb::handle value);
 /// A keyword that is None keeps its default.
 Options read_options(const nb::dict& given);
 
-/// A tuple of the form's name, a list of Arrays and a bank's axis. It must outlive the view.
+/// A tuple of the form's name, a list of Arrays and a bank's axes. It must outlive the view.
 FilterView read_filter(const nb::tuple& filter);
 
 }  // namespace faltung::detail::python

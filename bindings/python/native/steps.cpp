@@ -83,6 +83,13 @@ void bind_nodes(nb::module_& module) {
                      const step::Handle& handle = state_of(x);
                      return dtype_of(handle.recording ? handle.recording->nodes[handle.node].type : handle.type);
                    })
+      .def_prop_ro("number", [](const Expr& x) { return state_of(x).node; })
+      .def("variable",
+           [](const Expr& x) {
+             const auto& recording = state_of(x).recording;
+             return Insider::make<Expr>(
+                 step::Handle{recording, recording->variable(step::node_in(*recording, x, "filter"))});
+           })
       .def("along", &Expr::along)
       .def("cast", [](const Expr& x, std::string_view dtype) { return step::cast(x, type_of(dtype)); })
       .def("position", [](const Expr& x, Index axis) { return position(x, axis); })
@@ -93,11 +100,15 @@ void bind_nodes(nb::module_& module) {
       });
 }
 
-/// Arrays and numbers.
+/// Arrays, numbers, and None for an output that is left out.
 std::vector<Argument> read_arguments(const nb::list& given) {
   std::vector<Argument> arguments;
   arguments.reserve(given.size());
   for (const nb::handle each : given) {
+    if (each.is_none()) {
+      arguments.emplace_back(nullptr);
+      continue;
+    }
     nb::isinstance<Array>(each) ? arguments.emplace_back(nb::cast<const Array&>(each).view)
                                 : arguments.emplace_back(read_scalar(each, "input"));
   }
@@ -115,16 +126,45 @@ struct Plan {
   std::shared_ptr<const step::State> state;
 };
 
+using Numbers = std::vector<int>;
+
+step::Function function_of(const nb::callable& function) {
+  return {-1, [&](const std::vector<Expr>& nodes) {
+            return nb::cast<std::vector<Expr>>(entering_python([&] { return function(nodes); }));
+          }};
+}
+
 /// A function that has been called, and still lacks its outputs. Its inputs must outlive it.
 class Trace {
  public:
   Trace(StreamRef stream, const nb::callable& function, const nb::list& inputs, const nb::dict& options)
       : executor_{stream}, inputs_(read_arguments(inputs)), options_(read_options(options)) {
-    const auto call = [&](const std::vector<Expr>& nodes) {
-      return nb::cast<std::vector<Expr>>(entering_python([&] { return function(nodes); }));
-    };
-    recorded_ = step::record(executor_, {-1, call}, inputs_, true);
+    recorded_ = step::record(executor_, function_of(function), inputs_, true);
   }
+
+  /// The gradients of some `variables` of an earlier trace, and then some nodes of it that are `kept`. The inputs are
+  /// its own, and then the cotangents of some of its `results`.
+  Trace(StreamRef stream, const step::Recorded& earlier, const nb::list& inputs, const nb::dict& options,
+        const Numbers& results, const Numbers& variables, const Numbers& kept)
+      : executor_{stream}, inputs_(read_arguments(inputs)), options_(read_options(options)) {
+    const auto recording = std::make_shared<step::Recording>(earlier.recording->reopened(&executor_));
+    const auto at = [&](int n) { return Insider::make<Expr>(step::Handle{recording, n}); };
+    std::vector<Expr> tops;
+    std::vector<Expr> cotangents;
+    for (std::size_t n = 0; n < results.size(); ++n) {
+      tops.push_back(at(earlier.results.at(results[n])));
+      cotangents.push_back(at(recording->input(inputs_.at(inputs_.size() - results.size() + n))));
+    }
+    std::vector<Expr> leaves(variables.size());
+    std::ranges::transform(variables, leaves.begin(), at);
+    recorded_.recording = recording;
+    for (const Expr& gradient : step::gradients_of(tops, cotangents, leaves))
+      recorded_.results.push_back(state_of(gradient).node);
+    recorded_.results.insert(recorded_.results.end(), kept.begin(), kept.end());
+    recording->close();
+  }
+
+  step::Recorded recorded() const { return recorded_; }
 
   nb::list results() const {
     nb::list layouts;
@@ -163,7 +203,14 @@ class Trace {
 void bind_steps(nb::module_& module) {
   bind_nodes(module);
   bind_operations(module);
+  module.def("pull_back", [](const nb::callable& function, const std::vector<Expr>& arguments, Index inputs) {
+    return step::pull_back(function_of(function), arguments, inputs);
+  });
+  const nb::class_<step::Recorded> recorded(module, "Recorded");
   nb::class_<Trace>(module, "Trace")
+      .def(nb::init<StreamRef, const step::Recorded&, const nb::list&, const nb::dict&, const Numbers&, const Numbers&,
+                    const Numbers&>())
+      .def("recorded", &Trace::recorded)
       .def(nb::init<StreamRef, const nb::callable&, const nb::list&, const nb::dict&>())
       .def("results", &Trace::results)
       .def("run", &Trace::run)

@@ -31,7 +31,7 @@ template <class Exec, class Input, class Filter>
 auto filtered(Operation operation, const Exec& exec, const Input& input, const Filter& filter, const Options& options) {
   if constexpr (check_call<Exec, Input, Filter, TensorView>()) {
     using Value = typename decltype(result_value<ValueOf<Input>, typename ShapeOf<Filter>::Value>())::Type;
-    const bool zeroed = !options.window.empty() || options.beta.real() != 0 || options.beta.imag() != 0;
+    const bool zeroed = !options.window.empty() || !options.beta.is_zero();
     const Indices extents = extents_for(operation, input, filter, options);
     auto output = allocate_like<Value>(exec, input, extents, zeroed);
     filter_into(operation, exec, input, filter, output, options);
@@ -41,7 +41,7 @@ auto filtered(Operation operation, const Exec& exec, const Input& input, const F
 
 }  // namespace detail
 
-/// The extents of the output of `correlate`. A window does not change them.
+/// The extents of the output of `correlate`, or the largest that fit an adjoint. A window does not change them.
 template <class Input, class Filter>
 [[nodiscard]] Indices output_extents(const Input& input, const Filter& filter, const Options& options = {}) {
   return detail::extents_for(detail::Operation::correlate, input, filter, options);

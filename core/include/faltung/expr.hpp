@@ -31,6 +31,7 @@ struct Handle {
 FALTUNG_API Handle handle_of(const Scalar& number);
 FALTUNG_API Expr operate(Op op, std::initializer_list<Expr> operands);
 FALTUNG_API Expr cast(const Expr& x, ElementType type);
+FALTUNG_API Wall wall_of(Boundary boundary, const Expr& value);
 FALTUNG_API Expr filter(Operation operation, const Expr& x, const FilterView& filter, const Options& options);
 
 template <class... Parts>
@@ -142,6 +143,12 @@ class FALTUNG_API Expr {
 
   detail::step::Handle state_;
 };
+
+/// A wall of a filter in an expression, whose value is a number or has extent 1 along the wall's axis.
+template <std::same_as<Expr> Value>
+detail::Wall wall(Boundary boundary, const Value& value) {
+  return detail::step::wall_of(boundary, value);
+}
 
 /// The filters of expressions take all options but `window` and `beta`, and apply their boundaries to `x`, be that an
 /// input or a result of other operations. Weights on the host are read at once.

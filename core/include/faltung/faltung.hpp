@@ -4,6 +4,7 @@
 #include <faltung/convolution.hpp>
 #include <faltung/evaluate.hpp>
 #include <faltung/gaussian.hpp>
+#include <faltung/gradients.hpp>
 #include <faltung/plan.hpp>
 #include <faltung/reduce.hpp>
 #include <faltung/runtime.hpp>

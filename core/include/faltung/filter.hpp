@@ -23,7 +23,7 @@ struct Composed {
 template <class Weights>
 struct Bank {
   Weights weights;
-  Index axis;
+  Indices axes;
 };
 
 }  // namespace exposed
@@ -68,11 +68,12 @@ auto sparse(const Weights& weights) {
   return detail::Composed<detail::Form::sparse, std::tuple<Weights>>{{weights}};
 }
 
-/// A dense filter for each index along the input's `axis`, which is not filtered. The first index of `weights` picks
-/// the filter. To run one input against many filters, give the input that axis with stride 0.
+/// A filter for each index of the output along one or several `axes`, filtered or not. The leading indices of
+/// `weights` pick it: they are a dense filter's array, or a `star` of such arrays. To run one input against many
+/// filters, give the input an axis with stride 0.
 template <class Weights>
-auto bank(const Weights& weights, detail::AnyIndex axis) {
-  return detail::Bank<Weights>{weights, axis};
+auto bank(const Weights& weights, const Indices& axes) {
+  return detail::Bank<Weights>{weights, axes};
 }
 
 }  // namespace faltung

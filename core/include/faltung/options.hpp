@@ -34,16 +34,6 @@ enum class Engine { automatic, native, portable };
 /// is made, and one-shot calls once it would have paid. The bits are the same either way.
 enum class Specialize { automatic, always, never };
 
-/// The boundaries of one axis.
-struct Sides {
-  constexpr Sides(Boundary both = Boundary::constant) : low(both), high(both) {}
-  constexpr Sides(Boundary low_side, Boundary high_side) : low(low_side), high(high_side) {}
-  friend constexpr bool operator==(Sides, Sides) = default;
-
-  Boundary low;
-  Boundary high;
-};
-
 namespace detail::exposed {
 
 /// The indices [begin, end) of one axis.
@@ -83,13 +73,64 @@ class Scalar {
   constexpr bool is_integer() const { return exact_; }
   constexpr long long integer() const { return number_.integer; }
 
+  constexpr bool is_zero() const { return number_.is(0); }
+  friend constexpr bool operator==(const Scalar& a, const Scalar& b) {
+    return a.real() == b.real() && a.imag() == b.imag() && (!a.exact_ || !b.exact_ || a.integer() == b.integer());
+  }
+
  private:
   Number number_;
   bool exact_ = false;
   bool is_complex_ = false;
 };
 
+/// What a wall has besides its Boundary.
+struct Beyond {
+  enum class Kind : unsigned char { plain, value, polynomial, expression };
+
+  Kind kind = Kind::plain;
+  Scalar value = 0;      ///< or the degree of a polynomial, or the node of an expression
+  UInt64 recording = 0;  ///< the number of the one that has that node
+
+  friend constexpr bool operator==(const Beyond&, const Beyond&) = default;
+};
+
+/// What `wall` and `extrapolate` return.
+struct Wall {
+  constexpr Wall(Boundary given, Beyond more = {}) : boundary(given), beyond(more) {}
+
+  Boundary boundary;
+  Beyond beyond;
+};
+
 }  // namespace detail::exposed
+
+/// A side with a value of its own, which goes wherever a Boundary does. A sample beyond it is, for
+/// - `constant`: the value;
+/// - `odd_reflect` and `odd_mirror` (Dirichlet): twice the value minus its mirror image;
+/// - `reflect` and `mirror` (Neumann): its mirror image plus the value, an outward slope, times their distance.
+constexpr detail::Wall wall(Boundary boundary, const detail::Scalar& value) {
+  return {boundary, {detail::Beyond::Kind::value, value}};
+}
+
+/// The side that continues the polynomial through the nearest `degree` + 1 samples, for a degree up to 8. It turns a
+/// centred stencil into a one-sided one.
+constexpr detail::Wall extrapolate(detail::AnyIndex degree) {
+  return {Boundary::nearest, {detail::Beyond::Kind::polynomial, Index{degree}}};
+}
+
+/// The boundaries or walls of one axis.
+struct Sides {
+  constexpr Sides(Boundary both = Boundary::constant) : low(both), high(both) {}
+  constexpr Sides(const detail::Wall& both) : Sides(both, both) {}
+  constexpr Sides(const detail::Wall& low_side, const detail::Wall& high_side)
+      : low(low_side.boundary), high(high_side.boundary), beyond{low_side.beyond, high_side.beyond} {}
+  friend constexpr bool operator==(const Sides&, const Sides&) = default;
+
+  Boundary low;
+  Boundary high;
+  detail::Beyond beyond[2];
+};
 
 /// The options of a call, written as `{.axes = {2}, .boundary = Boundary::wrap}`. Where a field has an entry for each
 /// filter axis, a single entry serves all of them.
@@ -98,7 +139,7 @@ struct Options {
   /// filter has an axis for each of the input's, a bank's axis aside.
   Indices axes = {};
   Extent extent = Extent::same;
-  /// For each filter axis: a Boundary, or `Sides{low, high}`.
+  /// For each filter axis: a Boundary, a `wall`, `extrapolate`, or `Sides{low, high}` of those.
   detail::List<Sides> boundary = Boundary::constant;
   /// The value beyond a `constant` side. Like `alpha` and `beta`, it takes a real, a complex number or an integer.
   detail::Scalar fill = 0;
@@ -121,6 +162,11 @@ struct Options {
   Specialize specialize = Specialize::automatic;
   /// The most bytes of temporary memory. The work is tiled or done another way to fit; it is an error if nothing does.
   std::size_t workspace_limit = std::numeric_limits<std::size_t>::max();
+  /// Runs the exact adjoint of the call with the same other options, from the shape of its output to that of its input.
+  /// Boundaries fold back, fills and wall values drop out, and a window says which inputs count.
+  bool adjoint = false;
+  /// For each filter axis: before all else, its n samples become (n - 1) * upsample + 1, with zeros between them.
+  Indices upsample = 1;
 };
 
 }  // namespace faltung

@@ -51,6 +51,17 @@ class Plan {
     }
   }
 
+  /// Gives it other weights, of the same form, extents and type, for the executions that follow. It compiles nothing,
+  /// and work in flight and captured graphs keep the old ones. No other thread may use the plan meanwhile.
+  template <class Exec, class Filter>
+  void set_weights(const Exec& exec, const Filter& filter) {
+    if constexpr (detail::check_filter<Filter>()) {
+      const detail::SpaceOf<Exec> space(exec);
+      state_ =
+          detail::with_weights(state_.get(), space.executor(), detail::erase_filter(exec, space.executor(), filter));
+    }
+  }
+
   std::size_t workspace_bytes() const { return detail::plan_workspace_bytes(state_.get()); }
 
   /// The ghost cells that a block needs for this filter, for applications that exchange their own.

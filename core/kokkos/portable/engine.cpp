@@ -65,10 +65,19 @@ struct PortableWeighing final : WeighingKernel {
   std::string name() const override { return ""; }
 };
 
+struct PortableChore final : ChoreKernel {
+  using ChoreKernel::ChoreKernel;
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    static_cast<const Space*>(context.site.standard)->do_chore(problem, operands);
+  }
+  std::string name() const override { return ""; }
+};
+
 class PortableEngine final : public ComputeEngine {
  public:
   Offer prepare(const Problem& problem, const Conditions& conditions) const override {
     if (problem.weighing != Weighing::none) return {std::make_shared<PortableWeighing>()};
+    if (problem.chore != Chore::none) return {std::make_shared<PortableChore>(problem)};
     const bool on_host = conditions.site.stream != nullptr && conditions.site.stream->device().is_host();
     if (conditions.may_decline && prefers_passes(problem, on_host))
       return Offer::declined("no fast functor takes the filter");

@@ -72,7 +72,7 @@ std::optional<TileMap> cast_roles(const Problem& problem, const Casting& casting
     if (problem.axes[a].filtered) filtered[count++] = a;
   }
   if (problem.form == Form::copy || count > 3 || problem.weight_count() > largest_index) return std::nullopt;
-  if (defies_tiles(problem)) return std::nullopt;
+  if (defies_tiles(problem) || problem.has_varying_weights()) return std::nullopt;
   const bool factors = problem.has_factors() && count > 1;
 
   int x = count < 3 ? batch_for_rows(problem, filtered[count - 1], casting.shortest_row) : -1;

@@ -44,7 +44,8 @@ bool presence_tells_absence(const Problem& problem, const void* weights) {
   if (weights == nullptr) return false;
   const Index pitch = problem.weight_count() + 1;
   for (Index filter = 0; filter < problem.filter_count(); ++filter) {
-    const void* const own = static_cast<const std::byte*>(weights) + filter * pitch * size_of(problem.weight_type);
+    const void* const own =
+        static_cast<const std::byte*>(weights) + first_weight_of(problem, filter) * size_of(problem.weight_type);
     const auto size = [&](Index n) { return size_of_number(load_as<Complex<double>>(own, problem.weight_type, n)); };
     const double gain = measure_of(problem, 0, [&](Index first, Index count) {
       double sum = 0;

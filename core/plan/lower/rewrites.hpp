@@ -1,11 +1,14 @@
 // The ways to do one node as several. Each keeps the bits, knows no engine, and has a file of its own.
 //
 // A rewrite returns a Graph whose new temporaries lie in Array::scratch, within `limit` bytes. Its nodes read runs of
-// the packed weights as they lie.
+// the packed weights as they lie, but for those of Phases.
 #pragma once
 
 #include <functional>
 #include <optional>
+#include <span>
+
+#include <faltung/detail/model/packing.hpp>
 
 #include "core/call/graph.hpp"
 
@@ -97,7 +100,62 @@ std::optional<Graph> in_blocks(const Node& whole, const Lowering& lowered, Index
 /// What `lowered` makes of a node, in a few blocks where that keeps to the wanted bytes, or else to the limit.
 std::optional<Graph> within(const Room& room, const Node& whole, const Lowering& lowered);
 
+// rims.cpp, adjoint.cpp and phases.cpp turn the node of a compound call into plain ones. They define its bits.
+
+/// Whether an engine takes a node whose Border has the walls of its last axis.
+using TakesWalls = std::function<bool(const Node&)>;
+
+/// The sums of a `whole` with the sides that engines know, and then those of its rims, whose samples are extended in
+/// workspace. Gives nothing if that does not fit.
+std::optional<Graph> with_rims(const Node& whole, std::span<const Walls> walls, const Room& room,
+                               const TakesWalls& takes);
+
+/// The sums for the outputs of an adjoint, and then those beyond each side, which are folded back and added.
+Graph with_folds(const Node& whole, const Graph& call);
+
+/// Whether `with_folds` or Phases would add to an output that they have written before.
+bool builds_up_outputs(const Graph& call);
+
+/// Takes the outputs that meet the same taps, where samples are zeros, as a node of their own. Those have weights of
+/// their own too, which are reversed and conjugated for an adjoint.
+class Phases {
+ public:
+  explicit Phases(bool is_adjoint) : is_adjoint_(is_adjoint) {}
+
+  Graph operator()(const Node& whole);
+
+  /// What the nodes read in place of the call's packed weights, for `Weights::derived`.
+  std::vector<Packing> packings;
+
+  /// For each node of sums so far, how many phases of the same node are left from it on.
+  std::vector<Index> siblings;
+
+ private:
+  void add(const Node& whole, std::vector<Node>& nodes);
+
+  bool is_adjoint_;
+  Index weights_ = 0;  ///< of the Packings so far
+};
+
 // staging.cpp has what they are made of.
+
+/// A Chore along axis `a` of an array, which is the input of `like`, to outputs that are still like that input.
+Node border_node(const Node& like, int a, Chore chore, const Border& border);
+
+/// The least stretch that holds the samples that some positions are made of. It has at least one.
+Stretch samples_at(const Border& border, Stretch positions);
+
+/// The node that stores sums of 0 in the outputs of `whole`.
+Node without_terms(const Node& whole);
+
+/// `stage_output` after the temporaries that a Graph has, and appends the node.
+Node& append_staged(Graph& graph, Node node);
+
+/// Makes `node` read what `earlier` has staged.
+void read_staged(Node& node, const Node& earlier);
+
+/// Has a node read only a stretch of its input along an axis, which its sides must allow.
+void restrict_input(Node& node, int a, Stretch stretch);
 
 /// The size of a compact array of the sums of `node`. Any size beyond `most_workspace` is one more than that.
 Index staged_bytes(const Node& node);

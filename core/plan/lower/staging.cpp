@@ -1,5 +1,8 @@
 // The nodes on either side of a temporary.
+#include <span>
+
 #include "core/plan/lower/rewrites.hpp"
+#include "kernels/model/border.hpp"
 
 namespace faltung::detail {
 
@@ -75,6 +78,77 @@ Node write_back(const Node& staged, const Node& whole) {
   node.problem.form = Form::copy;
   node.problem.renormalize = false;
   return node;
+}
+
+Node& append_staged(Graph& graph, Node node) {
+  const Index offset = round_up(graph.workspace_bytes, workspace_alignment);
+  graph.workspace_bytes = lesser(offset + stage_output(node, offset), most_workspace + 1);
+  return graph.nodes.emplace_back(node);
+}
+
+void read_staged(Node& node, const Node& earlier) {
+  node.input = earlier.output;
+  node.problem.staged_input = true;
+  node.problem.input_type = earlier.problem.output_type;
+  for (int a = 0; a < node.problem.rank; ++a) {
+    node.problem.axes[a].input_extent = earlier.problem.axes[a].output_extent;
+    node.problem.axes[a].input_stride = earlier.problem.axes[a].output_stride;
+  }
+}
+
+void restrict_input(Node& node, int a, Stretch stretch) {
+  Axis& axis = node.problem.axes[a];
+  node.input.advance(stretch.begin * axis.input_stride);
+  axis.origin -= stretch.begin * axis.upsample;
+  axis.input_extent = stretch.end - stretch.begin;
+}
+
+Node border_node(const Node& like, int a, Chore chore, const Border& border) {
+  Node node = like;
+  Problem& problem = node.problem;
+  problem.form = Form::copy;
+  problem.chore = chore;
+  problem.border = border;
+  problem.renormalize = problem.is_gated = false;
+  problem.weight_type = weight_type(problem.sum_type, problem.sum_type);
+  for (Axis& axis : std::span(problem.axes, problem.rank)) {
+    axis = {.input_extent = axis.input_extent,
+            .input_stride = axis.input_stride,
+            .output_extent = axis.input_extent,
+            .output_stride = axis.output_stride,
+            .user_axis = axis.user_axis};
+  }
+  problem.axes[a].filtered = true;
+  return node;
+}
+
+Stretch samples_at(const Border& border, Stretch positions) {
+  const Index length = border.length();
+  Stretch samples{border.samples, 0};
+  const auto include = [&](Index sample, double /*weight*/) {
+    samples = {lesser(samples.begin, sample), greater(samples.end, sample + 1)};
+  };
+  const Stretch inside{greater<Index>(positions.begin, 0), lesser(positions.end, length)};
+  if (inside.begin < inside.end) samples = {inside.begin / border.upsample, (inside.end - 1) / border.upsample + 1};
+  // Two lengths of the axis reach all that any more could, and one position does beyond a side that does not fold.
+  for (const int side : {0, 1}) {
+    const Boundary boundary = border.sides[side].boundary;
+    const Index most = turns_back(boundary) || boundary == Boundary::wrap ? 2 * length : 1;
+    const Stretch outside = side == 0 ? Stretch{positions.begin, lesser<Index>(positions.end, 0)}
+                                      : Stretch{greater(positions.begin, length), positions.end};
+    for (Index n = 0; n < lesser(outside.end - outside.begin, most); ++n)
+      for_each_sample(border, side == 0 ? outside.end - 1 - n : outside.begin + n, include);
+  }
+  return samples.begin < samples.end ? samples : Stretch{0, 1};
+}
+
+Node without_terms(const Node& whole) {
+  Node like = whole;
+  for (Axis& axis : std::span(like.problem.axes, like.problem.rank)) {
+    axis.input_extent = axis.output_extent;
+    axis.input_stride = 0;
+  }
+  return border_node(like, 0, Chore::extend, {.first_position = 1, .sides = {}});
 }
 
 }  // namespace faltung::detail

@@ -119,6 +119,7 @@ std::optional<Mapping> map_axes(const Problem& problem, bool streams) {
     if (!suits_a_tile(problem.axes[a])) return std::nullopt;
     axes.push_back(problem.axes[a]);
     if (acts_as_batch(problem, axes.back())) axes.back().filtered = false;
+    if (axes.back().filtered && axes.back().bank_stride != 0) return std::nullopt;
   }
   if (!take_x(axes, mapping)) return std::nullopt;
   if (streams) take_z(axes, mapping);

@@ -1,4 +1,4 @@
-// The general kernel of each arithmetic, and the kernels that weigh, pack weights and look at them.
+// The general kernel of each arithmetic, and the kernels that weigh, do chores, pack weights and look at them.
 #include "kernels/gpu/device/general_kernel.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 
@@ -20,6 +20,23 @@ FALTUNG_GENERAL_KERNELS(FALTUNG_GENERAL_KERNEL)
 
 FALTUNG_GENERAL_KERNELS_OF(FALTUNG_WEIGH_KERNEL, Renormalized, float)
 FALTUNG_GENERAL_KERNELS_OF(FALTUNG_WEIGH_KERNEL, Renormalized, double)
+
+#define FALTUNG_CHORE_KERNEL(Worker, name, ...)                                                                   \
+  FALTUNG_KERNEL(general_threads, 2)                                                                              \
+  faltung_general_Plain_##name##_##Worker(FALTUNG_IN_PLACE Problem problem, FALTUNG_IN_PLACE Operands operands) { \
+    chore_kernel<Worker, Plain<__VA_ARGS__>>(in_place(problem), in_place<Problem>(operands));                     \
+  }
+#define FALTUNG_FLOATING_CHORES(Worker)                       \
+  FALTUNG_CHORE_KERNEL(Worker, float, float)                  \
+  FALTUNG_CHORE_KERNEL(Worker, double, double)                \
+  FALTUNG_CHORE_KERNEL(Worker, complex_float, Complex<float>) \
+  FALTUNG_CHORE_KERNEL(Worker, complex_double, Complex<double>)
+
+FALTUNG_FLOATING_CHORES(Gradient)
+FALTUNG_FLOATING_CHORES(Bordering)
+FALTUNG_CHORE_KERNEL(Bordering, int64, Int64)
+FALTUNG_CHORE_KERNEL(Bordering, int128, Int128)
+FALTUNG_CHORE_KERNEL(Bordering, int1024, Int1024, Int128)
 
 FALTUNG_KERNEL(general_threads, 1) faltung_pack(FALTUNG_IN_PLACE Packing packing, void* packed) {
   pack_kernel(in_place(packing), packed);

@@ -5,6 +5,8 @@
 #include <faltung/detail/model/packing.hpp>
 
 #include "kernels/gpu/device/arguments.hpp"
+#include "kernels/model/border.hpp"
+#include "kernels/model/gradient.hpp"
 #include "kernels/model/weighing.hpp"
 
 #include "primitives.hpp"
@@ -57,6 +59,12 @@ FALTUNG_DEVICE void weigh_kernel(const Problem& problem, const Operands& operand
       }
     }
   });
+}
+
+/// `Worker` is Bordering or Gradient.
+template <template <class> class Worker, class Arithmetic>
+FALTUNG_DEVICE void chore_kernel(const Problem& problem, const Operands& operands) {
+  for_each_index(threads_of_chore(problem), Worker<typename Arithmetic::Sum>{problem, operands});
 }
 
 FALTUNG_DEVICE void pack_kernel(const Packing& packing, void* packed) {

@@ -17,11 +17,12 @@ namespace {
 constexpr int warp_multiple = 64;
 
 bool has_long_offsets(const Problem& problem) {
-  double reach = static_cast<double>(problem.weight_count()) * static_cast<double>(problem.filter_count());
+  double reach = static_cast<double>(problem.weight_count());
   for (const Axis& axis : std::span(problem.axes, problem.rank)) {
     const double indices =
         4096.0 * axis.step + 2.0 * axis.input_extent + axis.span(axis.output_extent) + magnitude(axis.origin);
-    reach += indices * (1.0 + magnitude(axis.input_stride)) + 1.0 * axis.output_extent * magnitude(axis.output_stride);
+    reach += indices * (1.0 + magnitude(axis.input_stride)) +
+             1.0 * axis.output_extent * (magnitude(axis.output_stride) + axis.bank_stride);
   }
   return reach >= 0x1p31;
 }

@@ -4,6 +4,7 @@
 #include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
+#include "kernels/model/gradient.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -39,6 +40,24 @@ class GpuWeighing final : public WeighingKernel {
     Index count = problem.output_count();
     std::array<void*, 3> parameters{&argument, &arrays, &count};
     launch(stream, kernel_, config_for(ceil_div<Index>(count, weighed_together), problem.is_gated), parameters.data());
+  }
+
+ private:
+  RawKernel kernel_;
+};
+
+class GpuChore final : public ChoreKernel {
+ public:
+  GpuChore(Device device, const Problem& problem)
+      : ChoreKernel(problem),
+        kernel_(prebuilt_kernel(device, Image::general,
+                                general_name(problem) + (is_gradient(problem.chore) ? "_Gradient" : "_Bordering"))) {}
+
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    Problem argument = problem;
+    Operands arrays = operands;
+    std::array<void*, 2> parameters{&argument, &arrays};
+    launch(*context.site.stream, kernel_, config_for(threads_of_chore(problem)), parameters.data());
   }
 
  private:
@@ -83,6 +102,10 @@ std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Probl
 
 std::shared_ptr<const PreparedKernel> prepare_weighing(Device device, const Problem& problem) {
   return std::make_shared<GpuWeighing>(device, problem);
+}
+
+std::shared_ptr<const PreparedKernel> prepare_chore(Device device, const Problem& problem) {
+  return std::make_shared<GpuChore>(device, problem);
 }
 
 void interpret(formula::Script& script, const Site& site) {

@@ -25,6 +25,8 @@ std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Probl
 
 std::shared_ptr<const PreparedKernel> prepare_weighing(Device device, const Problem& problem);
 
+std::shared_ptr<const PreparedKernel> prepare_chore(Device device, const Problem& problem);
+
 void interpret(formula::Script& script, const Site& site);
 
 }  // namespace faltung::detail::gpu

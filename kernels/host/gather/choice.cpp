@@ -44,10 +44,11 @@ struct Spread {
 
 class Chooser {
  public:
-  Chooser(const Problem& problem, std::span<const Index> nonzero, const InstructionSet& set, int threads)
+  Chooser(const Problem& problem, std::span<const Index> nonzero, const InstructionSet& set, int threads, Index phases)
       : problem_(problem),
         set_(set),
-        most_outputs_(greater(static_cast<double>(problem.output_count()) / threads, 4096.0)),
+        phases_(static_cast<double>(phases)),
+        most_outputs_(greater(static_cast<double>(problem.output_count()) / threads, 4096.0 / phases_)),
         taps_(static_cast<double>(problem.form == Form::sparse ? std::ssize(nonzero) : problem.weight_count())),
         by_input_(axes_by(problem, &Axis::input_stride)),
         by_output_(axes_by(problem, &Axis::output_stride)) {
@@ -82,7 +83,7 @@ class Chooser {
         tried.push_back(shape);
         for (const bool by_lines : {false, true}) {
           shape.by_lines = by_lines;
-          if (by_lines && std::reduce(lines_.begin(), lines_.end()) < 2) continue;
+          if (by_lines && (phases_ > 1 || std::reduce(lines_.begin(), lines_.end()) < 2)) continue;
           if (const BlockShape found = grown(shape); found.cycles < best.cycles) best = found;
         }
       }
@@ -183,6 +184,9 @@ class Chooser {
     return traffic.elements * (each + converting(type, problem_.sum_type, set_)) + waiting_for(traffic, problem_);
   }
 
+  /// They share the cache lines of a block.
+  double storing_phases(double outputs) const { return phases_ * (cycles::block / 2 + outputs * cycles::element); }
+
   Estimate estimate(const BlockShape& shape) const {
     const int sum_bytes = size_of(problem_.sum_type);
     const double parts = holds_complex(problem_.weight_type) ? 2 : 1;
@@ -239,9 +243,10 @@ class Chooser {
     for (int a = 0; a < problem_.rank && shape.by_lines; ++a) {
       if (lines_[a] > 0) add_groups(a, lines_[a]);
     }
-    block.bytes =
-        most + vectors * set_.vector_bytes + block.outputs * size_of(problem_.output_type) + weights * sum_bytes;
-    block.cycles += cycles::block + moving(shape, outputs, false) + cycles::element * weights / sharing +
+    block.bytes = most + vectors * set_.vector_bytes + phases_ * block.outputs * size_of(problem_.output_type) +
+                  weights * sum_bytes;
+    block.cycles += (phases_ > 1 ? storing_phases(block.outputs) : cycles::block + moving(shape, outputs, false)) +
+                    cycles::element * weights / sharing +
                     cycles::gathered_tap * std::ceil(vectors / Gather::columns) * Gather::columns * taps_ * parts;
     block.cycles *= block.bytes > most_bytes ? unbounded_cycles : blocks * beyond_the_cache(block.bytes);
     return block;
@@ -249,6 +254,7 @@ class Chooser {
 
   const Problem& problem_;
   const InstructionSet& set_;
+  double phases_;
   double most_outputs_;  ///< of a block, so that each thread has one
   double taps_;
   std::vector<int> by_input_;
@@ -261,8 +267,8 @@ class Chooser {
 }  // namespace
 
 std::optional<BlockShape> best_block(const Problem& problem, std::span<const Index> nonzero, const InstructionSet& set,
-                                     int threads) {
-  return Chooser(problem, nonzero, set, threads)();
+                                     int threads, Index phases) {
+  return Chooser(problem, nonzero, set, threads, phases)();
 }
 
 }  // namespace faltung::detail::host

@@ -31,6 +31,14 @@ struct TapTable {
   std::vector<Index> along[max_rank];  ///< empty for an axis of one tap
 };
 
+/// The outputs that a run of the taps is for, where several phases share their samples.
+struct GatheredPhase {
+  Index first_tap = 0;
+  Index taps = 0;
+  Index output = 0;  ///< the offset of its first, in elements
+  Index extents[max_rank] = {};
+};
+
 struct BlockShape {
   Index extents[max_rank] = {};
   bool in_row[max_rank] = {};
@@ -40,9 +48,10 @@ struct BlockShape {
   double cycles = 0;  ///< of the whole Problem
 };
 
-/// The fastest by its estimate, if any fits in memory. The Problem has one chain, and is not renormalized.
+/// The fastest by its estimate, if any fits in memory. The Problem has one chain, and is not renormalized. Its taps may
+/// be those of several `phases`.
 std::optional<BlockShape> best_block(const Problem& problem, std::span<const Index> nonzero, const InstructionSet& set,
-                                     int threads);
+                                     int threads, Index phases = 1);
 
 /// The samples of neighbouring outputs under taps that overlap, which lie side by side in scratch memory.
 struct Interval {
@@ -87,12 +96,13 @@ struct Gathering {
   BlockShape shape;
   TapTable taps;
   std::vector<TapGroup> groups;
-  std::vector<int> order;        ///< of the axes in the sums, the fastest first, which are those of a row
-  std::vector<int> by_input;     ///< the axes by their strides there, the least first
-  std::vector<int> by_output;    ///< likewise
-  std::vector<int> block_order;  ///< as `by_input`, but a bank's come last, so that its weights are gathered once
-  Index pitches[max_rank] = {};  ///< of the sums, in elements
-  Index row_pitch = 1;           ///< whole vectors
+  std::vector<GatheredPhase> phases;  ///< none if all taps make one sum
+  std::vector<int> order;             ///< of the axes in the sums, the fastest first, which are those of a row
+  std::vector<int> by_input;          ///< the axes by their strides there, the least first
+  std::vector<int> by_output;         ///< likewise
+  std::vector<int> block_order;       ///< as `by_input`, but a bank's come last, so that its weights are gathered once
+  Index pitches[max_rank] = {};       ///< of the sums, in elements
+  Index row_pitch = 1;                ///< whole vectors
   Index sums = 0;
   Index blocks = 1;
   bool lanewise = false;  ///< a bank's filter changes along a row

@@ -48,8 +48,12 @@ class Worker {
     for (Index n = begin; n < end; ++n) {
       const Block block(g_, n);
       if (problem_.is_bank() && problem_.form != Form::copy) gather_weights(block);
+      if (!g_.phases.empty()) {
+        sum_phases(block);
+        continue;
+      }
       for (const TapGroup& group : g_.groups) sum(block, group);
-      store(block);
+      store(block, output_of(block));
     }
   }
 
@@ -77,19 +81,27 @@ class Worker {
     box.move(output_of(block), operands_.input, bytes);
   }
 
+  /// Calls `visit(first, end)` for each run of taps whose packed weights follow each other.
+  template <class Visit>
+  void for_each_run(const Visit& visit) const {
+    const std::vector<Index>& places = g_.taps.weights;
+    for (Index t = 0, end = 0; t < g_.taps.size(); t = end) {
+      while (++end < g_.taps.size() && places[end] == places[end - 1] + 1) continue;
+      visit(t, end);
+    }
+  }
+
   /// Those of the one filter, in the order of the sum.
   void list_weights() const {
     const auto* const packed = static_cast<const Byte*>(operands_.weights);
     const Index given_bytes = parts_ * size_of(given_type_);
     const Converter convert = g_.set.kernels(part_of(problem_.sum_type)).to_sum(given_type_);
-    const std::vector<Index>& places = g_.taps.weights;
-    for (Index t = 0, end = 0; t < g_.taps.size(); t = end) {
-      while (++end < g_.taps.size() && places[end] == places[end - 1] + 1) continue;
+    for_each_run([&](Index t, Index end) {
       Byte* const to = weights_ + t * parts_ * scalar_bytes_;
-      const Byte* const from = packed + places[t] * given_bytes;
+      const Byte* const from = packed + g_.taps.weights[t] * given_bytes;
       convert != nullptr ? convert(to, from, (end - t) * parts_)
                          : static_cast<void>(std::memcpy(to, from, (end - t) * given_bytes));
-    }
+    });
   }
 
   /// Those of a block's filters, unless they are the last one's. Both parts of a complex lane take the same number.
@@ -98,17 +110,20 @@ class Worker {
     Index first = 0;
     for (int a = 0; a < problem_.rank; ++a) first += block.first[a] * problem_.axes[a].bank_stride;
     if (std::exchange(first_weight_, first) == first) return;
-    Box box;
-    if (g_.lanewise) box.add(0, sum_bytes_ / scalar_bytes_, 0, bytes);
-    box.add(0, g_.taps.size() * parts_, bytes, tap_pitch_ * bytes);
-    for (const int a : g_.order) {
-      const Index stride = problem_.axes[a].bank_stride * parts_ * bytes;
-      const Index pitch =
-          g_.lanewise && g_.shape.in_row[a] ? g_.pitches[a] * sum_bytes_ / scalar_bytes_ : filter_pitches_[a];
-      if (pitch != 0)
-        box.add(block.first[a], stride != 0 ? block.extents[a] : g_.shape.extents[a], stride, pitch * bytes);
-    }
-    box.move(converts_weights() ? given_weights_ : weights_, operands_.weights, bytes);
+    for_each_run([&](Index t, Index end) {
+      Box box;
+      if (g_.lanewise) box.add(0, sum_bytes_ / scalar_bytes_, 0, bytes);
+      box.add(g_.taps.weights[t] * parts_, (end - t) * parts_, bytes, tap_pitch_ * bytes);
+      for (const int a : g_.order) {
+        const Index stride = problem_.axes[a].bank_stride * parts_ * bytes;
+        const Index pitch =
+            g_.lanewise && g_.shape.in_row[a] ? g_.pitches[a] * sum_bytes_ / scalar_bytes_ : filter_pitches_[a];
+        if (pitch != 0)
+          box.add(block.first[a], stride != 0 ? block.extents[a] : g_.shape.extents[a], stride, pitch * bytes);
+      }
+      box.move((converts_weights() ? given_weights_ : weights_) + t * parts_ * tap_pitch_ * bytes, operands_.weights,
+               bytes);
+    });
     if (converts_weights())
       g_.set.kernels(part_of(problem_.sum_type)).to_sum(given_type_)(weights_, given_weights_, scalars_);
   }
@@ -153,8 +168,25 @@ class Worker {
                                              weights_ + group.first * parts_ * step, step, group.first > 0});
   }
 
+  void sum_phases(const Block& block) {
+    const TapGroup& group = g_.groups.front();
+    samples_.gather(block, group, operands_.input);
+    const Table<Gather::Column> columns = list_columns(block, group);
+    Byte* const output = output_of(block);
+    for (const GatheredPhase& phase : g_.phases) {
+      Block own = block;
+      for (int a = 0; a < problem_.rank; ++a)
+        own.extents[a] = lesser(block.extents[a], phase.extents[a] - block.first[a]);
+      if (std::count(own.extents, own.extents + problem_.rank, 0) > 0) continue;
+      const Index first = phase.first_tap * parts_;
+      kernels_.gather[0]({columns, samples_.lists() + first, phase.taps * parts_, samples_.data(), sums_,
+                          weights_ + first * scalar_bytes_, scalar_bytes_, false});
+      store(own, output + phase.output * size_of(problem_.output_type));
+    }
+  }
+
   /// The sums are scaled and converted as one long row.
-  void store(const Block& block) const {
+  void store(const Block& block, Byte* output) const {
     const Index bytes = size_of(problem_.output_type);
     const auto move = [&](Byte* to, const Byte* from, bool is_to_output) {
       Box box;
@@ -164,8 +196,8 @@ class Worker {
       }
       box.move(to, from, bytes);
     };
-    if (is_stored_as_summed()) return move(output_of(block), sums_, true);
-    if (!problem_.beta.is(0)) move(outputs_, output_of(block), false);
+    if (is_stored_as_summed()) return move(output, sums_, true);
+    if (!problem_.beta.is(0)) move(outputs_, output, false);
     Place row{0, 0, 1};
     const RowFormat format{bytes,
                            0,
@@ -179,7 +211,7 @@ class Worker {
     kernels_.store(
         {format, {&row, 1}, g_.sums, &problem_, nullptr, 0, old_outputs_, wide_accumulator(problem_, g_.set.with_fma)},
         outputs_, sums_, false);
-    move(output_of(block), outputs_, true);
+    move(output, outputs_, true);
   }
 
   const Gathering& g_;

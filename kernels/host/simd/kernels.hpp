@@ -6,6 +6,7 @@
 #include "kernels/host/simd/gather.hpp"
 #include "kernels/host/simd/line.hpp"
 #include "kernels/host/simd/machine.hpp"
+#include "kernels/host/simd/products.hpp"
 #include "kernels/host/simd/roll.hpp"
 #include "kernels/host/simd/rows.hpp"
 #include "kernels/host/simd/storing.hpp"
@@ -28,6 +29,9 @@ constexpr SumKernels make_kernels() {
     kernels.lanewise_blocks[1] = block<Set, Lane, 3, 3, true>;
     kernels.line_block = line_block<Set, Lane>;
     kernels.split = split<Sum>;
+    kernels.products[0] = add_products<Set, Lane, 1>;
+    kernels.products[1] = add_products<Set, Lane, 2>;
+    kernels.products[2] = add_products<Set, Lane, 3>;
   }
   list_rolling_blocks<Set, Lane, 0>(kernels);
   kernels.gather[0] = gather_sums<Set, Lane, Gather::Weights::shared>;

@@ -81,7 +81,10 @@ double cycles_of(const Tiling& tiling, Index taps) {
   const double a_weight =
       !tiling.lanewise ? 1 : channels * static_cast<double>(lane.bank_stride != 0 ? lane.tile : tiling.narrowest);
   const double compiling = listing * a_weight * parts * static_cast<double>(problem.weight_count());
-  const double tables = cycles::block + listing * (rows_in + slices_in) + (changes_filter ? compiling : 0);
+  const double tables = cycles::block + listing * (rows_in + slices_in) +
+                        (tiling.rowwise() ? slices_out * compiling
+                         : changes_filter ? compiling
+                                          : 0);
   const double layers = tiling.layers * parts;
   const double item = tables + slices_in * rows_in * staging * layers + sweeps + storing + waiting_for(input, problem) +
                       waiting_for(output, problem);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <utility>
 
 namespace faltung::detail::host {
 namespace {
@@ -37,10 +39,14 @@ SegmentList::SegmentList(const Tiling& tiling, const PassShape& pass, Arena& are
     weight_bytes_ = (lane.bank_stride != 0 ? lane.tile : tiling.narrowest + 1) * lane.pitch;
   }
   const Index slices = pass.along_lanes ? 2 * pass.taps : tiling.stream.taps;
-  segments_.data = arena.take<Segment>(slices + 2 * pass.block->rows * tiling.stream.advance);
+  segments_.data = arena.take<Segment>(slices + 3 * pass.block->rows * tiling.stream.advance);
   // A sparse filter lists its box too, and tables of shared weights have gaps.
   offsets_.data = arena.take<int>((2 * pass.taps + 1) * parts_);
-  weights_.data = arena.take<Byte>((tiling.lanewise ? 1 : 2) * pass.taps * parts_ * weight_bytes_);
+  weights_.data = arena.take<Byte>((tiling.lanewise    ? 1
+                                    : tiling.rowwise() ? pass.block->rows
+                                                       : 2) *
+                                   pass.taps * parts_ * weight_bytes_);
+  places_ = arena.take<Index>(tiling.rowwise() ? pass.taps * parts_ : 0);
 }
 
 void SegmentList::compile(const WeightSource& weights) {
@@ -161,16 +167,22 @@ void SegmentList::compile_star() {
   }
   const Index first_offset = offsets_.size;
   const Index first_weight = weights_.size;
+  Index count = 0;
   for (Arm arm{0, last}; arm.exists(); ++arm.number) {
     const TileAxis& axis = *arms[arm.axis()];
     for (Index k = arm.begin(axis); k < arm.end(axis); ++k) {
       add_offset(centre - tap_offset(axis, axis.centre) + tap_offset(axis, k));
-      for (Index part = 0; part < parts_; ++part, weights_.size += weight_bytes_) {
-        put_weight(weights_.end(), (axis.first_weight + k) * parts_ + part);
+      for (Index n = (axis.first_weight + k) * parts_, end = n + parts_; n < end; ++n) {
+        if (tiling_->rowwise()) {
+          places_[count++] = n;
+        } else {
+          put_weight(&weights_[std::exchange(weights_.size, weights_.size + weight_bytes_)], n);
+        }
       }
     }
   }
-  add_unshared(stream.centre, first_offset, first_weight);
+  tiling_->rowwise() ? add_rowwise(stream.centre, 1, {&offsets_[first_offset], count}, places_)
+                     : add_unshared(stream.centre, first_offset, first_weight);
 
   const Index above = stream.centre + 1;
   add_slices(above, stream.taps - above, middle, parts_, stream.first_weight + above);
@@ -185,8 +197,31 @@ void SegmentList::add_unshared(Index slice, Index first_offset, Index first_weig
   tap_count_ += taps;
 }
 
+/// Adds the same taps of consecutive slices, whose weights each row has at these places of its own filter.
+void SegmentList::add_rowwise(Index first_slice, Index slices, Taps taps, const Index* weights) {
+  const Index advance = tiling_->stream.advance;
+  const Index pitch = tiling_->stream.strands * tiling_->stream.bank_stride * parts_;
+  for (Index s = 0; slices > 0 && s < slices + (source_.rows - 1) * advance; ++s) {
+    const Index first = s < slices ? 0 : (s - slices) / advance + 1;
+    const Index last = lesser(s / advance, source_.rows - 1);
+    if (first > last) continue;
+    segments_.add({Segment::shared(static_cast<int>(first), static_cast<int>(last)), static_cast<int>(first_slice + s),
+                   static_cast<int>(taps.count), static_cast<int>((last - first + 1) * weight_bytes_), taps.offsets,
+                   weights_.end()});
+    for (Index t = 0; t < taps.count; ++t) {
+      for (Index r = first; r <= last; ++r, weights_.size += weight_bytes_)
+        put_weight(weights_.end(), r * pitch + weights[(s - r * advance) * taps.count + t]);
+    }
+  }
+  tap_count_ += slices * taps.count;
+}
+
 /// Adds the same taps of consecutive slices, with consecutive weights. The last slice has only the first `last_taps`.
 void SegmentList::add_slices(Index first_slice, Index slices, Taps taps, Index last_taps, Index first_weight) {
+  if (tiling_->rowwise()) {
+    std::iota(places_, places_ + slices * taps.count, first_weight * parts_);
+    return add_rowwise(first_slice, slices, taps, places_);
+  }
   const Index rows = pass_->block->rows;
   const Index advance = pass_->axis >= 0 ? 1 : tiling_->stream.advance;
   const bool shared = rows > 1 && slices > advance && !tiling_->lanewise;

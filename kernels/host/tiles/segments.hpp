@@ -12,6 +12,7 @@ struct WeightSource {
   ElementType type;  ///< the Problem's weight type, or int64 for integers that are summed in floating point
   Index filter = 0;  ///< the first weight of the tile's first filter
   Index pixels = 1;  ///< of the tile's rows, each of which may have its own filter
+  Index rows = 1;    ///< of the block, likewise if the Tiling is rowwise
 };
 
 class SegmentList {
@@ -43,6 +44,7 @@ class SegmentList {
   void add_offset(Index offset);
   void put_weight(Byte* to, Index n) const;
   void put_scalar(Byte* to, Index n) const;
+  void add_rowwise(Index first_slice, Index slices, Taps taps, const Index* weights);
   void add_unshared(Index slice, Index first_offset, Index first_weight);
   void add_slices(Index first_slice, Index slices, Taps taps, Index last_taps, Index first_weight);
 
@@ -57,6 +59,7 @@ class SegmentList {
   Table<Segment> segments_;
   Table<int> offsets_;
   Table<Byte> weights_;
+  Index* places_ = nullptr;  ///< of some taps among the weights of a filter, if the Tiling is rowwise
 };
 
 }  // namespace faltung::detail::host

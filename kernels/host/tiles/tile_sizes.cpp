@@ -85,7 +85,9 @@ void Tiling::grow_across_halos(double budget) {
     int worst = -1;
     const auto overhead = [&](int a) { return staged_samples(axes[a]) / static_cast<double>(axes[a].tile); };
     for (int a = 0; a < rank - 1; ++a) {
-      if (axes[a].taps > 1 && axes[a].tiles > 1 && !full[a] && (worst < 0 || overhead(a) > overhead(worst))) worst = a;
+      if (axes[a].taps > 1 && axes[a].tiles > 1 && !full[a] && axes[a].bank_stride == 0 &&
+          (worst < 0 || overhead(a) > overhead(worst)))
+        worst = a;
     }
     if (worst < 0) break;
     const TileAxis before = axes[worst];
@@ -100,7 +102,7 @@ void Tiling::grow_across_halos(double budget) {
 /// Gives each sweep enough to do. Rolling rows take more slices at a time, which keeps the reads consecutive; otherwise
 /// short rows are joined by those of the batch axes.
 void Tiling::enlarge_small_slices(double budget) {
-  double enough = stream.filtered ? lesser(budget, least_slice) : budget;
+  double enough = stream.filtered ? lesser(budget, least_slice * (rowwise() ? 4 : 1)) : budget;
   if (last_pass().rolls && passes_before_ring() == 0) {
     const auto most = static_cast<Index>(std::clamp<double>(batch_bytes / staged_bytes(), rows, 64));
     const Index slices = ceil_div(stream.output_extent, stream.strands) + stream.taps - 1;
@@ -118,6 +120,14 @@ void Tiling::enlarge_small_slices(double budget) {
   }
 }
 
+/// A tile has one output of a filtered axis with a bank. Its neighbours find its samples in the cache if it is short.
+void Tiling::cut_stream_for_bank() {
+  if (std::none_of(axes, axes + rank - 1, [](const Axis& axis) { return axis.taps > 1 && axis.bank_stride != 0; }))
+    return;
+  const Index outputs = greater<Index>(static_cast<Index>(tile_cache() / 4 / staged_bytes()), 4 * stream.taps);
+  stream.chunks = ceil_div(stream.output_extent / stream.strands, round_up<Index>(outputs, rows));
+}
+
 /// A task takes consecutive items, and these go in the order of memory, which is how first touch places pages.
 void Tiling::share_among(int threads) {
   double taps = 8;  // what moving a sample is worth
@@ -129,10 +139,10 @@ void Tiling::share_among(int threads) {
   const auto balanced = [&](Index items) { return items % tasks == 0 || items >= 8 * Index{tasks}; };
   Index outer = 1;
   for (int a = 0; a < stream.position; ++a) outer *= axes[a].tiles;
-  if (!balanced(outer)) {
+  if (!balanced(outer * stream.chunks)) {
     const Index shortest = greater<Index>(12, stream.taps / stream.advance);
-    stream.chunks =
-        std::clamp<Index>(stream.output_extent / stream.strands / shortest, 1, tasks / std::gcd(outer, tasks));
+    stream.chunks = greater(stream.chunks, std::clamp<Index>(stream.output_extent / stream.strands / shortest, 1,
+                                                             tasks / std::gcd(outer, tasks)));
   }
   for (int a = 0; a < rank; ++a) {
     for (Index before = 0; !balanced(item_count()) && axes[a].tiles != before;) {

@@ -48,6 +48,7 @@ Tiling::Tiling(const Problem& problem, const InstructionSet& set, int threads)
   choose_tile();
   fits = fits_in_memory();
   if (!fits) return;
+  cut_stream_for_bank();
   share_among(threads);
   outgrows_caches = arrays_outgrow_caches();
   lay_out();
@@ -148,7 +149,7 @@ void Tiling::choose_passes() {
 
 /// The passes of a separable filter pair up from the first, since that one waits for its loads.
 void Tiling::roll_passes() {
-  if (layers > 1 || complex_weights() || problem.form == Form::sparse) return;
+  if (layers > 1 || complex_weights() || problem.form == Form::sparse || rowwise()) return;
   if (problem.form == Form::star && problem.filtered_rank() > 1) return;
   for (int p = 0; p < pass_count; ++p) {
     PassShape& pass = passes[p];
@@ -190,8 +191,8 @@ void Tiling::choose_lane_block(PassShape& pass) {
 }
 
 bool Tiling::fits_in_memory() const {
-  if (cuts_chains(problem) || holds_long_integers(problem.sum_type) || (lanewise && problem.form != Form::dense))
-    return false;
+  if (cuts_chains(problem) || holds_long_integers(problem.sum_type)) return false;
+  if (rowwise() && (lanewise || layers > 1)) return false;
   // The lookahead computes offsets before they are folded.
   for (int a = 0; a < problem.rank; ++a) {
     const Axis axis = simplified(problem.axes[a]);

@@ -71,6 +71,8 @@ struct Tiling {
   Index batch() const { return rows * stream.advance; }
   /// The pass whose sweep reads the samples.
   int first_sweep() const { return passes[0].feeds_next ? 1 : 0; }
+  /// Whether a bank's filter changes from each output along the stream axis to the next.
+  bool rowwise() const { return stream.bank_stride != 0; }
   bool complex_weights() const { return holds_complex(problem.weight_type); }
   /// Tiles, times their strands and chunks.
   Index item_count() const;
@@ -117,6 +119,7 @@ struct Tiling {
   void choose_tile();
   void grow_across_halos(double budget);
   void enlarge_small_slices(double budget);
+  void cut_stream_for_bank();
   void share_among(int threads);
   bool arrays_outgrow_caches() const;
   void lay_out();

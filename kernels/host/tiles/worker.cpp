@@ -35,7 +35,8 @@ Worker::Worker(const Tiling& tiling, const Operands& operands, ElementType weigh
       places_(arena.take<Place>(tiling.ring)),
       distances_(arena.take<int>(tiling.ring + 1)),
       columns_(tiling, arena),
-      samples_(tiling, lookahead_, arena) {
+      samples_(tiling, lookahead_, arena),
+      walls_(tiling, arena) {
   if (tiling.in_place) in_place_list_ = SegmentList(tiling, tiling.passes[0], arena, true);
   for (int p = 0; p < tiling.pass_count; ++p) {
     lists_[p] = SegmentList(tiling, tiling.passes[p], arena);
@@ -51,7 +52,8 @@ void Worker::run(Index begin, Index end) {
     next_ = Item(tiling_, lesser(n + 1, end - 1));
     const bool reshaped = columns_.reshape(item_);
     samples_.move_to(item_, columns_);
-    if (n == begin || item_.filter != filter_) compile();
+    walls_.move_to(item_);
+    if (n == begin || (item_.filter != filter_ && !tiling_.rowwise())) compile({0, 1});
     if (reshaped) pace_lookahead();
     last_absent_ = -1;
     if (item_.outputs > 0) tiling_.last_pass().rolls ? roll() : stream();
@@ -75,11 +77,13 @@ void Worker::start() {
   for (int p = 0; p < tiling_.pass_count; ++p) counters_[p].compile({nullptr, weight_type_});
 }
 
-void Worker::compile() {
-  filter_ = item_.filter;
+void Worker::compile(const Rows& rows) {
+  const StreamAxis& stream = tiling_.stream;
+  filter_ = item_.filter + (item_.first_output + rows.first * stream.strands) * stream.bank_stride;
   const Index pixels = item_.extent[tiling_.rank - 1];
-  for (int p = 0; p < tiling_.pass_count; ++p) lists_[p].compile({operands_.weights, weight_type_, filter_, pixels});
-  if (tiling_.in_place) in_place_list_.compile({operands_.weights, weight_type_, filter_, pixels});
+  const WeightSource weights{operands_.weights, weight_type_, filter_, pixels, rows.count};
+  for (int p = 0; p < tiling_.pass_count; ++p) lists_[p].compile(weights);
+  if (tiling_.in_place) in_place_list_.compile(weights);
   if (tiling_.layers == 1) return;
 
   const Index bytes = size_of(weight_type_);
@@ -186,10 +190,11 @@ Table<Place> Worker::locate(Index begin, Index end) {
 void Worker::advance(Index begin, Index end, const Rows& rows, const Byte* in_place) {
   const Table<Place> slices = locate(begin, end);
   look_ahead(end);
+  if (tiling_.rowwise()) compile(rows);
   if (tiling_.passes_before_ring() > 0) {
     for (Index n = 0; n < slices.size; ++n) pass_through(slices[n], begin + n);
   } else if (in_place == nullptr) {
-    tiling_.kernels.stage(samples_.all, slices, ring_, static_cast<const Byte*>(operands_.input));
+    stage(samples_.all, slices, ring_);
     const bool derives = tiling_.layers > 1 || tiling_.complex_weights();
     for (Index n = 0; n < slices.size && derives; ++n) prepare(ring_ + slices[n].in_slice, begin + n);
   }
@@ -208,13 +213,19 @@ void Worker::advance(Index begin, Index end, const Rows& rows, const Byte* in_pl
   }
 }
 
+void Worker::stage(const Staging& staging, Table<Place> slices, Byte* scratch) const {
+  const auto* const input = static_cast<const Byte*>(operands_.input);
+  tiling_.kernels.stage(staging, slices, scratch, input);
+  walls_.mend(staging, slices, scratch, input);
+}
+
 /// Takes a slice from the input through the passes that come before the ring.
 void Worker::pass_through(Place slice, Index number) {
   Byte* const destination = ring_ + std::exchange(slice.in_slice, 0);
   Byte* source = between_passes_;
   const Byte* in_place = find_in_place(number, number + 1);
   if (in_place == nullptr) {
-    tiling_.kernels.stage(samples_.all, {&slice, 1}, source, static_cast<const Byte*>(operands_.input));
+    stage(samples_.all, {&slice, 1}, source);
     prepare(source, number);
   }
   for (int p = tiling_.first_sweep(); p < tiling_.passes_before_ring(); ++p) {
@@ -247,7 +258,7 @@ void Worker::sweep_in_place(Sweep sweep, const Byte* input, Table<Place> slices,
   sweep.columns = {sweep.columns.data + inner.columns.size, sweep.columns.size - inner.columns.size};
   if (sweep.columns.size == 0) return;
   for (const Staging* part : {&samples_.border_rows, &samples_.border_ends}) {
-    if (part->rows.size > 0) tiling_.kernels.stage(*part, slices, scratch, static_cast<const Byte*>(operands_.input));
+    if (part->rows.size > 0) stage(*part, slices, scratch);
   }
   if (sweep.rolling.saved != nullptr)
     sweep.rolling.saved += inner.columns.size * (block.rows - 1) * tiling_.set.vector_bytes;

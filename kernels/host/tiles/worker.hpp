@@ -3,6 +3,7 @@
 
 #include "kernels/host/tiles/segments.hpp"
 #include "kernels/host/tiles/tile.hpp"
+#include "kernels/host/tiles/walls.hpp"
 
 namespace faltung::detail::host {
 
@@ -25,7 +26,7 @@ class Worker {
   };
 
   void start();
-  void compile();
+  void compile(const Rows& rows);
   void pace_lookahead();
   void stream();
   void roll();
@@ -33,6 +34,7 @@ class Worker {
   void look_ahead(Index end);
   Table<Place> locate(Index begin, Index end);
   void advance(Index begin, Index end, const Rows& rows, const Byte* in_place);
+  void stage(const Staging& staging, Table<Place> slices, Byte* scratch) const;
   void pass_through(Place slice, Index number);
   void prepare(Byte* slice, Index number);
   void rotate(Byte* slice) const;
@@ -57,6 +59,7 @@ class Worker {
   Lookahead lookahead_;
   Columns columns_;
   Samples samples_;
+  LaneWalls walls_;
   SegmentList in_place_list_;
   SegmentList lists_[max_rank];
   SegmentList counters_[max_rank];  ///< of absent samples

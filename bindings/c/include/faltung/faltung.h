@@ -131,6 +131,31 @@ typedef struct faltung_scalar {
   int64_t integer;
 } faltung_scalar;
 
+/* A node of the graph that a faltung_function records. It is a plain value, and of no use once that has returned. */
+typedef struct faltung_expr {
+  uint64_t builder;
+  int64_t node;
+} faltung_expr;
+
+/* A side with a value of its own. A sample beyond it is, for
+ * - FALTUNG_CONSTANT: the value;
+ * - the two odd boundaries (Dirichlet): twice the value minus its mirror image;
+ * - FALTUNG_REFLECT and FALTUNG_MIRROR (Neumann): its mirror image plus the value times their distance;
+ * - FALTUNG_NEAREST: on the polynomial of `degree` through the nearest samples.
+ * Any other takes neither. */
+typedef struct faltung_wall {
+  int64_t boundary; /* a faltung_boundary */
+  faltung_scalar value;
+  int64_t degree;       /* up to 8 */
+  faltung_expr profile; /* in an expression: the value instead, if this is set */
+} faltung_wall;
+
+/* The low and the high side of each filter axis, or of all. */
+typedef struct faltung_walls {
+  int64_t count;
+  faltung_wall sides[FALTUNG_MAX_RANK][2];
+} faltung_walls;
+
 /* Start from faltung_default_options(). Where a list has an entry for each filter axis, one entry serves them all.
  *
  * Later versions append fields, whose default is 0. `size` tells the library which fields a program knows. */
@@ -153,6 +178,10 @@ typedef struct faltung_options {
   int64_t missing;          /* a faltung_missing */
   int64_t method;           /* a faltung_method */
   int64_t specialize;       /* a faltung_specialize */
+  int64_t adjoint;          /* 1 for the exact adjoint of the call with the same other options */
+  faltung_list upsample;    /* for each filter axis: n samples become (n - 1) * upsample + 1, with zeros between */
+  faltung_list bank_axes;   /* the leading indices of a dense filter's or a star's arrays run along these output axes */
+  faltung_walls walls;      /* in place of `boundary` and `high_boundary` */
 } faltung_options;
 
 /* It is inline so that `size` is that of the header which the program was compiled with. */
@@ -175,6 +204,10 @@ faltung_status faltung_correlate(void* stream, const faltung_tensor* input, cons
 /* output[o] = sum over k of filter[k] * input[o - k + anchor]. */
 faltung_status faltung_convolve(void* stream, const faltung_tensor* input, const faltung_filter* filter,
                                 const faltung_tensor* output, const faltung_options* options);
+
+/* The gradient of the dense weights of faltung_correlate, for the `cotangent` of its output. */
+faltung_status faltung_weight_gradient(void* stream, const faltung_tensor* input, const faltung_tensor* cotangent,
+                                       const faltung_tensor* gradient, const faltung_options* options);
 
 /* These write the output's extents, one for each axis of the input. They look at no `data`. */
 faltung_status faltung_correlate_extents(const faltung_tensor* input, const faltung_filter* filter,
@@ -205,6 +238,10 @@ faltung_status faltung_plan_run(const faltung_plan* plan, void* stream, const fa
 faltung_status faltung_plan_run_with_workspace(const faltung_plan* plan, void* stream, const faltung_tensor* input,
                                                const faltung_tensor* output, void* workspace, size_t bytes);
 
+/* Gives it other weights of the same form, extents and type, for the runs that follow. It compiles nothing. No other
+ * thread may use the plan meanwhile, and the text of faltung_plan_describe is then no longer valid. */
+faltung_status faltung_plan_set_weights(faltung_plan* plan, void* stream, const faltung_filter* filter);
+
 faltung_status faltung_plan_workspace_bytes(const faltung_plan* plan, size_t* bytes);
 
 /* The ghost cells that a block needs before and after it on each axis, and 1 or 0 for whether corners are read. */
@@ -225,12 +262,6 @@ faltung_status faltung_reduce(void* stream, const faltung_tensor* input, int red
 
 /* ---- Expressions: an application's whole step ---- */
 
-/* A node of the graph that a faltung_function records. It is a plain value, and of no use once that has returned. */
-typedef struct faltung_expr {
-  uint64_t builder;
-  int64_t node;
-} faltung_expr;
-
 /* Sets a result for each output. While it runs, the calling thread has a builder, on which the functions below record.
  * They have no status: the builder keeps the first error, and the call that ran the function returns that. */
 typedef void (*faltung_function)(const faltung_expr* inputs, faltung_expr* results, void* context);
@@ -247,6 +278,11 @@ faltung_expr faltung_expr_position(faltung_expr x, int axis);
 faltung_expr faltung_expr_along(faltung_expr x, int axis, int rank);
 faltung_expr faltung_expr_cast(faltung_expr x, int type);
 faltung_expr faltung_expr_reduce(faltung_expr x, int reduction);
+
+/* Calls `function` with the `inputs`, and sets the gradient of each for a cotangent of each of its results. Those that
+ * no result of the step needs are not computed. */
+void faltung_expr_pullback(faltung_function function, void* context, const faltung_expr* inputs, int input_count,
+                           const faltung_expr* cotangents, int result_count, faltung_expr* gradients);
 
 /* The list is empty after an error. */
 faltung_list faltung_expr_extents(faltung_expr x);
@@ -298,7 +334,7 @@ typedef struct faltung_arguments {
 faltung_status faltung_evaluate(void* stream, faltung_function function, void* context,
                                 const faltung_arguments* arguments, const faltung_options* options);
 
-/* Such a plan serves all functions of plans but the two that run a filter. */
+/* Such a plan serves all functions of plans but those that run a filter or set its weights. */
 faltung_status faltung_plan_evaluate(faltung_plan** plan, void* stream, faltung_function function, void* context,
                                      const faltung_arguments* arguments, const faltung_options* options);
 

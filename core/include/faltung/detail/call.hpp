@@ -18,8 +18,8 @@ enum class Operation { correlate, convolve };
 
 struct FilterView {
   Form form = Form::dense;
-  std::vector<TensorView> parts;  ///< the factors, or the one array of weights
-  std::optional<Index> bank_axis;
+  std::vector<TensorView> parts;        ///< the factors, or the one array of weights
+  Indices bank_axes;                    ///< along which the leading indices of each part run
   std::vector<Allocation> temporaries;  ///< hold the values of parts that were sources
 };
 
@@ -66,6 +66,10 @@ FALTUNG_API Indices output_extents_of(Operation operation, const TensorView& inp
 
 FALTUNG_API void run_once(const Executor& executor, const Call& call);
 
+/// Stores in `gradient` that of the dense weights of a call on `input`, whose output has the `cotangent`.
+FALTUNG_API void sum_weight_gradient(const Executor& executor, Operation operation, const TensorView& input,
+                                     const TensorView& cotangent, const TensorView& gradient, const Options& options);
+
 /// What a Plan holds.
 class PlanState;
 FALTUNG_API std::shared_ptr<const PlanState> make_plan(const Executor& executor, const Call& call);
@@ -73,6 +77,8 @@ FALTUNG_API std::shared_ptr<const PlanState> make_plan(const Executor& executor,
 /// These throw for a null `plan`. A null `workspace` stands for the plan's own.
 FALTUNG_API void run_plan(const PlanState* plan, const Executor& executor, const Arrays& arrays,
                           const TensorView* workspace);
+FALTUNG_API std::shared_ptr<const PlanState> with_weights(const PlanState* plan, const Executor& executor,
+                                                          const FilterView& filter);
 FALTUNG_API std::size_t plan_workspace_bytes(const PlanState* plan);
 FALTUNG_API Halo plan_halo(const PlanState* plan);
 FALTUNG_API std::string describe_plan(const PlanState* plan);

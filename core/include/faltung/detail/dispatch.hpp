@@ -34,13 +34,18 @@ void add_part(FilterView& filter, [[maybe_unused]] const Exec& exec, [[maybe_unu
   }
 }
 
+template <class Exec, class Filter>
+FilterView erase_filter(const Exec& exec, const Executor& executor, const Filter& filter) {
+  return FilterOperand<Filter>::erase(
+      filter, [&](FilterView& view, const auto& part) { add_part(view, exec, executor, part); });
+}
+
 /// Returns `function(executor, call)`.
 template <class Exec, class Input, class Filter, class Output, class Function>
 auto with_call(Operation operation, const Exec& exec, const Input& input, const Filter& filter, const Output& output,
                const Options& options, const Function& function) {
   const SpaceOf<Exec> space(exec);
-  const auto add = [&](FilterView& view, const auto& part) { add_part(view, exec, space.executor(), part); };
-  const FilterView weights = FilterOperand<Filter>::erase(filter, add);
+  const FilterView weights = erase_filter(exec, space.executor(), filter);
   return with_arrays<ShapeOf<Filter>>(exec, input, output, [&](const Arrays& arrays) {
     return function(space.executor(), Call{operation, arrays, weights, options});
   });

@@ -59,8 +59,9 @@ class FALTUNG_API Space : public Functors {
   /// Enqueues the arithmetic of an expression.
   virtual void interpret(const formula::Script& script) const = 0;
 
-  /// Enqueues a Problem that has a Weighing.
+  /// Enqueues a Problem that has a Weighing, or a Chore.
   virtual void weigh(const Problem& problem, const Operands& operands) const = 0;
+  virtual void do_chore(const Problem& problem, const Operands& operands) const = 0;
 
   /// For spaces that the runtime does not know. A copy is done when it returns.
   virtual Allocation allocate(std::size_t bytes) const = 0;

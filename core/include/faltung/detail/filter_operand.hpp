@@ -116,14 +116,15 @@ struct FilterOperand<Weights> {
   }
 };
 
-template <Readable Weights>
-struct FilterOperand<Bank<Weights>> : FilterOperand<Weights> {
-  using Shape = FilterShape<Form::dense, ValueOf<Weights>>;
+template <class Weights>
+requires(Readable<Weights> || FilterOperand<Weights>::Shape::form == Form::star) struct FilterOperand<Bank<Weights>>
+    : FilterOperand<Weights> {
+  using Shape = FilterShape<FilterOperand<Weights>::Shape::form, typename FilterOperand<Weights>::Shape::Value>;
 
   template <class Add>
   static FilterView erase(const Bank<Weights>& bank, const Add& add) {
     FilterView view = FilterOperand<Weights>::erase(bank.weights, add);
-    view.bank_axis = bank.axis;
+    view.bank_axes = bank.axes;
     return view;
   }
 };

@@ -32,8 +32,15 @@ struct StepArgument {
   StepArgument(const T& given) : number(given) {}
   explicit StepArgument(const Scalar& given) : number(given) {}
 
+  /// An output whose result is not computed.
+  StepArgument(std::nullptr_t) : is_omitted(true) {
+    array.extents = array.strides = 0;
+    array.writable = true;
+  }
+
   TensorView array;
   std::optional<Scalar> number;
+  bool is_omitted = false;
 };
 
 /// Borrows a braced list of StepArguments, or a vector of them, until the call returns.
@@ -57,6 +64,7 @@ struct Arguments {
 struct Function {
   int arity;  ///< -1 if it takes any number of inputs
   std::function<std::vector<Expr>(const std::vector<Expr>&)> call;
+  bool has_optional_results = false;  ///< the last outputs may be left out
 };
 
 template <class Results>
@@ -88,6 +96,36 @@ Function function_of(const Callable& callable, std::index_sequence<n...> /*input
   }
 }
 
+/// The gradients of a function's inputs, which are the first `inputs` of the `arguments`, or else as many as its arity.
+/// The others are the cotangents of its results.
+FALTUNG_API std::vector<Expr> pull_back(const Function& function, const std::vector<Expr>& arguments, Index inputs);
+
+}  // namespace step
+
+namespace exposed {
+
+template <class Callable>
+struct Pullback {
+  std::vector<Expr> operator()(const std::vector<Expr>& arguments) const;
+
+  template <std::convertible_to<Expr>... Arguments>
+  std::vector<Expr> operator()(const Arguments&... arguments) const {
+    return (*this)(std::vector<Expr>{arguments...});
+  }
+
+  Callable callable;
+  Index inputs;
+};
+
+}  // namespace exposed
+
+namespace step {
+
+template <class Callable>
+Function function_of(const Pullback<Callable>& pullback) {
+  return {-1, [&](const std::vector<Expr>& arguments) { return pullback(arguments); }, true};
+}
+
 FALTUNG_API void run_once(const Executor& executor, const Function& function, const Arguments& arguments,
                           const Options& options);
 
@@ -104,4 +142,10 @@ FALTUNG_API Halo halo(const State* plan, std::optional<Index> input);
 FALTUNG_API std::string describe(const State* plan);
 
 }  // namespace step
+
+template <class Callable>
+std::vector<Expr> exposed::Pullback<Callable>::operator()(const std::vector<Expr>& arguments) const {
+  return step::pull_back(step::function_of(callable), arguments, inputs);
+}
+
 }  // namespace faltung::detail

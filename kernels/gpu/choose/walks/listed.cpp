@@ -19,7 +19,8 @@ class ListedWalk final : public WalkRules {
     auto list = list_taps(problem, hints, design.mapping);
     if (!list) return false;
     design.list = std::move(*list);
-    spec.weights_in_memory = !hints.knows_weights || work(design) * spec.weight_bytes > cached_weight_bytes(spec);
+    spec.weights_in_memory =
+        !hints.knows_weights || problem.is_bank() || work(design) * spec.weight_bytes > cached_weight_bytes(spec);
     if (!spec.weights_in_memory) spec.weights = work(design);
     return true;
   }

@@ -33,6 +33,7 @@ class FALTUNG_API KokkosSpace final : public Space {
   void pack(const Packing& packing, void* packed) const override;
   void interpret(const formula::Script& script) const override;
   void weigh(const Problem& problem, const Operands& operands) const override;
+  void do_chore(const Problem& problem, const Operands& operands) const override;
   void reduce(const reduction::Job& job, void* workspace) const override;
   void fence() const override;
 

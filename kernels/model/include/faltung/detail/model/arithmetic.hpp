@@ -57,6 +57,15 @@ FALTUNG_INLINE T negate(const T& x) {
 }
 
 template <class T>
+FALTUNG_INLINE T conjugated(const T& x) {
+  if constexpr (is_complex<T>) {
+    return {x.real, -x.imag};
+  } else {
+    return x;
+  }
+}
+
+template <class T>
 FALTUNG_INLINE bool is_zero(const T& x) {
   if constexpr (is_complex<T>) {
     return x.real == 0 && x.imag == 0;

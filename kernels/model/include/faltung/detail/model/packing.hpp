@@ -20,19 +20,33 @@ struct Packing {
     Index first = 0;  ///< the offset of the correlation's tap 0
     Index stride = 0;
     Index centre = 0;
+    Index bank_strides[max_rank] = {};
+  };
+
+  /// An index of the filters. Tap k of filter n comes from the given one at `first + n * step + k * skew`, and is 0 if
+  /// there is none.
+  struct Bank {
+    Index extent = 1;
+    Index given = 1;
+    Index first = 0;
+    Index step = 1;
+    Index skew = 0;
+    int line = 0;  ///< along which k counts
   };
 
   Form form = Form::dense;
   ElementType weight_type = ElementType::float32;
   bool conjugate = false;
   bool with_total = false;
-  bool lifts = false;  ///< the weights are multiplied by `lift`
+  bool lifts = false;        ///< the weights are multiplied by `lift`
+  bool adds_centres = true;  ///< of a star; otherwise each has their sum already
   int rank = 0;
-  Line lines[max_rank];
-  Index weights = 0;  ///< of one filter, without the total
+  int bank_rank = 0;
+  Line lines[max_rank] = {};
+  Bank banks[max_rank] = {};  ///< the slowest first
+  Index weights = 0;          ///< of one filter, without the total
   Index longest_chain = 1;
   Index filters = 1;
-  Index filter_stride = 0;
 
   /// The packed weights of one filter, and of all.
   FALTUNG_INLINE constexpr Index pitch() const { return weights + (with_total ? 1 : 0); }
@@ -45,43 +59,61 @@ struct StandardWeights {
   using Weight = WeightType;
 
   FALTUNG_OUTLINE static Weight load(const Packing::Line& line, Index offset, bool conjugate) {
-    auto weight = load_as<Weight>(line.data, line.type, offset);
-    if constexpr (is_complex<Weight>) weight.imag = conjugate ? -weight.imag : weight.imag;
-    return weight;
+    const auto weight = load_as<Weight>(line.data, line.type, offset);
+    return conjugate ? conjugated(weight) : weight;
   }
   FALTUNG_INLINE static Weight add(const Weight& a, const Weight& b) { return plus(a, b); }
 };
 
+/// Loads what is `offset` into a filter of a Line's array, for a tap that is `taps` along the Lines.
+template <class Weights>
+FALTUNG_INLINE typename Weights::Weight given_weight(const Packing& packing, const Packing::Line& line, Index filter,
+                                                     const Index (&taps)[max_rank], Index offset) {
+  FALTUNG_NO_UNROLL
+  for (int b = packing.bank_rank - 1; b >= 0; filter /= packing.banks[b--].extent) {
+    const Packing::Bank& bank = packing.banks[b];
+    const Index index = bank.first + filter % bank.extent * bank.step + taps[bank.line] * bank.skew;
+    if (index < 0 || index >= bank.given) return {};
+    offset += index * line.bank_strides[b];
+  }
+  return Weights::load(line, offset, packing.conjugate);
+}
+
 /// Weight `n` of a filter without factors.
 template <class Weights>
 FALTUNG_INLINE typename Weights::Weight box_weight(const Packing& packing, Index filter, Index n) {
-  Index offset = filter * packing.filter_stride;
+  Index taps[max_rank] = {};
+  Index offset = 0;
   FALTUNG_NO_UNROLL
   for (int f = packing.rank - 1; f >= 0; --f) {
     const Packing::Line& line = packing.lines[f];
     const Index rest = f == 0 ? 0 : n / line.taps;
-    offset += line.first + (n - rest * line.taps) * line.stride;
+    taps[f] = n - rest * line.taps;
+    offset += line.first + taps[f] * line.stride;
     n = rest;
   }
-  return Weights::load(packing.lines[0], offset, packing.conjugate);
+  return given_weight<Weights>(packing, packing.lines[0], filter, taps, offset);
 }
 
 template <class Weights>
-FALTUNG_INLINE typename Weights::Weight factor_weight(const Packing& packing, int f, Index tap) {
+FALTUNG_INLINE typename Weights::Weight factor_weight(const Packing& packing, Index filter, int f, Index tap) {
+  Index taps[max_rank] = {};
+  FALTUNG_NO_UNROLL
+  for (int other = 0; other < packing.rank; ++other) taps[other] = other == f ? tap : packing.lines[other].centre;
   const Packing::Line& line = packing.lines[f];
-  return Weights::load(line, line.first + tap * line.stride, packing.conjugate);
+  return given_weight<Weights>(packing, line, filter, taps, line.first + tap * line.stride);
 }
 
 /// The taps where the arms of a star cross, added in the caller's order, so that the layout does not change the bits.
 template <class Weights>
-FALTUNG_INLINE typename Weights::Weight star_centre(const Packing& packing) {
+FALTUNG_INLINE typename Weights::Weight star_centre(const Packing& packing, Index filter) {
   typename Weights::Weight sum{};
   FALTUNG_NO_UNROLL
   for (int part = 0; part < packing.rank; ++part) {
     int f = 0;
     FALTUNG_NO_UNROLL
     while (packing.lines[f].part != part) ++f;
-    sum = Weights::add(sum, factor_weight<Weights>(packing, f, packing.lines[f].centre));
+    sum = Weights::add(sum, factor_weight<Weights>(packing, filter, f, packing.lines[f].centre));
   }
   return sum;
 }
@@ -127,8 +159,8 @@ FALTUNG_INLINE typename Weights::Weight packed_weight(const Packing& packing, In
   int f = 0;
   FALTUNG_NO_UNROLL
   while (n >= packing.lines[f].taps) n -= packing.lines[f++].taps;
-  if (packing.form == Form::star && n == packing.lines[f].centre) return star_centre<Weights>(packing);
-  return factor_weight<Weights>(packing, f, n);
+  const bool is_added = packing.form == Form::star && packing.adds_centres && n == packing.lines[f].centre;
+  return is_added ? star_centre<Weights>(packing, filter) : factor_weight<Weights>(packing, filter, f, n);
 }
 
 /// Stores packed weight `n` of a Packing whose weight type is a standard one.

@@ -25,10 +25,44 @@ enum class Weighing : unsigned char {
   merge_flagged,  ///< the same, but only where the plain sums are NaN
 };
 
+/// Other work than sums, which each engine does with a kernel of its own.
+enum class Chore : unsigned char {
+  none,
+  extend,     ///< a copy from the samples of its one filtered axis to the positions of its Border
+  fold_back,  ///< the transpose of that: each sample gets the sum of the positions that are made of it
+  /// For each tap of a dense filter, the sum of its samples times the conjugates of the "weights", which lie as the
+  /// outputs would. The output is a compact array of such sums in double, one for each of `parts` of the outputs.
+  gradient,
+  conjugated_gradient,
+};
+
+/// What lies beyond one side of an axis.
+struct WallRule {
+  Number value = {};  ///< the fill of a constant side, the Dirichlet value of an odd one, or else the Neumann slope
+  int degree = 0;     ///< of the polynomial that a `nearest` side continues
+  Boundary boundary = Boundary::constant;
+  bool is_own = false;  ///< a plain Boundary would give other samples
+  short spare = 0;
+};
+
+/// The positions along an axis: sample n lies at n * upsample, with zeros between those, and the sides beyond.
+struct Border {
+  Index samples = 1;
+  Index upsample = 1;
+  /// Element 0 of the two arrays.
+  Index first_sample = 0;
+  Index first_position = 0;
+  WallRule sides[2] = {};
+
+  FALTUNG_INLINE constexpr Index length() const { return (samples - 1) * upsample + 1; }
+};
+
 /// The indices [begin, end) of an axis.
 struct Stretch {
   Index begin;
   Index end;
+
+  friend constexpr bool operator==(const Stretch&, const Stretch&) = default;
 };
 
 /// One axis of a Problem. Output o takes tap k from input `origin + o * step + k * dilation`, folded by the boundaries.
@@ -42,9 +76,10 @@ struct Axis {
   Index taps = 1;
   Index step = 1;
   Index dilation = 1;
+  Index upsample = 1;      ///< see Border. No engine sees another value: the planner takes each phase by itself
   Index centre = 0;        ///< the tap at which the arms of a star cross
   Index first_weight = 0;  ///< where the factor of a separable filter or a star begins
-  Index bank_stride = 0;   ///< how far the weights move for each index along this axis, which is not filtered
+  Index bank_stride = 0;   ///< how far the weights move for each output along this axis
 
   /// For functors, whose Problems keep every axis: the caller's number for this axis, and the caller's index of output
   /// 0. Along an axis that is not filtered, that is the caller's index of input 0 too.
@@ -117,11 +152,16 @@ struct Problem {
   bool has_functors = false;  ///< or unusual types, so that its kernel is compiled in the caller's file
   bool is_exact = false;      ///< the sums are whole numbers, which their floating type holds
   Weighing weighing = Weighing::none;
-  bool spares[2] = {};
+  Chore chore = Chore::none;
+  ElementType cotangent_type = ElementType::float32;  ///< of the "weights" of a gradient
 
   /// The further arrays of a Weighing, in bytes from the output of `split`, or else from the input.
   Index presence = 0;
   Index plain_sums = 0;
+
+  /// Of a Chore.
+  Border border = {};
+  Index parts = 0;
 
   Number fill;
   Number alpha = {1, 0, 1};
@@ -151,6 +191,21 @@ struct Problem {
     FALTUNG_NO_UNROLL
     for (int a = 0; a < rank; ++a) bank = bank || axes[a].bank_stride != 0;
     return bank;
+  }
+
+  FALTUNG_INLINE constexpr bool upsamples() const {
+    for (int a = 0; a < rank; ++a) {
+      if (axes[a].upsample > 1) return true;
+    }
+    return false;
+  }
+
+  /// Whether the filter changes along a filtered axis.
+  FALTUNG_INLINE constexpr bool has_varying_weights() const {
+    bool varies = false;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < rank; ++a) varies = varies || (axes[a].filtered && axes[a].bank_stride != 0);
+    return varies;
   }
 
   /// The filters of a bank, or 1.
