@@ -1,5 +1,5 @@
-// Richardson-Lucy deconvolution of a field of stars. An iteration is two convolutions with a wide point spread
-// function, for which the plans take FFTs if the build has them. A source divides, and a sink multiplies.
+// Richardson-Lucy deconvolution of a field of stars. An iteration is a convolution with a wide point spread
+// function and its adjoint, for which the plans take FFTs. A source divides, and a sink multiplies.
 #include <cmath>
 #include <cstdio>
 #include <random>
@@ -43,19 +43,24 @@ HostImage stars() {
 bool deconvolve() {
   const Kokkos::DefaultExecutionSpace exec;
   const HostImage psf = point_spread(24);
-  const Options periodic{.boundary = Boundary::wrap};
+  const Options forward{.boundary = Boundary::reflect};
+  const Options backward{.boundary = Boundary::reflect, .adjoint = true};
   const Image truth("truth", n, n), observed("observed", n, n), estimate("estimate", n, n), model("model", n, n);
   const HostImage sky = stars();
   Kokkos::deep_copy(truth, sky);
-  convolve(exec, truth, psf, observed, periodic);
+  convolve(exec, truth, psf, observed, forward);
+
+  // Near the sides, some pixels count more than once, and others less.
+  Kokkos::deep_copy(exec, model, 1);
+  const Image sensitivity = convolve(exec, model, psf, backward);
   Kokkos::deep_copy(exec, estimate, observed);
 
   const auto ratio = source(
       model, KOKKOS_LAMBDA(Index i, Index j) { return observed(i, j) / model(i, j); });
   const auto correct = sink(
-      estimate, KOKKOS_LAMBDA(Index i, Index j, float sum) { estimate(i, j) *= sum; });
-  const auto blur = plan_convolve(exec, estimate, psf, model, periodic);
-  const auto project_back = plan_correlate(exec, ratio, psf, correct, periodic);
+      estimate, KOKKOS_LAMBDA(Index i, Index j, float sum) { estimate(i, j) *= sum / sensitivity(i, j); });
+  const auto blur = plan_convolve(exec, estimate, psf, model, forward);
+  const auto project_back = plan_convolve(exec, ratio, psf, correct, backward);
   std::printf("%s\n", blur.describe().c_str());
 
   const HostImage result("result", n, n);
