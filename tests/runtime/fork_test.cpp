@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <faltung/faltung.hpp>
+#include <filesystem>
 #include <optional>
 #include <set>
 
@@ -65,6 +66,11 @@ TEST_F(Forks, LeaveTheCallingThreadWorking) {
   use_the_host(calling_thread());
   EXPECT_TRUE(passes_in_a_child([] {
     use_the_host(calling_thread());
+#if defined(__SANITIZE_ADDRESS__)
+    // The team's threads are ending, and may hold a lock of the sanitizer's allocator, which a fork would keep.
+    using Tasks = std::filesystem::directory_iterator;
+    EXPECT_TRUE(eventually([] { return std::distance(Tasks("/proc/self/task"), Tasks()) == 1; }));
+#endif
     EXPECT_TRUE(passes_in_a_child([] { use_the_host(calling_thread()); }));
   }));
   use_the_host(calling_thread());
