@@ -21,11 +21,11 @@ namespace faltung::detail::host {
 namespace {
 
 #if defined(__AVX512F__)
-constexpr int widest_vector = 64;
+inline constexpr int widest_vector = 64;
 #elif defined(__AVX2__)
-constexpr int widest_vector = 32;
+inline constexpr int widest_vector = 32;
 #else
-constexpr int widest_vector = 16;
+inline constexpr int widest_vector = 16;
 #endif
 
 template <class T, int bytes>
