@@ -49,10 +49,7 @@ Node stage_input(Node& sums, Index offset) {
                             .user_axis = axis.user_axis};
   }
   stage_output(copy, offset);
-  for (int a = 0; a < sums.problem.rank; ++a) sums.problem.axes[a].input_stride = copy.problem.axes[a].output_stride;
-  sums.problem.staged_input = true;
-  sums.problem.input_type = sums.problem.sum_type;
-  sums.input = copy.output;
+  read_staged(sums, copy);
   return copy;
 }
 
