@@ -7,7 +7,8 @@ faltung_add_library(faltung AS faltung
   plan/lower/adjoint.cpp plan/lower/blocks.cpp plan/lower/copies.cpp plan/lower/parts.cpp plan/lower/passes.cpp
   plan/lower/phases.cpp plan/lower/presence.cpp plan/lower/rims.cpp plan/lower/slabs.cpp plan/lower/staging.cpp
   step/cache.cpp step/checks.cpp step/collect.cpp step/cutting.cpp step/derivatives.cpp step/expr.cpp step/filters.cpp
-  step/halo.cpp step/plan.cpp step/profiles.cpp step/recording.cpp step/schedule.cpp step/shapes.cpp)
+  step/halo.cpp step/loop.cpp step/loop_depth.cpp step/loop_plan.cpp step/plan.cpp
+  step/profiles.cpp step/recording.cpp step/schedule.cpp step/shapes.cpp)
 faltung_add_headers(faltung include)
 faltung_add_headers(faltung ../kernels/model/include)
 target_link_libraries(faltung PUBLIC faltung_runtime

@@ -53,14 +53,6 @@ struct FALTUNG_API Node {
 /// The axis whose outputs are the inputs of this one, but for the strides. Its taps come in reverse.
 Axis transposed(Axis axis);
 
-/// The two sides of one of a node's axes.
-struct Walls {
-  Index axis = 0;
-  WallRule sides[2] = {};
-
-  friend bool operator==(const Walls& a, const Walls& b) { return std::memcmp(&a, &b, sizeof(Walls)) == 0; }
-};
-
 /// A call becomes a Graph of one node, which the planner rewrites until a kernel takes each.
 struct FALTUNG_API Graph {
   std::vector<Node> nodes;  ///< in an order in which they can run

@@ -87,4 +87,32 @@ void check_results(const Recorded& recorded, std::span<const Argument> outputs) 
   });
 }
 
+Planned::Planned(const Argument& argument) : Argument(argument) {
+  array = layout_of(array);
+  if (number || array.empty()) return;
+  first = bounds_of(array).lowest * array.element_bytes;
+  bytes = (bounds_of(array).highest + 1) * array.element_bytes - first;
+}
+
+void check_like(const std::vector<Planned>& planned, std::span<const Argument> given, const char* word) {
+  if (given.size() != planned.size())
+    reject(word, "s: there are ", given.size(), ", but the plan was made for ", planned.size());
+  check_each(given, word, [&](const Argument& argument, std::size_t n) {
+    if (argument.number.has_value() != planned[n].number.has_value())
+      reject(argument.number ? ": it is a number, but the plan was made for an array"
+                             : ": it is an array, but the plan was made for a number");
+    require_like(planned[n].array, argument.array, "");
+  });
+}
+
+Allocation borrow(const Executor& executor, const Arguments& arguments, const TensorView& workspace, Index bytes) {
+  for (const auto& list : {arguments.inputs, arguments.outputs}) {
+    for (const Argument& argument : list) {
+      if (!argument.number && may_overlap(workspace, argument.array))
+        reject("workspace: it overlaps an input or an output");
+    }
+  }
+  return borrow_workspace(executor, workspace, bytes, alignof(Word));
+}
+
 }  // namespace faltung::detail::step

@@ -1,6 +1,5 @@
 // `evaluate` and its plans.
 #include <algorithm>
-#include <bit>
 #include <mutex>
 
 #include "core/call/messages.hpp"
@@ -20,37 +19,6 @@ std::shared_ptr<const Schedule> schedule_for(const Executor& executor, const Fun
   Recorded recorded = record(executor, function, arguments.inputs, is_for_plan);
   check_results(recorded, arguments.outputs);
   return std::make_shared<Schedule>(executor, std::move(recorded), arguments, options, is_for_plan);
-}
-
-/// An argument without its memory.
-struct Planned : Argument {
-  explicit Planned(const Argument& argument) : Argument(argument) {
-    array = layout_of(array);
-    if (number || array.empty()) return;
-    first = bounds_of(array).lowest * array.element_bytes;
-    bytes = (bounds_of(array).highest + 1) * array.element_bytes - first;
-  }
-
-  /// Whether the bytes of two arguments like these are interleaved, which is far quicker to tell than an overlap.
-  bool meets(const Argument& given, const Planned& other, const Argument& other_given) const {
-    const Index gap =
-        std::bit_cast<Index>(given.array.data) - std::bit_cast<Index>(other_given.array.data) + first - other.first;
-    return gap < other.bytes && -gap < bytes;
-  }
-
-  Index first = 0;
-  Index bytes = 0;
-};
-
-void check_like(const std::vector<Planned>& planned, std::span<const Argument> given, const char* word) {
-  if (given.size() != planned.size())
-    reject(word, "s: there are ", given.size(), ", but the plan was made for ", planned.size());
-  check_each(given, word, [&](const Argument& argument, std::size_t n) {
-    if (argument.number.has_value() != planned[n].number.has_value())
-      reject(argument.number ? ": it is a number, but the plan was made for an array"
-                             : ": it is an array, but the plan was made for a number");
-    require_like(planned[n].array, argument.array, "");
-  });
 }
 
 }  // namespace
@@ -75,7 +43,8 @@ class State {
     check_overlaps(arguments);
 
     if (schedule->workspace_bytes() == 0) return schedule->run(executor, arguments, {});
-    if (workspace != nullptr) return schedule->run(executor, arguments, borrow(executor, arguments, *workspace));
+    if (workspace != nullptr)
+      return schedule->run(executor, arguments, borrow(executor, arguments, *workspace, schedule->workspace_bytes()));
     const std::scoped_lock lock(workspace_mutex_);
     schedule->run(executor, arguments, workspace_);
     if (!executor.stream) executor.synchronize();  // such a space has no events to order the next execution by
@@ -99,16 +68,6 @@ class State {
                ", but the plan was made for arrays that do not, or that overlap in another way");
       }
     }
-  }
-
-  Allocation borrow(const Executor& executor, const Arguments& arguments, const TensorView& workspace) const {
-    for (const auto& list : {arguments.inputs, arguments.outputs}) {
-      for (const Argument& argument : list) {
-        if (!argument.number && may_overlap(workspace, argument.array))
-          reject("workspace: it overlaps an input or an output");
-      }
-    }
-    return borrow_workspace(executor, workspace, schedule->workspace_bytes(), alignof(Word));
   }
 
   Home home_;

@@ -265,6 +265,26 @@ std::vector<int> Recording::without(std::span<const int> variables) {
   return places;
 }
 
+std::vector<int> Recording::again(std::span<const int> inputs, Index count) {
+  std::vector<int> places(inputs.begin(), inputs.end());
+  counts_ = false;
+  for (auto n = static_cast<int>(inputs.size()); n < count; ++n) {
+    Node node = nodes[n];
+    for (int& operand : node.operands) operand = operand < 0 ? operand : places[operand];
+    places.push_back(node.operands == nodes[n].operands ? n
+                     : node.op == Op::view              ? reshaped(node.operands[0], node.extents)
+                                                        : add(node));
+  }
+  return places;
+}
+
+int Recording::with_strides(int input, const Indices& strides) {
+  Node node = nodes[input];
+  node.strides = strides;
+  counts_ = false;
+  return add(node);
+}
+
 int Recording::undefined(std::string why) {
   undefined_[static_cast<int>(nodes.size())] = std::move(why);
   nodes.push_back({.value = add_constant({})});

@@ -76,6 +76,12 @@ class FALTUNG_API Recording {
   /// Records the nodes from the first of some variables on once more, without those. Returns what each has become.
   std::vector<int> without(std::span<const int> variables);
 
+  /// Records the first `count` nodes once more, with others in place of the inputs. Returns what each has become.
+  std::vector<int> again(std::span<const int> inputs, Index count);
+
+  /// An input as it is read from an array with other strides.
+  int with_strides(int input, const Indices& strides);
+
   /// A node that is an error wherever it is used.
   int undefined(std::string why);
   void require_defined(int x, std::string_view name) const;

@@ -35,7 +35,7 @@ struct Binding {
 }  // namespace
 
 Schedule::Schedule(const Executor& executor, Recorded recorded, const Arguments& arguments, const Options& options,
-                   bool is_for_plan, const ComputeEngine* engine)
+                   bool is_for_plan, const ComputeEngine* engine, Index runs)
     : recorded_(std::move(recorded)), inputs_(arguments.inputs.size()), outputs_(arguments.outputs.size()) {
   recorded_.results.resize(outputs_);
   for (std::size_t n = 0; n < outputs_; ++n) {
@@ -46,7 +46,8 @@ Schedule::Schedule(const Executor& executor, Recorded recorded, const Arguments&
   Reasons reasons;
   const Conditions conditions{.site = site_of(executor, nullptr),
                               .compilation = compilation_for(options.specialize, is_for_plan),
-                              .fallbacks = is_for_plan ? &reasons.fallbacks : nullptr};
+                              .fallbacks = is_for_plan ? &reasons.fallbacks : nullptr,
+                              .runs = runs};
   // Most steps can write their outputs at once. Those outputs that turn out not to are staged in another attempt.
   std::vector<bool> is_staged(outputs_);
   for (bool is_settled = false; !std::exchange(is_settled, true);) {
@@ -146,7 +147,10 @@ void Schedule::plan_filters(const Executor& executor, const Options& options, Re
     const TensorView output = layout_of(stages_.arrays[stage.writes[0]]);
     Graph graph = filter.canonical.graph;
     Problem& problem = graph.nodes[0].problem;
-    for (Axis& axis : std::span(problem.axes, problem.rank)) axis.output_stride = output.strides[axis.user_axis];
+    for (Axis& axis : std::span(problem.axes, problem.rank)) {
+      axis.input_stride = input.strides[axis.user_axis];
+      axis.output_stride = output.strides[axis.user_axis];
+    }
     const Arrays arrays{input, output};
     lone->program = program_for(
         {executor, arrays, own, engines_for(executor, own.engine, false), filter.canonical.outputs, reasons},

@@ -8,9 +8,9 @@ namespace faltung::detail::step {
 /// Work that waits on a host stream keeps it alive.
 class FALTUNG_API Schedule : public std::enable_shared_from_this<Schedule> {
  public:
-  /// `engine` is offered the Formulas, and is that of the options if it is null.
+  /// `engine` is offered the Formulas, and is that of the options if it is null. A call runs it so many times.
   Schedule(const Executor& executor, Recorded recorded, const Arguments& arguments, const Options& options,
-           bool is_for_plan, const ComputeEngine* engine = nullptr);
+           bool is_for_plan, const ComputeEngine* engine = nullptr, Index runs = 1);
 
   /// Whether the stages allow for the way in which an output overlaps an input, if it does.
   bool serves(const Arguments& arguments, std::size_t output, std::size_t input) const;

@@ -120,6 +120,10 @@ class HostEngine final : public ComputeEngine {
     return in_rows(formula);
   }
 
+  double picoseconds(const formula::Formula& formula, const Conditions& conditions) const override {
+    return picoseconds_in_rows(formula, conditions.site.threads.count);
+  }
+
   Cost cost(const Problem& problem, Device /*device*/) const override {
     return {cost_of_taps(problem, 11.0 * 64 / instruction_set().vector_bytes)};
   }

@@ -17,6 +17,7 @@
 namespace faltung::detail {
 
 class Functors;
+struct Walls;
 
 namespace formula {
 
@@ -147,6 +148,7 @@ struct Conditions {
   /// Whether the planner knows another way, so that a Problem which no fast kernel takes is better declined.
   bool may_decline = false;
   Fallbacks* fallbacks = nullptr;  ///< of a plan; null for a one-shot call, which is never described
+  Index runs = 1;                  ///< of the kernel in one call
 
   bool is_for_plan() const { return fallbacks != nullptr; }
   void note(std::string_view outcome, std::string_view reason) const {
@@ -202,9 +204,21 @@ class ComputeEngine {
   /// first.
   virtual Offer join(std::span<const JoinedPhase> /*phases*/, const Conditions& /*conditions*/) const { return {}; }
 
+  /// One kernel for a Problem that has some walls, or else upsamples between sides that have none.
+  virtual Offer prepare_compound(const Problem& /*problem*/, std::span<const Walls> /*walls*/,
+                                 const Conditions& /*conditions*/) const {
+    return {};
+  }
+
   /// `prepare` for a part of an expression. If the engine declines, the planner cuts that into smaller ones.
   virtual formula::Offer fuse(const formula::Formula& /*formula*/, const Conditions& /*conditions*/) const {
     return {nullptr, "the engine takes no expressions"};
+  }
+
+  /// The time of one run of what `fuse` would give. It compiles nothing, and is unbounded if no kernel is likely, or
+  /// worth the wait for one that does several steps of a loop.
+  virtual double picoseconds(const formula::Formula& /*formula*/, const Conditions& /*conditions*/) const {
+    return unbounded_cost;
   }
 
   /// It compiles nothing and does not look at the extents, so that all parts of an array get the same answer.

@@ -20,4 +20,12 @@ constexpr bool has_no_padding() {
 /// A NaN equals itself here, and 0 differs from -0.
 inline bool operator==(const Problem& a, const Problem& b) { return std::memcmp(&a, &b, sizeof(Problem)) == 0; }
 
+/// The two sides of one of a Problem's axes.
+struct Walls {
+  Index axis = 0;
+  WallRule sides[2] = {};
+
+  friend bool operator==(const Walls& a, const Walls& b) { return std::memcmp(&a, &b, sizeof(Walls)) == 0; }
+};
+
 }  // namespace faltung::detail

@@ -72,6 +72,20 @@ class TargetOn final : public Target {
 
   void run(const StepPlan& plan, const List& inputs, const List& outputs) override { plan(exec(), inputs, outputs); }
 
+  void iterate(const Step& step, const List& inputs, Index steps, const Options& options) override {
+    faltung::iterate(exec(), step, inputs, steps, own_engine(options));
+  }
+
+  LoopPlan plan_iterate(const Step& step, const List& inputs, std::optional<Index> steps,
+                        const Options& options) override {
+    return steps ? faltung::plan_iterate(exec(), step, inputs, *steps, own_engine(options))
+                 : faltung::plan_iterate(exec(), step, inputs, own_engine(options));
+  }
+
+  void run(const LoopPlan& plan, const List& inputs, std::optional<Index> steps) override {
+    plan(exec(), inputs, steps);
+  }
+
   void wait() override {
     if constexpr (!is_stream) Exec().fence();
     stream().synchronize();

@@ -13,8 +13,9 @@
 #include "support/case.hpp"
 
 namespace faltung {
+class LoopPlan;
 class StepPlan;
-}
+}  // namespace faltung
 
 namespace faltung::test {
 
@@ -98,6 +99,11 @@ class Target {
   virtual StepPlan plan_evaluate(const Step& step, const List& inputs, const List& outputs,
                                  const Options& options = {}) = 0;
   virtual void run(const StepPlan& plan, const List& inputs, const List& outputs) = 0;
+
+  virtual void iterate(const Step& step, const List& inputs, Index steps, const Options& options = {}) = 0;
+  virtual LoopPlan plan_iterate(const Step& step, const List& inputs, std::optional<Index> steps,
+                                const Options& options = {}) = 0;
+  virtual void run(const LoopPlan& plan, const List& inputs, std::optional<Index> steps) = 0;
 
   /// Blocks until all of its work is done.
   virtual void wait() = 0;

@@ -14,6 +14,17 @@ SpaceOf<Exec> space_of(const Exec& exec) {
   return SpaceOf<Exec>(exec);
 }
 
+template <class Workspace>
+TensorView workspace_of(const Workspace& workspace) {
+  if constexpr (is_buffer<Workspace>) {
+    return erase(tensor(workspace, workspace.size()));
+  } else {
+    static_assert(ArrayLike<Workspace>,
+                  "faltung: a plan's fourth argument is its workspace: a Buffer, a Kokkos View or a tensor(...)");
+    return erase(workspace);
+  }
+}
+
 }  // namespace detail::step
 
 /// An input or an output of `evaluate`, for lists whose length only the run time knows.
@@ -40,14 +51,8 @@ class StepPlan {
   template <class Exec, class Workspace>
   void operator()(const Exec& exec, const detail::ArgumentList& inputs, const detail::ArgumentList& outputs,
                   const Workspace& workspace) const {
-    if constexpr (detail::is_buffer<Workspace>) {
-      (*this)(exec, inputs, outputs, tensor(workspace, workspace.size()));
-    } else {
-      static_assert(detail::step::ArrayLike<Workspace>,
-                    "faltung: a plan's fourth argument is its workspace: a Buffer, a Kokkos View or a tensor(...)");
-      const detail::TensorView& memory = detail::erase(workspace);
-      detail::step::run_plan(state_.get(), detail::step::space_of(exec).executor(), {inputs, outputs}, &memory);
-    }
+    const detail::TensorView memory = detail::step::workspace_of(workspace);
+    detail::step::run_plan(state_.get(), detail::step::space_of(exec).executor(), {inputs, outputs}, &memory);
   }
 
   std::size_t workspace_bytes() const { return detail::step::workspace_bytes(state_.get()); }

@@ -5,6 +5,7 @@
 #include <faltung/evaluate.hpp>
 #include <faltung/gaussian.hpp>
 #include <faltung/gradients.hpp>
+#include <faltung/iterate.hpp>
 #include <faltung/plan.hpp>
 #include <faltung/reduce.hpp>
 #include <faltung/runtime.hpp>

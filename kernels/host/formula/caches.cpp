@@ -151,6 +151,7 @@ class CacheChooser {
     const bool keeps_planes = std::any_of(r_.outer.begin(), r_.outer.end(), [&](int a) { return demand.span(a) > 1; });
     cache.halo = demand.halo;
     cache.lead = demand.high;
+    if (keeps_planes) cache.repeats += static_cast<double>(demand.span(r_.y) - 1) / static_cast<double>(r_.tile);
     const Index extent = sides.input_extents[x_];
     for (Index n = 0; n < sides.reach[x_]; ++n) {
       for (const Index i : {-1 - n, extent + n}) {

@@ -84,6 +84,7 @@ struct Cache {
   formula::Pass sides;            ///< those of all filters that read it, with the longest reach
   Index halo = 0;                 ///< by how much its rows outreach a segment
   Coordinates lead{};             ///< how far its newest row is ahead of the outputs
+  double repeats = 1;             ///< how often a row is computed, as tiles share it
   Index bytes = 0;                ///< of an element
   std::vector<Pad> pads[2] = {};  ///< low and high
   Coordinates pitches{};          ///< that number all its rows
