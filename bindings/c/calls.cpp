@@ -75,7 +75,7 @@ void run(const faltung_plan& plan, void* stream, const faltung_tensor* input, co
          const TensorView* workspace) {
   const TensorView from = read_tensor(input, "input");
   const TensorView to = read_tensor(output, "output");
-  if (!plan.filter) reject("plan: it is a step's, which faltung_plan_run_step runs");
+  if (!plan.filter) plan.refuse();
   run_plan(plan.filter.get(), executor_on(plan.device, stream, to.empty()), {from, to}, workspace);
 }
 
@@ -134,7 +134,8 @@ faltung_status faltung_plan_convolve(faltung_plan** plan, void* stream, const fa
 
 faltung_status faltung_plan_set_weights(faltung_plan* plan, void* stream, const faltung_filter* filter) {
   return guarded([&] {
-    if (!required(plan, "plan").filter) reject("plan: it is a step's, whose weights are fixed");
+    if (!required(plan, "plan").filter)
+      reject("plan: it is a ", plan->loop ? "loop" : "step", "'s, whose weights are fixed");
     plan->filter = with_weights(plan->filter.get(), executor_on(plan->device, stream, false),
                                 read_filter(filter, plan->bank_axes));
     plan->description = describe_plan(plan->filter.get());

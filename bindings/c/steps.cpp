@@ -1,4 +1,4 @@
-// The functions of faltung.h that run a step or a reduction.
+// The functions of faltung.h that run a step, a loop or a reduction.
 #include <complex>
 #include <cstring>
 
@@ -41,6 +41,16 @@ struct Lists {
     read_list(given.inputs, given.input_count, "input", inputs);
     read_list(given.outputs, given.output_count, "output", outputs);
     return {inputs, outputs};
+  }
+
+  /// Returns the inputs. The outputs are the state.
+  std::span<const step::Argument> read(const faltung_loop* loop) {
+    const faltung_loop& given = required(loop, "loop");
+    read_list(given.inputs, given.input_count, "input", inputs);
+    if (given.state_count < 1 || given.state_count > given.input_count)
+      reject("state: it has ", given.state_count, " arrays; expected at least 1, and at most all inputs");
+    outputs.assign(inputs.begin(), inputs.begin() + given.state_count);
+    return inputs;
   }
 
   bool are_empty() const {
@@ -105,11 +115,50 @@ faltung_status faltung_plan_evaluate(faltung_plan** plan, void* stream, faltung_
 faltung_status faltung_plan_run_step(const faltung_plan* plan, void* stream, const faltung_arguments* arguments,
                                      void* workspace, size_t bytes) {
   return guarded([&] {
-    if (!required(plan, "plan").step) reject("plan: it is a filter's, which faltung_plan_run runs");
+    if (!required(plan, "plan").step) plan->refuse();
     thread_local Lists lists;  // so that a run allocates nothing
     const step::Arguments read = lists.read(arguments);
     const TensorView memory = read_workspace(workspace, bytes);
     step::run_plan(plan->step.get(), executor_on(plan->device, stream, lists.are_empty()), read,
+                   workspace == nullptr ? nullptr : &memory);
+  });
+}
+
+faltung_status faltung_iterate(void* stream, faltung_function function, void* context, const faltung_loop* loop,
+                               int64_t steps, const faltung_options* options) {
+  return guarded([&] {
+    Lists lists;
+    const auto inputs = lists.read(loop);
+    step::iterate_once(lists.executor(stream), function_of(function, context, loop->state_count), inputs, steps,
+                       read_options(options));
+  });
+}
+
+faltung_status faltung_plan_iterate(faltung_plan** plan, void* stream, faltung_function function, void* context,
+                                    const faltung_loop* loop, int64_t steps, const faltung_options* options) {
+  return guarded([&] {
+    required(plan, "plan") = nullptr;
+    Lists lists;
+    const auto inputs = lists.read(loop);
+    const Executor executor = lists.executor(stream);
+    const auto known = steps == FALTUNG_ANY_STEPS ? std::nullopt : std::optional<faltung::Index>(steps);
+    const auto state = step::make_loop(executor, function_of(function, context, loop->state_count), inputs, known,
+                                       read_options(options));
+    *plan = new faltung_plan{nullptr, nullptr, executor.stream->device(), step::describe(state.get()),
+                             {},      state,   loop->state_count};
+  });
+}
+
+faltung_status faltung_plan_run_loop(const faltung_plan* plan, void* stream, const faltung_loop* loop, int64_t steps,
+                                     void* workspace, size_t bytes) {
+  return guarded([&] {
+    if (!required(plan, "plan").loop) plan->refuse();
+    thread_local Lists lists;  // so that a run allocates nothing
+    const auto inputs = lists.read(loop);
+    if (loop->state_count != plan->state_count)
+      reject("state: it has ", loop->state_count, " arrays, but the plan was made for ", plan->state_count);
+    const TensorView memory = read_workspace(workspace, bytes);
+    step::run_loop(plan->loop.get(), executor_on(plan->device, stream, lists.are_empty()), inputs, steps,
                    workspace == nullptr ? nullptr : &memory);
   });
 }

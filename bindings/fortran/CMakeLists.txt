@@ -1,6 +1,6 @@
 # faltung::fortran: the module, over the C interface.
-faltung_add_library(faltung_fortran AS fortran descriptor.cpp expressions.f90 faltung.f90 interop.f90 operands.f90
-                    options.f90 steps.f90)
+faltung_add_library(faltung_fortran AS fortran descriptor.cpp expressions.f90 faltung.f90 interop.f90 loops.f90
+                    operands.f90 options.f90 steps.f90)
 include(Operators.cmake)
 target_link_libraries(faltung_fortran PRIVATE faltung INTERFACE $<LINK_ONLY:faltung>)
 

@@ -7,6 +7,7 @@
 module faltung
   use, intrinsic :: iso_c_binding
   use faltung_detail_interop
+  use faltung_detail_loops
   use faltung_detail_operands
   use faltung_detail_options
   use faltung_detail_steps
@@ -16,7 +17,7 @@ module faltung
   public :: faltung_plan, faltung_plan_correlate, faltung_plan_convolve
   public :: faltung_array, faltung_filter, faltung_separable, faltung_star, faltung_sparse, faltung_bank
   public :: faltung_reduce, faltung_expr, faltung_argument, faltung_function, faltung_evaluate, faltung_plan_evaluate
-  public :: faltung_wall, faltung_extrapolate, faltung_weight_gradient
+  public :: faltung_wall, faltung_extrapolate, faltung_weight_gradient, faltung_iterate, faltung_plan_iterate
 
   integer, parameter, public :: faltung_success = 0, faltung_error_invalid_argument = 1, &
     faltung_error_unsupported = 2, faltung_error_out_of_memory = 3, faltung_error_no_device = 4, &
@@ -39,7 +40,7 @@ module faltung
     private
     type(c_ptr) :: handle = c_null_ptr
   contains
-    procedure :: run, evaluate, set_weights, workspace_bytes, halo, describe, destroy
+    procedure :: run, evaluate, iterate, set_weights, workspace_bytes, depth, halo, describe, destroy
   end type
 
 contains
@@ -149,6 +150,28 @@ contains
     plan%handle = made
   end subroutine
 
+  !> Calls `step` once with an expression for each array of the `state` and then for each of the `others`, and runs so
+  !> many steps of it. It sets a result for each array of the state, where a scalar is an array too.
+  subroutine faltung_iterate(step, state, steps, others, specialize, workspace_limit, stream, stat, errmsg)
+    integer, intent(in) :: steps
+    include "loop.inc"
+    call submit_loop(step, state, steps, others, request_of(specialize=specialize, workspace_limit=workspace_limit), &
+                     stream, stat, errmsg)
+  end subroutine
+
+  !> Such a plan runs through its `iterate`. It is fastest for so many `steps`, if they are given.
+  subroutine faltung_plan_iterate(plan, step, state, steps, others, specialize, workspace_limit, stream, stat, errmsg)
+    type(faltung_plan), intent(inout) :: plan
+    integer, intent(in), optional :: steps
+    include "loop.inc"
+    type(c_ptr) :: made
+    call submit_loop(step, state, steps, others, request_of(specialize=specialize, workspace_limit=workspace_limit), &
+                     stream, stat, errmsg, made)
+    if (.not. c_associated(made)) return
+    call plan%destroy()
+    plan%handle = made
+  end subroutine
+
   !> The shape of the output of a correlation, or of a convolution if `convolve` is true. It is empty on an error.
   function faltung_output_extents(input, filter, axes, extent, boundary, high_boundary, anchor, stride, dilation, &
                                   convolve, stat, errmsg, adjoint, upsample, walls, high_walls) result(extents)
@@ -236,6 +259,29 @@ contains
     call finish(status, problem, stat, errmsg)
   end subroutine
 
+  !> The same for the plan of a loop, which runs any number of steps.
+  subroutine iterate(plan, state, steps, others, workspace, stream, stat, errmsg)
+    class(faltung_plan), intent(in) :: plan
+    type(faltung_argument), intent(in) :: state(:)
+    integer, intent(in) :: steps
+    type(faltung_argument), intent(in), optional :: others(:)
+    type(*), intent(inout), target, optional :: workspace(..)
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: problem
+    type(c_ptr) :: memory
+    integer(c_size_t) :: bytes
+    integer :: status
+
+    memory = c_null_ptr
+    bytes = 0
+    call require(plan, problem)
+    if (present(workspace)) call read_workspace(workspace, memory, bytes, problem)
+    status = run_loop(plan%handle, state, steps, others, count_of(state, others), memory, bytes, handle_of(stream), problem)
+    call finish(status, problem, stat, errmsg)
+  end subroutine
+
   !> Gives it another filter of the same form, shape and type, for the runs that follow. It compiles nothing.
   subroutine set_weights(plan, filter, stream, stat, errmsg)
     class(faltung_plan), intent(inout) :: plan
@@ -262,6 +308,15 @@ contains
     bytes = 0
     workspace_bytes = 0
     if (c_plan_workspace_bytes(plan%handle, bytes) == faltung_success) workspace_bytes = bytes
+  end function
+
+  !> The most steps of a loop that share one pass over memory. It is 0 for a variable that holds no plan.
+  integer function depth(plan)
+    class(faltung_plan), intent(in) :: plan
+    integer(c_int64_t) :: found
+    found = 0
+    depth = 0
+    if (c_plan_depth(plan%handle, found) == faltung_success) depth = int(found)
   end function
 
   !> The ghost cells that a block needs before and after it on each axis, and whether corners are read. For a step,

@@ -132,6 +132,12 @@ module faltung_detail_interop
       type(c_options), intent(in) :: options
     end function
 
+    integer(c_int) function c_plan_depth(plan, depth) bind(c, name="faltung_plan_depth")
+      import
+      type(c_ptr), value :: plan
+      integer(c_int64_t), intent(inout) :: depth
+    end function
+
     integer(c_int) function c_plan_workspace_bytes(plan, bytes) bind(c, name="faltung_plan_workspace_bytes")
       import
       type(c_ptr), value :: plan

@@ -7,6 +7,7 @@ module faltung_detail_steps
   implicit none
   private
   public :: faltung_argument, faltung_function, submit_step, run_step, pulled_back
+  public :: closure, call_step, tensor_of
 
   !> An input or an output. It refers to an array, which needs the `target` attribute. A scalar input is a number,
   !> which it holds a copy of.
@@ -84,6 +85,14 @@ contains
     call read_array(x, "", argument%tensor, problem)
   end function
 
+  ! That of a number refers to the argument's copy.
+  type(c_tensor) function tensor_of(argument, is_written) result(tensor)
+    type(faltung_argument), intent(in), target :: argument
+    logical, intent(in) :: is_written
+    tensor = argument%tensor
+    if (argument%is_scalar .and. .not. is_written) tensor = c_tensor(c_loc(argument%copy), tensor%type, layout=number)
+  end function
+
   ! The result refers to `tensors`, and those to the inputs' copies.
   type(c_arguments) function arguments_of(inputs, outputs, tensors, problem) result(arguments)
     type(faltung_argument), intent(in), target :: inputs(:), outputs(:)
@@ -91,8 +100,7 @@ contains
     character(:), allocatable, intent(inout) :: problem
     integer :: n
     do n = 1, size(inputs)
-      tensors(n) = inputs(n)%tensor
-      if (inputs(n)%is_scalar) tensors(n) = c_tensor(c_loc(inputs(n)%copy), tensors(n)%type, layout=number)
+      tensors(n) = tensor_of(inputs(n), .false.)
       call check(tensors(n), "inputs", problem)
     end do
     do n = 1, size(outputs)

@@ -5,7 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(faltung_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/array.cpp native/calls.cpp native/flights.cpp native/module.cpp native/options.cpp native/steps.cpp)
+  native/array.cpp native/calls.cpp native/flights.cpp native/loops.cpp native/module.cpp native/options.cpp
+  native/steps.cpp)
 faltung_set_options(faltung_python)
 # It has no use for Kokkos, whose flags would hand it to a GPU's compiler.
 target_link_libraries(faltung_python PRIVATE $<LINK_ONLY:faltung>)

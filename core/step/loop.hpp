@@ -85,6 +85,10 @@ bool fuses_whole(const Recorded& step, const Arguments& arguments, const Compute
 FALTUNG_API void check_loop(const Executor& executor, const Recorded& step, std::span<const Argument> inputs,
                             std::optional<Index> steps, const Options& options);
 
+/// All that a Loop for any number of steps depends on, so that one which is kept under it cannot be stale.
+FALTUNG_API Digest signature_of(const Executor& executor, const Recorded& step, std::span<const Argument> inputs,
+                                const Options& options);
+
 /// For callers who record their function first.
 FALTUNG_API std::shared_ptr<const LoopState> make_loop(const Executor& executor, const Recorded& step,
                                                        std::span<const Argument> inputs, std::optional<Index> steps,

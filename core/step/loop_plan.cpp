@@ -1,4 +1,5 @@
 // `iterate` and its plans.
+#include <bit>
 #include <mutex>
 
 #include "core/call/messages.hpp"
@@ -53,6 +54,17 @@ void check_loop(const Executor& executor, const Recorded& step, std::span<const 
     check_result(nodes[step.results[n]], nodes[n]);
   });
   check_results(step, inputs.first(states));
+}
+
+Digest signature_of(const Executor& executor, const Recorded& step, std::span<const Argument> inputs,
+                    const Options& options) {
+  Hasher hasher;
+  step.recording->add_to(hasher);
+  hasher.add(std::as_bytes(std::span(step.results)));
+  hasher.add(std::bit_cast<std::uintptr_t>(state_of(executor.require_stream("a kept loop").device())));
+  add_choices(hasher, options);
+  for (const Argument& input : inputs) hasher.add(std::as_bytes(std::span(input.array.strides)));
+  return hasher.digest();
 }
 
 class LoopState {

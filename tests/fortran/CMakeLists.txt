@@ -14,7 +14,7 @@ add_library(faltung_fortran_gpu STATIC gpu.cpp)
 faltung_set_options(faltung_fortran_gpu)
 target_link_libraries(faltung_fortran_gpu PRIVATE faltung::runtime)
 
-foreach(name calls device errors manual solvers steps)
+foreach(name calls device errors loops manual solvers steps)
   faltung_add_program(faltung-test-fortran-${name} SOURCES ${name}.f90 LIBRARIES faltung::fortran faltung_fortran_checks)
   target_compile_options(faltung-test-fortran-${name} PRIVATE -O0)
   add_test(NAME Fortran.${name} COMMAND faltung-test-fortran-${name})

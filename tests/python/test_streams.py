@@ -24,7 +24,13 @@ def stall(cupy):
     return lambda: kernel((1,), (1,), (np.int64(6e8),))
 
 
+def looped(x):
+    faltung.fuse(lambda x: 2 * faltung.shift(x, 1, boundary="wrap")).iterate(x, steps=1)
+    return x
+
+
 RUNS = {
+    "loop": looped,
     "filter": lambda x: faltung.correlate(x, [2]),
     "step": faltung.fuse(lambda x: 2 * x),
 }
@@ -117,6 +123,17 @@ def test_plans_are_captured(cupy):
         graph.launch()
         graph.launch()
         assert x.tolist() == [16] * 4
+
+
+def test_a_loop_of_some_hundred_steps_does_not_wait(cupy, stall):
+    count = faltung.fuse(lambda x: x + 1)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x = cupy.zeros(4, "float32")
+        count.iterate(x, steps=200)
+        stall()
+        count.iterate(x, steps=200)
+        assert not stream.done
+        assert x.tolist() == [400] * 4
 
 
 def test_arrays_on_two_devices_are_an_error(cupy):

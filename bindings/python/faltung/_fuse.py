@@ -112,6 +112,26 @@ class Trace:
         results = self.place.finish()
         return tuple(results) if self.is_tuple else results[0]
 
+    def iterate(self, arrays: Sequence[Any], steps: int) -> None:
+        """`arrays` are its first inputs, of which it takes one for each result."""
+        if len(self.layouts) > len(arrays):
+            raise ValueError(
+                f"inputs: {len(arrays)} are given by position, but the function returns {len(self.layouts)}; "
+                "expected one for each result"
+            )
+        state = []
+        for n, (layout, array) in enumerate(zip(self.layouts, arrays, strict=False)):
+            if layout is None:
+                raise TypeError(f"input {n}: its result is None; return the input to keep it")
+            _, dtype, order = layout
+            if self.masks[n] and dtype != "bool":
+                raise ValueError(f"input {n}: it is of bool, but its result is of {dtype}, and a state keeps its type")
+            state.append(self.place.written(array, f"input {n}", None, True, order))
+        try:
+            self.native.iterate(state, steps)
+        finally:
+            self.place.finish()
+
 
 class StepPlan:
     """A step that was traced and prepared once. It owns a copy of its weights, its kernels and its workspace.
@@ -183,6 +203,18 @@ class Fused:
         The plan takes only those, in the order given here. All other arguments are fixed.
         """
         return StepPlan(Trace(*self._bound(arguments, keywords, out), out, self._options), out)
+
+    def iterate(self, /, *arguments: Any, steps: int, **keywords: Any) -> None:
+        """Runs so many steps in place: the results become the first arrays, which are given by position.
+
+        Those then have the bits of single steps. After an interrupt, they hold the state of one whole step.
+        """
+        if not isinstance(steps, int | np.integer):
+            raise TypeError(f"steps: it is of type {type(steps).__name__}; expected an integer")
+        if not 0 <= steps < 2**63:
+            raise ValueError(f"steps: there are {steps}; expected at least 0, and fewer than 2**63")
+        trace = Trace(*self._bound(arguments, keywords, None), None, self._options)
+        trace.iterate([value for value in arguments if _is_input(value)], int(steps))
 
     def _bound(self, arguments: Sequence[Any], keywords: Mapping[str, Any], out: Outputs) -> tuple[Body, list[Any]]:
         """The body as a function of the arrays and numbers alone, and those."""

@@ -91,7 +91,7 @@ class Place:
         wanted = None if dtype is None else name_of(dtype)
         order = None if self._is_row_major else order
         if out is not None:
-            return self._given(out, wanted, own_dtype == "bool", order)
+            return self.written(out, "out", wanted, own_dtype == "bool", order)
         # Numbers other than 0 and 1 must not reach an array of bool.
         is_tested = wanted == "bool" and own_dtype != "bool"
         stored = "int8" if is_tested else wanted or own_dtype
@@ -115,22 +115,23 @@ class Place:
         self._results.append(lambda: None)
         return None
 
-    def _given(self, out: Array, wanted: str | None, is_mask: bool, order: Shape | None) -> _native.Array:
+    def written(self, out: Array, name: str, wanted: str | None, is_mask: bool, order: Shape | None) -> _native.Array:
+        """An array of the caller's for one more result, or a copy of it that `finish` copies back."""
         library = library_of(out)
         if library is None:
-            raise TypeError(f"out: it is of type {type(out).__name__}; expected an array")
+            raise TypeError(f"{name}: it is of type {type(out).__name__}; expected an array")
         dtype = name_of(out.dtype)
         if wanted not in (None, dtype):
             raise ValueError(f"dtype: it is {wanted}, but that of out is {dtype}")
         staged = None
         if not library.takes_writes(out) or (dtype == "bool" and not is_mask):
             if isinstance(out, np.ndarray) and not out.flags.writeable:
-                raise ValueError("out: it is read-only")
+                raise ValueError(f"{name}: it is read-only")
             order = order if order and len(order) == out.ndim else None
             staged = library.empty(out, out.shape, "int8" if dtype == "bool" else dtype, order)
         if staged is None:
             self._results.append(lambda: out)
-            return self.borrow(out, "out", True)
+            return self.borrow(out, name, True)
 
         def copied_back() -> Array:
             library.assign(out, staged)
@@ -138,7 +139,7 @@ class Place:
 
         library.assign(staged, out)
         self._results.append(copied_back)
-        return self.borrow(staged, "out", True)
+        return self.borrow(staged, name, True)
 
     def stand_in(self) -> Array:
         """A small array by which another Place finds the same device and library."""

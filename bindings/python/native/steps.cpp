@@ -7,6 +7,7 @@
 
 #include "calls.hpp"
 #include "core/step/cache.hpp"
+#include "loops.hpp"
 #include "module.hpp"
 #include "options.hpp"
 
@@ -191,6 +192,13 @@ class Trace {
     return {step::make_plan(executor_, recorded_, {inputs_, written}, options_)};
   }
 
+  /// The `state` is its first inputs, borrowed once more to be written.
+  void iterate(const nb::list& state, Index steps) const {
+    std::vector<Argument> inputs = read_arguments(state);
+    for (std::size_t n = inputs.size(); n < inputs_.size(); ++n) inputs.push_back(inputs_[n]);
+    iterate_cached(executor_, recorded_, inputs, steps, options_);
+  }
+
  private:
   Executor executor_;
   std::vector<Argument> inputs_;
@@ -214,6 +222,7 @@ void bind_steps(nb::module_& module) {
       .def(nb::init<StreamRef, const nb::callable&, const nb::list&, const nb::dict&>())
       .def("results", &Trace::results)
       .def("run", &Trace::run)
+      .def("iterate", &Trace::iterate)
       .def("plan", &Trace::plan);
   nb::class_<Plan>(module, "StepPlan")
       .def("run", &Plan::run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none())

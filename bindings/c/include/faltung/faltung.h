@@ -346,6 +346,32 @@ faltung_status faltung_plan_run_step(const faltung_plan* plan, void* stream, con
 faltung_status faltung_plan_input_halo(const faltung_plan* plan, int input, faltung_list* low, faltung_list* high,
                                        int* corners);
 
+/* ---- Time loops: a step whose results become its first inputs ---- */
+
+typedef struct faltung_loop {
+  const faltung_tensor* inputs;
+  int64_t input_count;
+  int64_t state_count; /* the function sets so many results, for as many of the first inputs */
+} faltung_loop;
+
+/* Calls `function` once, and runs so many steps of it. The state then has the bits of single steps. */
+faltung_status faltung_iterate(void* stream, faltung_function function, void* context, const faltung_loop* loop,
+                               int64_t steps, const faltung_options* options);
+
+#define FALTUNG_ANY_STEPS (-1)
+
+/* The plan is fastest for so many `steps`, which may be FALTUNG_ANY_STEPS. It has no halo, and its weights are fixed.
+ */
+faltung_status faltung_plan_iterate(faltung_plan** plan, void* stream, faltung_function function, void* context,
+                                    const faltung_loop* loop, int64_t steps, const faltung_options* options);
+
+/* Runs any number of steps. Its numbers may have any values. A NULL `workspace` stands for the plan's own. */
+faltung_status faltung_plan_run_loop(const faltung_plan* plan, void* stream, const faltung_loop* loop, int64_t steps,
+                                     void* workspace, size_t bytes);
+
+/* The most steps that share one pass over memory. It is 1 for a plan that is no loop's. */
+faltung_status faltung_plan_depth(const faltung_plan* plan, int64_t* depth);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
