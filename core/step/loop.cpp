@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/call/messages.hpp"
 #include "core/call/overlap.hpp"
@@ -44,14 +45,30 @@ class Loop::Planner {
     loop_.reduces_ = std::ranges::any_of(step_.results, [&](int n) { return is_reduction(n); });
     if (steps_ && loop_.reduces_) --*steps_;
     place_state(false);
-    if (!add_deep_passes()) place_state(false);
-    add_pass(1);
-    add_return();
+    if (add_deep_passes() && complete()) return;
+    loop_.passes_.clear();
+    loop_.workspace_bytes_ = 0;
+    place_state(false);
+    try {
+      if (complete()) return;
+    } catch (const Error& error) {
+      if (loop_.copies_bytes_ == 0 || !std::string_view(error.what()).starts_with("workspace_limit")) throw;
+      fail(error.code(), error.what(), ", which is what the copy of the state leaves of ", options_.workspace_limit);
+    }
+    fail(ErrorCode::out_of_memory, "workspace_limit: the loop needs ", loop_.workspace_bytes_,
+         " bytes, but the limit is ", options_.workspace_limit);
   }
 
  private:
   bool is_reduction(int node) const { return step_.recording->nodes[node].op == Op::reduce; }
   int states() const { return static_cast<int>(step_.results.size()); }
+
+  /// Adds what every loop needs, and returns whether the workspace is within its limit.
+  bool complete() {
+    add_pass(1);
+    loop_.return_ = copies_home();
+    return static_cast<std::size_t>(loop_.workspace_bytes_) <= options_.workspace_limit;
+  }
 
   /// In a single step, a result may overwrite an array that no filter reads. If the result for that array is the old
   /// state of the other, as in leapfrog, then the two only trade places.
@@ -139,12 +156,17 @@ class Loop::Planner {
     return false;
   }
 
-  std::shared_ptr<const Schedule> schedule(const Recorded& recorded, const Arguments& arguments, bool is_deep) {
+  std::shared_ptr<const Schedule> schedule(const Recorded& recorded, const Arguments& arguments, bool is_deep,
+                                           Index runs) {
     const Index own_offset = round_up(loop_.copies_bytes_, workspace_alignment);
+    // Filters fit themselves into what the copies leave. Where that is hopeless, or single steps are still to be tried,
+    // `complete` has the last word.
+    const bool is_bound =
+        !is_deep && loop_.passes_.empty() && std::cmp_less_equal(own_offset, options_.workspace_limit);
     Options own = options_;
-    own.workspace_limit -= lesser<std::size_t>(own_offset, own.workspace_limit);
-    auto made = std::make_shared<const Schedule>(executor_, recorded, arguments, own, is_for_plan_ || is_deep, &engine_,
-                                                 conditions_.runs);
+    own.workspace_limit = is_bound ? own.workspace_limit - own_offset : Options().workspace_limit;
+    auto made =
+        std::make_shared<const Schedule>(executor_, recorded, arguments, own, is_for_plan_ || is_deep, &engine_, runs);
     const Index bytes = made->workspace_bytes() > 0 ? own_offset + made->workspace_bytes() : loop_.copies_bytes_;
     loop_.workspace_bytes_ = greater(loop_.workspace_bytes_, bytes);
     return made;
@@ -164,7 +186,7 @@ class Loop::Planner {
       const Recorded recorded = repeated(step_, from, depth);
       const std::vector<Argument> outputs = outputs_of(to, depth);
       const bool is_taken = depth == 1 || fuses_whole(recorded, {from, outputs}, engine_, conditions_);
-      return is_taken ? schedule(recorded, {from, outputs}, depth > 1) : nullptr;
+      return is_taken ? schedule(recorded, {from, outputs}, depth > 1, conditions_.runs) : nullptr;
     };
     Pass pass{depth, way(inputs_, trip_.written_away), nullptr};
     pass.back = !pass.there || is_symmetric() ? pass.there : way(trip_.away, trip_.written_home);
@@ -172,7 +194,7 @@ class Loop::Planner {
     return pass.back != nullptr;
   }
 
-  void add_return() {
+  std::shared_ptr<const Schedule> copies_home() {
     const auto copying = std::make_shared<Recording>(nullptr, false);
     Recorded copies{copying, {}};
     std::vector<Argument> outputs;
@@ -180,9 +202,8 @@ class Loop::Planner {
       copies.results.push_back(copying->input(trip_.away[n]));
       outputs.push_back(loop_.stopovers_[n].array == n ? nullptr : inputs_[n]);
     }
-    if (std::ranges::all_of(outputs, &Argument::is_omitted)) return;
-    conditions_.runs = 1;
-    loop_.return_ = schedule(copies, {std::span(trip_.away).first(states()), outputs}, false);
+    if (std::ranges::all_of(outputs, &Argument::is_omitted)) return nullptr;
+    return schedule(copies, {std::span(trip_.away).first(states()), outputs}, false, 1);
   }
 
   Loop& loop_;
@@ -200,10 +221,6 @@ class Loop::Planner {
 Loop::Loop(const Executor& executor, const Recorded& step, std::span<const Argument> inputs, std::optional<Index> steps,
            const Options& options, bool is_for_plan, const ComputeEngine* engine) {
   Planner(*this, executor, step, inputs, options, is_for_plan, engine)(steps);
-  if (static_cast<std::size_t>(workspace_bytes_) > options.workspace_limit) {
-    fail(ErrorCode::out_of_memory, "workspace_limit: the loop needs ", workspace_bytes_, " bytes, but the limit is ",
-         options.workspace_limit);
-  }
 }
 
 void Loop::lay_out(std::span<const Argument> inputs, void* copies, Trip& trip) const {

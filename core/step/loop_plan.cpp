@@ -1,4 +1,5 @@
 // `iterate` and its plans.
+#include <algorithm>
 #include <bit>
 #include <mutex>
 
@@ -28,7 +29,10 @@ void check_state(std::span<const Argument> inputs, std::size_t states) {
 
 /// Halves and integers are computed in wider types, and a store converts those back.
 void check_result(const Node& result, const Node& state) {
-  if (result.op == Op::reduce) return;
+  if (result.op == Op::reduce) {
+    if (std::ranges::count(state.extents, 1) == std::ssize(state.extents)) return;
+    reject(": its extents are ", state.extents, ", but its result is a reduction; expected one element");
+  }
   if (result.extents != state.extents)
     reject(": its extents are ", state.extents, ", but those of its result are ", result.extents,
            ", and a state keeps its shape");
@@ -47,12 +51,13 @@ void check_loop(const Executor& executor, const Recorded& step, std::span<const 
     reject("inputs: there are ", inputs.size(), ", but the function returns ", states,
            "; expected at least one result, and an input for each");
   check_state(inputs, states);
-  check_call(executor, {inputs, inputs.first(states)}, options);
   const std::vector<Node>& nodes = step.recording->nodes;
-  check_each(inputs.first(states), "input", [&](const Argument& /*state*/, std::size_t n) {
+  check_each(inputs.first(states), "input", [&](const Argument& state, std::size_t n) {
+    require_distinct(state.array, "");
     step.recording->require_defined(step.results[n], "");
     check_result(nodes[step.results[n]], nodes[n]);
   });
+  check_call(executor, {inputs, inputs.first(states)}, options);
   check_results(step, inputs.first(states));
 }
 

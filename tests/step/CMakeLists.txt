@@ -4,7 +4,7 @@ faltung_set_options(faltung_drawn_steps)
 target_compile_options(faltung_drawn_steps PRIVATE ${FALTUNG_TEST_FLAGS})
 target_link_libraries(faltung_drawn_steps PUBLIC faltung_test_support faltung::faltung)
 
-faltung_add_suites(faltung-test-step LABELS step SOURCES plan_test.cpp random_test.cpp
+faltung_add_suites(faltung-test-step LABELS step SOURCES loop_test.cpp plan_test.cpp random_test.cpp
                    LIBRARIES faltung_counted_allocations faltung_drawn_steps faltung_test_application)
 
 set(FALTUNG_EMULATED_STEPS 80 CACHE STRING "How many random steps the emulator runs")
