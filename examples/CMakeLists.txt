@@ -28,7 +28,7 @@ if(NOT FALTUNG_BUILD_ALL_EXAMPLES)
 endif()
 
 # Each of these checks itself, so running it is its test.
-set(examples jacobi misfit multigrid ocean polyphase)
+set(examples jacobi misfit multigrid ocean polyphase reaction_diffusion)
 if(FALTUNG_KOKKOS)
   list(APPEND examples deconvolution wave)
 endif()
