@@ -1,6 +1,7 @@
 # Programs in strict C99, none of which initialises Kokkos.
 faltung_extract_samples(docs/c.md c c_samples.inc)
 faltung_extract_samples(docs/expressions.md c c_step.inc)
+faltung_extract_samples(docs/loops.md c c_loop.inc)
 foreach(name calls errors loops manual solvers steps)
   faltung_add_program(faltung-test-c-${name} SOURCES ${name}.c check.c LIBRARIES faltung::faltung Threads::Threads)
   set_target_properties(faltung-test-c-${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

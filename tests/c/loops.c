@@ -19,6 +19,11 @@ static void widens(const faltung_expr* x, faltung_expr* results, void* context) 
   results[1] = x[1];
 }
 
+static void run_sample(faltung_function step, const faltung_tensor* inputs) {
+#include "c_loop.inc"
+  CHECK(status == FALTUNG_SUCCESS);
+}
+
 int main(void) {
   float u[] = {1, 4, 9, 16};
   float most = 0;
@@ -76,5 +81,8 @@ int main(void) {
   CHECK_INVALID(faltung_iterate(NULL, turn, NULL, &(faltung_loop){inputs, 3, 3}, 1, NULL), "never set");
   CHECK_INVALID(faltung_iterate(NULL, widens, NULL, &loop, 1, NULL), "keeps its type");
   CHECK_FLOATS(u, 0, 3, 8, 15);
+
+  run_sample(turn, inputs);
+  CHECK_FLOATS(u, -240, -237, -232, -225);
   return verdict();
 }

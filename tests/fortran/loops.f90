@@ -19,6 +19,15 @@ contains
     y = [x(1) + x(2), x(1)]
   end subroutine
 
+  subroutine run_sample(step, u, most)
+    procedure(faltung_function) :: step
+    real, intent(inout), target :: u(:), most
+    type(faltung_argument) :: state(2)
+    type(faltung_plan) :: plan
+    include "loop_sample.inc"
+    call plan%destroy()
+  end subroutine
+
 end module
 
 program loops
@@ -61,5 +70,8 @@ program loops
   call check(index(message, "state") == 1, "no state")
   call check_values([now, before], [8, 16, 5, 10], "errors write nothing")
   call plan%destroy()
+
+  call run_sample(turn, u(1:4), most)
+  call check_values([u, most], [7, 35, 38, 43, 50, 7, 50], "the manual's sample")
   call finish()
 end program

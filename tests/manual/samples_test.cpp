@@ -135,6 +135,16 @@ TEST_F(MANUAL, Expressions) {
   EXPECT_TRUE(equal(contents(u), Array(Type::float64, {4, 5}, 3)));
 }
 
+TEST_F(MANUAL, Loops) {
+  const Exec exec;
+  const Plane u = filled(Plane("u", 4, 5), Array(Type::float64, {4, 5}, 1));
+  const Plane previous("previous", 4, 5);
+#include "loops.inc"
+
+  EXPECT_TRUE(equal(contents(u), Array(Type::float64, {4, 5}, 228)));
+  EXPECT_TRUE(equal(contents(previous), Array(Type::float64, {4, 5}, 227)));
+}
+
 TEST_F(MANUAL, WallsBanksAndAdjoints) {
 #include "solvers.inc"
 

@@ -1,4 +1,5 @@
 faltung_extract_samples(docs/python.md python manual.py)
+faltung_extract_samples(docs/loops.md python loops.py)
 if(NOT FALTUNG_PYTHON)
   return()
 endif()
@@ -18,3 +19,4 @@ add_python_test(Python.OnAGpu "python;gpu" ${pytest} -m gpu)
 add_python_test(Python.PassesTheTestsOfSciPy "python;scipy" ${pytest} -c /dev/null -p scipy_patch
                 --pyargs scipy.ndimage.tests.test_filters scipy.signal.tests.test_signaltools scipy.signal.tests.test_upfirdn)
 add_python_test(Manual.ItsPythonSamplesRun "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/manual.py)
+add_python_test(Manual.ItsPythonLoopRuns "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/loops.py)
