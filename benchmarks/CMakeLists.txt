@@ -19,6 +19,7 @@ faltung_set_options(faltung_bench_steps)
 target_compile_options(faltung_bench_steps PRIVATE -O1)
 target_link_libraries(faltung_bench_steps PUBLIC faltung_bench_common faltung::faltung)
 faltung_add_program(faltung-bench-steps SOURCES steps/main.cpp LIBRARIES faltung_bench_ceilings faltung_bench_steps)
+faltung_add_program(faltung-bench-loops SOURCES steps/loops.cpp LIBRARIES faltung_bench_ceilings faltung_bench_steps)
 faltung_add_program(faltung-bench-samples SOURCES samples/main.cpp LIBRARIES faltung_bench_common faltung::faltung)
 faltung_add_program(faltung-bench-solvers SOURCES solvers/main.cpp LIBRARIES faltung_bench_ceilings faltung::faltung)
 
@@ -40,6 +41,7 @@ if(FALTUNG_BUILD_TESTS)
   add_test(NAME Benchmark.Portable COMMAND ${smoke} --device host --engine portable --stride 2 --dilation 2 --tsv)
   add_test(NAME Benchmark.Interface COMMAND faltung-bench-interface --small)
   add_test(NAME Benchmark.Steps COMMAND faltung-bench-steps --device host --side 20 --time 0 --reduce)
+  add_test(NAME Benchmark.Loops COMMAND faltung-bench-loops --device host --side 16 --steps 5)
   add_test(NAME Benchmark.Samples COMMAND faltung-bench-samples --device host --side 24 --time 0)
   add_test(NAME Benchmark.Solvers COMMAND faltung-bench-solvers --device host --side 16 --time 0 --only 3)
   add_test(NAME Benchmark.Drawn COMMAND faltung-bench-drawn --device host --count 20 --bytes 2000 --time 0)
@@ -51,6 +53,6 @@ if(FALTUNG_BUILD_TESTS)
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/saved_files.cmake)
   set_tests_properties(Benchmark.Plans Benchmark.OneShotCallsOnSubviews Benchmark.Portable Benchmark.Interface
                        Benchmark.Samples Benchmark.Steps Benchmark.TermsOfTimedTiles Benchmark.TermsOfTimedBlockings
-                       Benchmark.ReadsSuitesFromWindows Benchmark.Drawn Benchmark.Solvers
+                       Benchmark.ReadsSuitesFromWindows Benchmark.Drawn Benchmark.Solvers Benchmark.Loops
                        PROPERTIES LABELS benchmarks)
 endif()

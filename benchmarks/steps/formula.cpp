@@ -3,7 +3,7 @@
 #include <map>
 #include <sstream>
 
-#include "core/step/schedule.hpp"
+#include "core/step/loop.hpp"
 
 namespace bench {
 namespace {
@@ -38,14 +38,14 @@ void print_list(std::ostream& out, const Range& range, const Print& print) {
 
 }  // namespace
 
-StepFormula::StepFormula(const Step& step, const StepArrays& arrays) {
+StepFormula::StepFormula(const Step& step, const StepArrays& arrays, Index depth) {
   const step::Arguments arguments{arrays.inputs, arrays.outputs};
   const Executor executor{faltung::calling_thread()};
   Filters filters(step.in_double, faltung::Boundary::nearest);
   const step::Function function{-1, [&](const Exprs& inputs) { return step.function(filters, inputs); }};
   const Collector collector;
-  const step::Schedule schedule(executor, record(executor, function, arguments.inputs, false), arguments, {}, false,
-                                &collector);
+  const step::Recorded once = record(executor, function, arguments.inputs, false);
+  const step::Schedule schedule(executor, repeated(once, arguments.inputs, depth), arguments, {}, false, &collector);
   if (collector.formulas.size() != 1 || schedule.workspace_bytes() > 0) throw std::runtime_error(step.name + " is cut");
   formula = collector.formulas[0];
   numbers = schedule.recorded().recording->numbers;

@@ -7,8 +7,9 @@
 namespace bench {
 
 struct StepFormula {
-  /// Throws unless the step is one Formula that needs no workspace. Its boundary is `nearest`.
-  StepFormula(const Step& step, const StepArrays& arrays);
+  /// Throws unless the step is one Formula that needs no workspace. Its boundary is `nearest`. That of a loop may be
+  /// done several times.
+  StepFormula(const Step& step, const StepArrays& arrays, Index depth = 1);
 
   /// What the peers compute.
   std::string json() const;

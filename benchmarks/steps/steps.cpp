@@ -19,6 +19,7 @@ Taps gaussian(double sigma, int radius, bool derivative = false) {
 
 Taps second(int order) {
   if (order == 2) return {1, -2, 1};
+  if (order == 4) return {-1. / 12, 4. / 3, -2.5, 4. / 3, -1. / 12};
   if (order == 6) return {1. / 90, -3. / 20, 1.5, -49. / 18, 1.5, -3. / 20, 1. / 90};
   return {-1. / 560, 8. / 315, -0.2, 1.6, -205. / 72, 1.6, -0.2, 8. / 315, -1. / 560};
 }
@@ -100,6 +101,11 @@ Exprs ssim(Filters& f, const Exprs& x) {
 }
 
 Exprs heat(Filters& f, const Exprs& x) { return {x[0] + 0.1 * f.star(x[0], second(2))}; }
+
+Exprs leapfrog(Filters& f, const Exprs& x) { return {2 * x[0] - x[1] + 0.1 * x[2] * f.star(x[0], second(4)), x[0]}; }
+
+/// Its velocity is low enough for many steps to stay finite.
+Exprs waves(Filters& f, const Exprs& x) { return {2 * x[0] - x[1] + 0.02 * x[2] * f.star(x[0], second(8)), x[0]}; }
 
 Exprs cahn_hilliard(Filters& f, const Exprs& x) {
   return {x[0] + 0.01 * f.star(x[0] * x[0] * x[0] - x[0] - 0.5 * f.star(x[0], second(2)), second(2))};
@@ -201,6 +207,18 @@ std::vector<Step> steps(bool others) {
           {"subgrid-stress", 2, 1, true, {384, 384, 384}, subgrid_stress},
           {"edges", 1, 1, false, {8192, 8192}, edges},
           {"ssim", 2, 1, false, {8192, 8192}, ssim}};
+}
+
+std::vector<Step> loops() {
+  return {{"heat2", 1, 1, true, {8192, 8192}, heat},
+          {"heat3", 1, 1, true, {512, 512, 512}, heat},
+          {"heat3-float", 1, 1, false, {512, 512, 512}, heat},
+          {"gray-scott-loop", 2, 2, false, {8192, 8192}, gray_scott},
+          {"leapfrog2", 3, 2, false, {8192, 8192}, leapfrog},
+          {"wave-loop", 3, 2, false, {512, 512, 512}, waves},
+          {"maxwell-loop", 6, 6, false, {384, 384, 384}, maxwell},
+          {"cahn-hilliard-loop", 1, 1, false, {7001, 9000}, cahn_hilliard},
+          {"heat2-small", 1, 1, true, {256, 256}, heat}};
 }
 
 }  // namespace bench

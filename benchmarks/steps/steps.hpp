@@ -47,4 +47,7 @@ struct Step {
 /// Those that the kernels were tuned on, or else others, of which many have odd extents.
 std::vector<Step> steps(bool others);
 
+/// Steps whose outputs become their first inputs.
+std::vector<Step> loops();
+
 }  // namespace bench

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <list>
 #include <map>
+#include <regex>
 #include <sstream>
 
 #include "kernels/gpu/formula/kernel.hpp"
@@ -21,19 +22,20 @@ namespace {
 using namespace detail::gpu;
 
 constexpr const char* usage =
-    R"(usage: faltung-blockings time         times the blockings of the steps, alone and inside a ghost cell
+    R"(usage: faltung-blockings time [REGEX] times the blockings of the steps, alone and inside a ghost cell, and those
+                                      of several steps of the loops; or only the subjects that match
        faltung-blockings terms TIMES  prints the model's terms for each line of those; this needs no GPU
 )";
 
 template <class Blocking, class Visit>
 void visit_blocking(Blocking& b, const Visit& visit) {
-  visit(b.y, b.z, b.columns, b.rows, b.threads_x, b.threads_y, b.blocks, b.selects);
+  visit(b.y, b.z, b.columns, b.rows, b.threads_x, b.threads_y, b.blocks, b.selects, b.exchanges);
 }
 
 constexpr auto print = [](const auto&... fields) { ((std::cout << ' ' << fields), ...); };
 
 struct Subject {
-  Subject(const bench::Step& given, int offset) : step(given), layout(layout_for(offset)) {}
+  Subject(const bench::Step& given, int offset, int steps) : step(given), layout(layout_for(offset)), depth(steps) {}
 
   bench::Layout layout_for(int offset) const {
     bench::Case options;
@@ -43,18 +45,26 @@ struct Subject {
 
   bench::Step step;
   bench::Layout layout;
-  bench::StepFormula lowered{step, bench::StepArrays(step, layout, std::nullopt)};
+  int depth;
+  bench::StepFormula lowered{step, bench::StepArrays(step, layout, std::nullopt), depth};
 };
 
 using Subjects = std::map<std::string, Subject>;
 
-/// Those that the model expects most of, each with three shapes of block.
+/// Those that the model expects most of, each with three shapes of block unless its threads exchange values.
 std::vector<FormulaBlocking> blockings_to_time(const Subject& subject, int multiprocessors) {
   constexpr int most = 12;
   std::vector<FormulaBlocking> chosen;
   int count = 0;
   int blocks = 0;
-  for (FormulaBlocking blocking : blockings_for(subject.lowered.formula, multiprocessors)) {
+  int exchanging = 0;
+  for (FormulaBlocking blocking : blockings_for(subject.lowered.formula, multiprocessors, 227 << 10)) {
+    const auto is_alike = [&](const FormulaBlocking& other) {
+      return other.exchanges && other.rows == blocking.rows && other.columns == blocking.columns &&
+             other.threads() == blocking.threads() && other.z == blocking.z;
+    };
+    if (blocking.exchanges && std::ranges::none_of(chosen, is_alike) && ++exchanging <= 8) chosen.push_back(blocking);
+    if (blocking.exchanges || subject.depth > 1) continue;
     if (blocking.blocks < std::exchange(blocks, blocking.blocks) || ++count > most) continue;
     for (const int threads_x : blocking.y < 0 ? std::vector{blocking.threads_x} : std::vector{32, 64, 128}) {
       blocking.threads_y = blocking.threads() / threads_x;
@@ -86,11 +96,13 @@ void time_blockings(const Subjects& subjects) {
     std::map<std::string, bench::StepArrays> in_use;
     std::erase_if(waiting, [&](auto& each) {
       auto& [name, blocking] = each;
-      const auto& [step, layout, lowered] = subjects.at(name);
+      const auto& [step, layout, depth, lowered] = subjects.at(name);
       const GeneratedKernel kernel(stream.device(), lowered.formula, blocking, *write_code(lowered.formula, blocking));
-      if (kernel.spills() > 0) return --blocking.blocks < 2;
-      if (!in_use.contains(name)) in_use.clear();
-      const std::vector<void*> addresses = in_use.try_emplace(name, step, layout, stream).first->second.addresses();
+      if (kernel.spills() > (blocking.exchanges ? harmless_spills : 0))
+        return blocking.exchanges || --blocking.blocks < 2;
+      const std::string arrays = name.substr(0, name.find('*'));
+      if (!in_use.contains(arrays)) in_use.clear();
+      const std::vector<void*> addresses = in_use.try_emplace(arrays, step, layout, stream).first->second.addresses();
       const detail::formula::Values values{addresses.data(), lowered.numbers.data()};
       const bench::Work run = [&] { kernel.run(values, {.stream = &stream}); };
       const auto stopwatch = [&](const bench::Work& work) {
@@ -99,14 +111,15 @@ void time_blockings(const Subjects& subjects) {
       stopwatch(run);
       std::cout << name;
       visit_blocking(blocking, print);
-      print(std::lround(1000 * bench::median_ms(stopwatch, run, 0)));
+      print(std::round(1e4 * bench::median_ms(stopwatch, run, 0)) / 10);
       std::cout << std::endl;
       return true;
     });
   }
 }
 
-/// A line for each time: its step, its picoseconds for an element, the terms that each unit has, and all terms.
+/// A line for each time: its step, its picoseconds for an element and a step, the terms that each unit has, and all
+/// terms.
 void print_terms(const Subjects& subjects, const std::string& path) {
   int multiprocessors = 0;
   for (const std::string& text : bench::read_lines(path)) {
@@ -127,10 +140,12 @@ void print_terms(const Subjects& subjects, const std::string& path) {
     const auto& formula = subjects.at(name).lowered.formula;
     const auto code = write_code(formula, blocking, false);
     if (!code) continue;
-    print(name, 1e6 * time / static_cast<double>(formula.size()), "");
+    const double depth = subjects.at(name).depth;
+    print(name.substr(0, name.find('*')), (1e6 * time - a_launch) / depth / static_cast<double>(formula.size()), "");
     for (const int count : terms_of_units) std::cout << count << ',';
     const FormulaTerms terms = terms_of(formula, blocking, *code, multiprocessors);
-    for (const double term : std::bit_cast<std::array<double, sizeof(terms) / sizeof(double)>>(terms)) print(term);
+    for (const double term : std::bit_cast<std::array<double, sizeof(terms) / sizeof(double)>>(terms))
+      print(term / depth);
     std::cout << '\n';
   }
 }
@@ -143,9 +158,15 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   Subjects subjects;
   for (const bench::Step& step : bench::steps(false)) {
-    for (const int offset : {0, 1}) subjects.try_emplace(step.name + "+" + std::to_string(offset), step, offset);
+    for (const int offset : {0, 1}) subjects.try_emplace(step.name + "+" + std::to_string(offset), step, offset, 1);
   }
-  if (arguments == std::vector<std::string>{"time"}) {
+  for (const bench::Step& step : bench::loops()) {
+    for (const int depth : {2, 3, 4, 6, 8, 12, 16})
+      subjects.try_emplace(step.name + "*" + std::to_string(depth), step, 0, depth);
+  }
+  if (!arguments.empty() && arguments.size() <= 2 && arguments[0] == "time") {
+    const std::regex wanted(arguments.size() == 2 ? arguments[1] : "");
+    std::erase_if(subjects, [&](const auto& subject) { return !std::regex_search(subject.first, wanted); });
     time_blockings(subjects);
   } else if (arguments.size() == 2 && arguments[0] == "terms") {
     print_terms(subjects, arguments[1]);

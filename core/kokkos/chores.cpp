@@ -5,6 +5,7 @@
 #include "core/kokkos/spaces.hpp"
 #include "kernels/model/border.hpp"
 #include "kernels/model/gradient.hpp"
+#include "kernels/model/upsampling.hpp"
 
 namespace faltung::detail {
 namespace portable {
@@ -19,6 +20,17 @@ struct ChoreFunctor {
   FALTUNG_INLINE void operator()(Index n) const { Worker{problem, operands}(n); }
 };
 
+template <class Arithmetic>
+struct UpsamplingFunctor {
+  static constexpr const char* label = "faltung::portable::upsample";
+
+  Problem problem;
+  Operands operands;
+  UpsamplingShape shape;
+
+  FALTUNG_INLINE void operator()(Index n) const { Upsampling<Arithmetic>{problem, operands, shape}(n); }
+};
+
 }  // namespace portable
 
 template <class Instance>
@@ -30,6 +42,11 @@ void KokkosSpace<Instance>::do_chore(const Problem& problem, const Operands& ope
     using Sum = typename decltype(tag)::Type::Sum;
     if constexpr (!is_exact<Sum>) {
       if (is_gradient(problem.chore)) return run(Tag<Gradient<Sum>>{});
+      if (problem.upsamples()) {
+        using Functor = portable::UpsamplingFunctor<Plain<Sum, typename decltype(tag)::Type::Weight>>;
+        const UpsamplingShape shape = upsampling_shape(problem);
+        return portable::for_each_index(instance_, shape.threads, Functor{problem, operands, shape});
+      }
     }
     run(Tag<Bordering<Sum>>{});
   });

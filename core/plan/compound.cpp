@@ -11,12 +11,14 @@ namespace faltung::detail {
 namespace {
 
 /// A kernel that is compiled for fewer multiply-adds saves a few microseconds.
-constexpr double least_worth_compiling = 2e7;
+constexpr double least_worth_compiling = 1e6;
 
 /// More would take a plan minutes to compile.
 constexpr std::ptrdiff_t most_compiled = 32;
 
 bool is_sums(const Node& node) { return node.problem.form != Form::copy; }
+
+bool upsamples(const Node& node) { return node.problem.upsamples(); }
 
 double work_of(const Node& node) {
   return static_cast<double>(node.problem.output_count()) * static_cast<double>(node.problem.weight_count());
@@ -50,14 +52,20 @@ void Planner::plan_compound() {
   detach_compound(call);
   rewrite([&](const Node& node, Index limit) -> std::optional<Graph> {
     if (!is_sums(node)) return std::nullopt;
-    const auto takes = [&](const Node& walled) { return takes_walls(walled); };
+    const bool has_only_walls = !call.is_adjoint() && !node.problem.upsamples();
+    if (has_only_walls && stays_direct(node) && accept(node, ask_for_compound(node, call.walls))) return std::nullopt;
+    const auto takes = [&](const Node& walled) {
+      const Conditions conditions{.site = site_, .host_weights = values_of(walled), .compilation = compilation_};
+      return stays_direct(walled) &&
+             accept(walled, request_.engines.on_arrays->prepare_walled(walled.problem, conditions));
+    };
     auto graph = call.is_adjoint() ? with_folds(node, call) : with_rims(node, call.walls, room_for(node, limit), takes);
     if (!graph) no_room();
     return graph;
   });
   const bool has_rims = std::ranges::count_if(graph_.nodes, is_sums) > 1;
-  const bool has_phases = std::ranges::any_of(graph_.nodes, [](const Node& node) { return node.problem.upsamples(); });
-  Phases phases(call.is_adjoint());
+  const bool has_phases = std::ranges::any_of(graph_.nodes, upsamples);
+  Phases phases(call.is_adjoint(), [&](const Node& node) { return ask_for_compound(node, {}).kernel != nullptr; });
   if (has_phases || call.is_adjoint()) {
     rewrite(
         [&](const Node& node, Index /*limit*/) { return is_sums(node) ? std::optional(phases(node)) : std::nullopt; });
@@ -71,7 +79,7 @@ void Planner::plan_compound() {
   program_.serves_any_overlap = graph_.reads_before_it_writes();
   if (has_rims)
     explain("an interior and its rims", call.is_adjoint() ? "the boundaries fold back" : "no kernel knows the sides");
-  if (has_phases) explain("phases", "the other taps meet zeros");
+  if (has_phases && std::ranges::none_of(graph_.nodes, upsamples)) explain("phases", "the other taps meet zeros");
 }
 
 /// Has all nodes but two copies see only arrays that do not overlap, and outputs that can hold a part of a sum.
@@ -100,12 +108,24 @@ void Planner::detach_compound(const Graph& call) {
   for (Node& node : graph_.nodes) node.problem.has_functors &= !is_sums(node);
 }
 
-bool Planner::takes_walls(const Node& node) {
+bool Planner::stays_direct(const Node& node) const {
   const Method method = request_.options.method;
   const bool may_transform = method != Method::direct && obstacle_to_fft(request_, node.problem) == nullptr;
-  if (method == Method::fft || (may_transform && transforms_are_faster(request_, node.problem))) return false;
-  Offer offer = request_.engines.on_arrays->prepare_walled(
-      node.problem, {.site = site_, .host_weights = values_of(node), .compilation = compilation_});
+  return method != Method::fft && !(may_transform && transforms_are_faster(request_, node.problem));
+}
+
+Offer Planner::ask_for_compound(const Node& node, std::span<const Walls> walls) const {
+  if (request_.options.method == Method::fft) return {};
+  const auto input =
+      node.input.array == Array::input ? reinterpret_cast<std::uintptr_t>(request_.arrays.input.data) : 0;
+  return request_.engines.on_arrays->prepare_compound(node.problem, walls,
+                                                      {.site = site_,
+                                                       .host_weights = walls.empty() ? nullptr : values_of(node),
+                                                       .input_address = input + node.input.offset,
+                                                       .compilation = compilation_});
+}
+
+bool Planner::accept(const Node& node, Offer offer) {
   if (offer.kernel) accepted_.emplace(node, std::move(offer.kernel));
   return accepted_.has_value();
 }
@@ -121,6 +141,10 @@ void Planner::plan_parts(std::span<const Index> siblings) {
     if (has_phases) siblings = siblings.subspan(group.size());
     if (accepted_ && accepted_->node == group.front()) {
       program_.launches.push_back(*accepted_);
+      continue;
+    }
+    if (group.front().problem.upsamples()) {
+      program_.launches.emplace_back(group.front(), ask_for_compound(group.front(), {}).kernel);
       continue;
     }
     if (group.size() > 1 && join_phases(group)) continue;

@@ -64,7 +64,9 @@ class Planner {
   void resolve_overlap();
 
   void detach_compound(const Graph& call);
-  bool takes_walls(const Node& node);
+  bool stays_direct(const Node& node) const;
+  Offer ask_for_compound(const Node& node, std::span<const Walls> walls) const;
+  bool accept(const Node& node, Offer offer);
   void plan_parts(std::span<const Index> siblings);
   bool join_phases(std::span<const Node> phases);
   void plan_part(const Node& node, bool is_minor);

@@ -43,8 +43,7 @@ Canonical forward_call(Operation operation, const TensorView& input, TensorView 
 
 /// It goes by the shapes alone, as the bits must. Each part has many outputs for each tap.
 Index parts_for(const Executor& executor, const Problem& problem) {
-  const Index groups = ceil_div<Index>(problem.weight_count(), taps_together);
-  const Index most = executor.on_host() ? parts_together : (Index{1} << 19) / groups;
+  const Index most = executor.on_host() ? parts_together : (Index{1} << 17) / GradientMarch(problem).groups;
   const Index parts =
       std::clamp<Index>(problem.output_count() / (executor.on_host() ? 4096 : 32), 1, greater<Index>(most, 1));
   Index rounded = 1;

@@ -15,8 +15,10 @@ void for_each_list(Formula& formula, const Change& change) {
   change(formula.extents);
   for (formula::Layout& layout : formula.layouts) change(layout.extents), change(layout.strides);
   for (formula::Tap& tap : formula.taps) change(tap.offsets);
-  for (formula::Pass& pass : formula.passes)
-    change(pass.input_extents), change(pass.output_extents), change(pass.reach), change(pass.low), change(pass.high);
+  for (formula::Pass& pass : formula.passes) {
+    change(pass.input_extents), change(pass.output_extents), change(pass.reach);
+    change(pass.low), change(pass.high), change(pass.extensions);
+  }
 }
 
 /// Keeps only these axes, in this order.

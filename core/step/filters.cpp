@@ -5,7 +5,7 @@
 #include "core/call/validation.hpp"
 #include "core/plan/lower/rewrites.hpp"
 #include "core/step/recording.hpp"
-#include "kernels/model/taps.hpp"
+#include "kernels/model/pass.hpp"
 
 namespace faltung::detail::step {
 namespace {
@@ -14,22 +14,11 @@ namespace {
 constexpr Index most_fused_taps = 350;
 constexpr Index most_taps_by_default = 100;
 
-Word weight_at(const Problem& problem, const void* weights, Index n) {
-  return with_type(problem.weight_type, [&]<class T>(Tag<T>) { return Word::of(static_cast<const T*>(weights)[n]); });
-}
-
-/// How far the samples of an axis lie from their outputs, or beyond a side, at most.
-Index reach_of(const Axis& axis) {
-  return std::max({axis.reach(), -axis.origin, axis.origin + axis.reach(),
-                   magnitude(axis.output_extent - axis.input_extent),
-                   axis.origin + axis.span(axis.output_extent) - axis.input_extent});
-}
-
-/// A filter as one plain Problem and its weights, if it is one.
+/// A filter as one Problem and its weights, with the walls of its call unless that is an adjoint.
 std::optional<std::pair<Problem, Weights>> as_plain(const Executor& executor, const Filter& filter) {
   const Graph& call = filter.canonical.graph;
   const detail::Node& whole = filter.canonical.whole();
-  if (!call.is_compound()) return std::pair(whole.problem, filter.weights);
+  if (!call.is_adjoint() && !whole.problem.upsamples()) return std::pair(whole.problem, filter.weights);
   if (!call.is_adjoint() || whole.problem.is_bank() || whole.problem.upsamples()) return std::nullopt;
   const Graph sums = with_folds(whole, call);
   if (sums.nodes.size() > 1 || sums.nodes[0].problem.form == Form::copy) return std::nullopt;
@@ -39,22 +28,20 @@ std::optional<std::pair<Problem, Weights>> as_plain(const Executor& executor, co
   return std::pair(reversed.nodes[0].problem, filter.weights.derived(executor, phases.packings));
 }
 
-const char* why_alone(const Problem& problem, const void* weights, Method method) {
-  const auto any_axis = [&](auto has) { return std::any_of(problem.axes, problem.axes + problem.rank, has); };
-  if (holds_integers(problem.sum_type) || problem.is_exact || problem.widened)
-    return "the filter has other sums than its result";
-  if (problem.renormalize || problem.is_bank()) return "the filter is a bank, or renormalizes";
-  if (any_axis([](const Axis& axis) { return axis.step > 1; })) return "the filter has a stride";
-  if (any_axis([](const Axis& axis) { return !axis.folds_once() || reach_of(axis) > 1 << 20; }))
-    return "the filter is longer than its axis";
+std::span<const Walls> walls_of(const Filter& filter) {
+  const Graph& call = filter.canonical.graph;
+  return call.is_adjoint() ? std::span<const Walls>() : call.walls;
+}
+
+const char* why_alone(const Filter& filter, const Problem& problem, const void* weights) {
+  if (const char* obstacle = formula::obstacle_to_passes(problem, !walls_of(filter).empty())) return obstacle;
+  if (problem.is_bank()) return "the filter is a bank";
+  const Method method = filter.options.method;
   const Index taps =
       problem.form == Form::sparse ? std::ssize(nonzero_weights(problem, weights)) : problem.weight_count();
   const bool may_transform = problem.form == Form::dense && method != Method::direct;
   if (method == Method::fft || taps > (may_transform ? most_taps_by_default : most_fused_taps))
     return "the filter is large, or asks for FFT";
-  // A later factor would negate the fill too.
-  const bool negates = any_axis([](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
-  if (problem.form == Form::separable && negates && !problem.fill.is(0)) return "the filter has an odd side and a fill";
   return nullptr;
 }
 
@@ -67,37 +54,22 @@ void Recording::split_into_factors(Filter& filter, const Problem& problem, const
   for (int a = 0; a < problem.rank; ++a) {
     next.output_extents[problem.axes[a].user_axis] = problem.axes[a].input_extent;
   }
-  const auto in_sums = [&](const Number& number) {
-    return converted(Word::of(Complex<double>{number.real, number.imag}), ElementType::complex128, problem.sum_type);
-  };
   const auto add_factor = [&](const Word& fill) -> Factor& {
     std::copy_n(next.output_extents, max_rank, next.input_extents);
     next.fill = add_constant(fill);
     return filter.factors.emplace_back(Factor{next, {}});
   };
 
-  Word fill = in_sums(problem.fill);
+  Word fill = formula::in_sums(problem, problem.fill);
   const std::size_t together = problem.form == Form::separable ? 1 : filtered.size();
   for (std::size_t end = filtered.size(); end > 0; end -= together) {
     const auto axes = std::span(filtered).subspan(end - together, together);
     Factor& factor = add_factor(fill);
-    for (const int a : axes) {
-      const Axis& axis = problem.axes[a];
-      next.output_extents[axis.user_axis] = factor.pass.output_extents[axis.user_axis] = axis.output_extent;
-      factor.pass.reach[axis.user_axis] = static_cast<int>(reach_of(axis));
-      factor.pass.low[axis.user_axis] = axis.low;
-      factor.pass.high[axis.user_axis] = axis.high;
-    }
     Word filled;
-    for_each_tap(problem, axes, [&](const TapIndices& taps, Index weight) {
-      if (problem.form == Form::sparse && is_zero(load_as<Complex<double>>(weights, problem.weight_type, weight)))
-        return;
-      formula::Tap& tap =
-          factor.taps.emplace_back(formula::Tap{.weight = add_constant(weight_at(problem, weights, weight))});
-      for (const int a : axes) {
-        const Axis& axis = problem.axes[a];
-        tap.offsets[axis.user_axis] = static_cast<int>(axis.origin + taps.at(a) * axis.dilation);
-      }
+    const auto constant = [&](const Word& word) { return add_constant(word); };
+    spell(factor.pass, problem, axes, walls_of(filter), weights, constant, [&](formula::Tap tap, Index weight) {
+      tap.weight = constant(formula::weight_at(problem, weights, weight));
+      factor.taps.push_back(tap);
       filled = with_arithmetic(problem, [&]<class A>(Tag<A>) {
         if constexpr (A::rounds && !A::renormalizes) {
           using Sum = typename A::Sum;
@@ -108,9 +80,10 @@ void Recording::split_into_factors(Filter& filter, const Problem& problem, const
       });
     });
     fill = filled;
+    std::copy_n(factor.pass.output_extents, max_rank, next.output_extents);
   }
   if (problem.alpha.is(1)) return;
-  filter.alpha = add_number(in_sums(problem.alpha));
+  filter.alpha = add_number(formula::in_sums(problem, problem.alpha));
   if (!holds_complex(problem.sum_type)) return;
   // A complex alpha multiplies as a weight does.
   next.weight_type = problem.sum_type;
@@ -183,8 +156,8 @@ int Recording::add_filter(Filter filter, int x) {
     filter.halo = halo_of(filter.canonical, values);
     const auto plain = values == nullptr ? std::nullopt : as_plain(*executor_, filter);
     filter.why_alone = values == nullptr ? "the host cannot see the filter's weights"
-                       : !plain          ? "the filter has a wall, phases, or sides that fold back"
-                                         : why_alone(plain->first, plain->second.values(), filter.options.method);
+                       : !plain          ? "the filter has phases, or sides that fold back"
+                                         : why_alone(filter, plain->first, plain->second.values());
     if (filter.why_alone == nullptr) split_into_factors(filter, plain->first, plain->second.values());
     filters.push_back(std::move(filter));
   }

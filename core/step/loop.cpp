@@ -95,8 +95,12 @@ class Loop::Planner {
       if (stopovers[n].array < 0 && (may_be_overwritten(n) || (is_reduction(step_.results[n]) && is_deep)))
         stopovers[n].array = n;
       if (stopovers[n].array >= 0) continue;
-      stopovers[n].strides = copy.strides = compact_strides(copy.extents, copy.strides);
-      stopovers[n].offset = round_up(loop_.copies_bytes_, workspace_alignment);
+      // The order of a reduction goes by the layout.
+      if (!loop_.reduces_) copy.strides = compact_strides(copy.extents, copy.strides);
+      const Index before = copy.empty() ? 0 : -bounds_of(copy).lowest * copy.element_bytes;
+      const Index misalignment = loop_.reduces_ ? (std::bit_cast<Index>(copy.data) - before) % 16 : 0;
+      stopovers[n].strides = copy.strides;
+      stopovers[n].offset = round_up(loop_.copies_bytes_, workspace_alignment) + misalignment + before;
       loop_.copies_bytes_ = stopovers[n].offset + (copy.empty() ? 0 : bounds_of(copy).highest + 1) * copy.element_bytes;
     }
     loop_.lay_out(inputs_, nowhere(), trip_);

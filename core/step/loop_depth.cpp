@@ -69,9 +69,14 @@ bool feeds_back_a_reduction(const Recorded& step) {
 
 double picoseconds_of(const Recorded& step, const Arguments& arguments, const ComputeEngine& engine,
                       const Conditions& conditions) {
+  // A filter that is all of a step would run by itself, and have no estimate.
+  const auto recording = std::make_shared<Recording>(step.recording->reopened(nullptr));
+  Recorded fused{recording, step.results};
+  for (int& result : fused.results)
+    result = recording->nodes[result].op == Op::filter ? recording->variable(result) : result;
   double time = 0;
   const Spectator rater([&](const formula::Formula& formula) { time += engine.picoseconds(formula, conditions); });
-  return rater.watch(step, arguments) ? time : unbounded_cost;
+  return rater.watch(fused, arguments) ? time : unbounded_cost;
 }
 
 bool fuses_whole(const Recorded& step, const Arguments& arguments, const ComputeEngine& engine,

@@ -23,6 +23,10 @@ FALTUNG_DEVICE void sync_block() { __syncthreads(); }
 /// A barrier that tells whether the condition holds in any thread.
 FALTUNG_DEVICE bool any_in_block(bool condition) { return __syncthreads_or(condition) != 0; }
 FALTUNG_DEVICE void sync_warp() { __syncwarp(); }
+/// The word of the thread that is so many further along its 32, or else any. All of those call this.
+FALTUNG_DEVICE unsigned word_of_lane(unsigned word, int further) {
+  return further < 0 ? __shfl_up_sync(~0U, word, -further) : __shfl_down_sync(~0U, word, further);
+}
 FALTUNG_DEVICE int lowest_bit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
 FALTUNG_DEVICE unsigned count_bits(unsigned bits) { return __popc(bits); }

@@ -8,6 +8,7 @@
 #include "kernels/gpu/formula/kernel.hpp"
 #include "kernels/gpu/history.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
+#include "kernels/model/upsampling.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -104,6 +105,11 @@ class GpuEngine final : public ComputeEngine {
     // The vendor's copy would wait for pageable memory.
     if (is_plain_copy(problem) && !conditions.site.stream->device().properties().reads_pageable_memory)
       return {std::make_shared<PlainCopy>()};
+    // A thread that gathers would load its weights again for every few outputs.
+    if (problem.has_varying_weights() && problem.filtered_rank() > 1 &&
+        32 * problem.filter_count() <= problem.output_count()) {
+      if (auto kernel = prepare_as_formula(problem, {}, conditions)) return {std::move(kernel)};
+    }
     const auto misalignment = static_cast<int>(conditions.input_address % sector_bytes);
     return choose({state_of(conditions.site.stream->device()), without_values(problem),
                    hints_for(problem, conditions.host_weights, misalignment)},
@@ -114,6 +120,22 @@ class GpuEngine final : public ComputeEngine {
     const auto mapping = map_axes(problem, true);
     return !has_long_factors(problem) && mapping && mapping->width() >= 64 && !problem.renormalize &&
            std::ranges::none_of(mapping->outer, &Axis::filtered);
+  }
+
+  /// Many taps in few phases are faster in tiles, a phase at a time.
+  Offer prepare_compound(const Problem& problem, std::span<const Walls> walls,
+                         const Conditions& conditions) const override {
+    if (!walls.empty()) return {prepare_as_formula(problem, walls, conditions)};
+    double phases = 1;
+    for (const Axis& axis : problem.axes) phases *= static_cast<double>(axis.upsample);
+    const bool suits_tiles = conditions.compilation >= Compilation::if_available && phases <= 32 &&
+                             static_cast<double>(problem.weight_count()) > 64 * phases;
+    if (suits_tiles || upsampling_shape(problem).threads == 0) return {};
+    return {prepare_chore(conditions.site.stream->device(), problem)};
+  }
+
+  double picoseconds(const formula::Formula& formula, const Conditions& conditions) const override {
+    return picoseconds_fused(formula, conditions);
   }
 
   formula::Offer fuse(const formula::Formula& formula, const Conditions& conditions) const override {

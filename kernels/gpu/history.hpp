@@ -35,6 +35,7 @@ struct FormulaRecord {
   std::mutex mutex;
   formula::Offer generated;  ///< empty until that is tried
   double seconds = 0;
+  double picoseconds = 0;  ///< that its kernel is likely to take; 0 until that is asked
 };
 
 /// The number of Records is bounded.

@@ -35,6 +35,11 @@ FALTUNG_DEVICE unsigned block_count() { return gridDim.x; }
 FALTUNG_DEVICE void sync_block() { __syncthreads(); }
 /// A barrier that tells whether the condition holds in any thread.
 FALTUNG_DEVICE bool any_in_block(bool condition) { return __syncthreads_or(condition) != 0; }
+/// The word of the thread that is so many further along its 32, or else any. All of those call this.
+FALTUNG_DEVICE unsigned word_of_lane(unsigned word, int further) {
+  const unsigned lane = __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0));
+  return __builtin_amdgcn_ds_bpermute(static_cast<int>((lane + further) * 4), static_cast<int>(word));
+}
 FALTUNG_DEVICE int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
 FALTUNG_DEVICE unsigned count_bits(unsigned bits) { return __builtin_popcount(bits); }
 /// `bits` one place up, with the highest bit of `from` below them.

@@ -18,7 +18,7 @@ endif()
 faltung_add_engine(faltung_host_kernels
   border.cpp cycles.cpp engine.cpp general.cpp gradient.cpp instruction_set.cpp integers.cpp scratch.cpp strided.cpp sums.cpp
   threads.cpp weighing.cpp
-  formula/caches.cpp formula/fetches.cpp formula/kernel.cpp formula/routines.cpp formula/worker.cpp
+  formula/caches.cpp formula/fetches.cpp formula/kernel.cpp formula/routines.cpp formula/sides.cpp formula/worker.cpp
   gather/choice.cpp gather/gathering.cpp gather/move.cpp gather/phases.cpp gather/samples.cpp gather/worker.cpp
   tiles/columns.cpp tiles/cycles.cpp tiles/segments.cpp tiles/tile.cpp tiles/tile_sizes.cpp tiles/tiling.cpp tiles/walls.cpp
   tiles/worker.cpp ${simd_sources})

@@ -3,6 +3,8 @@
 
 #include <faltung/detail/model/general.hpp>
 
+#include "kernels/model/divisor.hpp"
+
 namespace faltung::detail {
 
 /// The weight of the sample that has j others between it and a side, in the polynomial of `degree` at `depth` beyond.
@@ -113,14 +115,20 @@ struct Bordering {
 
   /// The nth output, with the last axis fastest.
   FALTUNG_INLINE void operator()(Index n) const {
-    const Position position = output_position(problem, n);
-    const auto line = ArrayReader<Sum>{operands.input}.line(problem, position, along);
+    typename ArrayReader<Sum>::Line line{operands.input, problem.input_type, 0, problem.axes[along].input_stride};
+    Index output = 0;
+    Index own = 0;
+    FALTUNG_NO_UNROLL
+    for (int a = problem.rank - 1; a >= 0; --a) {
+      const Axis& axis = problem.axes[a];
+      const Index index = a == 0 ? n : take_digit(n, axis.output_extent);
+      output += index * axis.output_stride;
+      a == along ? own = index : line.offset += index * axis.input_stride;
+    }
     Total total{};
-    const Total wall =
-        for_each_term(position[along], [&](Index i, double weight) { total = added(weight, line(i), total); });
+    const Total wall = for_each_term(own, [&](Index i, double weight) { total = added(weight, line(i), total); });
     Scaling<Sum>::of(problem.alpha, problem.beta)
-        .store_as(operands.output, problem.output_type, output_offset(problem, position),
-                  convert<Sum>(plus(total, wall)));
+        .store_as(operands.output, problem.output_type, output, convert<Sum>(plus(total, wall)));
   }
 
   FALTUNG_INLINE int filtered_axis() const {

@@ -26,4 +26,12 @@ struct Divisor {
   }
 };
 
+/// The same for any divisor. A GPU divides 32-bit numbers several times faster.
+FALTUNG_INLINE constexpr Index take_digit(Index& n, Index base) {
+  const Index rest = (n | base) >> 32 == 0 ? static_cast<unsigned>(n) / static_cast<unsigned>(base) : n / base;
+  const Index digit = n - rest * base;
+  n = rest;
+  return digit;
+}
+
 }  // namespace faltung::detail

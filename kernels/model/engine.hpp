@@ -97,17 +97,18 @@ struct WeighingKernel : PreparedKernel {
   std::string describe() const final { return "kernel: weigh\ntile: none\n"; }
 };
 
-/// For a Problem that has a Chore.
+/// For a Problem that has a Chore, or that upsamples.
 class ChoreKernel : public PreparedKernel {
  public:
   explicit ChoreKernel(const Problem& problem) : chore_(problem.chore) {}
 
   std::string name() const override { return word(); }
   std::string describe() const final { return "kernel: " + word() + "\ntile: none\n"; }
-  bool needs_weights_in_memory() const final { return chore_ >= Chore::gradient; }
+  bool needs_weights_in_memory() const final { return chore_ != Chore::extend && chore_ != Chore::fold_back; }
 
  private:
   std::string word() const {
+    if (chore_ == Chore::none) return "upsample";
     return chore_ == Chore::extend ? "extend" : chore_ == Chore::fold_back ? "fold_back" : "gradient";
   }
 

@@ -1,6 +1,7 @@
 // A part of an expression's graph that one kernel may do. It holds no addresses and no numbers.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -39,6 +40,15 @@ struct Tap {
   int weight = 0;              ///< the place of a number
 };
 
+/// What the sides of one axis have besides their Boundary, in a filter with walls.
+struct Extension {
+  int turn = 0;              ///< the axes are extended one after the other, from 1 on
+  int values[2] = {-1, -1};  ///< the places of their numbers, as in a WallRule; -1 for one that adds nothing
+  int degrees[2] = {};
+
+  friend bool operator==(const Extension&, const Extension&) = default;
+};
+
 /// One chain of multiply-adds over the Term's operand, which is of the Term's type: a filter, or a factor of one. No
 /// sample is more than one fold away.
 struct Pass {
@@ -47,11 +57,19 @@ struct Pass {
   int reach[max_rank] = {};  ///< no offset is larger, and no sample further outside
   Boundary low[max_rank] = {};
   Boundary high[max_rank] = {};
+  Extension extensions[max_rank] = {};
+  int bank =
+      -1;  ///< a Layout with the first weight of each output, from which the Taps then count. Only a GPU takes one
   int first_tap = 0;
   int taps = 0;
   int fill = 0;  ///< the place of a number
   ElementType weight_type = ElementType::float32;
-  char spare[3] = {};
+  char spare[7] = {};
+
+  bool has_walls() const { return std::ranges::any_of(extensions, &Extension::turn); }
+  bool extrapolates() const {
+    return std::ranges::any_of(extensions, [](const Extension& each) { return each.degrees[0] + each.degrees[1] > 0; });
+  }
 };
 
 /// A Term that is stored. If it is reduced, its array has one double, or a complex one, for each part of the work, and

@@ -3,116 +3,244 @@
 
 #include <faltung/detail/model/general.hpp>
 
-namespace faltung::detail {
+#include "kernels/model/divisor.hpp"
 
-/// The taps whose sums a thread keeps in registers.
-inline constexpr int taps_together = 9;
+namespace faltung::detail {
 
 FALTUNG_INLINE constexpr bool is_gradient(Chore chore) { return chore >= Chore::gradient; }
 
+/// A thread marches along one axis, through a *run* of outputs at a time. At each of them it loads a sample for each of
+/// a group of *columns*, and multiplies that with its last few cotangents, which are for as many taps along that axis.
+struct GradientMarch {
+  static constexpr int most_slide = 3;
+  FALTUNG_INLINE static constexpr int width_for(int sum_bytes) { return sum_bytes > 8 ? 4 : 9; }
+
+  int axis;
+  Index leap = 1;  ///< from one output of a run to the next. Neighbouring threads have those between
+  int slide = 1;   ///< the taps of a column
+  Index columns_along = 1;
+  Index columns = 1;
+  Index groups = 1;
+
+  /// Any axis but the last keeps the threads side by side, and one that the samples slide along saves loads.
+  FALTUNG_INLINE constexpr explicit GradientMarch(const Problem& problem) : axis(problem.rank - 1) {
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a + 1 < problem.rank; ++a) {
+      const Axis& along = problem.axes[a];
+      const bool slides = along.taps > 1 && along.step == along.dilation;
+      if (along.output_extent < 8 || (slide > 1 && !slides)) continue;
+      axis = a;
+      slide = slides ? most_slide : 1;
+    }
+    const Axis& along = problem.axes[axis];
+    if (axis + 1 == problem.rank) leap = lesser<Index>(ceil_div<Index>(along.output_extent, 8), 256);
+    columns_along = ceil_div<Index>(along.taps, slide);
+    columns = problem.weight_count() / along.taps * columns_along;
+    groups = ceil_div<Index>(columns, width_for(size_of(problem.sum_type)));
+  }
+};
+
 /// The threads that a Chore needs.
 FALTUNG_INLINE constexpr Index threads_of_chore(const Problem& problem) {
-  return is_gradient(problem.chore) ? problem.parts * ceil_div<Index>(problem.weight_count(), taps_together)
-                                    : problem.output_count();
+  return is_gradient(problem.chore) ? problem.parts * GradientMarch(problem).groups : problem.output_count();
 }
 
-/// Part p has the outputs p, p + parts and so on, so neighbouring threads read neighbouring elements.
-template <class Sum>
+struct NoPrefetch {
+  FALTUNG_INLINE void operator()(const void* /*element*/) const {}
+};
+
+/// Part p has the runs p, p + parts and so on. The parts are a power of two.
+template <class Sum, class Prefetch = NoPrefetch>
 struct Gradient {
   using Total = CommonOf<Sum, double>;
-
-  /// The terms of a chain, after which it is added in double.
-  static constexpr int longest = 256;
+  static constexpr int width = GradientMarch::width_for(sizeof(Sum));
+  static constexpr int depth = GradientMarch::most_slide;
+  static constexpr int longest_run = 256;
+  /// The runs of one chain, after which it is added in double.
+  static constexpr int runs_together = has_double_precision<Sum> ? 128 : 2;
+  static constexpr int steps_ahead = 3;
 
   const Problem& problem;
   const Operands& operands;
+  GradientMarch march{problem};
 
   FALTUNG_INLINE void operator()(Index thread) const {
-    const Index taps = problem.weight_count();
-    const Index part = thread % problem.parts;
-    const Index first_tap = thread / problem.parts * taps_together;
-    Index offsets[taps_together];
-    FALTUNG_UNROLL
-    for (int t = 0; t < taps_together; ++t) offsets[t] = offset_of(lesser(first_tap + t, taps - 1));
+    // The groups of the same outputs run at about the same time, and so share them in a cache.
+    const Index side_by_side = lesser<Index>(problem.parts, 256);
+    const Index lane = take_digit(thread, side_by_side);
+    const Index first_column = take_digit(thread, march.groups) * width;
+    const Index part = thread * side_by_side + lane;
 
-    Total totals[taps_together] = {};
-    const Index count = problem.output_count();
+    const Index extent = problem.axes[march.axis].output_extent;
+    const Index length = lesser<Index>(ceil_div(problem.output_count(), problem.parts), longest_run);
+    const Index runs_along = march.leap * ceil_div(extent, march.leap * length);
+    const Index runs = problem.output_count() / extent * runs_along;
     FALTUNG_NO_UNROLL
-    for (Index n = part; n < count;) {
-      Sum sums[taps_together] = {};
+    for (Index run = part;;) {
+      const bool is_first = run == part;
+      Sum sums[width][depth] = {};
       FALTUNG_NO_UNROLL
-      for (int terms = 0; terms < longest && n < count; ++terms, n += problem.parts) {
-        const Place place = place_of(n);
-        const Sum weight = conjugated(load(operands.weights, problem.cotangent_type, place.output));
-        FALTUNG_UNROLL
-        for (int t = 0; t < taps_together; ++t) {
-          const Sum sample = place.is_inside
-                                 ? load(operands.input, problem.input_type, place.input + offsets[t])
-                                 : folded_sample(problem, operands.input, n, lesser(first_tap + t, taps - 1));
-          sums[t] = multiply_add(weight, sample, sums[t]);
-        }
-      }
-      FALTUNG_UNROLL
-      for (int t = 0; t < taps_together; ++t) totals[t] = plus(totals[t], convert<Total>(sums[t]));
-    }
-    FALTUNG_UNROLL
-    for (int t = 0; t < taps_together; ++t) {
-      if (first_tap + t >= taps) break;
-      static_cast<Total*>(operands.output)[part * taps + first_tap + t] =
-          problem.chore == Chore::gradient ? totals[t] : conjugated(totals[t]);
+      for (int n = 0; n < runs_together && run < runs; ++n, run += problem.parts)
+        add_run(run_at(run, runs_along, length, first_column), first_column, sums);
+      store(sums, part, first_column, is_first);
+      if (run >= runs) return;
     }
   }
 
-  /// The offsets of an output and of its first sample.
-  struct Place {
+  /// The offsets are those of its first cotangent and of its first samples, as if that lay inside the marching axis.
+  struct Run {
     Index output = 0;
-    Index input = 0;
-    bool is_inside = true;  ///< no sample of it lies beyond a side
+    Index samples[width] = {};
+    Index position = 0;  ///< of tap 0 along the marching axis
+    int count = 0;
+    unsigned filled = 0;  ///< a bit for each column
+    unsigned negated = 0;
   };
 
-  FALTUNG_INLINE Place place_of(Index n) const {
-    const Position position = output_position(problem, n);
-    Place place;
-    FALTUNG_NO_UNROLL
-    for (int a = 0; a < problem.rank; ++a) {
-      const Axis& axis = problem.axes[a];
-      const Index first = axis.origin + position[a] * axis.step;
-      place.output += position[a] * axis.output_stride;
-      place.is_inside = place.is_inside && first >= 0 && first + axis.reach() < axis.input_extent;
-      if (place.is_inside) place.input += first * axis.input_stride;
+  FALTUNG_INLINE Run run_at(Index number, Index runs_along, Index length, Index first_column) const {
+    Run run;
+    Index digits[width];
+    FALTUNG_UNROLL
+    for (int c = 0; c < width; ++c) {
+      digits[c] = lesser(first_column + c, march.columns - 1);
+      run.samples[c] = first_tap(digits[c]) * along().dilation * along().input_stride;
     }
-    return place;
+    FALTUNG_NO_UNROLL
+    for (int a = problem.rank - 1; a >= 0; --a) {
+      const Axis& axis = problem.axes[a];
+      Index index = take_digit(number, a == march.axis ? runs_along : axis.output_extent);
+      if (a == march.axis) {
+        const Index within = take_digit(index, march.leap);
+        index = index * march.leap * length + within;
+        run.count =
+            static_cast<int>(lesser(ceil_div(greater<Index>(axis.output_extent - index, 0), march.leap), length));
+        run.position = axis.origin + index * axis.step;
+      }
+      run.output += index * axis.output_stride;
+      FALTUNG_UNROLL
+      for (int c = 0; c < width; ++c) {
+        const Folded<Index> at = a == march.axis
+                                     ? Folded<Index>{run.position, 1}
+                                     : fold_compactly(axis, axis.origin + index * axis.step +
+                                                                take_digit(digits[c], axis.taps) * axis.dilation);
+        run.samples[c] += at.index * axis.input_stride;
+        run.filled |= at.sign == 0 ? 1U << c : 0;
+        run.negated ^= at.sign < 0 ? 1U << c : 0;
+      }
+    }
+    return run;
   }
 
-  /// From an output's first sample, if all are inside.
-  FALTUNG_INLINE Index offset_of(Index tap) const {
-    Index offset = 0;
+  /// Most steps have all their samples inside, and of the type of the sums. The sums of a column that is negated change
+  /// their sign before and after.
+  FALTUNG_INLINE void add_run(const Run& run, Index first_column, Sum (&sums)[width][depth]) const {
+    const Index advance = march.leap * along().step;
+    const Index room = along().input_extent - run.position - (march.columns_along - 1) * march.slide * along().dilation;
+    const int steps = run.count > 0 ? run.count + march.slide - 1 : 0;
+    const auto steps_for = [&](Index samples) {
+      return static_cast<int>(lesser<Index>(ceil_div(greater<Index>(samples, 0), advance), steps));
+    };
+    const bool are_sums = problem.input_type == element_type<Sum>() && problem.cotangent_type == element_type<Sum>();
+    const int first_plain = steps_for(-run.position);
+    const int plain_end = are_sums ? steps_for(room) : 0;
+    const unsigned loaded = ((1U << lesser<Index>(march.columns - first_column, width)) - 1) & ~run.filled;
+    const unsigned negated = run.negated & loaded;
+    const Index input_pitch = advance * along().input_stride;
+    const Index output_pitch = march.leap * along().output_stride;
+    const auto flip = [&] {
+      FALTUNG_UNROLL
+      for (int n = 0; n < width * depth; ++n) {
+        if ((negated >> n / depth & 1) != 0) sums[n / depth][n % depth] = negate(sums[n / depth][n % depth]);
+      }
+    };
+    flip();
+    Sum cotangents[depth] = {};
+    Sum samples[width];
+    FALTUNG_UNROLL
+    for (int c = 0; c < width; ++c) samples[c] = problem.fill.as<Sum>();
     FALTUNG_NO_UNROLL
-    for (int a = problem.rank - 1; a >= 0; tap /= problem.axes[a--].taps) {
-      const Axis& axis = problem.axes[a];
-      offset += lesser(tap % axis.taps * axis.dilation, axis.input_extent) * axis.input_stride;
+    for (int s = 0; s < steps; ++s) {
+      const Sum* input = static_cast<const Sum*>(operands.input) + s * input_pitch;
+      const Sum* cotangent = static_cast<const Sum*>(operands.weights) + run.output + s * output_pitch;
+      FALTUNG_NO_UNROLL
+      for (; s >= first_plain && s < plain_end; ++s, input += input_pitch, cotangent += output_pitch) {
+        FALTUNG_UNROLL
+        for (int c = 0; c < width; ++c) {
+          if ((loaded >> c & 1) != 0) samples[c] = input[run.samples[c]];
+        }
+        if (s + steps_ahead < lesser(plain_end, run.count)) {
+          Prefetch{}(input + run.samples[width / 2] + steps_ahead * input_pitch);
+          Prefetch{}(cotangent + steps_ahead * output_pitch);
+        }
+        add_step(s, run.count, samples, s < run.count ? *cotangent : Sum{}, cotangents, sums);
+      }
+      if (s == steps) break;
+      FALTUNG_UNROLL
+      for (int c = 0; c < width; ++c) {
+        if ((loaded >> c & 1) == 0) continue;
+        samples[c] =
+            folded(problem, march.axis, operands.input, run.samples[c] + s * input_pitch, run.position + s * advance,
+                   first_column + c, march.columns_along, march.slide, (negated >> c & 1) != 0);
+      }
+      const Index place = run.output + s * output_pitch;
+      add_step(s, run.count, samples, s < run.count ? load(operands.weights, problem.cotangent_type, place) : Sum{},
+               cotangents, sums);
     }
-    return offset;
+    flip();
   }
+
+  FALTUNG_INLINE void add_step(int step, int count, const Sum (&samples)[width], const Sum& cotangent,
+                               Sum (&cotangents)[depth], Sum (&sums)[width][depth]) const {
+    FALTUNG_UNROLL
+    for (int k = depth - 1; k > 0; --k) cotangents[k] = cotangents[k - 1];
+    cotangents[0] = conjugated(cotangent);
+    FALTUNG_UNROLL
+    for (int k = 0; k < depth; ++k) {
+      if (k >= march.slide || static_cast<unsigned>(step - k) >= static_cast<unsigned>(count)) continue;
+      FALTUNG_UNROLL
+      for (int c = 0; c < width; ++c) sums[c][k] = multiply_add(cotangents[k], samples[c], sums[c][k]);
+    }
+  }
+
+  /// A column's sample where it may be beyond a side of the marching axis, or of another type.
+  FALTUNG_OUTLINE static Sum folded(const Problem& problem, int a, const void* input, Index offset, Index position,
+                                    Index column, Index columns_along, int slide, bool is_negated) {
+    const Axis& axis = problem.axes[a];
+    position += take_digit(column, columns_along) * slide * axis.dilation;
+    const Folded<Index> at = fold_compactly(axis, position);
+    if (at.sign == 0) return is_negated ? negate(problem.fill.as<Sum>()) : problem.fill.as<Sum>();
+    const Sum sample = load(input, problem.input_type, offset + (at.index - position) * axis.input_stride);
+    return at.sign < 0 ? negate(sample) : sample;
+  }
+
+  FALTUNG_INLINE void store(const Sum (&sums)[width][depth], Index part, Index first_column, bool is_first) const {
+    Index inner = 1;
+    FALTUNG_NO_UNROLL
+    for (int a = march.axis + 1; a < problem.rank; ++a) inner *= problem.axes[a].taps;
+    FALTUNG_UNROLL
+    for (int c = 0; c < width; ++c) {
+      Index others = first_column + c;
+      if (others >= march.columns) continue;
+      const Index tap = first_tap(others);
+      const Index within = take_digit(others, inner);
+      Total* const totals =
+          static_cast<Total*>(operands.output) + part * problem.weight_count() + others * along().taps * inner + within;
+      FALTUNG_UNROLL
+      for (int k = 0; k < depth; ++k) {
+        if (k >= march.slide || tap + k >= along().taps) continue;
+        const auto sum = convert<Total>(problem.chore == Chore::gradient ? sums[c][k] : conjugated(sums[c][k]));
+        totals[(tap + k) * inner] = is_first ? sum : plus(totals[(tap + k) * inner], sum);
+      }
+    }
+  }
+
+  FALTUNG_INLINE const Axis& along() const { return problem.axes[march.axis]; }
+
+  /// Takes the tap along the marching axis from the number of a column, which then counts those along the others.
+  FALTUNG_INLINE Index first_tap(Index& column) const { return take_digit(column, march.columns_along) * march.slide; }
 
   FALTUNG_INLINE static Sum load(const void* data, ElementType type, Index offset) {
     return typename ArrayReader<Sum>::Line{data, type, offset, 0}(0);
-  }
-
-  FALTUNG_OUTLINE static Sum folded_sample(const Problem& problem, const void* input, Index n, Index tap) {
-    const Position position = output_position(problem, n);
-    Index offset = 0;
-    int sign = 1;
-    FALTUNG_NO_UNROLL
-    for (int a = problem.rank - 1; a >= 0; tap /= problem.axes[a--].taps) {
-      const Axis& axis = problem.axes[a];
-      const Folded<Index> at = axis.fold(axis.origin + position[a] * axis.step + tap % axis.taps * axis.dilation);
-      offset += at.index * axis.input_stride;
-      sign *= at.sign;
-    }
-    if (sign == 0) return problem.fill.as<Sum>();
-    const Sum sample = load(input, problem.input_type, offset);
-    return sign < 0 ? negate(sample) : sample;
   }
 };
 

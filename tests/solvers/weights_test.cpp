@@ -20,7 +20,7 @@ class OtherWeights : public OnTarget {
     target().run(*old.plan(), old.input.view(), old.output.view());
     target().run(*fresh.plan(), old.input.view(), fresh.output.view());
     EXPECT_TRUE(equal(earlier.read(), old.output.read())) << describe(first);
-    EXPECT_TRUE(equal(later.read(), fresh.output.read())) << describe(second);
+    EXPECT_TRUE(equal(later.read(), fresh.output.read(), second.tolerance)) << describe(second);
   }
 };
 
@@ -51,6 +51,7 @@ TEST_P(OtherWeights, ServeFftAndRenormalize) {
     random.sprinkle(first.input, 0.001, not_a_number);
     Case second = first;
     second.weights = {random.reals(Type::float32, {15, 15})};
+    second.tolerance = 1e-4;  // the plan compiles no transform for them, and another one rounds differently
     expect_replaced(first, second, {90, 80});
   }
 }

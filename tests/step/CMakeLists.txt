@@ -1,11 +1,13 @@
 # Expressions.
-add_library(faltung_drawn_steps STATIC drawn.cpp oracle.cpp)
+add_library(faltung_drawn_steps STATIC drawn.cpp drawn_loop.cpp oracle.cpp)
 faltung_set_options(faltung_drawn_steps)
 target_compile_options(faltung_drawn_steps PRIVATE ${FALTUNG_TEST_FLAGS})
-target_link_libraries(faltung_drawn_steps PUBLIC faltung_test_support faltung::faltung)
+target_link_libraries(faltung_drawn_steps PUBLIC faltung_test_support faltung::faltung faltung_host_kernels)
 
 faltung_add_suites(faltung-test-step LABELS step SOURCES loop_test.cpp plan_test.cpp random_test.cpp
                    LIBRARIES faltung_counted_allocations faltung_drawn_steps faltung_test_application)
+
+faltung_add_suites(faltung-test-deep LABELS step SOURCES deep_test.cpp LIBRARIES faltung_drawn_steps)
 
 set(FALTUNG_EMULATED_STEPS 80 CACHE STRING "How many random steps the emulator runs")
 mark_as_advanced(FALTUNG_EMULATED_STEPS)
@@ -20,7 +22,7 @@ add_custom_command(
   COMMAND generate-step-kernels step_kernels.cpp ${FALTUNG_EMULATED_STEPS}
   DEPENDS generate-step-kernels
   VERBATIM)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/step_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O0;-Wno-unused-variable")
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/step_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O0;-Wno-unused")
 faltung_add_test(faltung-test-step-emulated
   LABELS step emulated
   SOURCES emulated_test.cpp ${CMAKE_CURRENT_BINARY_DIR}/step_kernels.cpp

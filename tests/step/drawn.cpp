@@ -54,16 +54,6 @@ bool all_are(const Array& array, const Predicate& holds) {
 
 bool is_small_and_whole(long double x) { return std::abs(x) <= 500 && x == std::rint(x); }
 
-Expr filtered(const Expr& x, const Case& c) {
-  Filter filter{{}, c.form, c.bank_axis};
-  for (const Array& part : c.weights)
-    filter.parts.push_back(view_of(const_cast<std::byte*>(part.data()), part.type(), part.extents(),
-                                   layout_right(part.extents()).strides));
-  return with_filter(filter, [&](const auto& weights) {
-    return c.op == Op::correlate ? correlate(x, weights, c.options) : convolve(x, weights, c.options);
-  });
-}
-
 class Drawer {
  public:
   Drawer(std::uint64_t seed, const StepMix& mix, DrawnStep& step)
@@ -301,6 +291,16 @@ class Drawer {
 };
 
 }  // namespace
+
+Expr filtered(const Expr& x, const Case& c) {
+  Filter filter{{}, c.form, c.bank_axis};
+  for (const Array& part : c.weights)
+    filter.parts.push_back(view_of(const_cast<std::byte*>(part.data()), part.type(), part.extents(),
+                                   layout_right(part.extents()).strides));
+  return with_filter(filter, [&](const auto& weights) {
+    return c.op == Op::correlate ? correlate(x, weights, c.options) : convolve(x, weights, c.options);
+  });
+}
 
 DrawnStep::DrawnStep(std::uint64_t seed, const StepMix& mix) { Drawer(seed, mix, *this)(); }
 

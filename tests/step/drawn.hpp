@@ -12,6 +12,9 @@ namespace faltung::test {
 
 using Exprs = std::vector<Expr>;
 
+/// Records the filter of a Case.
+Expr filtered(const Expr& x, const Case& c);
+
 struct StepMix {
   Index samples = 3000;  ///< about the most that an array has
   Index operations = 14;

@@ -4,6 +4,7 @@
 
 #include "core/step/schedule.hpp"
 #include "gpu/emulation/emulator.hpp"
+#include "step/drawn_loop.hpp"
 #include "support/dice.hpp"
 
 namespace faltung::test {
@@ -37,7 +38,12 @@ class EmulatedEngine final : public detail::ComputeEngine {
   }
 
   formula::Offer fuse(const formula::Formula& formula, const detail::Conditions& /*conditions*/) const override {
-    const std::vector<gpu::FormulaBlocking> blockings = gpu::blockings_for(formula, 132);
+    std::vector<gpu::RatedBlocking> blockings = gpu::blockings_for(formula, 132, 200 << 10);
+    // Large tiles are slow to emulate, and would have no neighbours.
+    const bool exchanges = std::ranges::any_of(blockings, &gpu::FormulaBlocking::exchanges) && !dice_.one_in(4);
+    std::erase_if(blockings, [&](const gpu::FormulaBlocking& each) {
+      return each.exchanges ? each.threads() > 256 || each.rows * each.columns > 4 : exchanges;
+    });
     if (blockings.empty()) return {nullptr, "there is no blocking"};
     const gpu::FormulaBlocking& blocking = blockings[dice_.between(0, std::ssize(blockings) - 1)];
     auto code = write_code(formula, blocking);
@@ -45,12 +51,16 @@ class EmulatedEngine final : public detail::ComputeEngine {
     auto kernel = std::make_shared<EmulatedKernel>();
     kernel->launch = {.blocks = static_cast<unsigned>(cut_into_chunks(*code, formula, blocking, dice_.between(1, 40))),
                       .threads = blocking.threads(),
-                      .shared_bytes = shared_bytes_of(formula, blocking),
+                      .shared_bytes = code->shared_bytes,
                       .reversed = dice_.one_in(2)};
     kernel->is_unpacked = dice_.one_in(4);
     kernel->thread = compile_(*code, blocking);
     kernel->code = std::move(*code);
     return {kernel};
+  }
+
+  double picoseconds(const formula::Formula& /*formula*/, const detail::Conditions& /*conditions*/) const override {
+    return 1;
   }
 
  private:
@@ -65,6 +75,11 @@ class EmulatedEngine final : public detail::ComputeEngine {
 
 std::string fault_in_emulated(int n, const Compiler& compile) {
   const auto target = all_targets().front().open();
+  if (n % 5 == 4) {
+    const DrawnLoop loop(n, 12'000, 4);
+    return fault_in(*target, loop,
+                    [&](const Arguments& inputs) { iterate_with(EmulatedEngine(n, compile), loop, inputs); });
+  }
   const DrawnStep step(n, {.samples = n % 3 == 0 ? 40'000 : 2000,
                            .operations = 8,
                            .types = 0.2,

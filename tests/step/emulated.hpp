@@ -16,7 +16,8 @@ using Thread = void (*)(const void* parameter, bool packs);
 using Compiler =
     std::function<Thread(const detail::gpu::FormulaCode& code, const detail::gpu::FormulaBlocking& blocking)>;
 
-/// Runs the nth step on the host, with a blocking that is drawn from those of each Formula. Returns what is wrong.
+/// Runs the nth step or loop on the host, with a blocking that is drawn from those of each Formula. Returns what is
+/// wrong.
 std::string fault_in_emulated(int n, const Compiler& compile);
 
 /// Those of the first `emulated_steps`, in the order in which they are compiled.

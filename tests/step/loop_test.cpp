@@ -228,6 +228,12 @@ TEST_P(Loops, LeaveTheReductionsOfTheLastStep) {
   EXPECT_TRUE(matches_single_steps(normalised, {field(), scalar()}));
   const auto with_the_one_before = [](const Exprs& x) { return Exprs{watched_heat(x)[0], watched_heat(x)[1], x[1]}; };
   EXPECT_TRUE(matches_single_steps(with_the_one_before, {field(), scalar(), scalar()}));
+  const auto by_its_norm = [](const Exprs& x) {
+    return Exprs{heat(x)[0] / (1 + x[1]), reduce(heat(x)[0], Reduction::norm2)};
+  };
+  Field padded = field(Type::float64);
+  padded.layout = {{columns + 2, 1}, columns + 3};
+  EXPECT_TRUE(matches_single_steps(by_its_norm, {padded, scalar(Type::float64)}));
 }
 
 TEST_P(Loops, ServeEmptyArrays) {

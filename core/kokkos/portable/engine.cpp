@@ -6,6 +6,7 @@
 #include "core/kokkos/portable/roles.hpp"
 #include "core/plan/engines.hpp"
 #include "kernels/model/interpreted.hpp"
+#include "kernels/model/upsampling.hpp"
 
 namespace faltung::detail {
 namespace portable {
@@ -85,6 +86,12 @@ class PortableEngine final : public ComputeEngine {
   }
 
   bool fuses(const Problem& problem, bool on_host) const override { return !prefers_passes(problem, on_host); }
+
+  Offer prepare_compound(const Problem& problem, std::span<const Walls> walls,
+                         const Conditions& /*conditions*/) const override {
+    if (!walls.empty() || upsampling_shape(problem).threads == 0) return {};
+    return {std::make_shared<PortableChore>(problem)};
+  }
 
   formula::Offer fuse(const formula::Formula& formula, const Conditions& /*conditions*/) const override {
     return interpreted(formula, [](formula::Script& script, const Site& site) {

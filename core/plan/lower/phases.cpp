@@ -39,15 +39,17 @@ struct PhaseList {
   bool misses_outputs = false;
 };
 
-/// With `trims`, the taps that meet only the zeros beyond the sides are left out too.
+/// With `trims`, the taps that meet only the zeros beyond the sides are left out.
+Stretch taps_of(const Axis& whole, bool trims) {
+  if (!trims || whole.low != Boundary::constant) return {0, whole.taps};
+  const Index last = (whole.input_extent - 1) * whole.upsample - whole.origin;
+  return {ceil_div(greater<Index>(-whole.origin - (whole.output_extent - 1) * whole.step, 0), whole.dilation),
+          last < 0 ? 0 : lesser(last / whole.dilation + 1, whole.taps)};
+}
+
 PhaseList phases_of(const Axis& whole, bool trims) {
   const Index up = whole.upsample;
-  Stretch taps{0, whole.taps};
-  if (trims && whole.low == Boundary::constant) {
-    const Index last = (whole.input_extent - 1) * up - whole.origin;
-    taps = {ceil_div(greater<Index>(-whole.origin - (whole.output_extent - 1) * whole.step, 0), whole.dilation),
-            last < 0 ? 0 : lesser(last / whole.dilation + 1, whole.taps)};
-  }
+  const Stretch taps = taps_of(whole, trims);
   const Index common = std::gcd(whole.step, up);
   const Index period = up / common;
   const Index tap_period = up / std::gcd(whole.dilation, up);
@@ -184,10 +186,41 @@ Graph factor_by_factor(Node whole) {
 }  // namespace
 
 Graph Phases::operator()(const Node& whole) {
-  Graph graph =
-      whole.problem.form == Form::separable && whole.problem.upsamples() ? factor_by_factor(whole) : Graph{{whole}};
-  for (const Node& node : std::exchange(graph.nodes, {})) add(node, graph.nodes);
+  Graph graph;
+  if (add_whole(whole, graph.nodes)) return graph;
+  const bool has_passes = whole.problem.form == Form::separable && whole.problem.upsamples();
+  graph = has_passes ? factor_by_factor(whole) : Graph{{whole}};
+  for (const Node& node : std::exchange(graph.nodes, {})) {
+    if (!has_passes || !add_whole(node, graph.nodes)) add(node, graph.nodes);
+  }
   return graph;
+}
+
+void Phases::append(Node node, const Packing& packing, std::vector<Node>& nodes) {
+  node.weights.offset = 0;
+  node.weights.advance(std::exchange(weights_, weights_ + packing.size()));
+  packings.push_back(packing);
+  nodes.push_back(node);
+}
+
+bool Phases::add_whole(const Node& whole, std::vector<Node>& nodes) {
+  if (!takes_ || !whole.problem.upsamples() || whole.problem.is_bank()) return false;
+  std::vector<Phase> all;
+  for (Axis axis : std::span(whole.problem.axes, whole.problem.rank)) {
+    const Stretch taps = taps_of(axis, is_adjoint_);
+    // Such outputs are scaled by a node of their own, which the others would round differently from.
+    const bool scales_apart = !whole.problem.beta.is(0) && phases_of(axis, is_adjoint_).misses_outputs;
+    if (taps.begin >= taps.end || scales_apart) return false;
+    axis.origin += taps.begin * axis.dilation;
+    axis.taps = taps.end - taps.begin;
+    axis.centre = 0;
+    all.push_back({.axis = axis, .first_tap = taps.begin});
+  }
+  const PhaseNode one(whole, all, is_adjoint_);
+  if (!takes_(one.node)) return false;
+  append(one.node, one.packing, nodes);
+  siblings.push_back(1);
+  return true;
 }
 
 void Phases::add(const Node& whole, std::vector<Node>& nodes) {
@@ -211,11 +244,7 @@ void Phases::add(const Node& whole, std::vector<Node>& nodes) {
       chosen[a] = lists[a].phases[rest % std::ssize(lists[a].phases)];
     PhaseNode phase(whole, chosen, is_adjoint_);
     misses_outputs |= !phase.has_taps;
-    if (!phase.has_taps) continue;
-    phase.node.weights.offset = 0;
-    phase.node.weights.advance(std::exchange(weights_, weights_ + phase.packing.size()));
-    packings.push_back(phase.packing);
-    nodes.push_back(phase.node);
+    if (phase.has_taps) append(phase.node, phase.packing, nodes);
   }
   for (Index left = std::ssize(nodes) - first; left > 0; --left) siblings.push_back(left);
   if (!misses_outputs) return;

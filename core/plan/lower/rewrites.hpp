@@ -102,13 +102,13 @@ std::optional<Graph> within(const Room& room, const Node& whole, const Lowering&
 
 // rims.cpp, adjoint.cpp and phases.cpp turn the node of a compound call into plain ones. They define its bits.
 
-/// Whether an engine takes a node whose Border has the walls of its last axis.
-using TakesWalls = std::function<bool(const Node&)>;
+/// Whether an engine takes a node that is not a plain one.
+using Takes = std::function<bool(const Node&)>;
 
 /// The sums of a `whole` with the sides that engines know, and then those of its rims, whose samples are extended in
-/// workspace. Gives nothing if that does not fit.
-std::optional<Graph> with_rims(const Node& whole, std::span<const Walls> walls, const Room& room,
-                               const TakesWalls& takes);
+/// workspace. Gives nothing if that does not fit. An engine is offered sums whose Border has the walls of the last
+/// axis.
+std::optional<Graph> with_rims(const Node& whole, std::span<const Walls> walls, const Room& room, const Takes& takes);
 
 /// The sums for the outputs of an adjoint, and then those beyond each side, which are folded back and added.
 Graph with_folds(const Node& whole, const Graph& call);
@@ -120,7 +120,8 @@ bool builds_up_outputs(const Graph& call);
 /// their own too, which are reversed and conjugated for an adjoint.
 class Phases {
  public:
-  explicit Phases(bool is_adjoint) : is_adjoint_(is_adjoint) {}
+  /// A node that an engine `takes` with all its phases stays upsampled.
+  explicit Phases(bool is_adjoint, Takes takes = {}) : is_adjoint_(is_adjoint), takes_(std::move(takes)) {}
 
   Graph operator()(const Node& whole);
 
@@ -131,9 +132,12 @@ class Phases {
   std::vector<Index> siblings;
 
  private:
+  bool add_whole(const Node& whole, std::vector<Node>& nodes);
   void add(const Node& whole, std::vector<Node>& nodes);
+  void append(Node node, const Packing& packing, std::vector<Node>& nodes);
 
   bool is_adjoint_;
+  Takes takes_;
   Index weights_ = 0;  ///< of the Packings so far
 };
 

@@ -168,8 +168,7 @@ Graph with_extended_samples(const Node& whole, std::span<const Walls> walls) {
 
 }  // namespace
 
-std::optional<Graph> with_rims(const Node& whole, std::span<const Walls> walls, const Room& room,
-                               const TakesWalls& takes) {
+std::optional<Graph> with_rims(const Node& whole, std::span<const Walls> walls, const Room& room, const Takes& takes) {
   std::vector<Node> rims;
   Node interior = peel(whole, walls, nullptr, rims);
   // All outputs are mostly better aligned than the interior, and the rims can overwrite theirs.

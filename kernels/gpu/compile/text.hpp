@@ -24,12 +24,15 @@ std::string text_of(const Parts&... parts) {
 /// The statements of one block of code, and of the loops in it. Each expression is computed once.
 class Statements {
  public:
+  /// The names of its values begin with `letter`.
+  explicit Statements(const char* letter = "v") : letter_(letter) {}
+
   /// The name of its value.
   std::string let(const std::string& expression, double cost = 1);
   void add(const std::string& statement, double cost = 1);
 
   /// A name that nothing has yet.
-  std::string new_name() { return text_of("v", names_++); }
+  std::string new_name() { return text_of(letter_, names_++); }
 
   /// What follows is the body of a loop of so many `turns`, up to `close`.
   void open(const std::string& head, double turns);
@@ -48,6 +51,7 @@ class Statements {
     std::map<std::string, std::string> names = {};
   };
 
+  const char* letter_;
   std::vector<Block> blocks_{1};
   int names_ = 0;
 };

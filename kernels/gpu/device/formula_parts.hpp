@@ -24,6 +24,21 @@ FALTUNG_DEVICE I fold_high(I i, I n) {
   return i < n ? i : n - 1 - (turns_back(side) ? i - n + gap_of(side, n) : 0);
 }
 
+/// The value of the thread that is so many further along its 32.
+template <class T>
+FALTUNG_DEVICE T of_lane(const T& value, int further) {
+  auto words = bit_cast<Pack<unsigned, sizeof(T) / 4>>(value);
+  FALTUNG_UNROLL
+  for (unsigned& word : words.values) word = word_of_lane(word, further);
+  return bit_cast<T>(words);
+}
+
+/// A term of a polynomial that continues an axis, added as `Bordering` does.
+template <class T>
+FALTUNG_DEVICE auto extrapolated(double weight, const T& sample, const CommonOf<T, double>& total) {
+  return multiply_add<false>(weight, convert<CommonOf<T, double>>(sample), total);
+}
+
 /// Stores the block's part of a reduction. All its threads call this.
 template <class Fold, Reduction operation, int threads>
 FALTUNG_DEVICE void store_part(typename Fold::Value* parts, typename Fold::Value value) {

@@ -7,6 +7,7 @@
 #include "kernels/gpu/device/arguments.hpp"
 #include "kernels/model/border.hpp"
 #include "kernels/model/gradient.hpp"
+#include "kernels/model/upsampling.hpp"
 #include "kernels/model/weighing.hpp"
 
 #include "primitives.hpp"
@@ -61,10 +62,24 @@ FALTUNG_DEVICE void weigh_kernel(const Problem& problem, const Operands& operand
   });
 }
 
-/// `Worker` is Bordering or Gradient.
+struct Prefetch {
+  FALTUNG_DEVICE void operator()(const void* element) const { prefetch(element); }
+};
+
+template <class Sum>
+using PrefetchedGradient = Gradient<Sum, Prefetch>;
+
+/// `Worker` is Bordering or PrefetchedGradient.
 template <template <class> class Worker, class Arithmetic>
 FALTUNG_DEVICE void chore_kernel(const Problem& problem, const Operands& operands) {
   for_each_index(threads_of_chore(problem), Worker<typename Arithmetic::Sum>{problem, operands});
+}
+
+/// It has no loop, out of which the compiler would hoist more than the registers hold.
+template <class Arithmetic>
+FALTUNG_DEVICE void upsampling_kernel(const Problem& problem, const Operands& operands, const UpsamplingShape& shape) {
+  const Index thread = Index{block_index()} * general_threads + thread_index();
+  if (thread < shape.threads) Upsampling<Arithmetic>{problem, operands, shape}(thread);
 }
 
 FALTUNG_DEVICE void pack_kernel(const Packing& packing, void* packed) {

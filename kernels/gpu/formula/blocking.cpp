@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/gpu/formula/exchange/stencil.hpp"
 #include "kernels/gpu/formula/time_model.hpp"
 
 namespace faltung::detail::gpu {
@@ -12,6 +13,27 @@ using formula::Formula;
 constexpr int block_threads = 128;
 constexpr int most_outputs = 8;
 constexpr int most_carried_words = 128;
+
+/// With more Passes in a row, inlining them takes long even to rate.
+constexpr int deepest_inlined = 6;
+
+/// The most Passes that lie between a load and a Result.
+int nesting_of(const Formula& formula) {
+  std::vector<int> depths;
+  for (const formula::Term& term : formula.terms) {
+    int depth = 0;
+    for (const int operand : term.operands) depth = greater(depth, operand < 0 ? 0 : depths[operand]);
+    depths.push_back(depth + (term.op == Op::filter ? 1 : 0));
+  }
+  return std::ranges::max(depths);
+}
+
+/// Whether a filter fills a box of three axes. The model was fitted to none, and is too hopeful if its threads do not
+/// march.
+bool has_volume(const Formula& formula) {
+  return std::ranges::any_of(
+      formula.taps, [](const formula::Tap& tap) { return std::ranges::count(tap.offsets, 0) <= max_rank - 3; });
+}
 
 int reach_along(const Formula& formula, int axis) {
   int most = 0;
@@ -38,8 +60,15 @@ void shape_block(FormulaBlocking& blocking, const Formula& formula) {
 
 std::vector<FormulaBlocking> candidates_for(const Formula& formula) {
   const int x = formula.rank - 1;
+  // A thread keeps the weights of a bank if they do not change as it marches.
+  const auto suits = [&](int a) {
+    const auto varies = [&](const formula::Pass& pass) {
+      return pass.bank >= 0 && formula.layouts[pass.bank].strides[a] != 0;
+    };
+    return reach_along(formula, a) == 0 ? 0 : std::ranges::any_of(formula.passes, varies) ? 1 : 2;
+  };
   int z = 0;
-  for (int a = 1; a < x; ++a) z = reach_along(formula, z) == 0 ? a : z;
+  for (int a = 1; a < x; ++a) z = suits(a) > suits(z) ? a : z;
   int widest = 4;
   for (const formula::Layout& layout : formula.layouts)
     widest = greater(widest, layout.strides[x] != 0 ? size_of(layout.type) : 0);
@@ -66,26 +95,42 @@ std::vector<FormulaBlocking> candidates_for(const Formula& formula) {
 
 }  // namespace
 
-std::vector<FormulaBlocking> blockings_for(const Formula& formula, int multiprocessors) {
+std::vector<RatedBlocking> blockings_for(const Formula& formula, int multiprocessors, std::size_t shared_bytes) {
   const bool is_small = formula.size() < Index{1024} * multiprocessors;
   // The tuned kernels hide much of their arithmetic behind their traffic.
   const double most_time = formula.passes.empty() || is_small ? unbounded_cost : 0.8 * picoseconds_apart(formula);
-  std::multimap<double, FormulaBlocking> rated;
-  for (FormulaBlocking blocking : candidates_for(formula)) {
+  std::vector<FormulaBlocking> candidates =
+      nesting_of(formula) > deepest_inlined ? std::vector<FormulaBlocking>() : candidates_for(formula);
+  if (nesting_of(formula) > 1 || std::ranges::any_of(formula.passes, &formula::Pass::extrapolates))
+    std::ranges::copy(exchanging_blockings(formula, formula.size() < Index{16384} * multiprocessors),
+                      std::back_inserter(candidates));
+  std::vector<RatedBlocking> rated;
+  const auto rate = [&](const FormulaBlocking& blocking, const FormulaCode& code) {
+    const double reloads = blocking.z < 0 && !is_small && has_volume(formula) ? 1.25 : 1;
+    const double time = reloads * picoseconds_of(terms_of(formula, blocking, code, multiprocessors));
+    if (time < most_time && static_cast<double>(code.tiles) * blocking.threads() < 2e9)
+      rated.push_back({blocking, time});
+  };
+  for (FormulaBlocking blocking : candidates) {
     const auto code = write_code(formula, blocking, false);
-    if (!code || code->effort.carried_words > most_carried_words || (blocking.z >= 0 && code->effort.warm_up == 0))
+    if (!code || code->shared_bytes > shared_bytes) continue;
+    if (blocking.exchanges) {
+      blocking.blocks = static_cast<int>(lesser<std::size_t>(blocking.blocks, shared_bytes / (code->shared_bytes + 1)));
+      rate(blocking, *code);
+      // If it spills, it may have more registers.
+      blocking.blocks = blocking.blocks * 3 / 4;
+      if (blocking.blocks * blocking.threads() >= 256) rate(blocking, *code);
       continue;
-    const double time = picoseconds_of(terms_of(formula, blocking, *code, multiprocessors));
-    if (time >= most_time || static_cast<double>(code->tiles) * blocking.threads() >= 2e9) continue;
-    if (is_small) rated.emplace(time, blocking);
+    }
+    if (code->effort.carried_words > most_carried_words || (blocking.z >= 0 && code->effort.warm_up == 0)) continue;
+    if (is_small) rate(blocking, *code);
     // A compiler takes all the registers that it may, so it is first allowed few.
     for (blocking.blocks = is_small ? 1 : 4; blocking.blocks >= 2; --blocking.blocks) {
-      if (code->effort.carried_words + 40 <= 512 / blocking.blocks) rated.emplace(time, blocking);
+      if (code->effort.carried_words + 40 <= 512 / blocking.blocks) rate(blocking, *code);
     }
   }
-  std::vector<FormulaBlocking> best;
-  for (const auto& entry : rated) best.push_back(entry.second);
-  return best;
+  std::ranges::stable_sort(rated, {}, &RatedBlocking::picoseconds);
+  return rated;
 }
 
 }  // namespace faltung::detail::gpu

@@ -4,6 +4,9 @@
 // *marches*, it also steps along the slowest filtered axis, z, and a filter along that keeps a partial sum for each
 // output that the current plane touches, as the streaming kernel does. Samples come through the L1 cache, and never
 // through shared memory: a filter of a computed value then costs no barrier, and any boundary is a fold of indices.
+//
+// Nested filters would make such a thread compute much again. So threads may instead *exchange* values: see
+// exchange/stencil.hpp.
 #pragma once
 
 #include <map>
@@ -28,6 +31,7 @@ struct FormulaBlocking {
   int blocks = 1;  ///< that should fit on a multiprocessor, which bounds the registers
   /// A thread near a side of x picks the samples beyond it from those that it has, and folds no index.
   bool selects = false;
+  bool exchanges = false;
 
   int threads() const { return threads_x * threads_y; }
 };
@@ -45,6 +49,8 @@ struct Effort {
   double instructions = 0;
   double cache_lines = 0;  ///< that a warp's loads and stores touch
   double fetched = 0;      ///< its share of the bytes that its block brings into the L1 cache
+  double moves = 0;        ///< the words that it hands to other threads, takes from them or picks from
+  double barriers = 0;
   int carried_words = 0;
   int warm_up = 0;  ///< the steps before the first output
 };
@@ -57,6 +63,7 @@ struct FormulaCode {
   /// `packed` needs these arrays to lie at multiples of so many bytes. Without any, it is the only function.
   std::map<int, int> alignments;
   Index tiles = 1;  ///< the blocks for one chunk
+  std::size_t shared_bytes = 0;
   Effort effort;
 };
 
@@ -67,8 +74,20 @@ std::optional<FormulaCode> write_code(const formula::Formula& formula, const For
 /// At most so many blockings are compiled, until one has no spills.
 inline constexpr std::size_t most_formula_attempts = 4;
 
+/// The bytes that cost a long step less than fewer warps would.
+inline constexpr std::size_t harmless_spills = 48;
+
+struct RatedBlocking : FormulaBlocking {
+  double picoseconds;  ///< of an element, on an H100
+};
+
 /// Those worth a try, the most promising first. There are none if the Formula is better cut.
-std::vector<FormulaBlocking> blockings_for(const formula::Formula& formula, int multiprocessors);
+std::vector<RatedBlocking> blockings_for(const formula::Formula& formula, int multiprocessors,
+                                         std::size_t shared_bytes = 48 << 10);
+
+/// The planes that a block marches through.
+Index chunk_for(const FormulaCode& code, const formula::Formula& formula, const FormulaBlocking& blocking,
+                Index resident);
 
 /// Sets the chunks of z to fill `resident` blocks evenly, and returns the blocks of the grid.
 Index cut_into_chunks(FormulaCode& code, const formula::Formula& formula, const FormulaBlocking& blocking,
@@ -81,8 +100,6 @@ struct alignas(16) FormulaParameter {
 
 /// Returns whether the arrays are aligned for `packed`.
 bool fill_in(const FormulaCode& code, const formula::Values& values, FormulaParameter& parameter);
-
-std::size_t shared_bytes_of(const formula::Formula& formula, const FormulaBlocking& blocking);
 
 /// It has the kernels `faltung_packed` and `faltung_unpacked`.
 Source source_of(const FormulaCode& code, const FormulaBlocking& blocking);

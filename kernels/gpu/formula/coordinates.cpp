@@ -19,9 +19,10 @@ std::string Parameter::field(const std::string& type, const std::string& name, i
   return "p." + name;
 }
 
-std::string Parameter::divisor(const std::string& name, Index value) {
-  const Divisor divisor = Divisor::of(value);
-  return field("Divisor", name, alignof(Divisor), std::as_bytes(std::span(&divisor, 1)));
+Parameter::Parameter(FormulaCode& code) : code_(code) {
+  const Divisor one;
+  for (const char* name : {"chunk", "chunks"})
+    field("Divisor", name, alignof(Divisor), std::as_bytes(std::span(&one, 1)));
 }
 
 std::string Parameter::address(const formula::Layout& layout) {
@@ -36,7 +37,17 @@ std::string Parameter::number(int place, ElementType type) {
                Patch{0, 0, place, false});
 }
 
-std::string Parameter::declaration() const { return text_of("struct Arguments {\n", fields_, "};\n"); }
+std::string Parameter::declaration(const formula::Formula& formula) {
+  constexpr Index most = (Index{1} << 31) - (1 << 24);
+  bool is_long = std::any_of(formula.extents, formula.extents + formula.rank, [](Index n) { return n > most / 2; });
+  for (const formula::Layout& layout : formula.layouts) {
+    Index reach = 0;
+    for (int a = 0; a < formula.rank; ++a) reach += magnitude(layout.strides[a]) * (layout.extents[a] + 2);
+    is_long |= reach > most;
+  }
+  code_.parameter.resize(round_up<std::size_t>(code_.parameter.size(), alignof(void*)));
+  return text_of("using Offset = ", is_long ? "Index" : "int", ";\nstruct Arguments {\n", fields_, "};\n");
+}
 
 Coordinates::Coordinates(std::span<const Range> ranges) {
   for (const Range& range : ranges) anchors_.push_back({range});
@@ -81,6 +92,13 @@ Coordinates::Folded Coordinates::fold(Scope& scope, Coordinate at, Index extent,
   if (range.most + at.offset >= extent) add_side("fold_high", high, " >= " + n);
   folded.at = derived(anchor);
   return folded;
+}
+
+std::array<std::string, 2> Coordinates::beyond(Scope& scope, Coordinate at, Index extent) {
+  if (is_inside(at, extent)) return {};
+  const Range range = anchors_[at.anchor].range;
+  return {range.least + at.offset < 0 ? scope.let(text_of("(", name(scope, at), " < 0)"), 0.25) : "",
+          range.most + at.offset >= extent ? scope.let(text_of("(", name(scope, at), " >= ", extent, ")"), 0.25) : ""};
 }
 
 std::string Coordinates::within(Scope& scope, Coordinate at, Index extent) {

@@ -14,13 +14,17 @@ namespace faltung::detail::gpu {
 /// become a part of an instruction and take no register. Numbers are not, so other weights need no other kernel.
 class Parameter {
  public:
-  explicit Parameter(FormulaCode& code) : code_(code) {}
+  explicit Parameter(FormulaCode& code);
 
-  std::string divisor(const std::string& name, Index value);
   std::string address(const formula::Layout& layout);
   std::string number(int place, ElementType type);
 
-  std::string declaration() const;
+  /// With the type of the offsets in the Formula's arrays.
+  std::string declaration(const formula::Formula& formula);
+
+  /// The fields that `cut_into_chunks` sets.
+  static constexpr const char* chunk = "p.chunk.value";
+  static constexpr const char* chunks = "p.chunks";
 
  private:
   std::string field(const std::string& type, const std::string& name, int alignment, std::span<const std::byte> bytes,
@@ -76,6 +80,9 @@ class Coordinates {
     std::string negated;
   };
   Folded fold(Scope& scope, Coordinate at, Index extent, Boundary low, Boundary high);
+
+  /// The conditions for an index to be beyond each side, which are empty if they never hold.
+  std::array<std::string, 2> beyond(Scope& scope, Coordinate at, Index extent);
 
   /// The condition for an index to be within an axis, which is empty if it always is.
   std::string within(Scope& scope, Coordinate at, Index extent);

@@ -7,6 +7,7 @@
 
 #include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/formula/coordinates.hpp"
+#include "kernels/gpu/formula/time_model.hpp"
 #include "kernels/gpu/history.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
 #include "kernels/model/interpreted.hpp"
@@ -16,6 +17,10 @@ namespace {
 
 using formula::Formula;
 
+std::vector<RatedBlocking> blockings_on(Device device, const Formula& formula) {
+  return blockings_for(formula, device.properties().multiprocessors, device.properties().shared_bytes_per_block);
+}
+
 /// Transcendental functions keep a table in local memory, which is no spill.
 formula::Offer generate(Device device, const Formula& formula) {
   const bool has_tables = std::any_of(formula.terms.begin(), formula.terms.end(), [](const formula::Term& term) {
@@ -23,13 +28,15 @@ formula::Offer generate(Device device, const Formula& formula) {
   });
   std::shared_ptr<GeneratedKernel> best;
   std::size_t attempts = 0;
-  for (const FormulaBlocking& blocking : blockings_for(formula, device.properties().multiprocessors)) {
+  for (const FormulaBlocking& blocking : blockings_on(device, formula)) {
     auto code = write_code(formula, blocking);
-    if (!code) continue;
+    if (!code || code->shared_bytes > device.properties().shared_bytes_per_block) continue;
     const auto kernel = std::make_shared<GeneratedKernel>(device, formula, blocking, std::move(*code));
     if (!best || kernel->spills() < best->spills()) best = kernel;
     // A small array has all registers at once, and spills cost it less than further launches would.
-    if (best->spills() <= (has_tables ? 128 : 0) || blocking.blocks == 1) return {best};
+    if (best->spills() <= (has_tables ? 128 : 0) + (blocking.exchanges ? harmless_spills : 0) ||
+        (blocking.blocks == 1 && !blocking.exchanges))
+      return {best};
     if (++attempts == most_formula_attempts) break;
   }
   if (best && best->spills() > 256 && !formula.passes.empty())
@@ -48,12 +55,12 @@ double seconds_apart(const Formula& formula, const DeviceProperties& device) {
 
 GeneratedKernel::GeneratedKernel(Device device, const Formula& formula, const FormulaBlocking& blocking,
                                  FormulaCode code)
-    : blocking_(blocking), code_(std::move(code)), shared_bytes_(shared_bytes_of(formula, blocking)) {
+    : blocking_(blocking), code_(std::move(code)) {
   const Module module = KernelCache::instance().get(device, source_of(code_, blocking));
   code_.text = {};
   kernels_.emplace_back(module, "faltung_packed");
   kernels_.emplace_back(module, code_.alignments.empty() ? "faltung_packed" : "faltung_unpacked");
-  const Index resident = greater(kernels_[0].blocks_per_multiprocessor(blocking.threads(), shared_bytes_), 1);
+  const Index resident = greater(kernels_[0].blocks_per_multiprocessor(blocking.threads(), code_.shared_bytes), 1);
   blocks_ = cut_into_chunks(code_, formula, blocking, resident * device.properties().multiprocessors);
 }
 
@@ -62,14 +69,16 @@ void GeneratedKernel::run(const formula::Values& values, const Site& site) const
   void* pointer = &parameter;
   const bool packs = fill_in(code_, values, parameter);
   launch(*site.stream, kernels_[packs ? 0 : 1],
-         {static_cast<unsigned>(blocks_), static_cast<unsigned>(blocking_.threads()), shared_bytes_}, &pointer);
+         {static_cast<unsigned>(blocks_), static_cast<unsigned>(blocking_.threads()), code_.shared_bytes}, &pointer);
 }
 
 std::string GeneratedKernel::describe() const {
-  return text_of(blocking_.z < 0 ? "inlined, " : "marching, ", blocking_.rows, " x ", blocking_.columns,
-                 " outputs a thread; ", blocks_, " blocks of ", blocking_.threads_y, " x ", blocking_.threads_x,
-                 " threads, ", kernels_[0].attributes().registers, " registers",
-                 spills() > 0 ? text_of(", ", spills(), " bytes of spills") : "");
+  return text_of(blocking_.exchanges ? "exchanging, "
+                 : blocking_.z < 0   ? "inlined, "
+                                     : "marching, ",
+                 blocking_.rows, " x ", blocking_.columns, " outputs a thread; ", blocks_, " blocks of ",
+                 blocking_.threads_y, " x ", blocking_.threads_x, " threads, ", kernels_[0].attributes().registers,
+                 " registers", spills() > 0 ? text_of(", ", spills(), " bytes of spills") : "");
 }
 
 formula::Offer fused(const Formula& formula, const Conditions& conditions) {
@@ -81,7 +90,10 @@ formula::Offer fused(const Formula& formula, const Conditions& conditions) {
     const std::scoped_lock lock(record->mutex);
     formula::Offer& generated = record->generated;
     const bool required = conditions.compilation == Compilation::always;
-    const bool due = conditions.compilation != Compilation::once_it_pays || record->seconds >= seconds_to_compile;
+    const double apart = seconds_apart(formula, device.properties());
+    const double ahead = apart * static_cast<double>(conditions.runs - 1);
+    const bool due =
+        conditions.compilation != Compilation::once_it_pays || record->seconds + ahead >= seconds_to_compile;
     if (!generated.kernel && due && (required || generated.reason.empty()) && !stream.capturing()) {
       try {
         generated = generate(device, formula);
@@ -92,7 +104,7 @@ formula::Offer fused(const Formula& formula, const Conditions& conditions) {
       }
     }
     if (generated.kernel) return generated;
-    record->seconds += seconds_apart(formula, device.properties());
+    record->seconds += apart + ahead;
     obstacle = generated.reason.empty() ? why_not_now(stream) : generated.reason;
   }
   const formula::Offer offer = interpreted(formula, interpret);
@@ -100,6 +112,25 @@ formula::Offer fused(const Formula& formula, const Conditions& conditions) {
   // Loading it takes an allocation, which a run must not make.
   static_cast<void>(prebuilt_kernel(device, Image::interpreter, "faltung_interpret"));
   return offer;
+}
+
+double picoseconds_fused(const Formula& formula, const Conditions& conditions) {
+  const StreamRef& stream = *conditions.site.stream;
+  const Device device = stream.device();
+  if (conditions.compilation == Compilation::never || environment_forbids_compiling() || stream.capturing())
+    return unbounded_cost;
+  // A loop has a kernel for each of a few depths.
+  const double worth = conditions.compilation == Compilation::once_it_pays ? 2 * seconds_to_compile : 0;
+  const auto runs = static_cast<double>(conditions.runs);
+  if (runs * seconds_apart(formula, device.properties()) < worth) return unbounded_cost;
+  const auto record = record_of(state_of(device), formula);
+  const std::scoped_lock lock(record->mutex);
+  if (record->picoseconds == 0) {
+    const std::vector<RatedBlocking> rated = blockings_on(device, formula);
+    record->picoseconds =
+        rated.empty() ? unbounded_cost : a_launch + rated[0].picoseconds * static_cast<double>(formula.size());
+  }
+  return 1e-12 * runs * record->picoseconds < worth ? unbounded_cost : record->picoseconds;
 }
 
 }  // namespace faltung::detail::gpu

@@ -19,12 +19,19 @@ class GeneratedKernel final : public formula::Kernel {
  private:
   FormulaBlocking blocking_;
   FormulaCode code_;
-  std::size_t shared_bytes_;
   std::vector<RawKernel> kernels_;
   Index blocks_;
 };
 
 /// A generated kernel where the Conditions allow one, and otherwise the interpreter.
 formula::Offer fused(const formula::Formula& formula, const Conditions& conditions);
+
+/// See ComputeEngine::picoseconds.
+double picoseconds_fused(const formula::Formula& formula, const Conditions& conditions);
+
+/// A filter with some walls, or with weights that vary along a filtered axis, as a Formula of its own. It is null
+/// unless that is faster than what else the planner or the engine would do.
+std::shared_ptr<const PreparedKernel> prepare_as_formula(const Problem& problem, std::span<const Walls> walls,
+                                                         const Conditions& conditions);
 
 }  // namespace faltung::detail::gpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/gpu/compile/compilation.hpp"
+#include "kernels/model/pass.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -14,12 +15,6 @@ using formula::Term;
 
 /// A marching thread has too few loads in flight, so it asks the L2 cache for its own samples of a later plane.
 constexpr int planes_ahead = 2;
-
-/// Doubles take two turns of a scheduler.
-double instructions_of(Op op, ElementType type) {
-  const bool is_slow = op == Op::divide || op == Op::sqrt || op == Op::remainder;
-  return (is_transcendental(op) ? 25 : is_slow ? 10 : holds_integers(type) ? 3 : 1) * greater(size_of(type) / 4, 1);
-}
 
 /// Whether every value repeats along an axis, and no index is more than one period away.
 bool is_periodic(const formula::Formula& formula, int axis) {
@@ -33,6 +28,30 @@ bool is_periodic(const formula::Formula& formula, int axis) {
 }
 
 }  // namespace
+
+double instructions_of(Op op, ElementType type) {
+  const bool is_slow = op == Op::divide || op == Op::sqrt || op == Op::remainder;
+  return (is_transcendental(op) ? 25 : is_slow ? 10 : holds_integers(type) ? 3 : 1) * greater(size_of(type) / 4, 1);
+}
+
+std::string expression_of(const formula::Formula& formula, const Term& term,
+                          const std::function<std::string(int operand)>& name_of) {
+  if (term.op == Op::convert)
+    return text_of("convert_fast<", name_in_source(term.type), ">(", name_of(term.operands[0]), ")");
+  std::string operands;
+  for (int k = 0; k < arity_of(term.op); ++k) operands += (k == 0 ? "" : ", ") + name_of(term.operands[k]);
+  return text_of("Pointwise<Op{", static_cast<int>(term.op), "}, ", name_in_source(formula.operand_type(term)),
+                 ">::of(", operands, ")");
+}
+
+int pack_width(const Layout& layout, int x, int columns, std::map<int, int>& alignments) {
+  Index offsets = columns | (16 / size_of(layout.type)) | (layout.misalignment / size_of(layout.type));
+  for (int a = 0; a < x; ++a) offsets |= layout.strides[a];
+  const auto width = static_cast<int>(offsets & -offsets);
+  if (layout.strides[x] != 1 || width == 1 || layout.misalignment % size_of(layout.type) != 0) return 1;
+  alignments[layout.array] = greater(alignments[layout.array], width * size_of(layout.type));
+  return width;
+}
 
 ValueWriter::ValueWriter(const formula::Formula& formula, const FormulaBlocking& blocking, Parameter& parameter,
                          Coordinates& coordinates, bool packs)
@@ -65,15 +84,9 @@ std::string ValueWriter::compute(int n, const Place& at) {
   if (term.op == Op::load) return load(f_.layouts[term.index], at);
   if (term.op == Op::position)
     return scope_->let(text_of("Int64{", coordinates_.name(*scope_, wrapped(at.at(term.index), term.index)), "}"));
-  if (term.op == Op::convert)
-    return scope_->let(text_of("convert_fast<", type, ">(", value(term.operands[0], at), ")"), 2);
   if (term.op != Op::filter) {
-    std::string operands;
-    for (int k = 0; k < arity_of(term.op); ++k) operands += (k == 0 ? "" : ", ") + value(term.operands[k], at);
-    const ElementType of = f_.operand_type(term);
-    return scope_->let(
-        text_of("Pointwise<Op{", static_cast<int>(term.op), "}, ", name_in_source(of), ">::of(", operands, ")"),
-        instructions_of(term.op, of));
+    return scope_->let(expression_of(f_, term, [&](int operand) { return value(operand, at); }),
+                       term.op == Op::convert ? 2 : instructions_of(term.op, f_.operand_type(term)));
   }
   if (const int ages = ages_of(term); ages > 1 && at.at(blocking_.z) == Coordinate{blocking_.z, 0}) {
     carries_.push_back({n, at, ages});
@@ -104,13 +117,7 @@ std::string ValueWriter::element(const Layout& layout, const Place& at) {
 }
 
 int ValueWriter::pack_width(const Layout& layout) {
-  if (!packs_ || layout.strides[x_] != 1) return 1;
-  Index offsets = blocking_.columns | (16 / size_of(layout.type)) | (layout.misalignment / size_of(layout.type));
-  for (int a = 0; a < x_; ++a) offsets |= layout.strides[a];
-  const auto width = static_cast<int>(offsets & -offsets);
-  if (width == 1 || layout.misalignment % size_of(layout.type) != 0) return 1;
-  alignments[layout.array] = greater(alignments[layout.array], width * size_of(layout.type));
-  return width;
+  return packs_ ? gpu::pack_width(layout, x_, blocking_.columns, alignments) : 1;
 }
 
 /// The lanes of a warp are a thread's columns apart, whatever the width of the access.
@@ -190,8 +197,9 @@ std::string ValueWriter::sample(const Term& filter, const Tap& tap, Place at) {
     if (!one.empty()) all = all.empty() ? one : scope_->let(text_of(all, by, one), 0.25);
   };
   const bool selects = blocking_.selects && at.at(x_).anchor == x_;
+  for (int a = 0; a <= x_; ++a) at.at(a).offset += tap.offsets[a];
+  const Place unfolded = at;
   for (int a = 0; a <= x_; ++a) {
-    at.at(a).offset += tap.offsets[a];
     if (pass.reach[a] == 0 || is_periodic_.at(a)) continue;
     const Coordinates::Folded folded =
         coordinates_.fold(*scope_, at.at(a), pass.input_extents[a], pass.low[a], pass.high[a]);
@@ -200,17 +208,76 @@ std::string ValueWriter::sample(const Term& filter, const Tap& tap, Place at) {
     join(negated, " != ", folded.negated);
   }
   std::string name = selects ? selected(filter, at) : value(filter.operands[0], at);
+  if (pass.has_walls()) return beyond_walls(filter, unfolded, name);
   const double each = instructions_of(Op::where, filter.type);
   if (!negated.empty()) name = scope_->let(text_of(negated, " ? negate(", name, ") : ", name), each);
   if (outside.empty()) return name;
   return scope_->let(text_of(outside, " ? ", parameter_.number(pass.fill, filter.type), " : ", name), each);
 }
 
-std::string ValueWriter::add_tap(const Term& filter, const Tap& tap, const Place& at, const std::string& sum) {
-  const ElementType weight = f_.passes[filter.index].weight_type;
-  return scope_->let(
-      text_of("multiply_add(", parameter_.number(tap.weight, weight), ", ", sample(filter, tap, at), ", ", sum, ")"),
-      instructions_of(Op::fma, filter.type) * (holds_complex(weight) ? 2 : 1));
+/// `name` is the sample that a place folds into.
+std::string ValueWriter::beyond_walls(const Term& filter, const Place& at, std::string name) {
+  const Pass& pass = f_.passes[filter.index];
+  const char* const real = name_in_source(weight_type(filter.type, ElementType::float32));
+  for (const int a : extended_axes(pass)) {
+    if (a < 0 || pass.low[a] == Boundary::wrap) continue;
+    const Index extent = pass.input_extents[a];
+    const auto conditions = coordinates_.beyond(*scope_, at.at(a), extent);
+    const std::string inside = name;
+    for (const int side : {0, 1}) {
+      const Boundary boundary = side == 0 ? pass.low[a] : pass.high[a];
+      const int number = pass.extensions[a].values[side];
+      if (conditions.at(side).empty() || (number < 0 && !is_odd(boundary))) continue;
+      std::string ghost = is_odd(boundary) ? text_of("negate(", inside, ")") : inside;
+      if (boundary == Boundary::constant) {
+        ghost = parameter_.number(number, filter.type);
+      } else if (number >= 0) {
+        const std::string index = coordinates_.name(*scope_, at.at(a));
+        const Index gap = gap_of(boundary, extent);
+        const std::string times = is_odd(boundary) ? "2"
+                                  : side == 0      ? text_of(gap - 1, " - 2 * ", index)
+                                                   : text_of(gap + 1, " + 2 * (", index, " - ", extent, ")");
+        ghost = text_of("plus(", ghost, ", multiply(static_cast<", real, ">(", times, "), ",
+                        parameter_.number(number, filter.type), "))");
+      }
+      name =
+          scope_->let(text_of(conditions.at(side), " ? ", ghost, " : ", name), instructions_of(Op::add, filter.type));
+    }
+  }
+  return name;
+}
+
+std::string ValueWriter::weight(const Pass& pass, const Tap& tap, Place at, int planes_on) {
+  if (pass.bank < 0) return parameter_.number(tap.weight, pass.weight_type);
+  const Layout& bank = f_.layouts[pass.bank];
+  const int z = blocking_.z;
+  if (z >= 0 && bank.strides[z] == 0) {
+    std::string place = text_of(parameter_.address(bank), "[", tap.weight);
+    for (int a = 0; a <= x_; ++a) {
+      if (bank.strides[a] != 0)
+        place += text_of(" + ", coordinates_.name(*scope_, at.at(a)), " * Offset{", bank.strides[a], "}");
+    }
+    const auto [kept, is_new] = kept_weights_.try_emplace(place + "]", text_of("weight", kept_weights_.size()));
+    scope_->effort.carried_words += is_new ? size_of(bank.type) / 4 : 0;
+    return kept->second;
+  }
+  if (planes_on >= 0)
+    at.at(z) =
+        coordinates_
+            .fold(*scope_, coordinates_.ahead(z, planes_on, 0), bank.extents[z], Boundary::nearest, Boundary::nearest)
+            .at;
+  const int before = scope_->statements;
+  std::string name = scope_->let(text_of("(&", element(bank, at), ")[", tap.weight, "]"));
+  if (scope_->statements > before) count_access(bank);
+  return name;
+}
+
+std::string ValueWriter::add_tap(const Term& filter, const Tap& tap, const Place& at, const std::string& sum,
+                                 int planes_on) {
+  const Pass& pass = f_.passes[filter.index];
+  const std::string factor = weight(pass, tap, at, planes_on);
+  return scope_->let(text_of("multiply_add(", factor, ", ", sample(filter, tap, at), ", ", sum, ")"),
+                     instructions_of(Op::fma, filter.type) * (holds_complex(pass.weight_type) ? 2 : 1));
 }
 
 /// The planes that a filter spans, if its chain takes them in order; otherwise it cannot be carried.
@@ -236,7 +303,7 @@ std::string ValueWriter::advance(std::size_t number) {
     std::string sum = age == 0 ? text_of(name_in_source(filter.type), "{}")
                                : scope_->let(text_of("carried", number, "[", age - 1, "]"), 0);
     for (Tap tap : taps) {
-      if (std::exchange(tap.offsets[z], 0) == first + age) sum = add_tap(filter, tap, at, sum);
+      if (std::exchange(tap.offsets[z], 0) == first + age) sum = add_tap(filter, tap, at, sum, ages - 1 - age);
     }
     if (age == ages - 1) finished = sum;
     if (age < ages - 1) scope_->add(text_of("carried", number, "[", age, "] = ", sum), 0);
@@ -251,6 +318,7 @@ std::string ValueWriter::carried() const {
   for (std::size_t n = 0; n < carries_.size(); ++n)
     text +=
         text_of(name_in_source(f_.terms[carries_[n].term].type), " carried", n, "[", carries_[n].ages - 1, "] = {};\n");
+  for (const auto& [place, name] : kept_weights_) text += text_of("const auto ", name, " = ", place, ";\n");
   return text;
 }
 

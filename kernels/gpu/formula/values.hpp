@@ -1,11 +1,22 @@
 // Writes the statements that compute a Formula's Terms at the places where a thread needs them.
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "kernels/gpu/formula/coordinates.hpp"
 
 namespace faltung::detail::gpu {
+
+/// Of an operation on one value. Doubles take two turns of a scheduler.
+double instructions_of(Op op, ElementType type);
+
+/// The expression of a Term that converts or is Pointwise, for the names of its operands.
+std::string expression_of(const formula::Formula& formula, const formula::Term& term,
+                          const std::function<std::string(int operand)>& name_of);
+
+/// How many of a thread's columns can move at once. It notes the bytes that the array must then be aligned to.
+int pack_width(const formula::Layout& layout, int x, int columns, std::map<int, int>& alignments);
 
 class ValueWriter {
  public:
@@ -25,7 +36,7 @@ class ValueWriter {
   int pack_width(const formula::Layout& layout);
   void count_access(const formula::Layout& layout);
 
-  /// The declarations of the partial sums that the values so far carry from step to step.
+  /// The declarations of the partial sums and weights that the values so far carry from step to step.
   std::string carried() const;
   /// Adds one plane to each of those, and to no other.
   void advance_all();
@@ -48,7 +59,11 @@ class ValueWriter {
   std::string selected(const formula::Term& filter, Place at);
   Coordinate wrapped(Coordinate at, int axis);
   std::string sample(const formula::Term& filter, const formula::Tap& tap, Place at);
-  std::string add_tap(const formula::Term& filter, const formula::Tap& tap, const Place& at, const std::string& sum);
+  std::string beyond_walls(const formula::Term& filter, const Place& at, std::string name);
+  std::string weight(const formula::Pass& pass, const formula::Tap& tap, Place at, int planes_on);
+  /// The sum is that of the output so many planes after a thread's own.
+  std::string add_tap(const formula::Term& filter, const formula::Tap& tap, const Place& at, const std::string& sum,
+                      int planes_on = -1);
   int ages_of(const formula::Term& filter) const;
   std::string advance(std::size_t number);
 
@@ -63,6 +78,7 @@ class ValueWriter {
   std::map<std::pair<int, Place>, std::string> known_;
   std::set<std::pair<int, Place>> rows_;  ///< of the arrays, that are read
   std::vector<Carry> carries_;
+  std::map<std::string, std::string> kept_weights_;  ///< the names of those that a marching thread loads once
 };
 
 }  // namespace faltung::detail::gpu

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/gpu/compile/compilation.hpp"
+#include "kernels/gpu/formula/exchange/stencil.hpp"
 #include "kernels/gpu/formula/values.hpp"
 #include "kernels/model/divisor.hpp"
 
@@ -20,34 +21,17 @@ using formula::Layout;
 /// Writing a value recurses through its operands.
 constexpr std::size_t most_terms = 400;
 
-bool has_long_offsets(const Formula& formula) {
-  constexpr Index most = (Index{1} << 31) - (1 << 24);
-  bool is_long = std::any_of(formula.extents, formula.extents + formula.rank, [](Index n) { return n > most / 2; });
-  for (const Layout& layout : formula.layouts) {
-    Index reach = 0;
-    for (int a = 0; a < formula.rank; ++a) reach += magnitude(layout.strides[a]) * (layout.extents[a] + 2);
-    is_long |= reach > most;
-  }
-  return is_long;
-}
-
 class Writer {
  public:
   Writer(const Formula& formula, const FormulaBlocking& blocking)
-      : f_(formula), blocking_(blocking), x_(formula.rank - 1), parameter_(code_) {
-    // The first two fields are those that `cut_into_chunks` sets.
-    chunk_ = parameter_.divisor("chunk", 1) + ".value";
-    chunks_ = parameter_.divisor("chunks", 1);
-  }
+      : f_(formula), blocking_(blocking), x_(formula.rank - 1), parameter_(code_) {}
 
   std::optional<FormulaCode> operator()(bool in_full) && {
     is_in_full_ = in_full;
     std::string text = function("packed", true);
     if (in_full && !code_.alignments.empty()) text += function("unpacked", false);
     if (is_too_long_ || code_.parameter.size() > sizeof(FormulaParameter)) return std::nullopt;
-    code_.parameter.resize(round_up<std::size_t>(code_.parameter.size(), alignof(void*)));
-    code_.text =
-        text_of("using Offset = ", has_long_offsets(f_) ? "Index" : "int", ";\n", parameter_.declaration(), text);
+    code_.text = parameter_.declaration(f_) + text;
     return std::move(code_);
   }
 
@@ -81,7 +65,8 @@ class Writer {
     code_.tiles = 1;
     for (const int a : axes) {
       if (a == blocking_.z) {
-        text += text_of("const Offset first = static_cast<Offset>(", chunks_, ".take_from(digits)) * ", chunk_, ";\n");
+        text += text_of("const Offset first = static_cast<Offset>(", Parameter::chunks, ".take_from(digits)) * ",
+                        Parameter::chunk, ";\n");
         continue;
       }
       const Index tile = Index{run_along(a)} * threads_along(a);
@@ -171,7 +156,7 @@ class Writer {
                        body, "}\n");
       };
       text = values.carried() + loop(text_of("first - ", step.effort.warm_up), "first", warm_up.text) +
-             loop("first", text_of("lesser<Offset>(first + ", chunk_, ", ", extent(z), ")"), text);
+             loop("first", text_of("lesser<Offset>(first + ", Parameter::chunk, ", ", extent(z), ")"), text);
     }
     if (!is_interior) return "{\n" + text + "}\n";
     std::string condition;
@@ -191,6 +176,7 @@ class Writer {
     for (std::size_t n = 0; n < f_.results.size(); ++n) {
       const formula::Result& result = f_.results[n];
       if (result.reduces == 0) continue;
+      code_.shared_bytes = blocking_.threads() * sizeof(reduction::AnyValue);
       before += text_of("auto folded", n, " = ", fold_of(result), "::identity();\n");
       after += text_of("store_part<", fold_of(result), ", Reduction{", static_cast<int>(result.reduction), "}, ",
                        blocking_.threads(), ">(", parameter_.address(f_.layouts[result.layout]), ", folded", n, ");\n");
@@ -205,8 +191,6 @@ class Writer {
   int x_;
   FormulaCode code_;
   Parameter parameter_;
-  std::string chunk_;
-  std::string chunks_;
   bool is_in_full_ = true;
   bool is_too_long_ = false;
 };
@@ -214,24 +198,33 @@ class Writer {
 }  // namespace
 
 std::optional<FormulaCode> write_code(const Formula& formula, const FormulaBlocking& blocking, bool in_full) {
-  return formula.terms.size() > most_terms ? std::nullopt : Writer(formula, blocking)(in_full);
+  if (blocking.exchanges) return in_full ? write_exchanging(formula, blocking) : Stencil(formula, blocking).outline();
+  if (formula.terms.size() > most_terms || std::ranges::any_of(formula.passes, &formula::Pass::extrapolates))
+    return std::nullopt;
+  return Writer(formula, blocking)(in_full);
 }
 
 /// A chunk pays for its warm-up, and the last wave of blocks for those that it lacks. Long ones drift apart, and
 /// then miss what their neighbours have brought into the L2 cache.
-Index cut_into_chunks(FormulaCode& code, const Formula& formula, const FormulaBlocking& blocking, Index resident) {
-  if (blocking.z < 0) return code.tiles;
-  const Index planes = formula.extents[blocking.z];
+Index chunk_for(const FormulaCode& code, const Formula& formula, const FormulaBlocking& blocking, Index resident) {
+  const Index planes = blocking.z < 0 ? 1 : formula.extents[blocking.z];
+  const double warm_up = (blocking.exchanges ? 1 : 0.5) * code.effort.warm_up;
   Index chunk = planes;
   double least = unbounded_cost;
   for (Index length = lesser<Index>(planes, greater(16, 16 * code.effort.warm_up - 16)); length > 0;
        length -= 1 + length / 16) {
     const double waves = static_cast<double>(code.tiles * ceil_div(planes, length)) / static_cast<double>(resident);
-    const double cost = (0.5 * greater(waves, 1.0) + 0.5 * std::ceil(waves) + 0.3) *
-                        (static_cast<double>(length) + 1 + 0.5 * code.effort.warm_up);
+    const double cost =
+        (0.5 * greater(waves, 1.0) + 0.5 * std::ceil(waves) + 0.3) * (static_cast<double>(length) + 1 + warm_up);
     if (cost < least) least = cost, chunk = ceil_div(planes, ceil_div(planes, length));
   }
-  const std::array fields{Divisor::of(chunk), Divisor::of(ceil_div(planes, chunk))};
+  return chunk;
+}
+
+Index cut_into_chunks(FormulaCode& code, const Formula& formula, const FormulaBlocking& blocking, Index resident) {
+  if (blocking.z < 0) return code.tiles;
+  const Index chunk = chunk_for(code, formula, blocking, resident);
+  const std::array fields{Divisor::of(chunk), Divisor::of(ceil_div(formula.extents[blocking.z], chunk))};
   std::memcpy(code.parameter.data(), fields.data(), sizeof(fields));
   return code.tiles * fields[1].value;
 }
@@ -244,13 +237,6 @@ bool fill_in(const FormulaCode& code, const formula::Values& values, FormulaPara
   return std::all_of(code.alignments.begin(), code.alignments.end(), [&](const auto& array) {
     return reinterpret_cast<std::uintptr_t>(values.addresses[array.first]) % array.second == 0;
   });
-}
-
-std::size_t shared_bytes_of(const Formula& formula, const FormulaBlocking& blocking) {
-  const auto reduces = [](const formula::Result& result) { return result.reduces != 0; };
-  return std::any_of(formula.results.begin(), formula.results.end(), reduces)
-             ? blocking.threads() * sizeof(reduction::AnyValue)
-             : 0;
 }
 
 Source source_of(const FormulaCode& code, const FormulaBlocking& blocking) {

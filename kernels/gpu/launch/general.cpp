@@ -5,6 +5,7 @@
 #include "kernels/gpu/device/prebuilt.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
 #include "kernels/model/gradient.hpp"
+#include "kernels/model/upsampling.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -50,17 +51,25 @@ class GpuChore final : public ChoreKernel {
  public:
   GpuChore(Device device, const Problem& problem)
       : ChoreKernel(problem),
-        kernel_(prebuilt_kernel(device, Image::general,
-                                general_name(problem) + (is_gradient(problem.chore) ? "_Gradient" : "_Bordering"))) {}
+        shape_(problem.upsamples() ? upsampling_shape(problem) : UpsamplingShape{}),
+        kernel_(prebuilt_kernel(device, Image::general, general_name(problem) + suffix_of(problem))) {}
 
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     Problem argument = problem;
     Operands arrays = operands;
-    std::array<void*, 2> parameters{&argument, &arrays};
-    launch(*context.site.stream, kernel_, config_for(threads_of_chore(problem)), parameters.data());
+    UpsamplingShape shape = shape_;
+    std::array<void*, 3> parameters{&argument, &arrays, &shape};
+    const LaunchConfig whole{static_cast<unsigned>(ceil_div<Index>(shape.threads, general_threads)), general_threads};
+    launch(*context.site.stream, kernel_, shape.threads > 0 ? whole : config_for(threads_of_chore(problem)),
+           parameters.data());
   }
 
  private:
+  static const char* suffix_of(const Problem& problem) {
+    return problem.upsamples() ? "_upsample" : is_gradient(problem.chore) ? "_PrefetchedGradient" : "_Bordering";
+  }
+
+  UpsamplingShape shape_;
   RawKernel kernel_;
 };
 

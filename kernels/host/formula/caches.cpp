@@ -67,6 +67,7 @@ class CacheChooser {
       if (one.reach[a] == 0 || other.reach[a] == 0) continue;
       const bool fills = a == x_ && (one.low[a] == Boundary::constant || one.high[a] == Boundary::constant);
       if (one.low[a] != other.low[a] || one.high[a] != other.high[a] || (fills && one.fill != other.fill)) return false;
+      if (a == x_ && one.extensions[a] != other.extensions[a]) return false;
     }
     return true;
   }
@@ -78,7 +79,7 @@ class CacheChooser {
       return cache.term == filter.operands[0] && agree(cache.sides, pass);
     });
     Cache& cache = found != r_.caches.end() ? *found : r_.caches.emplace_back(Cache{filter.operands[0], pass});
-    if (cache.sides.reach[x_] == 0) cache.sides.fill = pass.fill;
+    if (cache.sides.reach[x_] == 0) cache.sides.fill = pass.fill, cache.sides.extensions[x_] = pass.extensions[x_];
     for (int a = 0; a <= x_; ++a) {
       if (cache.sides.reach[a] == 0) cache.sides.low[a] = pass.low[a], cache.sides.high[a] = pass.high[a];
       cache.sides.reach[a] = greater(cache.sides.reach[a], pass.reach[a]);
@@ -96,6 +97,7 @@ class CacheChooser {
     }
     const Pass& pass = f_.passes[term.index];
     if (holds_complex(pass.weight_type)) r_.obstacle = "the weights are complex";
+    if (pass.extrapolates()) r_.obstacle = "a filter extrapolates";
     if (f_.extents[x_] < shortest_filtered_row && f_.size() > 4096) r_.obstacle = "the rows are short";
     if (pass.reach[x_] > longest_reach) r_.obstacle = "a filter reaches far along the rows";
     for (int k = pass.first_tap; k < pass.first_tap + pass.taps; ++k) {
@@ -155,8 +157,7 @@ class CacheChooser {
     const Index extent = sides.input_extents[x_];
     for (Index n = 0; n < sides.reach[x_]; ++n) {
       for (const Index i : {-1 - n, extent + n}) {
-        const auto [index, sign] = fold(i, extent, sides.low[x_], sides.high[x_]);
-        cache.pads[i < 0 ? 0 : 1].push_back({i * bytes, {index * bytes, sign}});
+        cache.pads[i < 0 ? 0 : 1].emplace_back(Pad{i * bytes, Reflection::of(sides, x_, i)}).from.index *= bytes;
       }
     }
     // A row's first sample starts a line, and rows take an odd number of those, so that they meet in no set of a cache.

@@ -151,7 +151,7 @@ class RoutineWriter {
       routine_.last.at(a) = lesser(routine_.last.at(a), pass.input_extents[a] - 1 - offset);
       source.delta += offset * (cache < 0 ? supply->access.pitches : r_.caches[cache].pitches).at(a);
       if (cache >= 0) source.slot_delta += offset * r_.caches[cache].slot_pitches.at(a);
-      if (source.negated == 0 && (is_odd(pass.low[a]) || is_odd(pass.high[a])))
+      if (source.negated == 0 && (is_odd(pass.low[a]) || is_odd(pass.high[a]) || pass.has_walls()))
         source.negated = padded_row(pass, type_of(term));
     }
     source.place = shared_.places++;
@@ -273,7 +273,7 @@ class RoutineWriter {
     bool is_filled = false;
     for (int a = 0; a < x_; ++a)
       is_filled |= pass.reach[a] > 0 && (pass.low[a] == Boundary::constant || pass.high[a] == Boundary::constant);
-    if (is_filled) {
+    if (is_filled && !pass.has_walls()) {
       source.filled = padded_row(pass, term.type);
       r_.constants.push_back({source.filled - Index{pass.reach[x_]} * bytes, pass.fill, bytes,
                               r_.longest_row + 2 * Index{pass.reach[x_]}});

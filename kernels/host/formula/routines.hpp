@@ -29,7 +29,7 @@ struct Source {
   int pass = -1;         ///< whose sides it follows, if it is a filter's
   Coordinates offsets{};
   Index filled = 0;   ///< in scratch memory: a row of the fill
-  Index negated = 0;  ///< and room for this one, if a side is odd
+  Index negated = 0;  ///< and room for this one, if a side is odd or a wall
 };
 
 /// The Sources in one Cache, or else in the array of a load.
@@ -73,10 +73,20 @@ struct Routine {
   Coordinates last{};
 };
 
-/// A sample beyond an end of a row, and the one that it repeats, in bytes from the first.
+/// The sample at an index along one axis of a Pass: `sign` times another, and so many times a number.
+struct Reflection {
+  static Reflection of(const formula::Pass& pass, int axis, Index index);
+
+  Index index;
+  int sign;
+  int number;
+  Index times;
+};
+
+/// A sample beyond an end of a row. Both indices are in bytes from the first.
 struct Pad {
   Index to;
-  Folded<Index> from;
+  Reflection from;
 };
 
 struct Cache {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/host/formula/sides.hpp"
 #include "kernels/host/vectorized.hpp"
 #include "kernels/reduce/runs.hpp"
 
@@ -27,13 +28,6 @@ void copy_row(Byte* to, Index to_stride, const void* from, Index from_stride, In
     for (Index n = 0; n < count; ++n)
       std::memcpy(to + n * to_stride * size, static_cast<const Byte*>(from) + n * from_stride * size, size);
   });
-}
-
-[[gnu::noinline]] void negate_row(Byte* row, Index count, ElementType type) {
-  const auto flip = [&](auto* parts) {
-    std::for_each_n(parts, count * (holds_complex(type) ? 2 : 1), [](auto& x) { x = -x; });
-  };
-  holds_doubles(type) ? flip(reinterpret_cast<double*>(row)) : flip(reinterpret_cast<float*>(row));
 }
 
 /// A Formula has at most so many `axes` besides x. Its rows are short, so what is done between them counts.
@@ -215,14 +209,16 @@ class Worker {
     for (const Source& source : supply.sources) {
       Row other = row;
       int sign = 1;
+      bool meets_wall = false;
       for (int a = 0; a < lesser(x_, axes) && source.pass >= 0; ++a) {
         const Pass& pass = f_.passes[source.pass];
         const auto along = fold(row.at[a] + source.offsets[a], pass.input_extents[a], pass.low[a], pass.high[a]);
         other.at[a] = along.index;
         sign *= along.sign;
+        meets_wall |= pass.extensions[a].turn > 0 && along.index != row.at[a] + source.offsets[a];
       }
       Byte*& place = places_[source.place];
-      if (sign == 0) {
+      if (sign == 0 && !meets_wall) {
         place = scratch_ + source.filled;
       } else if (supply.cache < 0) {
         place = address_of(supply.access, other);
@@ -233,25 +229,24 @@ class Worker {
         place = sample_in(cache, row.start) + slot * cache.row_bytes;
         if (std::exchange(held_in(cache)[slot], number) != number) compute(cache, slot, other);
       }
-      if (sign < 0) place = negated(supply, source, row.start, row.count);
+      if (sign < 0 || meets_wall) place = extended(supply, source, row);
     }
   }
 
-  /// The fill beyond the ends of a row keeps its sign.
-  Byte* negated(const Supply& supply, const Source& source, Index start, Index count) const {
+  /// A copy of the row that a Source has found, as it is beyond the sides.
+  Byte* extended(const Supply& supply, const Source& source, const Row& row) const {
     const Pass& pass = f_.passes[source.pass];
     const ElementType type = f_.terms[supply.term].type;
     const Index bytes = size_of(type);
     const Index reach = pass.reach[x_];
     const Index pad = supply.cache < 0 ? 0 : reach;
-    const Index rest = pass.input_extents[x_] - start;
-    const Index first = greater(-reach, -pad - start);
-    const Index end = lesser(count + reach, rest + pad);
+    const Index first = greater(-reach, -pad - row.start);
+    const Index end = lesser(row.count + reach, pass.input_extents[x_] - row.start + pad);
     Byte* const copy = scratch_ + source.negated;
     std::copy(places_[source.place] + first * bytes, places_[source.place] + end * bytes, copy + first * bytes);
-    const Index from = pass.low[x_] == Boundary::constant ? greater(first, -start) : first;
-    const Index to = pass.high[x_] == Boundary::constant ? lesser(end, rest) : end;
-    negate_row(copy + from * bytes, greater<Index>(to - from, 0), type);
+    Coordinates at = source.offsets;
+    for (int a = 0; a < axes; ++a) at[a] += row.at[a];
+    extend_row(pass, x_, at, {copy - row.start * bytes, row.start + first, row.start + end}, type, values_.numbers);
     return copy;
   }
 
@@ -265,10 +260,12 @@ class Worker {
     Byte* const origin = first - row.start * cache.bytes;
     with_bytes(cache.bytes, [&](auto bytes) {
       const auto pad = [&](const std::vector<Pad>& pads) {
-        const void* const fill = &values_.numbers[cache.sides.fill];
         for (const auto& [to, from] : pads) {
-          std::memcpy(origin + to, from.sign == 0 ? fill : origin + from.index, bytes);
-          if (from.sign < 0) negate_row(origin + to, 1, f_.terms[cache.term].type);
+          std::memcpy(origin + to,
+                      from.sign == 0 ? static_cast<const void*>(values_.numbers + from.number) : origin + from.index,
+                      bytes);
+          if (from.sign < 0 || (from.sign > 0 && from.number >= 0))
+            reflect(from, origin + to, 1, f_.terms[cache.term].type, values_.numbers);
         }
       };
       if (row.start == 0) pad(cache.pads[0]);

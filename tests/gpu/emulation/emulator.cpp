@@ -36,6 +36,8 @@ struct Fibre {
   ucontext_t context{};
   std::unique_ptr<char[]> stack{new char[stack_bytes]};
   State state = State::ready;
+  unsigned offered[2] = {};  ///< to other lanes, in turn
+  int offers = 0;
   std::vector<Copy> open;
   std::deque<std::vector<Copy>> committed;
 };
@@ -90,6 +92,7 @@ void resume(int thread) {
 }
 
 void start(Fibre& fibre) {
+  fibre.offers = 0;
   fibre.open.clear();
   fibre.committed.clear();
   getcontext(&fibre.context);
@@ -145,6 +148,15 @@ bool any_in_block(bool condition) {
 }
 
 void sync_warp() { suspend(State::at_warp_barrier); }
+
+unsigned word_of_lane(unsigned word, int further) {
+  const int turn = machine->running().offers++ % 2;
+  machine->running().offered[turn] = word;
+  sync_warp();
+  const int lane = machine->thread % 32 + further;
+  return lane < 0 || lane >= 32 ? ~0U : machine->fibres[machine->thread + further].offered[turn];
+}
+
 unsigned char* shared_memory() { return machine->shared.data(); }
 
 void start_copy(void* to, const void* from, std::size_t bytes) {

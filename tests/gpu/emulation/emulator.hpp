@@ -29,6 +29,7 @@ unsigned block_count();
 void sync_block();
 bool any_in_block(bool condition);
 void sync_warp();
+unsigned word_of_lane(unsigned word, int further);
 unsigned char* shared_memory();
 void start_copy(void* to, const void* from, std::size_t bytes);
 void commit_copies();

@@ -17,6 +17,7 @@ using emulation::shared_memory;
 using emulation::sync_block;
 using emulation::sync_warp;
 using emulation::thread_index;
+using emulation::word_of_lane;
 
 inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
 inline unsigned count_bits(unsigned bits) { return __builtin_popcount(bits); }
