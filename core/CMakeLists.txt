@@ -6,7 +6,7 @@ faltung_add_library(faltung AS faltung
   plan/transforms.cpp plan/weight_gradient.cpp
   plan/lower/adjoint.cpp plan/lower/blocks.cpp plan/lower/copies.cpp plan/lower/parts.cpp plan/lower/passes.cpp
   plan/lower/phases.cpp plan/lower/presence.cpp plan/lower/rims.cpp plan/lower/slabs.cpp plan/lower/staging.cpp
-  step/cache.cpp step/checks.cpp step/collect.cpp step/cutting.cpp step/derivatives.cpp step/expr.cpp step/filters.cpp
+  step/cache.cpp step/checks.cpp step/collect.cpp step/cutting.cpp step/derivatives.cpp step/estimate.cpp step/expr.cpp step/filters.cpp
   step/halo.cpp step/loop.cpp step/loop_depth.cpp step/loop_plan.cpp step/plan.cpp
   step/profiles.cpp step/recording.cpp step/schedule.cpp step/shapes.cpp)
 faltung_add_headers(faltung include)

@@ -1,6 +1,6 @@
 #include "mpi/agreement.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "core/call/messages.hpp"
 #include "core/call/validation.hpp"
@@ -52,37 +52,29 @@ Canonical canonicalize_whole(const Executor& executor, const Call& call, const T
   return canonicalize(executor, {call.operation, {input, output, call.arrays.fusion}, call.filter, options});
 }
 
-void check_blocks(const ProcessGrid& grid, const Partition& partition, const Executor& executor, const Call& call,
-                  Geometry geometry) {
-  for (int a = 0; a < geometry.rank; ++a) {
-    geometry.axes[a].output_extent = length(partition.outputs(geometry.axes[a], grid.coordinate(grid.rank(), a)));
-  }
-  const Options no_window;
-  check_output(geometry, {call.operation, call.arrays, call.filter, no_window});
+void check_blocks(const Executor& executor, const Call& call) {
+  Geometry block;
+  block.rank = call.arrays.output.rank();
+  for (int a = 0; a < block.rank; ++a) block.axes[a].output_extent = call.arrays.output.extents[a];
+  const Options usual;
+  check_output(block, {call.operation, call.arrays, call.filter, usual});
   check_memory(executor, call.arrays);
 }
 
 }  // namespace
 
-Agreement agree(const ProcessGrid& grid, const Partition& partition, const Executor& executor, const Call& call) {
+Agreement agree(const ProcessGrid& grid, const Partition& inputs, const Partition& outputs, const Executor& executor,
+                const Call& call) {
   Agreement agreement;
   Fingerprint own;
   grid.together([&] {
-    executor.require_stream("a distributed plan");
-    const TensorView outline = partition.outline(call.arrays.input);
-    agreement.geometry = resolve_geometry(call.operation, outline, call.filter, call.options);
-    const Indices extents = agreement.geometry.output_extents();
-    if (call.options.adjoint || agreement.geometry.has_walls ||
-        std::ranges::any_of(agreement.geometry.axes, [](const Axis& axis) { return axis.upsample > 1; }))
-      fail(ErrorCode::unsupported, "a distributed plan takes no wall, no upsample and no adjoint");
-    std::optional<Canonical> windowed;
-    if (!call.options.window.empty()) windowed = canonicalize_whole(executor, call, outline, extents, call.options);
-    Options options = call.options;
-    options.window = {};
-    agreement.canonical = canonicalize_whole(executor, call, outline, extents, options);
-    agreement.window = call.options.window;
-    for (int a = 0; a < outline.rank() && call.options.window.empty(); ++a) {
-      agreement.window.push_back({0, agreement.geometry.axes[a].output_extent});
+    const TensorView outline = inputs.outline(call.arrays.input);
+    const Canonical windowed = canonicalize_whole(executor, call, outline, outputs.extents(), call.options);
+    agreement = {windowed, {}, box_of(outputs.extents())};
+    if (!call.options.window.empty() && !call.options.adjoint) {
+      Options options = call.options;
+      agreement.window = std::exchange(options.window, {});
+      agreement.canonical = canonicalize_whole(executor, call, outline, outputs.extents(), options);
     }
     Weights weights;
     if (!agreement.canonical.empty()) {
@@ -90,7 +82,7 @@ Agreement agree(const ProcessGrid& grid, const Partition& partition, const Execu
       weights.read_back(executor);
     }
     agreement.halo = halo_of(agreement.canonical, weights.on_host().data);
-    own = fingerprint_of(agreement.canonical, windowed.value_or(agreement.canonical), call, weights.on_host().data);
+    own = fingerprint_of(agreement.canonical, windowed, call, weights.on_host().data);
   });
 
   const Fingerprint first = grid.value_on(0, own);
@@ -99,7 +91,7 @@ Agreement agree(const ProcessGrid& grid, const Partition& partition, const Execu
     if (own.filter != first.filter) reject("filter: it differs from that of rank 0");
     if (own.graph != first.graph || own.windowed != first.windowed || own.method != first.method)
       reject("options: they differ from those of rank 0");
-    check_blocks(grid, partition, executor, call, agreement.geometry);
+    check_blocks(executor, call);
   });
   return agreement;
 }

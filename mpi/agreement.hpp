@@ -9,13 +9,13 @@
 namespace faltung::detail::distributed {
 
 struct Agreement {
-  Geometry geometry;    ///< without the window
-  Canonical canonical;  ///< without the window, and with strides that only tell the order of the axes
+  Canonical canonical;  ///< with no window but an adjoint's, and with strides that only tell the order of the axes
   Halo halo;
-  List<Range> window;  ///< has a Range for each axis
+  Box window;  ///< the outputs that are written
 };
 
 /// Collective. Validates each rank's call, and compares it with that of rank 0. Throws on all ranks, or on none.
-Agreement agree(const ProcessGrid& grid, const Partition& partition, const Executor& executor, const Call& call);
+Agreement agree(const ProcessGrid& grid, const Partition& inputs, const Partition& outputs, const Executor& executor,
+                const Call& call);
 
 }  // namespace faltung::detail::distributed

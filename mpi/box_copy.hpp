@@ -5,10 +5,15 @@
 
 namespace faltung::detail::distributed {
 
-/// Offsets and strides are in bytes. It writes into the plan's memory.
+/// The plan's memory, and the arrays of a step.
+inline constexpr int most_addresses = 65;
+
+/// Offsets and strides are in bytes.
 struct BoxCopy {
-  bool from_block = false;  ///< it reads the caller's input, and not the plan's memory
-  int rank = 0;             ///< at least 2
+  int from_array = 0;  ///< the place of an address
+  int to_array = 0;
+  int element_bytes = 0;
+  int rank = 0;  ///< at least 2
   Index elements = 0;
   Index from = 0;
   Index to = 0;
@@ -31,10 +36,8 @@ struct BoxCopy {
 /// A list of copies, with the arrays of one execution.
 struct CopyJob {
   const BoxCopy* boxes = nullptr;
-  const char* block = nullptr;
-  char* memory = nullptr;
   int count = 0;
-  int element_bytes = 0;
+  char* addresses[most_addresses] = {};
 };
 
 }  // namespace faltung::detail::distributed

@@ -8,16 +8,14 @@ namespace faltung::detail::distributed {
 namespace {
 
 template <class Word>
-__device__ __forceinline__ void copy_box(const CopyJob& job) {
-  const BoxCopy& box = job.boxes[blockIdx.y];
-  const char* const from = box.from_block ? job.block : job.memory;
+__device__ __forceinline__ void copy_box(const BoxCopy& box, const char* from, char* to) {
   const Index threads = static_cast<Index>(gridDim.x) * blockDim.x;
   for (Index n = static_cast<Index>(blockIdx.x) * blockDim.x + threadIdx.x; n < box.elements; n += threads) {
     Index source = box.from;
     Index target = box.to;
     box.locate(n, box.rank, source, target);
-    for (int byte = 0; byte < job.element_bytes; byte += sizeof(Word)) {
-      *reinterpret_cast<Word*>(job.memory + target + byte) = *reinterpret_cast<const Word*>(from + source + byte);
+    for (int byte = 0; byte < box.element_bytes; byte += sizeof(Word)) {
+      *reinterpret_cast<Word*>(to + target + byte) = *reinterpret_cast<const Word*>(from + source + byte);
     }
   }
 }
@@ -25,11 +23,15 @@ __device__ __forceinline__ void copy_box(const CopyJob& job) {
 }  // namespace
 
 extern "C" __global__ void copy_boxes(CopyJob job) {
-  const UInt64 alignment = reinterpret_cast<UInt64>(job.block) | static_cast<UInt64>(job.element_bytes);
-  if (alignment % 8 == 0) return copy_box<UInt64>(job);
-  if (alignment % 4 == 0) return copy_box<unsigned>(job);
-  if (alignment % 2 == 0) return copy_box<unsigned short>(job);
-  copy_box<char>(job);
+  const BoxCopy& box = job.boxes[blockIdx.y];
+  const char* const from = job.addresses[box.from_array];
+  char* const to = job.addresses[box.to_array];
+  const UInt64 alignment =
+      reinterpret_cast<UInt64>(from) | reinterpret_cast<UInt64>(to) | static_cast<UInt64>(box.element_bytes);
+  if (alignment % 8 == 0) return copy_box<UInt64>(box, from, to);
+  if (alignment % 4 == 0) return copy_box<unsigned>(box, from, to);
+  if (alignment % 2 == 0) return copy_box<unsigned short>(box, from, to);
+  copy_box<char>(box, from, to);
 }
 
 }  // namespace faltung::detail::distributed

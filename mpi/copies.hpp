@@ -1,4 +1,4 @@
-// Moves boxes of samples between the caller's block, the messages and the rims.
+// Moves boxes of samples between the caller's blocks, the messages and the rims.
 #pragma once
 
 #include <memory>
@@ -8,41 +8,33 @@
 #include <faltung/detail/executor.hpp>
 #include <faltung/runtime/module.hpp>
 
+#include "mpi/box.hpp"
 #include "mpi/box_copy.hpp"
-#include "mpi/partition.hpp"
 
 namespace faltung::detail::distributed {
 
-/// A Range for each axis, in the indices of the whole array.
-using Box = List<Range>;
-
-Index volume(const Box& box);
-
-/// Where a box of samples lies: in the caller's block, or in the plan's memory.
+/// Where a box of elements lies.
 struct Patch {
   Box box;
-  Indices strides;   ///< in elements
+  Indices strides;  ///< in elements
+  int element_bytes = 0;
+  int array = 0;     ///< 0 is the plan's memory, and the caller's blocks follow
   Index offset = 0;  ///< in bytes
-  bool is_block = false;
 };
 
 /// Copies that do not depend on each other, and run as one piece of work.
 class Copies {
  public:
-  Copies(const Indices& order, int element_bytes) : order_(order), element_bytes_(element_bytes) {}
-
-  /// Adds the copy of the samples that both patches have, if there are any.
-  void add(const Patch& from, const Patch& to);
+  /// Adds the copy of the elements of `box` that both patches have, if there are any.
+  void add(const Patch& from, const Patch& to, const Box& box);
 
   /// Finishes the list, and loads what the executor needs to run it.
   void prepare(const Executor& executor);
 
-  /// In order on the executor's stream. The caller declares the hazards of the two arrays.
-  void run(const Executor& executor, const void* block, void* memory) const;
+  /// In order on the executor's stream. The touches are those of the arrays, in the order of their numbers.
+  void run(const Executor& executor, std::span<const Touch> arrays) const;
 
  private:
-  Indices order_;
-  int element_bytes_;
   Index largest_ = 0;  ///< the elements of the largest box
   std::shared_ptr<std::vector<BoxCopy>> boxes_ = std::make_shared<std::vector<BoxCopy>>();
   Buffer<BoxCopy> boxes_on_gpu_;

@@ -53,21 +53,30 @@ int ProcessGrid::pitch(int axis) const {
   return ranks;
 }
 
-void ProcessGrid::together(const std::function<void()>& work) const {
-  int culprit = rank_;
+double ProcessGrid::greatest(double value) const {
+  check("MPI_Allreduce", MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, handle_));
+  return value;
+}
+
+void ProcessGrid::settle(const std::exception_ptr& error) const {
+  int culprit = error ? rank_ : size_;
   ErrorCode code = ErrorCode::device;
   std::string message;
+  bool is_foreign = false;
   try {
-    work();
-    culprit = size_;
-  } catch (const Error& error) {
-    code = error.code();
-    message = error.what();
+    if (error) std::rethrow_exception(error);
+  } catch (const Error& own) {
+    code = own.code();
+    message = own.what();
   } catch (const std::bad_alloc&) {
     code = ErrorCode::out_of_memory;
     message = "the host is out of memory";
-  } catch (const std::exception& error) {
-    message = error.what();
+  } catch (const std::exception& other) {
+    message = other.what();
+    is_foreign = true;
+  } catch (...) {
+    message = "it has thrown an exception of an unknown type";
+    is_foreign = true;
   }
   check("MPI_Allreduce", MPI_Allreduce(MPI_IN_PLACE, &culprit, 1, MPI_INT, MPI_MIN, handle_));
   if (culprit == size_) return;
@@ -75,6 +84,7 @@ void ProcessGrid::together(const std::function<void()>& work) const {
   code = value_on(culprit, code);
   message.resize(value_on(culprit, message.size()));
   check("MPI_Bcast", MPI_Bcast(message.data(), static_cast<int>(message.size()), MPI_CHAR, culprit, handle_));
+  if (is_foreign) std::rethrow_exception(error);
   fail(code, "rank ", culprit, ": ", message);
 }
 

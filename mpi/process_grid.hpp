@@ -3,7 +3,7 @@
 
 #include <mpi.h>
 
-#include <functional>
+#include <exception>
 #include <vector>
 
 #include <faltung/detail/list.hpp>
@@ -15,6 +15,24 @@ void check(const char* call, int result);
 
 /// Whether MPI may be called. A plan may outlive MPI_Finalize.
 bool mpi_is_running() noexcept;
+
+/// The first failure in a rank's work. The work after it is skipped, while the rank keeps its appointments with others.
+class Attempt {
+ public:
+  template <class Work>
+  void operator()(const Work& work) noexcept {
+    try {
+      if (!error_) work();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+  }
+
+  const std::exception_ptr& error() const { return error_; }
+
+ private:
+  std::exception_ptr error_;
+};
 
 /// A duplicate of a Cartesian communicator, so that no message of the application can meet one of ours.
 class ProcessGrid {
@@ -37,8 +55,20 @@ class ProcessGrid {
   /// How far apart the numbers of two ranks are that are neighbours along an axis.
   int pitch(int axis) const;
 
-  /// Runs `work` on each rank. If it throws on any, all throw the Error of the lowest of those.
-  void together(const std::function<void()>& work) const;
+  /// If any rank has an error, all throw the Error of the lowest of those. An exception of the application's own type
+  /// stays what it is on its rank.
+  void settle(const std::exception_ptr& error) const;
+
+  /// Runs `work` on each rank, and settles what it throws.
+  template <class Work>
+  void together(const Work& work) const {
+    Attempt attempt;
+    attempt(work);
+    settle(attempt.error());
+  }
+
+  /// The greatest of all ranks' values.
+  double greatest(double value) const;
 
   /// Every rank's value.
   template <class T>

@@ -1,54 +1,110 @@
-// One rank's share of the work, as geometry alone: what it sends and receives, and the pieces that it computes.
+// One rank's share of a plan's traffic. Its outputs fall into an *interior*, which reads the caller's blocks while the
+// messages travel, and *rims*, which read small arrays that are put together from the blocks and the messages.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "mpi/agreement.hpp"
 #include "mpi/copies.hpp"
-#include "mpi/split.hpp"
+#include "mpi/exchange.hpp"
+#include "mpi/partition.hpp"
 
 namespace faltung::detail::distributed {
 
-struct Message {
-  int peer = 0;
-  int tag = 0;  ///< the direction in which it travels, since one peer may lie in several
-  Patch patch;
-  Index bytes = 0;
-};
-
-/// Some outputs, and where the samples lie that they read.
-struct Region {
-  Box outputs;
-  Patch input;
-};
-
-/// The plan's memory holds the outgoing messages, then the incoming ones, then the rims. All are
-/// compact, with the block's order of strides, which the bits of the sums follow.
+/// The plan's memory holds the arrays of the rims, then the outgoing messages, then the incoming ones.
 class Share {
  public:
-  /// Throws if this rank's block is too thin.
-  Share(const ProcessGrid& grid, const Partition& partition, const Agreement& agreement, const TensorView& input);
+  explicit Share(const ProcessGrid& grid) : grid_(grid) {}
 
-  /// The call that computes a region into `output`, which is this rank's block.
-  Canonical call_for(const Region& region, const Agreement& agreement, const TensorView& output) const;
+  /// Numbers the caller's arrays, in the same order on all ranks. The Partition must outlive `connect`.
+  int add(const Partition& partition, const TensorView& block);
 
-  Patch block;
-  std::vector<Message> sends;
-  std::vector<Message> receives;
-  Box interior;              ///< the outputs that need no halo; it may have none
-  std::vector<Region> rims;  ///< the others, as at most two slabs for each axis
-  Range outgoing;
-  Range incoming;
-  Index bytes = 0;
+  /// Room for some `held` elements of an array, of which the `needed` ones are there for the rims. Without `corners`,
+  /// none is needed that lies beyond the block on several axes.
+  Patch gather(int array, const Box& held, const Box& needed, bool corners);
+
+  /// Room for a rim that has `computed` more than is `kept` in the block. With `is_read`, it starts with those.
+  Patch scatter(int array, const Box& computed, const Box& kept, bool is_read);
+
+  /// Collective. Works out the messages, and allocates the memory.
+  void connect(const Executor& executor, mpi::Transport transport);
+
+  /// What `gather` or `scatter` gave, once it has memory.
+  TensorView view_of(int array, const Patch& patch) const;
+
+  /// Whether an interior that is cut into slabs would let the messages move.
+  bool wants_turns(const Executor& executor) const { return exchange_ && *executor.stream == calling_thread(); }
+  void give_turn(const Executor& executor);
+
+  /// Says where an array lies in the next run.
+  void bind(int array, const TensorView& block);
+
+  /// Calls `interior()` while the messages travel, and then `rims()`. Those have their part of the blocks before any
+  /// output is written, so an output may be an input.
+  template <class Interior, class Rims>
+  void run(const Executor& executor, Attempt& attempt, const Interior& interior, const Rims& rims) {
+    const StreamRef& stream = *executor.stream;
+    const bool enqueues = stream != calling_thread();
+    std::optional<Use> memory;
+    attempt([&] {
+      memory.emplace(stream, memory_, Access::write);
+      pack_.run(executor, reads_);
+      if (exchange_) exchange_->mark(stream);
+    });
+    if (exchange_ && !enqueues) exchange_->start(attempt);
+    attempt(interior);
+    if (exchange_ && enqueues) exchange_->start(attempt);
+    if (exchange_) exchange_->finish(stream, attempt);
+    attempt([&] {
+      unpack_.run(executor, std::span(reads_).first(1));
+      rims();
+      store_.run(executor, writes_);
+    });
+  }
+
+  /// The first lines of a plan's description.
+  std::string describe(const Partition& partition, std::size_t rims) const;
 
  private:
-  Patch reserve(const Box& box);
-  void add_messages(const ProcessGrid& grid, bool corners, bool sending);
-  void add_rims();
+  /// What one rank asks of one array.
+  struct Need {
+    std::optional<Box> box;
+    bool corners = false;
+  };
 
-  std::vector<Split> splits_;
-  Indices order_;
-  Index element_bytes_;
+  struct Block {
+    const Partition* partition;
+    TensorView layout;
+    Patch patch;
+    Need need = {};
+    std::vector<std::pair<Patch, Box>> gathered = {};  ///< and what is needed of each
+    bool is_stored = false;
+  };
+
+  /// A Tile that travels.
+  struct Parcel {
+    int peer;
+    const Block* block;
+    Tile tile;
+  };
+
+  Patch reserve(const Block& block, const Box& box);
+  void add_messages(std::vector<Parcel> parcels, bool is_outgoing);
+  void plan_copies(const Parcel& parcel, const Patch* in_message, bool is_outgoing);
+
+  const ProcessGrid& grid_;
+  std::vector<Block> blocks_;
+  Index bytes_ = 0;
+  Traffic outgoing_;
+  Traffic incoming_;
+  Buffer<std::byte> memory_;
+  Copies pack_;
+  Copies unpack_;
+  Copies store_;
+  std::vector<Touch> reads_ = {Touch{}};  ///< by the number of a Patch's array
+  std::vector<Touch> writes_ = {Touch{}};
+  std::optional<Exchange> exchange_;
 };
 
 }  // namespace faltung::detail::distributed

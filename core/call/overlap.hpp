@@ -12,7 +12,7 @@ namespace faltung::detail {
 FALTUNG_API bool may_overlap(const TensorView& a, const TensorView& b);
 
 /// Whether each index has the same bytes in both.
-bool are_the_same(const TensorView& a, const TensorView& b);
+FALTUNG_API bool are_the_same(const TensorView& a, const TensorView& b);
 
 /// `may_overlap` for the input and the outputs that `node` writes, of which it must have some. Temporaries overlap
 /// nothing.

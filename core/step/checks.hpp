@@ -8,16 +8,16 @@
 namespace faltung::detail::step {
 
 /// All that can be told without the function.
-void check_call(const Executor& executor, const Arguments& arguments, const Options& options);
+FALTUNG_API void check_call(const Executor& executor, const Arguments& arguments, const Options& options);
 
 /// The parts of that which differ between the runs of a plan.
 void check_memory(const Executor& executor, const Arguments& arguments);
 void require_apart(const Arguments& arguments, std::size_t output, std::size_t other);
 
-void check_results(const Recorded& recorded, std::span<const Argument> outputs);
+FALTUNG_API void check_results(const Recorded& recorded, std::span<const Argument> outputs);
 
 /// An argument without its memory.
-struct Planned : Argument {
+struct FALTUNG_API Planned : Argument {
   explicit Planned(const Argument& argument);
 
   /// Whether the bytes of two arguments like these are interleaved, which is far quicker to tell than an overlap.
@@ -32,7 +32,7 @@ struct Planned : Argument {
 };
 
 /// Throws unless a plan that was made for some arguments takes these. `word` is what they are.
-void check_like(const std::vector<Planned>& planned, std::span<const Argument> given, const char* word);
+FALTUNG_API void check_like(const std::vector<Planned>& planned, std::span<const Argument> given, const char* word);
 
 /// The caller's workspace for one run. Throws if it is too small, or overlaps an argument.
 Allocation borrow(const Executor& executor, const Arguments& arguments, const TensorView& workspace, Index bytes);

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "core/call/messages.hpp"
+
 namespace faltung::detail::step {
 namespace {
 
@@ -49,6 +51,18 @@ void widen(Halo& halo, const Halo& other) {
       (halo.*side).end()[-n] = greater((halo.*side).end()[-n], (other.*side).end()[-n]);
   }
   halo.corners |= other.corners;
+}
+
+Halo halo_among(const std::vector<Halo>& halos, std::optional<Index> input) {
+  if (input && (*input < 0 || *input >= std::ssize(halos)))
+    reject("halo: it is asked of input ", Ordinal{*input}, ", but there are ", halos.size());
+  if (input) return halos[*input];
+  Halo widest;
+  for (Halo each : halos) {
+    if (each.low.size() > widest.low.size()) std::swap(each, widest);
+    widen(widest, each);
+  }
+  return widest;
 }
 
 std::vector<Halo> halos_of(const Recorded& recorded, std::size_t inputs) {

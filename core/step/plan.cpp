@@ -102,18 +102,7 @@ void run_plan(const State* plan, const Executor& executor, const Arguments& argu
 
 std::size_t workspace_bytes(const State* plan) { return existing(plan).schedule->workspace_bytes(); }
 
-Halo halo(const State* plan, std::optional<Index> input) {
-  const std::vector<Halo>& halos = existing(plan).halos;
-  if (input && (*input < 0 || *input >= std::ssize(halos)))
-    reject("halo: it is asked of input ", Ordinal{*input}, ", but there are ", halos.size());
-  if (input) return halos[*input];
-  Halo widest;
-  for (Halo each : halos) {
-    if (each.low.size() > widest.low.size()) std::swap(each, widest);
-    widen(widest, each);
-  }
-  return widest;
-}
+Halo halo(const State* plan, std::optional<Index> input) { return halo_among(existing(plan).halos, input); }
 
 std::string describe(const State* plan) { return existing(plan).schedule->description(); }
 

@@ -9,6 +9,10 @@
 #include "core/call/weights.hpp"
 #include "kernels/model/formula.hpp"
 
+namespace faltung::detail::distributed {
+class Excerpt;
+}
+
 namespace faltung::detail::step {
 
 /// Inputs and operations. Numbers and the conversions that promotion adds do not count.
@@ -106,6 +110,8 @@ class FALTUNG_API Recording {
   std::vector<Word> numbers;  ///< those of nodes, and the weights and fills of Factors
 
  private:
+  friend class distributed::Excerpt;
+
   int add(Node node);
   int add_number(const Word& word);
   int add_constant(const Word& word);
@@ -157,7 +163,7 @@ void add_choices(Hasher& hasher, const Options& options);
 
 /// What a message calls an operation, and an argument.
 const char* name_of(Op op);
-std::string name_of(const char* list, std::size_t n);
+FALTUNG_API std::string name_of(const char* list, std::size_t n);
 
 /// Has an Error of `check(argument, n)` name the argument by its number, which costs nothing until there is one.
 template <class T, class Check>
@@ -175,13 +181,13 @@ void check_each(std::span<const T> list, const char* word, const Check& check) {
 std::optional<Indices> broadcast(const Indices& a, const Indices& b);
 
 /// For each axis, the one of the `other` extents that it is, or -1 if its extent is 1. They differ only in such axes.
-Indices matching_axes(const Indices& extents, const Indices& other);
+FALTUNG_API Indices matching_axes(const Indices& extents, const Indices& other);
 
 /// The axes from the largest |stride| down; the lower one wins a tie.
 FALTUNG_API Indices axes_by_stride(const Indices& strides);
 
 /// Those of a compact array whose axes lie in the order of `like`, or are row-major if that has another rank.
-Indices compact_strides(const Indices& extents, const Indices& like);
+FALTUNG_API Indices compact_strides(const Indices& extents, const Indices& like);
 
 /// The type that an operation on these computes in.
 ElementType promoted(Op op, std::span<const Node* const> operands);

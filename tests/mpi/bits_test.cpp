@@ -8,12 +8,6 @@
 namespace faltung::test {
 namespace {
 
-/// The same order of strides for any extents: an axis of one sample would have the stride of the next.
-Layout ordered_layout(Random& random, Indices extents, const Indices& order) {
-  for (Index& extent : extents) extent = std::max<Index>(extent, 2);
-  return random.chance(0.3) ? random.any_layout(extents, order) : random.padded_layout(extents, order);
-}
-
 void check_random_cases(bool on_gpu, int count, const Mix& mix) {
   const auto target = stream_target(on_gpu).open();
   int exchanges = 0;

@@ -5,21 +5,6 @@
 #include "support/geometry.hpp"
 
 namespace faltung::test {
-namespace {
-
-Options as_correlation(const Case& c) {
-  const std::vector<Line> lines = lines_of(c);
-  Options options = c.options;
-  options.anchor = {};
-  for (int f = 0; f < static_cast<int>(lines.size()); ++f) {
-    for (const Line& line : lines) {
-      if (line.filter_axis == f) options.anchor.push_back(line.anchor);
-    }
-  }
-  return options;
-}
-
-}  // namespace
 
 int world_rank() {
   int rank = 0;
@@ -95,6 +80,20 @@ Indices random_block(Random& random, const Case& whole, const Ranks& ranks) {
   return extents;
 }
 
+Layout ordered_layout(Random& random, Indices extents, const Indices& order) {
+  for (Index& extent : extents) extent = std::max<Index>(extent, 2);
+  return random.chance(0.3) ? random.any_layout(extents, order) : random.padded_layout(extents, order);
+}
+
+std::string message_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
 Outcome run_in_blocks(Target& target, StreamRef stream, const Case& whole, const Ranks& ranks, const Indices& extents,
                       const LayoutFor& layout_for, bool in_place) {
   Case c = whole;
@@ -106,7 +105,7 @@ Outcome run_in_blocks(Target& target, StreamRef stream, const Case& whole, const
   c.output_layout = {};
   c.before = {};
   const Staged probe(target, c, zeros_like(extents));
-  const Indices outputs = block_extents(ranks.grid, probe.input.view(), probe.filter, as_correlation(whole));
+  const Indices outputs = block_extents(ranks.grid, probe);
   const auto box = ranks.box_of(outputs);
   c.before = crop(whole.initial_output(expected.extents()), box);
   c.output_layout = layout_for(outputs);

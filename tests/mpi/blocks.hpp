@@ -34,6 +34,12 @@ std::vector<int> random_shape(Random& random, int axes);
 /// The extents of this rank's block. Blocks are uneven, and either empty or thicker than the filter's reach.
 Indices random_block(Random& random, const Case& whole, const Ranks& ranks);
 
+/// The same order of strides for any extents: an axis of one sample would have the stride of the next.
+Layout ordered_layout(Random& random, Indices extents, const Indices& order);
+
+/// That of the exception, or "no error".
+std::string message_of(const std::function<void()>& work);
+
 /// Gives the strides of a block with these extents.
 using LayoutFor = std::function<Layout(const Indices&)>;
 

@@ -16,15 +16,6 @@ Case ones(const Indices& extents, Form form, const Indices& taps, const Options&
   return c;
 }
 
-std::string message_of(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
 class Plans : public testing::Test {
  protected:
   Halo halo(const Case& c) { return halo_of(Staged(*target, c)); }
@@ -70,15 +61,17 @@ TEST_F(Plans, TellTheirHalo) {
   EXPECT_FALSE(halo(cross).corners);
 }
 
-TEST_F(Plans, ExchangeOnceAndAStarOnlyFaces) {
+TEST_F(Plans, SendOneMessageANeighbourAndAStarOnlyFaces) {
   std::vector<int> shape(3);
   MPI_Dims_create(world_size(), 3, shape.data());
   const Ranks cube(shape);
-  Index directions = 1;
+  Index around = 1;
+  Index beside = 0;
   Index padded = 1;
   Index faces = 0;
   for (const int ranks : shape) {
-    directions *= ranks > 1 ? 3 : 1;
+    around *= std::min(ranks, 3);
+    beside += std::min(ranks, 3) - 1;
     padded *= ranks > 1 ? 14 : 10;
     faces += ranks > 1 ? 2 : 0;
   }
@@ -86,10 +79,10 @@ TEST_F(Plans, ExchangeOnceAndAStarOnlyFaces) {
     return plan(cube.grid, ones({10, 10, 10}, form, {5, 5, 5}, {.boundary = Boundary::wrap}), {10, 10, 10}).description;
   };
   const auto sends = [](Index samples, Index messages) {
-    return HasSubstr("sends: " + std::to_string(4 * samples) + " bytes in " + std::to_string(messages) + " messages");
+    return HasSubstr("sends: " + std::to_string(4 * samples) + " bytes in " + std::to_string(messages) + " message");
   };
-  EXPECT_THAT(describe(Form::separable), sends(padded - 1000, directions - 1));
-  EXPECT_THAT(describe(Form::star), sends(faces * 200, faces));
+  EXPECT_THAT(describe(Form::separable), sends(padded - 1000, around - 1));
+  EXPECT_THAT(describe(Form::star), sends(faces * 200, beside));
 }
 
 TEST_F(Plans, AllocateNothingAsTheyRun) {
@@ -118,25 +111,30 @@ TEST_F(Plans, GiveASinkEachOutputOnceWithTheBlocksIndex) {
   EXPECT_EQ(through_sink(line.grid, values), expected);
 }
 
+TEST_F(Plans, ThrowOnAllRanksIfOneFailsOnceItsMessagesAreUnderWay) {
+  const std::string no_kokkos = all_targets().at(1).absence();
+  if (!no_kokkos.empty()) GTEST_SKIP() << no_kokkos;
+  // Only the first launch finds that a plan with walls was made without a sink.
+  const auto [error, afterwards] = with_a_late_failure(line.grid, world_rank() == 0);
+  EXPECT_THAT(error, HasSubstr("rank 0: plan: with walls"));
+  EXPECT_EQ(afterwards, 3);
+}
+
 TEST_F(Plans, ThrowOneRanksMistakeOnAll) {
   const std::string last = "rank " + std::to_string(world_size() - 1) + ": ";
   EXPECT_THAT(error_with([](Case& c) { c.options.anchor = 7; }), HasSubstr(last + "anchor"));
-  EXPECT_THAT(error_with([](Case&) {}, 1), HasSubstr(last + "output: axis 0 has extent 7, but expected 6"));
+  EXPECT_THAT(error_with([](Case&) {}, 1),
+              HasSubstr("output: axis 0 has extent " + std::to_string(6 * world_size() + 1)));
   EXPECT_THAT(error_with([](Case& c) { c.options.engine = Engine::portable; }), HasSubstr(last + "engine"));
   if (world_size() == 1) return;
   EXPECT_THAT(error_with([](Case& c) { c.input = Array(Type::float32, {6, 9}); }), HasSubstr("do not line up"));
   EXPECT_THAT(error_with([](Case& c) { c.input = Array(Type::float32, {6, 8, 1}); }), HasSubstr("do not line up"));
-  EXPECT_THAT(error_with([](Case& c) { c.input = Array(Type::float32, {1, 8}); }), HasSubstr("thinner than the halo"));
   EXPECT_THAT(error_with([](Case& c) { c.input = c.input.as(Type::float64); }), HasSubstr(last + "the element types"));
   EXPECT_THAT(error_with([](Case& c) { c.input_layout = layout_left({6, 8}); }), HasSubstr("differ in layout"));
   EXPECT_THAT(error_with([](Case& c) { c.weights[0].set(4, 2); }), HasSubstr(last + "filter: it differs"));
   EXPECT_THAT(error_with([](Case& c) { c.options.boundary = Boundary::wrap; }), HasSubstr(last + "options"));
   EXPECT_THAT(error_with([](Case& c) { c.options.alpha = 2; }), HasSubstr(last + "options"));
-  EXPECT_EQ(error_with([](Case& c) { c.input = Array(Type::float32, {2, 8}); }), "no error");
-
-  // A mirror reads one sample further in than the halo is wide.
-  const Case mirrored = ones({2}, Form::dense, {3}, {.boundary = Boundary::mirror, .anchor = 2});
-  EXPECT_THAT(message_of([&] { plan(line.grid, mirrored, {2}); }), HasSubstr("that the boundary folds back"));
+  EXPECT_EQ(error_with([](Case& c) { c.input = Array(Type::float32, {1, 8}); }), "no error");
 }
 
 TEST_F(Plans, RefuseOtherCommunicatorsAndArrays) {
@@ -149,7 +147,10 @@ TEST_F(Plans, RefuseOtherCommunicatorsAndArrays) {
   const DistributedPlan made = plan(line.grid, c, {6});
   const Staged other(*target, c, {7});
   const View input = other.input.view();
-  EXPECT_THAT(message_of([&] { made.run(calling_thread(), input, other.output.view()); }), HasSubstr("was made for"));
+  const Staged right(*target, c);
+  const View output = world_rank() == 0 ? other.output.view() : right.output.view();
+  EXPECT_THAT(message_of([&] { made.run(calling_thread(), input, output); }), HasSubstr("rank 0: output: its extents"));
+  EXPECT_EQ(difference(right.output.read(), c.initial_output({6})), "");
   EXPECT_THAT(message_of([&] { made.run(calling_thread(), input, input); }), HasSubstr("overlap"));
 }
 

@@ -2,6 +2,7 @@
 
 #include <faltung/mpi.hpp>
 
+#include "mpi/blocks.hpp"
 #include "support/with_filter.hpp"
 
 namespace faltung::test {
@@ -28,8 +29,39 @@ DistributedPlan plan_on(MPI_Comm grid, StreamRef stream, const Staged& staged, c
           plan->halo()};
 }
 
-Indices block_extents(MPI_Comm grid, const View& input, const Filter& filter, const Options& options) {
-  return with_filter(filter, [&](const auto& weights) { return mpi::output_extents(grid, input, weights, options); });
+Indices block_extents(MPI_Comm grid, const Staged& staged) {
+  return with_filter(staged.filter, [&](const auto& weights) {
+    return staged.c.op == Op::correlate ? mpi::output_extents(grid, staged.input.view(), weights, staged.c.options)
+                                        : mpi::convolve_extents(grid, staged.input.view(), weights, staged.c.options);
+  });
+}
+
+DistributedStep step_on(MPI_Comm grid, StreamRef stream, const Target::Step& function, const Arguments& inputs,
+                        const Arguments& outputs, const Options& options) {
+  const auto plan =
+      std::make_shared<mpi::StepPlan>(mpi::plan_evaluate(stream, grid, function, inputs, outputs, options));
+  return {[plan](StreamRef on, const Arguments& from, const Arguments& to) { (*plan)(on, from, to); }, plan->describe(),
+          plan->halo()};
+}
+
+DistributedLoop loop_on(MPI_Comm grid, StreamRef stream, const Target::Step& function, const Arguments& inputs,
+                        std::optional<Index> steps, const Options& options) {
+  const auto plan =
+      std::make_shared<mpi::LoopPlan>(steps ? mpi::plan_iterate(stream, grid, function, inputs, *steps, options)
+                                            : mpi::plan_iterate(stream, grid, function, inputs, options));
+  return {[plan](StreamRef on, const Arguments& state, std::optional<Index> count) { (*plan)(on, state, count); },
+          plan->describe(), plan->depth()};
+}
+
+Expr filtered(const Expr& x, const Case& c) {
+  Filter filter{{}, c.form, c.bank_axis, c.bank_axes};
+  for (const Array& part : c.weights) {
+    filter.parts.push_back(view_of(const_cast<std::byte*>(part.data()), part.type(), part.extents(),
+                                   layout_right(part.extents()).strides));
+  }
+  return with_filter(filter, [&](const auto& weights) {
+    return c.op == Op::correlate ? correlate(x, weights, c.options) : convolve(x, weights, c.options);
+  });
 }
 
 Halo halo_of(const Staged& staged) {
@@ -57,6 +89,21 @@ std::vector<double> through_sink(MPI_Comm grid, const std::vector<double>& value
   mpi::plan_correlate(exec, grid, block, taps, output, {.boundary = Boundary::wrap})(exec, block, output);
   exec.fence();
   return {result.data(), result.data() + result.size()};
+}
+
+std::pair<std::string, double> with_a_late_failure(MPI_Comm grid, bool fails) {
+  start_kokkos();
+  const Kokkos::DefaultHostExecutionSpace exec;
+  const Line block("block", 8);
+  const Line result("result", 8);
+  const Kokkos::View<double[3], Kokkos::HostSpace> taps("taps");
+  Kokkos::deep_copy(block, 1);
+  Kokkos::deep_copy(taps, 1);
+  const auto plan = mpi::plan_correlate(exec, grid, block, taps, result, {.boundary = wall(Boundary::constant, 1)});
+  const std::string error =
+      message_of([&] { fails ? plan(exec, block, sink(result, AddWithIndex{result})) : plan(exec, block, result); });
+  plan(exec, block, result);
+  return {error, result(7)};
 }
 
 }  // namespace faltung::test

@@ -30,6 +30,7 @@ class Plan {
 
   /// Exchanges the halos while the interior is computed, and then does the rim. It returns once the messages have
   /// arrived; the sums are asynchronous on `exec`. The output may be a `sink`, which gets the block's own indices.
+  /// If it fails on one rank, it throws on all.
   template <class Exec, class Input, class Output>
   void operator()(const Exec& exec, const Input& input, const Output& output) const {
     static_assert(!detail::is_source<Input>, "faltung: the input of a distributed plan must be an array, not a source");
@@ -53,6 +54,61 @@ class Plan {
   friend struct detail::Insider;
 
   explicit Plan(std::shared_ptr<detail::distributed::State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::distributed::State> state_;
+};
+
+/// One rank's share of a step on whole arrays. It keeps the promises of a Plan, and its numbers may have any values.
+class StepPlan {
+ public:
+  StepPlan() = default;
+  StepPlan(StepPlan&&) noexcept = default;
+  StepPlan& operator=(StepPlan&&) noexcept = default;
+  ~StepPlan() = default;
+
+  /// Runs it, with one message for each neighbour. It waits for `exec` if the step has reductions.
+  template <class Exec>
+  void operator()(const Exec& exec, const detail::ArgumentList& inputs, const detail::ArgumentList& outputs) const {
+    detail::distributed::run_step(state_.get(), detail::step::space_of(exec).executor(), {inputs, outputs});
+  }
+
+  /// How far the step reaches beyond a block of one input, through all nested filters; or the most for any input.
+  Halo halo(Index input) const { return detail::distributed::halo(state_.get(), input); }
+  Halo halo() const { return detail::distributed::halo(state_.get()); }
+
+  std::string describe() const { return detail::distributed::describe(state_.get()); }
+
+ private:
+  friend struct detail::Insider;
+
+  explicit StepPlan(std::shared_ptr<detail::distributed::State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::distributed::State> state_;
+};
+
+/// One rank's share of a loop. It keeps the promises of a StepPlan.
+class LoopPlan {
+ public:
+  LoopPlan() = default;
+  LoopPlan(LoopPlan&&) noexcept = default;
+  LoopPlan& operator=(LoopPlan&&) noexcept = default;
+  ~LoopPlan() = default;
+
+  /// Runs a number of steps that is the same on all ranks, or else as many as it was made for.
+  template <class Exec>
+  void operator()(const Exec& exec, const detail::ArgumentList& inputs, std::optional<Index> steps = {}) const {
+    detail::distributed::run_loop(state_.get(), detail::step::space_of(exec).executor(), inputs, steps);
+  }
+
+  /// The most steps that share one exchange.
+  Index depth() const { return detail::distributed::depth(state_.get()); }
+
+  std::string describe() const { return detail::distributed::describe(state_.get()); }
+
+ private:
+  friend struct detail::Insider;
+
+  explicit LoopPlan(std::shared_ptr<detail::distributed::State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<detail::distributed::State> state_;
 };
@@ -108,6 +164,39 @@ template <class Exec, class Input, class Filter, class Output>
                                  const Output& output, const Options& options = {},
                                  Transport transport = Transport::through_host) {
   return detail::distributed::plan(detail::Operation::convolve, exec, grid, input, filter, output, options, transport);
+}
+
+/// Plans `evaluate` on whole arrays, whose extents and positions the function sees. The arrays of the most axes are
+/// this rank's blocks, and those of fewer are whole on each rank. Every rank gets each reduction of all blocks.
+///
+/// It is collective, and the function must record the same on all ranks.
+template <class Exec, class Function>
+[[nodiscard]] StepPlan plan_evaluate(const Exec& exec, MPI_Comm grid, const Function& function,
+                                     const detail::ArgumentList& inputs, const detail::ArgumentList& outputs,
+                                     const Options& options = {}, Transport transport = Transport::through_host) {
+  return detail::Insider::make<StepPlan>(detail::distributed::make_step(detail::step::space_of(exec).executor(), grid,
+                                                                        detail::step::function_of(function),
+                                                                        {inputs, outputs}, options, transport));
+}
+
+/// Plans `iterate` in the same way. Where it pays, several steps share one exchange of deeper halos.
+template <class Exec, class Function>
+[[nodiscard]] LoopPlan plan_iterate(const Exec& exec, MPI_Comm grid, const Function& function,
+                                    const detail::ArgumentList& inputs, Index steps, const Options& options = {},
+                                    Transport transport = Transport::through_host) {
+  return detail::Insider::make<LoopPlan>(detail::distributed::make_loop(detail::step::space_of(exec).executor(), grid,
+                                                                        detail::step::function_of(function), inputs,
+                                                                        steps, options, transport));
+}
+
+/// The same for any number of steps, which each run then gives.
+template <class Exec, class Function>
+[[nodiscard]] LoopPlan plan_iterate(const Exec& exec, MPI_Comm grid, const Function& function,
+                                    const detail::ArgumentList& inputs, const Options& options = {},
+                                    Transport transport = Transport::through_host) {
+  return detail::Insider::make<LoopPlan>(detail::distributed::make_loop(detail::step::space_of(exec).executor(), grid,
+                                                                        detail::step::function_of(function), inputs,
+                                                                        std::nullopt, options, transport));
 }
 
 /// The extents of this rank's block of the output of `correlate`: the outputs whose anchor lies on its samples, or
