@@ -49,6 +49,8 @@ Index depth(const State* plan) { return existing(plan).depth; }
 
 std::string describe(const State* plan) { return existing(plan).description; }
 
+MPI_Comm communicator_of(MPI_Fint handle) noexcept { return mpi_is_running() ? MPI_Comm_f2c(handle) : MPI_COMM_NULL; }
+
 void abandon(MPI_Comm grid, const std::exception_ptr& error) {
   ProcessGrid(grid).settle(error);
   std::rethrow_exception(error);

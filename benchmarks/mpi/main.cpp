@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <functional>
 #include <thread>
 #include <vector>
 
@@ -47,13 +48,12 @@ class Benchmark {
     MPI_Dims_create(ranks_, 3, shape);
     MPI_Cart_create(MPI_COMM_WORLD, 3, shape, periodic, 0, &grid_);
     // All blocks are the same, so the periodic whole has the outputs of one periodic block.
-    std::vector<float> samples(n * n * n);
-    for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = static_cast<float>(i * 7919 % 1009) / 1009;
-    stream_.copy(input_.buffer(), samples).synchronize();
+    samples_.resize(n * n * n);
+    for (std::size_t i = 0; i < samples_.size(); ++i) samples_[i] = static_cast<float>(i * 7919 % 1009) / 1009;
     if (rank_ != 0) return;
     std::printf("%d x %d x %d ranks with %lld^3 floats each, on %s; median ms for a step\n\n", shape[0], shape[1],
                 shape[2], static_cast<long long>(n), device.properties().name.c_str());
-    std::printf("%-16s %9s %13s %12s %11s\n", "filter", "one rank", "all, no halos", "distributed", "efficiency");
+    std::printf("%-16s %9s %13s %12s %11s\n", "step", "one rank", "all, no halos", "distributed", "efficiency");
   }
   ~Benchmark() { MPI_Comm_free(&grid_); }
 
@@ -66,12 +66,52 @@ class Benchmark {
     compare(filter.name, tensor(weights.data(), {filter.taps, filter.taps, filter.taps}), rounds);
   }
 
+  /// The wave equation of eighth order, as single steps and as a loop.
+  void run_wave(Index rounds) {
+    static constexpr float second[] = {-1 / 560.F, 8 / 315.F, -0.2F,     1.6F,      -205 / 72.F,
+                                       1.6F,       -0.2F,     8 / 315.F, -1 / 560.F};
+    const auto wave = [d2 = tensor(second, 9)](Expr u, Expr previous, Expr c) {
+      return 2 * u - previous + c * correlate(u, star(d2, d2, d2), {.boundary = Boundary::wrap});
+    };
+    const Tensor<float> c = tensor(Buffer<float>(stream_, input_.buffer().size()), input_.extents());
+    evaluate(stream_, [](Expr u) { return u / 16; }, {input_}, {c});
+    const auto stepping = [&](const auto& plan) {
+      return [&](int steps) {
+        for (int step = 0; step < steps; ++step) plan(stream_, {input_, output_, c}, {output_});
+      };
+    };
+    const auto local = plan_evaluate(stream_, wave, {input_, output_, c}, {output_});
+    const auto distributed = mpi::plan_evaluate(stream_, grid_, wave, {input_, output_, c}, {output_}, {}, transport_);
+    compare("wave step", stepping(local), stepping(distributed), rounds);
+
+    const auto leapfrog = [&](Expr u, Expr previous, Expr speed) { return std::tuple{wave(u, previous, speed), u}; };
+    const auto looping = [&](const auto& plan) {
+      return [&](int steps) { plan(stream_, {input_, output_, c}, steps); };
+    };
+    const auto local_loop = plan_iterate(stream_, leapfrog, {input_, output_, c}, steps_);
+    const auto distributed_loop =
+        mpi::plan_iterate(stream_, grid_, leapfrog, {input_, output_, c}, steps_, {}, transport_);
+    compare("wave loop", looping(local_loop), looping(distributed_loop), rounds);
+  }
+
  private:
+  /// Runs so many steps.
+  using Steps = std::function<void(int)>;
+
   template <class Weights>
   void compare(const char* name, const Weights& weights, Index rounds) {
     const Options options{.boundary = Boundary::wrap, .method = Method::direct};
     const auto local = plan_correlate(stream_, input_, weights, output_, options);
     const auto distributed = mpi::plan_correlate(stream_, grid_, input_, weights, output_, options, transport_);
+    const auto stepping = [&](const auto& plan) {
+      return [&](int steps) {
+        for (int step = 0; step < steps; ++step) plan(stream_, input_, output_);
+      };
+    };
+    compare(name, stepping(local), stepping(distributed), rounds);
+  }
+
+  void compare(const char* name, const Steps& local, const Steps& distributed, Index rounds) {
     if (result_of(local) != result_of(distributed)) throw std::runtime_error(std::string(name) + " is wrong");
 
     // The three take turns, so that a change in the machine's speed meets them alike.
@@ -87,23 +127,21 @@ class Benchmark {
     std::fflush(stdout);
   }
 
-  template <class AnyPlan>
-  std::vector<float> result_of(const AnyPlan& plan) const {
+  std::vector<float> result_of(const Steps& run) const {
     std::vector<float> result(output_.buffer().size());
-    plan(stream_.zero(output_.buffer()), input_, output_);
+    stream_.copy(input_.buffer(), samples_).copy(output_.buffer(), samples_);
+    run(2);
     stream_.copy(result, output_.buffer()).synchronize();
     return result;
   }
 
   /// The time of the slowest rank.
-  template <class AnyPlan>
-  double step_ms(const AnyPlan& plan, bool takes_part) const {
-    const int steps = stream_.device().is_host() ? 4 : 40;
+  double step_ms(const Steps& run, bool takes_part) const {
     MPI_Barrier(grid_);
     const double start = MPI_Wtime();
-    for (int step = 0; step < steps && takes_part; ++step) plan(stream_, input_, output_);
+    if (takes_part) run(steps_);
     stream_.synchronize();
-    double ms = 1e3 * (MPI_Wtime() - start) / steps;
+    double ms = 1e3 * (MPI_Wtime() - start) / steps_;
     meet(grid_);
     MPI_Allreduce(MPI_IN_PLACE, &ms, 1, MPI_DOUBLE, MPI_MAX, grid_);
     return ms;
@@ -119,6 +157,8 @@ class Benchmark {
   Tensor<float> input_;
   Tensor<float> output_;
   mpi::Transport transport_;
+  int steps_ = stream_.device().is_host() ? 4 : 40;
+  std::vector<float> samples_;
   MPI_Comm grid_ = MPI_COMM_NULL;
   int ranks_ = 0;
   int rank_ = 0;
@@ -143,6 +183,7 @@ void run(bench::Arguments arguments) {
   arguments.finish();
   Benchmark benchmark(on_gpu ? gpu_of_rank() : Device::host(), size, transport);
   for (const Filter& filter : filters) benchmark.run(filter, rounds);
+  benchmark.run_wave(rounds);
 }
 
 }  // namespace

@@ -3,43 +3,12 @@
 
 #include <faltung/runtime.hpp>
 
-#include "descriptors.hpp"
+#include "arguments.hpp"
 #include "plan.hpp"
 #include "status.hpp"
 
 namespace faltung::detail::c {
 namespace {
-
-/// The arguments of a call or of planning.
-class Arguments {
- public:
-  Arguments(const faltung_tensor* input, const faltung_filter* filter, const faltung_tensor* output,
-            const faltung_options* options)
-      : input_(read_tensor(input, "input")),
-        filter_(read_filter(filter, read_bank_axes(options))),
-        output_(read_tensor(output, "output")),
-        options_(read_options(options)) {}
-
-  Call call(Operation operation) const { return {operation, {input_, output_}, filter_, options_}; }
-
-  Executor executor(void* stream) const {
-    const Device memory = device_of_arrays();
-    return executor_on(memory.is_host() && output_.empty() ? memory : device_of_stream(stream, memory), stream,
-                       output_.empty());
-  }
-
- private:
-  /// Arrays without elements may have no address to tell their device by, and then their weights do.
-  Device device_of_arrays() const {
-    if (!output_.device.is_host()) return output_.device;
-    return input_.device.is_host() && output_.empty() ? filter_.parts.front().device : input_.device;
-  }
-
-  TensorView input_;
-  FilterView filter_;
-  TensorView output_;
-  Options options_;
-};
 
 faltung_status filter_once(Operation operation, void* stream, const faltung_tensor* input, const faltung_filter* filter,
                            const faltung_tensor* output, const faltung_options* options) {

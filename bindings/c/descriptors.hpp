@@ -17,18 +17,18 @@ T& required(T* pointer, const char* name) {
 }
 
 /// These throw what no C++ caller could have written; the rest is left to the library's validation.
-TensorView read_tensor(const faltung_tensor* tensor, const char* name);
-Indices read_bank_axes(const faltung_options* options);
-FilterView read_filter(const faltung_filter* filter, const Indices& bank_axes);
-Options read_options(const faltung_options* options);
+FALTUNG_API TensorView read_tensor(const faltung_tensor* tensor, const char* name);
+FALTUNG_API Indices read_bank_axes(const faltung_options* options);
+FALTUNG_API FilterView read_filter(const faltung_filter* filter, const Indices& bank_axes);
+FALTUNG_API Options read_options(const faltung_options* options);
 TensorView read_workspace(void* workspace, std::size_t bytes);
 ElementType read_type(Index given, const char* name);
 Reduction read_reduction(Index given);
 Indices read_list(const faltung_list& list, const char* name);
 
-faltung_list list_of(const Indices& values);
+FALTUNG_API faltung_list list_of(const Indices& values);
 
 /// An empty output may have any stream: a rank whose block is empty passes the same one as the others.
-Executor executor_on(Device device, void* stream, bool is_empty);
+FALTUNG_API Executor executor_on(Device device, void* stream, bool is_empty);
 
 }  // namespace faltung::detail::c

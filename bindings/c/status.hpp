@@ -3,12 +3,14 @@
 
 #include <faltung/faltung.h>
 
+#include <faltung/runtime/linkage.hpp>
+
 namespace faltung::detail::c {
 
-faltung_status succeed() noexcept;
+FALTUNG_API faltung_status succeed() noexcept;
 
 /// For a `catch` block.
-faltung_status status_of_exception() noexcept;
+FALTUNG_API faltung_status status_of_exception() noexcept;
 
 template <class Work>
 faltung_status guarded(const Work& work) noexcept {

@@ -5,6 +5,7 @@
 #include <faltung/reduce.hpp>
 #include <faltung/runtime.hpp>
 
+#include "arguments.hpp"
 #include "builder.hpp"
 #include "core/step/recording.hpp"
 #include "descriptors.hpp"
@@ -25,6 +26,8 @@ Scalar read_number(const faltung_tensor& given) {
   return holds_complex(type) ? Scalar(std::complex(wide.real, wide.imag)) : Scalar(wide.real);
 }
 
+}  // namespace
+
 void read_list(const faltung_tensor* tensors, int64_t count, const char* word, std::vector<step::Argument>& list) {
   if (count < 0 || count > step::most_nodes)
     reject(word, "s: their count is ", count, ", but expected 0 to ", step::most_nodes);
@@ -35,44 +38,6 @@ void read_list(const faltung_tensor* tensors, int64_t count, const char* word, s
   });
 }
 
-struct Lists {
-  step::Arguments read(const faltung_arguments* arguments) {
-    const faltung_arguments& given = required(arguments, "arguments");
-    read_list(given.inputs, given.input_count, "input", inputs);
-    read_list(given.outputs, given.output_count, "output", outputs);
-    return {inputs, outputs};
-  }
-
-  /// Returns the inputs. The outputs are the state.
-  std::span<const step::Argument> read(const faltung_loop* loop) {
-    const faltung_loop& given = required(loop, "loop");
-    read_list(given.inputs, given.input_count, "input", inputs);
-    if (given.state_count < 1 || given.state_count > given.input_count)
-      reject("state: it has ", given.state_count, " arrays; expected at least 1, and at most all inputs");
-    outputs.assign(inputs.begin(), inputs.begin() + given.state_count);
-    return inputs;
-  }
-
-  bool are_empty() const {
-    return std::all_of(outputs.begin(), outputs.end(),
-                       [](const step::Argument& output) { return output.array.empty(); });
-  }
-
-  /// That of the first array on a GPU, if there is one.
-  Executor executor(void* stream) const {
-    Device memory = Device::host();
-    for (const auto* list : {&outputs, &inputs}) {
-      for (const step::Argument& argument : *list) memory = memory.is_host() ? argument.array.device : memory;
-    }
-    return executor_on(memory.is_host() && are_empty() ? memory : device_of_stream(stream, memory), stream,
-                       are_empty());
-  }
-
-  std::vector<step::Argument> inputs;
-  std::vector<step::Argument> outputs;
-};
-
-}  // namespace
 }  // namespace faltung::detail::c
 
 using namespace faltung::detail;

@@ -23,3 +23,11 @@ if(NOT FALTUNG_FORTRAN_BINDING)
 endif()
 configure_file(${FALTUNG_FORTRAN_BINDING} binding/ISO_Fortran_binding.h COPYONLY)
 faltung_include_for_source(descriptor.cpp ${CMAKE_CURRENT_BINARY_DIR}/binding)
+
+# faltung::fortran_mpi: the module faltung_mpi. It uses no module of MPI's, which the application links itself.
+if(FALTUNG_MPI)
+  faltung_add_library(faltung_fortran_mpi AS fortran_mpi communicator.cpp faltung_mpi.f90 mpi_interop.f90)
+  target_link_libraries(faltung_fortran_mpi PUBLIC faltung_fortran PRIVATE faltung_mpi)
+  set_property(TARGET faltung_fortran_mpi PROPERTY Fortran_MODULE_DIRECTORY ${modules})
+  target_compile_options(faltung_fortran_mpi PRIVATE $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018 -frecursive>)
+endif()

@@ -7,7 +7,7 @@ module faltung_detail_loops
   use faltung_detail_steps
   implicit none
   private
-  public :: count_of, submit_loop, run_loop
+  public :: count_of, submit_loop, run_loop, any_steps, c_loop, loop_of
 
   integer(c_int64_t), parameter :: any_steps = -1
 

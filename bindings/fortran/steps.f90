@@ -7,7 +7,7 @@ module faltung_detail_steps
   implicit none
   private
   public :: faltung_argument, faltung_function, submit_step, run_step, pulled_back
-  public :: closure, call_step, tensor_of
+  public :: closure, call_step, tensor_of, arguments_of
 
   !> An input or an output. It refers to an array, which needs the `target` attribute. A scalar input is a number,
   !> which it holds a copy of.

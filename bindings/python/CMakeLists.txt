@@ -12,6 +12,12 @@ faltung_set_options(faltung_python)
 target_link_libraries(faltung_python PRIVATE $<LINK_ONLY:faltung>)
 target_include_directories(faltung_python PRIVATE ${PROJECT_SOURCE_DIR}/core/include)
 target_compile_definitions(faltung_python PRIVATE FALTUNG_WITHOUT_KOKKOS)
+if(FALTUNG_MPI)
+  target_sources(faltung_python PRIVATE native/mpi.cpp)
+  target_link_libraries(faltung_python PRIVATE $<LINK_ONLY:faltung_mpi> MPI::MPI_CXX)
+  target_include_directories(faltung_python PRIVATE ${PROJECT_SOURCE_DIR}/mpi/include)
+  target_compile_definitions(faltung_python PRIVATE FALTUNG_WITH_MPI)
+endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/faltung)
 # NVRTC and cuFFT are also looked for where NVIDIA's wheels put them.

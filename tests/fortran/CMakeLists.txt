@@ -4,6 +4,7 @@ faltung_extract_samples(docs/fortran.md fortran error.inc 3)
 faltung_extract_samples(docs/fortran.md fortran address.inc 4)
 faltung_extract_samples(docs/expressions.md fortran heat.inc)
 faltung_extract_samples(docs/loops.md fortran loop_sample.inc)
+faltung_extract_samples(docs/mpi.md fortran distributed_loop.inc)
 if(NOT FALTUNG_FORTRAN)
   return()
 endif()
@@ -30,3 +31,11 @@ set_tests_properties(Fortran.device PROPERTIES LABELS "fortran;gpu" SKIP_RETURN_
 add_test(NAME Fortran.StopsWithoutStat COMMAND faltung-test-fortran-errors without-stat)
 set_tests_properties(Fortran.StopsWithoutStat PROPERTIES
   LABELS fortran PASS_REGULAR_EXPRESSION "faltung: axes: axis 3" FAIL_REGULAR_EXPRESSION "checks failed")
+
+if(FALTUNG_MPI)
+  find_package(MPI REQUIRED COMPONENTS Fortran)
+  faltung_add_program(faltung-test-fortran-mpi SOURCES mpi.f90
+                      LIBRARIES faltung::fortran_mpi faltung_fortran_checks MPI::MPI_Fortran)
+  target_compile_options(faltung-test-fortran-mpi PRIVATE -O0)
+  faltung_add_mpi_test(Fortran.mpi RANKS 3 LABELS fortran COMMAND faltung-test-fortran-mpi)
+endif()

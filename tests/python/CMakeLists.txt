@@ -1,5 +1,6 @@
 faltung_extract_samples(docs/python.md python manual.py)
 faltung_extract_samples(docs/loops.md python loops.py)
+faltung_extract_samples(docs/mpi.md python mpi_manual.py)
 if(NOT FALTUNG_PYTHON)
   return()
 endif()
@@ -20,3 +21,13 @@ add_python_test(Python.PassesTheTestsOfSciPy "python;scipy" ${pytest} -c /dev/nu
                 --pyargs scipy.ndimage.tests.test_filters scipy.signal.tests.test_signaltools scipy.signal.tests.test_upfirdn)
 add_python_test(Manual.ItsPythonSamplesRun "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/manual.py)
 add_python_test(Manual.ItsPythonLoopRuns "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/loops.py)
+
+# pytest finds on_ranks.py only by its name.
+if(FALTUNG_MPI)
+  faltung_add_mpi_test(Python.On3Ranks RANKS 3 LABELS python
+                       COMMAND Python::Interpreter -B ${pytest} -m "not gpu" ${CMAKE_CURRENT_SOURCE_DIR}/on_ranks.py)
+  faltung_add_mpi_test(Manual.ItsDistributedPythonSampleRuns RANKS 2 LABELS python manual
+                       COMMAND Python::Interpreter -B ${CMAKE_CURRENT_BINARY_DIR}/mpi_manual.py)
+  set_tests_properties(Python.On3Ranks Manual.ItsDistributedPythonSampleRuns PROPERTIES
+                       ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python)
+endif()

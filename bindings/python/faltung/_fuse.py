@@ -20,10 +20,10 @@ Outputs: TypeAlias = Array | Sequence[Array | None] | None
 #: Sees each filter of a trace, with its operands and the function that records it, and gives the node to go on with.
 Watch: TypeAlias = Callable[[bool, Expr, Any, Mapping[str, object], Callable[[], _native.Node]], _native.Node]
 
-_tracing: ContextVar["Trace | None"] = ContextVar("tracing", default=None)
+_tracing: ContextVar["Tracing | None"] = ContextVar("tracing", default=None)
 
 
-def current_trace() -> "Trace":
+def current_trace() -> "Tracing":
     if (trace := _tracing.get()) is None:
         raise ValueError("filter: its Expr is from a function that has returned")
     return trace
@@ -65,8 +65,43 @@ def _outputs(
     ]
 
 
-class Trace:
+class Tracing:
     """One call of a body, with an Expr for each input."""
+
+    def __init__(
+        self, body: Body, inputs: Sequence[Any], out: Outputs, is_row_major: bool = False, watch: Watch | None = None
+    ) -> None:
+        self.watch = watch
+        self.place = Place((*_listed(out), *inputs), is_row_major)
+        self.is_tuple = False
+        self.borrowed = borrow_inputs(self.place, inputs)
+        self.masks = _masks(self.borrowed)
+        self.results: list[object] = []
+        self._body = body
+        self._inputs = inputs
+
+    def call(self, nodes: list[_native.Node]) -> list[_native.Node]:
+        """What the library calls, once."""
+
+        def expr_of(node: _native.Node, given: object, is_bool: bool) -> Expr:
+            if isinstance(given, np.number):
+                return Expr(node.cast(name_of(given.dtype)))
+            return Expr(node, is_bool)
+
+        token = _tracing.set(self)
+        try:
+            returned = self._body(*map(expr_of, nodes, self._inputs, self.masks))
+        finally:
+            _tracing.reset(token)
+        if returned is None:
+            raise TypeError("a fused function must return its results")
+        self.is_tuple = isinstance(returned, tuple | list)
+        self.results.extend(returned if self.is_tuple else (returned,))
+        return [node_of(0 if result is None else result) for result in self.results]
+
+
+class Trace(Tracing):
+    """That of a step on this process alone."""
 
     def __init__(
         self,
@@ -77,34 +112,11 @@ class Trace:
         is_row_major: bool = False,
         watch: Watch | None = None,
     ) -> None:
-        self.watch = watch
-        self.place = Place((*_listed(out), *inputs), is_row_major)
-        self.is_tuple = False
-        borrowed = borrow_inputs(self.place, inputs)
-        self.masks = _masks(borrowed)
-        results: list[object] = []
-
-        def expr_of(node: _native.Node, given: object, is_bool: bool) -> Expr:
-            if isinstance(given, np.number):
-                return Expr(node.cast(name_of(given.dtype)))
-            return Expr(node, is_bool)
-
-        def call(nodes: list[_native.Node]) -> list[_native.Node]:
-            returned = body(*map(expr_of, nodes, inputs, self.masks))
-            if returned is None:
-                raise TypeError("a fused function must return its results")
-            self.is_tuple = isinstance(returned, tuple | list)
-            results.extend(returned if self.is_tuple else (returned,))
-            return [node_of(0 if result is None else result) for result in results]
-
-        token = _tracing.set(self)
-        try:
-            self.native = _native.Trace(self.place.stream, call, borrowed, options)
-        finally:
-            _tracing.reset(token)
+        super().__init__(body, inputs, out, is_row_major, watch)
+        self.native = _native.Trace(self.place.stream, self.call, self.borrowed, options)
         self.layouts: list[Layout | None] = [
             None if result is None else (shape, "bool" if is_mask(result) else dtype, order)
-            for (shape, dtype, order), result in zip(self.native.results(), results, strict=True)
+            for (shape, dtype, order), result in zip(self.native.results(), self.results, strict=True)
         ]
 
     def run(self, out: Outputs, dtype: DType = None) -> Any:

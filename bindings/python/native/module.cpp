@@ -37,6 +37,9 @@ void bind(nb::module_& module) {
   bind_calls(module);
   bind_flights(module);
   bind_steps(module);
+#ifdef FALTUNG_WITH_MPI
+  bind_mpi(module);
+#endif
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ namespace nb = nanobind;
 void bind_arrays(nb::module_& module);
 void bind_calls(nb::module_& module);
 void bind_flights(nb::module_& module);
+void bind_mpi(nb::module_& module);
 void bind_steps(nb::module_& module);
 
 /// A vendor's stream on that GPU; without one, the calling thread.

@@ -1,4 +1,6 @@
 // The nodes of expressions, and the steps that they make up.
+#include "steps.hpp"
+
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -101,21 +103,6 @@ void bind_nodes(nb::module_& module) {
       });
 }
 
-/// Arrays, numbers, and None for an output that is left out.
-std::vector<Argument> read_arguments(const nb::list& given) {
-  std::vector<Argument> arguments;
-  arguments.reserve(given.size());
-  for (const nb::handle each : given) {
-    if (each.is_none()) {
-      arguments.emplace_back(nullptr);
-      continue;
-    }
-    nb::isinstance<Array>(each) ? arguments.emplace_back(nb::cast<const Array&>(each).view)
-                                : arguments.emplace_back(read_scalar(each, "input"));
-  }
-  return arguments;
-}
-
 struct Plan {
   void run(StreamRef stream, const nb::list& inputs, const nb::list& outputs, const Array* workspace) const {
     const std::vector<Argument> read = read_arguments(inputs);
@@ -128,12 +115,6 @@ struct Plan {
 };
 
 using Numbers = std::vector<int>;
-
-step::Function function_of(const nb::callable& function) {
-  return {-1, [&](const std::vector<Expr>& nodes) {
-            return nb::cast<std::vector<Expr>>(entering_python([&] { return function(nodes); }));
-          }};
-}
 
 /// A function that has been called, and still lacks its outputs. Its inputs must outlive it.
 class Trace {
@@ -207,6 +188,26 @@ class Trace {
 };
 
 }  // namespace
+
+std::vector<Argument> read_arguments(const nb::list& given) {
+  std::vector<Argument> arguments;
+  arguments.reserve(given.size());
+  for (const nb::handle each : given) {
+    if (each.is_none()) {
+      arguments.emplace_back(nullptr);
+      continue;
+    }
+    nb::isinstance<Array>(each) ? arguments.emplace_back(nb::cast<const Array&>(each).view)
+                                : arguments.emplace_back(read_scalar(each, "input"));
+  }
+  return arguments;
+}
+
+step::Function function_of(const nb::callable& function) {
+  return {-1, [&](const std::vector<Expr>& nodes) {
+            return nb::cast<std::vector<Expr>>(entering_python([&] { return function(nodes); }));
+          }};
+}
 
 void bind_steps(nb::module_& module) {
   bind_nodes(module);

@@ -47,6 +47,17 @@ FALTUNG_API std::string describe(const State* plan);
 [[noreturn]] FALTUNG_API void abandon(MPI_Comm grid, const std::exception_ptr& error);
 [[noreturn]] FALTUNG_API void abandon(const State* plan, const std::exception_ptr& error);
 
+/// Returns what `read` does, and abandons a call on these `ranks` if that throws.
+template <class Ranks, class Read>
+auto for_all(Ranks ranks, const Read& read) try {
+  return read();
+} catch (const std::exception&) {
+  abandon(ranks, std::current_exception());
+}
+
+/// The communicator that Fortran and mpi4py know by a number. It is null unless MPI is running.
+FALTUNG_API MPI_Comm communicator_of(MPI_Fint handle) noexcept;
+
 FALTUNG_API Indices output_extents(Operation operation, MPI_Comm grid, const TensorView& input,
                                    const FilterView& filter, const Options& options);
 
