@@ -86,14 +86,16 @@ std::vector<Excerpt> Pieces::slabs() const {
   if (!interior || step.has_nested_filters()) return {};
   const Boxes& inner = interior->wanted();
   const Box& box = **std::ranges::find_if(inner, [](const auto& each) { return each.has_value(); });
-  if (inner != all_as(inner, box) || box.size() != blocks.leading->order().size()) return {};
+  const auto first = std::ranges::find(inner, box) - inner.begin();
+  if (own != all_as(inner, *own[first]) || inner != all_as(inner, box) || box.size() != blocks.leading->order().size())
+    return {};
   const Index axis = blocks.leading->order()[0];
   const Halo halo = step::halo_among(halos, std::nullopt);
   std::vector<Excerpt> slabs;
   for (const Box& slab : slabs_of(box, axis, halo.low.size() == box.size() ? halo.low[axis] + halo.high[axis] : 0))
     slabs.emplace_back(step, all_as(inner, slab));
   const bool are_sound = std::ranges::all_of(slabs, [&](const Excerpt& slab) { return stays_within(slab); });
-  return slabs.size() > 1 && are_sound ? slabs : std::vector<Excerpt>();
+  return are_sound ? slabs : std::vector<Excerpt>();
 }
 
 bool Pieces::needs_corners(std::size_t input) const {

@@ -13,7 +13,7 @@ class Pieces {
   Pieces(const Pieces&) = delete;
   Pieces& operator=(const Pieces&) = delete;
 
-  /// The interior in slabs, if it can be cut at no cost; otherwise none.
+  /// The interior alone, in one slab or several. There are none if filters are nested, or results differ in their box.
   std::vector<Excerpt> slabs() const;
 
   /// Whether the rims read samples of an input that lie beyond its block on several axes.

@@ -24,16 +24,16 @@ class Step::Planner {
 
   void operator()(mpi::Transport transport) {
     const ProcessGrid& grid = made_.grid_;
+    std::vector<Excerpt> interior;
     std::vector<Patches> patches;
     grid.together([&] {
       made_.shared_inputs_ = share(blocks_.inputs, arguments_.inputs);
       made_.shared_outputs_ = share(blocks_.outputs, arguments_.outputs);
+      interior = cut_interior();
       for (const Excerpt& rim : pieces_.rims) patches.push_back(reserve(rim));
     });
     share_.connect(executor_, transport);
 
-    std::vector<Excerpt> interior;
-    grid.together([&] { interior = cut_interior(); });
     std::map<std::size_t, std::vector<int>> counts;
     for (std::size_t n = 0; n < arguments_.outputs.size(); ++n) {
       if (!pieces_.is_reduction(n) || arguments_.outputs[n].is_omitted) continue;
@@ -61,12 +61,15 @@ class Step::Planner {
     return numbers;
   }
 
+  /// Beside slabs, a rim is one more: it finds in the blocks what it reads only at its own indices.
   Patches reserve(const Excerpt& rim) {
     Patches patches;
     for (std::size_t n = 0; n < arguments_.inputs.size(); ++n) {
       auto& patch = patches.inputs.emplace_back();
-      if (rim.held(n))
-        patch = share_.gather(made_.shared_inputs_[n], *rim.held(n), *rim.needed(n), pieces_.needs_corners(n));
+      if (!rim.held(n) ||
+          (made_.has_slabs_ && !made_.is_filtered_[n] && contains(blocks_.inputs[n]->block(), *rim.held(n))))
+        continue;
+      patch = share_.gather(made_.shared_inputs_[n], *rim.held(n), *rim.needed(n), pieces_.needs_corners(n));
     }
     for (std::size_t n = 0; n < arguments_.outputs.size(); ++n) {
       auto& patch = patches.outputs.emplace_back();
@@ -76,13 +79,14 @@ class Step::Planner {
     return patches;
   }
 
-  std::vector<Excerpt> cut_interior() const {
-    bool may_cut = share_.wants_turns(executor_);
+  std::vector<Excerpt> cut_interior() {
+    bool may_cut = !pieces_.rims.empty() && *executor_.stream == calling_thread();
     for (std::size_t output = 0; output < arguments_.outputs.size(); ++output) {
       for (std::size_t input = 0; input < arguments_.inputs.size(); ++input)
         may_cut = may_cut && made_.slabs_allow(arguments_, output, input);
     }
     std::vector<Excerpt> slabs = may_cut ? pieces_.slabs() : std::vector<Excerpt>();
+    made_.has_slabs_ = !slabs.empty();
     if (slabs.empty() && pieces_.interior) slabs.push_back(*pieces_.interior);
     return slabs;
   }
@@ -96,14 +100,14 @@ class Step::Planner {
     return offset;
   }
 
-  /// Without patches, it reads the caller's blocks.
+  /// What has no patch lies in the caller's blocks.
   Piece plan(const Excerpt& excerpt, const Patches* patches) {
     Piece piece;
     for (const Argument& input : arguments_.inputs) piece.inputs.push_back(input.number ? input : nullptr);
     std::vector<Indices> strides;
     for (const auto& [input, box] : excerpt.loads()) {
       const std::size_t n = input;
-      if (patches != nullptr) {
+      if (patches != nullptr && patches->inputs[n]) {
         const Patch& patch = *patches->inputs[n];
         add_part(piece.inputs, share_.view_of(made_.shared_inputs_[n], patch), patch.box, box);
       } else {
@@ -181,23 +185,23 @@ bool Step::slabs_allow(const step::Arguments& arguments, std::size_t output, std
 
 void Step::check(const Executor& executor, const step::Arguments& arguments) {
   whole_->bind(arguments.inputs, numbers_);
-  for (Piece& piece : interior_) {
+  const auto check_piece = [&](Piece& piece) {
+    if (executor.space == nullptr && piece.schedule->needs_kokkos())
+      fail(ErrorCode::unsupported, "plan: its engine is portable, which needs a Kokkos execution space, not a stream");
     const std::unique_ptr<Piece, void (*)(Piece*)> release(&piece, [](Piece* bound) { bound->release(); });
     const step::Arguments own = piece.bind(arguments);
     for (const Binding& output : piece.bound_outputs) {
       for (const Binding& input : piece.bound_inputs) {
         if (piece.schedule->serves(own, output.own, input.own) &&
-            (interior_.size() == 1 || slabs_allow(arguments, output.given, input.given)))
+            (!has_slabs_ || slabs_allow(arguments, output.given, input.given)))
           continue;
         reject(step::name_of("output", output.given), ": it overlaps ", step::name_of("input", input.given),
                ", but the plan was made for arrays that do not, or that overlap in another way");
       }
     }
-  }
-  const auto needs_kokkos = [](const Piece& piece) { return piece.schedule->needs_kokkos(); };
-  if (executor.space == nullptr &&
-      (std::ranges::any_of(interior_, needs_kokkos) || std::ranges::any_of(rims_, needs_kokkos)))
-    fail(ErrorCode::unsupported, "plan: its engine is portable, which needs a Kokkos execution space, not a stream");
+  };
+  std::ranges::for_each(interior_, check_piece);
+  std::ranges::for_each(rims_, check_piece);
 }
 
 void Step::run(const Executor& executor, const step::Arguments& arguments, Attempt& attempt) {

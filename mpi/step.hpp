@@ -62,6 +62,7 @@ class Step {
   std::vector<int> shared_inputs_;  ///< their numbers in the Share, or -1
   std::vector<int> shared_outputs_;
   std::vector<bool> is_filtered_;  ///< of the inputs
+  bool has_slabs_ = false;
   std::vector<Piece> interior_;
   std::vector<Piece> rims_;
   std::map<std::size_t, Total> totals_;  ///< by output

@@ -43,7 +43,7 @@ char* gather(const CFI_cdesc_t& array, int axis, const char* from, char* to) {
 extern "C" {
 
 /// Returns the bytes of an element.
-size_t faltung_fortran_describe(const CFI_cdesc_t* array, faltung_tensor* tensor) noexcept {
+FALTUNG_API size_t faltung_fortran_describe(const CFI_cdesc_t* array, faltung_tensor* tensor) noexcept {
   *tensor = {array->base_addr, type_of(array->type), array->rank, {}, {}, FALTUNG_STRIDED};
   const auto bytes = static_cast<CFI_index_t>(array->elem_len);
   for (int a = 0; tensor->type > 0 && a < std::min<int>(array->rank, FALTUNG_MAX_RANK); ++a) {

@@ -26,8 +26,11 @@ add_python_test(Manual.ItsPythonLoopRuns "python;manual" ${CMAKE_CURRENT_BINARY_
 if(FALTUNG_MPI)
   faltung_add_mpi_test(Python.On3Ranks RANKS 3 LABELS python
                        COMMAND Python::Interpreter -B ${pytest} -m "not gpu" ${CMAKE_CURRENT_SOURCE_DIR}/on_ranks.py)
+  faltung_add_mpi_test(Python.On3RanksOfOneGpu RANKS 3 LABELS python gpu
+                       COMMAND Python::Interpreter -B ${pytest} --color=no -m gpu ${CMAKE_CURRENT_SOURCE_DIR}/on_ranks.py)
+  set_tests_properties(Python.On3RanksOfOneGpu PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped, [0-9]+ deselected")
   faltung_add_mpi_test(Manual.ItsDistributedPythonSampleRuns RANKS 2 LABELS python manual
                        COMMAND Python::Interpreter -B ${CMAKE_CURRENT_BINARY_DIR}/mpi_manual.py)
-  set_tests_properties(Python.On3Ranks Manual.ItsDistributedPythonSampleRuns PROPERTIES
+  set_tests_properties(Python.On3Ranks Python.On3RanksOfOneGpu Manual.ItsDistributedPythonSampleRuns PROPERTIES
                        ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python)
 endif()
