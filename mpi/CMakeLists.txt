@@ -1,7 +1,6 @@
 faltung_add_library(faltung_mpi AS mpi
-  agreement.cpp awareness.cpp box.cpp copies.cpp dependencies.cpp distribution.cpp
-  excerpt.cpp exchange.cpp filter.cpp loop.cpp partition.cpp pieces.cpp process_grid.cpp reach.cpp share.cpp state.cpp
-  step.cpp totals.cpp)
+  agreement.cpp awareness.cpp box.cpp copies.cpp dependencies.cpp depth.cpp distribution.cpp excerpt.cpp exchange.cpp
+  filter.cpp loop.cpp partition.cpp pieces.cpp process_grid.cpp reach.cpp share.cpp state.cpp step.cpp totals.cpp)
 # The C interface is part of it.
 target_sources(faltung_mpi PRIVATE ../bindings/c/mpi.cpp)
 faltung_add_headers(faltung_mpi include)

@@ -6,8 +6,8 @@
 
 #include "core/call/messages.hpp"
 #include "core/call/validation.hpp"
-#include "core/step/estimate.hpp"
 #include "core/step/halo.hpp"
+#include "mpi/depth.hpp"
 #include "mpi/state.hpp"
 #include "mpi/step.hpp"
 
@@ -15,19 +15,6 @@ namespace faltung::detail::distributed {
 namespace {
 
 using step::Argument;
-
-constexpr Index depths[] = {2, 3, 4, 6, 8, 12};
-
-/// The estimates are rough, and single steps need less memory.
-constexpr double least_gain = 1.15;
-
-/// In picoseconds: an output of a light filter, and an exchange with the launches around it, whatever its bytes.
-struct Costs {
-  double output;
-  double exchange;
-};
-constexpr Costs on_host{1000, 20e6};
-constexpr Costs on_gpu{4, 60e6};
 
 /// So many passes may run before the ranks hear of a failure.
 constexpr Index passes_between_verdicts = 256;
@@ -49,9 +36,7 @@ class LoopState final : public State {
       step::check_loop(executor, copying_, inputs, steps, options);
     });
     require_the_same(steps.value_or(-1));
-    // Steps that the engine does not fuse would have arrays between them.
-    const bool has_room = on_all_ranks(options.workspace_limit == Options().workspace_limit);
-    if (!is_fed && has_room) depth = best_depth(executor, blocks, inputs, options);
+    if (!is_fed) depth = best_depth(executor, grid, blocks, inputs, steps, options);
 
     place_state(blocks, inputs);
     grid.together([&] { allocate_copies(executor, inputs, options); });
@@ -117,60 +102,6 @@ class LoopState final : public State {
     step::Recorded copies{recording, {}};
     for (const Argument& state : inputs.first(results_.size())) copies.results.push_back(recording->input(state));
     return copies;
-  }
-
-  /// The outputs of the filters in a pass of some steps, and the engine's time for each, if it can tell.
-  std::pair<double, double> cost(const Executor& executor, const Distribution& blocks, std::span<const Argument> inputs,
-                                 Index steps, const Options& options) const {
-    std::vector<Argument> outputs(inputs.begin(), inputs.begin() + std::ssize(results_));
-    for (std::size_t n = 0; n < outputs.size(); ++n) outputs[n] = is_reduction_[n] ? nullptr : outputs[n];
-    const Pieces pieces(blocks, step::repeated(blocks.whole, blocks.whole_inputs, steps), outputs);
-    double work = 0;
-    for (const Excerpt& rim : pieces.rims) work += rim.work();
-    if (!pieces.interior) return {steps > 1 && work > 0 ? unbounded_cost : work, unbounded_cost};
-
-    std::vector<Argument> loaded;
-    std::vector<Indices> strides;
-    for (const Argument& input : inputs) loaded.push_back(input.number ? input : nullptr);
-    for (const auto& [input, box] : pieces.interior->loads()) {
-      loaded.emplace_back(inputs[input]).array.extents = extents_of(box);
-      strides.push_back(inputs[input].array.strides);
-    }
-    for (std::size_t n = 0; n < outputs.size(); ++n) {
-      const std::optional<Box>& box = pieces.interior->computed()[n];
-      box ? static_cast<void>(outputs[n].array.extents = extents_of(*box)) : static_cast<void>(outputs[n] = nullptr);
-    }
-    const double time = step::estimate(executor, pieces.interior->record(executor, strides), {loaded, outputs}, options,
-                                       steps_.value_or(480));
-    return {work + pieces.interior->work(), time == unbounded_cost ? time : time / pieces.interior->work()};
-  }
-
-  /// A deeper pass shares its exchange, and may share its way through memory, but its rims compute more than their own.
-  Index best_depth(const Executor& executor, const Distribution& blocks, std::span<const Argument> inputs,
-                   const Options& options) const {
-    const Costs& costs = executor.on_host() ? on_host : on_gpu;
-    double single = unbounded_cost;
-    const auto time_of = [&](Index steps) {
-      double time = 0;
-      grid.together([&] {
-        const auto [work, each] = cost(executor, blocks, inputs, steps, options);
-        if (steps == 1) single = each;
-        const double speed = each == unbounded_cost     ? (steps > 1 ? 2 : 1)
-                             : single == unbounded_cost ? 1
-                                                        : each / single;
-        time = (work * costs.output * speed + (grid.size() > 1 ? costs.exchange : 0)) / static_cast<double>(steps);
-      });
-      return grid.greatest(time);
-    };
-    Index best = 1;
-    double least = time_of(1) / least_gain;
-    for (const Index steps : depths) {
-      const double time = 2 * steps <= steps_.value_or(2 * steps) ? time_of(steps) : unbounded_cost;
-      if (time > 1.5 * least) break;
-      if (time < least) best = steps;
-      least = lesser(least, time);
-    }
-    return best;
   }
 
   /// In single steps, a result may overwrite an array that no filter reads. If the result for that array is the old

@@ -9,7 +9,7 @@ namespace faltung::detail::distributed {
 class Pieces {
  public:
   /// `whole` is the step of the Distribution, or several of it. It has no results for the `outputs` that are omitted.
-  Pieces(const Distribution& blocks, step::Recorded whole, std::span<const step::Argument> outputs);
+  Pieces(const Distribution& given, step::Recorded whole, std::span<const step::Argument> outputs);
   Pieces(const Pieces&) = delete;
   Pieces& operator=(const Pieces&) = delete;
 
