@@ -161,6 +161,7 @@ int main(int argc, char** argv) try {
     for (const int offset : {0, 1}) subjects.try_emplace(step.name + "+" + std::to_string(offset), step, offset, 1);
   }
   for (const bench::Step& step : bench::loops()) {
+    if (step.extents[0] <= 256) continue;  // it would time the launch
     for (const int depth : {2, 3, 4, 6, 8, 12, 16})
       subjects.try_emplace(step.name + "*" + std::to_string(depth), step, 0, depth);
   }

@@ -296,6 +296,8 @@ void Planner::prepare_direct() {
     last = &launch;
     if (!offer.kernel) throw Error(offer.code, offer.reason);
     launch.kernel = std::move(offer.kernel);
+    if (const Index own = launch.kernel->workspace_bytes(); own > 0)
+      program_.workspace_bytes = greater(program_.workspace_bytes, (launch.own_workspace = free_workspace()) + own);
   }
   program_.workspace_bytes = greater(program_.workspace_bytes, graph_.workspace_bytes);
   program_.serves_any_overlap = graph_.reads_before_it_writes();

@@ -10,7 +10,7 @@ faltung_add_engine(faltung_gpu_kernels
   formula/writer.cpp formula/exchange/blocking.cpp formula/exchange/stencil.cpp formula/exchange/step.cpp
   formula/exchange/writer.cpp
   gather/blocking.cpp gather/sums.cpp gather/writer.cpp
-  launch/gathered.cpp launch/general.cpp launch/grid.cpp launch/order.cpp launch/tiled.cpp)
+  launch/gathered.cpp launch/general.cpp launch/grid.cpp launch/order.cpp launch/tiled.cpp launch/upsampled.cpp)
 target_link_libraries(faltung_gpu_kernels PUBLIC faltung_runtime)
 
 faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/general.cu
@@ -24,4 +24,7 @@ faltung_embed_source(faltung_gpu_kernels SOURCE device/formula_parts.hpp HEADERS
 faltung_embed_source(faltung_gpu_kernels SOURCE device/gather_parts.hpp
                      HEADERS device/arguments.hpp device/frame.hpp device/pack.hpp device/pieces.hpp device/spec.hpp
                      SYMBOL gather_parts_source)
+faltung_embed_source(faltung_gpu_kernels SOURCE device/upsampling_kernel.hpp
+                     HEADERS device/arguments.hpp device/frame.hpp device/pieces.hpp device/spec.hpp ../model/upsampling.hpp
+                     SYMBOL upsampling_kernel_source)
 faltung_embed_source(faltung_gpu_kernels SOURCE device/stream_kernel.hpp HEADERS device/*.hpp SYMBOL stream_kernel_source)

@@ -33,12 +33,14 @@ struct PlainCopy final : PreparedKernel {
 /// the general kernel twenty.
 double seconds_of(const Problem& problem, bool is_general, const DeviceProperties& device) {
   double taps = problem.has_factors() ? static_cast<double>(problem.weight_count()) : 1;
-  for (int a = 0; a < problem.rank && !problem.has_factors(); ++a) taps *= static_cast<double>(problem.axes[a].taps);
+  for (int a = 0; a < problem.rank && !problem.has_factors(); ++a)
+    taps *= static_cast<double>(ceil_div(problem.axes[a].taps, problem.axes[a].upsample));
   const double instructions = (30 + taps * (is_general ? 20 : 2)) * size_of(problem.sum_type) / 4;
   return instructions * static_cast<double>(problem.output_count()) / (2e11 * device.multiprocessors);
 }
 
 void load_prebuilt(Record& record, Device device, const Problem& problem, const Hints& hints) {
+  if (problem.upsamples()) return static_cast<void>(record.prebuilt = prepare_upsampling(device, problem, false));
   const auto prebuilt = find_prebuilt(problem, hints, device.properties());
   record.prebuilt = prebuilt ? prepare_prebuilt(device, problem, *prebuilt) : prepare_general(device, problem, hints);
   record.is_general = !prebuilt;
@@ -50,6 +52,11 @@ void specialise(Record& record, Device device, const Problem& problem, const Hin
     return specialised_kernel(device, problem, design).attributes().local_bytes;
   };
   try {
+    if (problem.upsamples()) {
+      record.specialised = prepare_upsampling(device, problem, true);
+      record.obstacle = record.specialised ? "" : "its phases have too many taps";
+      return;
+    }
     const Candidates candidates(problem, hints, device.properties());
     if (!candidates.gathers.empty()) {
       record.specialised = prepare_gathered(device, problem, hints, candidates.gathers);
@@ -85,7 +92,7 @@ Offer choose(const Query& query, const Conditions& conditions) {
       if (!conditions.may_decline || !record->is_slow) specialise(*record, device, problem, hints, required);
     }
     if (conditions.may_decline && record->is_slow) return Offer::declined("no kernel takes it well");
-    if (record->specialised) return {record->specialised};
+    if (record->specialised) return {with_workspace(record->specialised, conditions.wanted_bytes)};
   }
   if (!record->prebuilt) load_prebuilt(*record, device, problem, hints);
   record->seconds += seconds_of(problem, record->is_general, device.properties());
@@ -131,7 +138,11 @@ class GpuEngine final : public ComputeEngine {
     const bool suits_tiles = conditions.compilation >= Compilation::if_available && phases <= 32 &&
                              static_cast<double>(problem.weight_count()) > 64 * phases;
     if (suits_tiles || upsampling_shape(problem).threads == 0) return {};
-    return {prepare_chore(conditions.site.stream->device(), problem)};
+    // The slabs of an adjoint would each wait for the compiler.
+    Conditions own = conditions;
+    if (problem.output_count() < 1 << 20 && own.compilation == Compilation::if_available)
+      own.compilation = Compilation::once_it_pays;
+    return choose({state_of(conditions.site.stream->device()), without_values(problem), {}}, own);
   }
 
   double picoseconds(const formula::Formula& formula, const Conditions& conditions) const override {

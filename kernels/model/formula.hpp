@@ -115,6 +115,17 @@ struct Formula {
     return last;
   }
 
+  /// The most Passes that lie between a load and a Result.
+  int nesting() const {
+    std::vector<int> depths;
+    for (const Term& term : terms) {
+      int depth = 0;
+      for (const int operand : term.operands) depth = greater(depth, operand < 0 ? 0 : depths[operand]);
+      depths.push_back(depth + (term.op == Op::filter ? 1 : 0));
+    }
+    return std::ranges::max(depths);
+  }
+
   Digest digest() const {
     Hasher hasher;
     const auto add = [&]<class Range>(const Range& range) {

@@ -58,7 +58,7 @@ struct Gradient {
   static constexpr int longest_run = 256;
   /// The runs of one chain, after which it is added in double.
   static constexpr int runs_together = has_double_precision<Sum> ? 128 : 2;
-  static constexpr int steps_ahead = 3;
+  static constexpr int steps_ahead = 4;
 
   const Problem& problem;
   const Operands& operands;
@@ -169,7 +169,8 @@ struct Gradient {
           if ((loaded >> c & 1) != 0) samples[c] = input[run.samples[c]];
         }
         if (s + steps_ahead < lesser(plain_end, run.count)) {
-          Prefetch{}(input + run.samples[width / 2] + steps_ahead * input_pitch);
+          FALTUNG_UNROLL
+          for (int c = 1; c < width; c += 3) Prefetch{}(input + run.samples[c] + steps_ahead * input_pitch);
           Prefetch{}(cotangent + steps_ahead * output_pitch);
         }
         add_step(s, run.count, samples, s < run.count ? *cotangent : Sum{}, cotangents, sums);

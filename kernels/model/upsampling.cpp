@@ -36,17 +36,17 @@ UpsamplingShape::Level level_of(const Problem& problem, int a) {
   const Index remainder = (axis.origin % axis.upsample + axis.upsample) % axis.upsample;
   Index pitch = 1;
   for (int later = a + 1; later < problem.rank && !problem.has_factors(); ++later) pitch *= problem.axes[later].taps;
-  return {a,
-          Divisor::of(axis.upsample / common),
-          Divisor::of(axis.upsample),
-          axis.step / common,
-          (axis.origin - remainder) / axis.upsample,
-          static_cast<unsigned>(remainder),
-          static_cast<int>(axis.taps / axis.upsample),
-          static_cast<unsigned>(axis.taps % axis.upsample),
-          static_cast<int>(pitch),
-          static_cast<int>(axis.taps > axis.upsample ? pitch * axis.upsample : 0),
-          axis.dilation * axis.input_stride};
+  return {.advance = axis.step / common,
+          .origin_quotient = (axis.origin - remainder) / axis.upsample,
+          .sample_step = axis.dilation * axis.input_stride,
+          .weight_step = static_cast<int>(axis.taps > axis.upsample ? pitch * axis.upsample : 0),
+          .weight_pitch = static_cast<int>(pitch),
+          .axis = a,
+          .origin_remainder = static_cast<unsigned>(remainder),
+          .taps_quotient = static_cast<int>(axis.taps / axis.upsample),
+          .taps_remainder = static_cast<unsigned>(axis.taps % axis.upsample),
+          .period = Divisor::of(axis.upsample / common),
+          .upsample = Divisor::of(axis.upsample)};
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ UpsamplingShape upsampling_shape(const Problem& problem) {
   shape.runs = static_cast<int>(ceil_div(runs, groups));
   along = groups * shape.spacing.value;
   shape.output_pitch = shape.spacing.value * problem.axes[run_axis].output_stride;
-  shape.stores_sums = problem.alpha.is(1) && problem.beta.is(0) && problem.output_type == problem.sum_type;
+  shape.stores_sums = problem.alpha.is(1) && problem.beta.is(0) && problem.output_type == problem.sum_type ? 1 : 0;
   if (1.0 * along * others > most) return shape;
   for (int a = 0; a < problem.rank; ++a)
     shape.threads_along[a] = Divisor::of(a == run_axis ? along : problem.axes[a].output_extent);

@@ -16,42 +16,51 @@ struct UpsamplingShape {
 
   /// A filtered axis, or else one tap in place of one. Quotients and remainders are by its upsampling.
   struct Level {
-    int axis = -1;
-    Divisor period = {};  ///< in outputs
-    Divisor upsample = {};
     Index advance = 0;  ///< the samples of a period
     Index origin_quotient = 0;
+    Index sample_step = 0;  ///< from one of an output's taps to the next, in the input
+    int weight_step = 0;    ///< and among the weights
+    int weight_pitch = 0;
+    int axis = -1;
     unsigned origin_remainder = 0;
     int taps_quotient = 1;
     unsigned taps_remainder = 0;
-    int weight_pitch = 0;
-    /// From one of an output's taps to the next, among the weights and in the input.
-    int weight_step = 0;
-    Index sample_step = 0;
+    Divisor period = {};  ///< in outputs
+    Divisor upsample = {};
+
+    FALTUNG_INLINE constexpr int most_taps() const { return taps_quotient + (taps_remainder > 0 ? 1 : 0); }
   };
 
   Level level[levels];
+  Index threads = 0;  ///< 0 if the Problem is not one for this kernel
   Divisor threads_along[max_rank];
   int run_level = levels - 1;
   int runs = 1;            ///< of a thread, which follow each other
   Divisor spacing;         ///< of a run, in outputs
-  int sample_spacing = 0;  ///< and in samples
-  int sample_pitch = 0;    ///< and in the input
+  int sample_spacing = 0;  ///< in samples
+  int sample_pitch = 0;    ///< in the input
+  int stores_sums = 0;     ///< as they are
   Index output_pitch = 0;
-  bool stores_sums = false;  ///< as they are
-  Index threads = 0;         ///< 0 if the Problem is not one for this kernel
 };
 
-template <class Arithmetic>
+/// A kernel that is compiled for one Problem has it and its shape as constants too, and unrolls the `most_taps` of each
+/// Level. The `given` ones are the kernel's parameters.
+template <class Arithmetic, int... most_taps>
 struct Upsampling {
   using Sum = typename Arithmetic::Sum;
   using Weight = typename Arithmetic::Weight;
   static constexpr int levels = UpsamplingShape::levels;
   static constexpr int run = UpsamplingShape::run_for(sizeof(Sum));
 
-  const Problem& problem;
+  static constexpr bool is_known = sizeof...(most_taps) > 0;
+  static constexpr int unrolled[levels] = {most_taps...};
+  static constexpr int longest_line = unrolled[levels - 1];
+
+  const Problem& given;
   const Operands& operands;
-  const UpsamplingShape& shape;
+  const UpsamplingShape& given_shape;
+  const Problem& problem = given;
+  const UpsamplingShape& shape = given_shape;
 
   /// Those of a thread's first output along one axis.
   struct Taps {
@@ -71,8 +80,8 @@ struct Upsampling {
     Index input = 0;
     Index output = 0;
     Index left = 0;  // of the outputs along the run's axis
-    FALTUNG_NO_UNROLL
-    for (int a = problem.rank - 1; a >= 0; --a) {
+    repeat<is_known ? max_rank : 0>(problem.rank, 0, [&](int n) {
+      const int a = problem.rank - 1 - n;
       const Axis& axis = problem.axes[a];
       unsigned index = shape.threads_along[a].take_from(digits);
       if (a == along) {
@@ -84,7 +93,7 @@ struct Upsampling {
       input += axis.filtered ? 0 : index * axis.input_stride;
       FALTUNG_UNROLL
       for (int l = 0; l < levels; ++l) indices[l] = shape.level[l].axis == a ? index : indices[l];
-    }
+    });
     if (left <= 0) return;
 
     TapList taps;
@@ -99,6 +108,13 @@ struct Upsampling {
     Index reach = (run - 1) * shape.sample_spacing;
     FALTUNG_UNROLL
     for (int l = 0; l < levels; ++l) reach += l == shape.run_level ? (taps.at[l].count - 1) * axis.dilation : 0;
+    Weight kept[greater(longest_line, 1)] = {};
+    first.kept = kept;
+    if (keeps_weights()) {
+      const Taps& line = taps.at[levels - 1];
+      repeat<longest_line>(line.count, 0,
+                           [&](int k) { kept[k] = weights()[line.weight + k * shape.level[levels - 1].weight_step]; });
+    }
     FALTUNG_NO_UNROLL
     for (int n = 0; n < shape.runs && left > 0; ++n, left -= Index{run} * shape.spacing.value) {
       Sum sums[run] = {};
@@ -112,7 +128,7 @@ struct Upsampling {
       } else {
         FALTUNG_UNROLL
         for (int r = 0; r < run; ++r)
-          sums[r] = any_sum(problem, operands.input, weights(), shape, taps, input, n * run + r);
+          sums[r] = any_sum(given, operands.input, weights(), given_shape, taps, input, n * run + r);
       }
       store(sums, output + n * run * shape.output_pitch, left);
       first.sample += Index{run} * shape.sample_pitch;
@@ -120,8 +136,25 @@ struct Upsampling {
     }
   }
 
+  /// Calls `function(k)` for each k below `count`, which is at least `least`. It is unrolled unless `most` is 0.
+  template <int most, class Function>
+  FALTUNG_INLINE static void repeat(int count, int least, const Function& function) {
+    if constexpr (most == 0) {
+      FALTUNG_NO_UNROLL
+      for (int k = 0; k < count; ++k) function(k);
+    } else {
+      FALTUNG_UNROLL
+      for (int k = 0; k < most; ++k) {
+        if (k < least || k < count) function(k);
+      }
+    }
+  }
+
+  /// Those of one axis stay in registers. Neighbouring threads may have them far apart.
+  FALTUNG_INLINE bool keeps_weights() const { return is_known && shape.level[levels - 2].axis < 0; }
+
   FALTUNG_INLINE void store(const Sum (&sums)[run], Index output, Index left) const {
-    if (shape.stores_sums && left > Index{run - 1} * shape.spacing.value) {
+    if (shape.stores_sums != 0 && left > Index{run - 1} * shape.spacing.value) {
       FALTUNG_UNROLL
       for (int r = 0; r < run; ++r) static_cast<Sum*>(operands.output)[output + r * shape.output_pitch] = sums[r];
       return;
@@ -129,7 +162,7 @@ struct Upsampling {
     FALTUNG_UNROLL
     for (int r = 0; r < run; ++r) {
       if (Index{r} * shape.spacing.value < left)
-        store_any(problem, operands.output, output + r * shape.output_pitch, sums[r]);
+        store_any(given, operands.output, output + r * shape.output_pitch, sums[r]);
     }
   }
 
@@ -154,6 +187,7 @@ struct Upsampling {
     const Sum* sample;
     const Weight* weight;
     Index in_run;
+    const Weight* kept = nullptr;
   };
 
   FALTUNG_INLINE static bool has_zeros(const Axis& axis) {
@@ -191,8 +225,8 @@ struct Upsampling {
     }
     const Index extent = problem.axes[shape.level[shape.run_level].axis].input_extent;
     place.weight = (is_separable ? weights() : place.weight) + taps.at[l].weight;
-    FALTUNG_NO_UNROLL
-    for (int k = 0; k < taps.at[l].count; ++k) {
+    const int count = lesser(taps.at[l].count, level.most_taps());
+    repeat<is_guarded ? 0 : unrolled[l]>(count, l == shape.run_level ? level.taps_quotient : 0, [&](int k) {
       Sum terms[run] = {};
       if constexpr (l + 1 < levels) {
         add<l + 1, is_separable, is_guarded>(taps, place, is_separable ? terms : sums);
@@ -205,11 +239,11 @@ struct Upsampling {
       }
       FALTUNG_UNROLL
       for (int r = 0; r < run && (is_separable || l + 1 == levels); ++r)
-        sums[r] = Arithmetic::add(*place.weight, terms[r], sums[r]);
+        sums[r] = Arithmetic::add(!is_guarded && keeps_weights() ? place.kept[k] : *place.weight, terms[r], sums[r]);
       place.sample += level.sample_step;
       place.weight += level.weight_step;
       place.in_run += l == shape.run_level ? 1 : 0;
-    }
+    });
   }
 
   /// Output r of a thread, tap by tap.

@@ -11,6 +11,7 @@
 
 #include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/compile/source.hpp"
+#include "kernels/gpu/launch/kernels.hpp"
 
 #include "compiling.hpp"
 #include "problems.hpp"
@@ -168,6 +169,13 @@ TEST_P(RunTimeCompiler, BuildsKernelsThatGather) {
   const auto all = gathered_examples(10);
   for (std::size_t n = GetParam(); n < all.size(); n += shards)
     EXPECT_FALSE(compile(source_of(all[n].code), target().architecture).binary.empty()) << n;
+}
+
+TEST_P(RunTimeCompiler, BuildsOtherKernelsThatUpsample) {
+  const Form form = GetParam() == 0 ? Form::dense : Form::separable;
+  Problem problem = plain_example(ElementType::float64, form, {90, 80, 70}, {3, 4, 3}, Boundary::constant).problem;
+  for (Axis& axis : std::span(problem.axes, problem.rank)) axis.upsample = 2;
+  EXPECT_FALSE(compile(upsampling_source(problem), target().architecture).binary.empty());
 }
 
 INSTANTIATE_TEST_SUITE_P(Shard, RunTimeCompiler, ::testing::Range(0, shards));

@@ -74,10 +74,20 @@ TEST_P(EmulatedShard, KernelsThatGatherGiveTheReferenceBits) {
     Arrays arrays(example, 1);
     Operands operands = arrays.operands();
     operands.weights = example.weights.data();
-    const auto arguments = GatherArguments::of(example.problem, operands);
-    const auto blocks = static_cast<unsigned>(example.problem.is_gated ? 3 : code.blocks);
-    emulation::run({blocks, code.threads, 32, static_cast<std::size_t>(code.shared_bytes), n % 2 == 0},
-                   [&] { gather_kernels()[n](arguments); });
+    auto arguments = GatherArguments::of(example.problem, operands);
+    const auto run = [&, &code = code](Index blocks) {
+      emulation::run(
+          {static_cast<unsigned>(blocks), code.threads, 32, static_cast<std::size_t>(code.shared_bytes), n % 2 == 0},
+          [&] { gather_kernels()[n](arguments); });
+    };
+    std::vector<Complex<double>> parts(code.parts_bytes / sizeof(Complex<double>) + 1);
+    if (code.parts_bytes > 0 && !example.problem.is_gated) {
+      arguments.parts = parts.data();
+      arguments.spread = 2;
+      run(2 * code.blocks);
+      arguments.spread = 0;
+    }
+    run(example.problem.is_gated ? 3 : code.blocks);
     ASSERT_TRUE(arrays.is_right()) << "kernel " << n << ":\n" << code.text;
   }
 }

@@ -53,17 +53,6 @@ DistributedLoop loop_on(MPI_Comm grid, StreamRef stream, const Target::Step& fun
           plan->describe(), plan->depth()};
 }
 
-Expr filtered(const Expr& x, const Case& c) {
-  Filter filter{{}, c.form, c.bank_axis, c.bank_axes};
-  for (const Array& part : c.weights) {
-    filter.parts.push_back(view_of(const_cast<std::byte*>(part.data()), part.type(), part.extents(),
-                                   layout_right(part.extents()).strides));
-  }
-  return with_filter(filter, [&](const auto& weights) {
-    return c.op == Op::correlate ? correlate(x, weights, c.options) : convolve(x, weights, c.options);
-  });
-}
-
 Halo halo_of(const Staged& staged) {
   const View input = staged.input.view();
   const View output = staged.output.view();

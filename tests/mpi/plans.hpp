@@ -6,6 +6,7 @@
 #include <faltung/detail/distributed.hpp>
 #include <faltung/evaluate.hpp>
 
+#include "step/drawn.hpp"
 #include "support/run.hpp"
 
 namespace faltung::test {
@@ -40,9 +41,6 @@ struct DistributedLoop {
 
 DistributedLoop loop_on(MPI_Comm grid, StreamRef stream, const Target::Step& function, const Arguments& inputs,
                         std::optional<Index> steps, const Options& options = {});
-
-/// Records the filter of a case, whose weights are on the host.
-Expr filtered(const Expr& x, const Case& c);
 
 /// That of an ordinary plan.
 Halo halo_of(const Staged& staged);

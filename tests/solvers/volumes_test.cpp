@@ -75,6 +75,10 @@ TEST_P(Volumes, AreUpsampled) {
     Case c = volume(dice, n % 2 == 0 ? Form::dense : Form::separable, {3, 2, 4});
     c.options.upsample = {2, 1, dice.between(2, 3)};
     c.options.stride = {1, 2, dice.between(1, 2)};
+    if (n % 3 == 2)
+      c = {.input = dice.integers(Type::float64, {3, 2000}),
+           .weights = {dice.integers(Type::float64, 47)},
+           .options = {.axes = 1, .stride = 3, .upsample = 5}};
     c.options.extent = dice.one_of({Extent::same, Extent::full});
     return c;
   });

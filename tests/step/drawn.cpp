@@ -293,7 +293,7 @@ class Drawer {
 }  // namespace
 
 Expr filtered(const Expr& x, const Case& c) {
-  Filter filter{{}, c.form, c.bank_axis};
+  Filter filter{{}, c.form, c.bank_axis, c.bank_axes};
   for (const Array& part : c.weights)
     filter.parts.push_back(view_of(const_cast<std::byte*>(part.data()), part.type(), part.extents(),
                                    layout_right(part.extents()).strides));

@@ -12,7 +12,7 @@ namespace faltung::test {
 
 using Exprs = std::vector<Expr>;
 
-/// Records the filter of a Case.
+/// Records the filter of a Case, whose weights are on the host.
 Expr filtered(const Expr& x, const Case& c);
 
 struct StepMix {

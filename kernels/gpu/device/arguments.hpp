@@ -119,6 +119,10 @@ struct GatherArguments {
   Constant fill;
   Constant alpha;
   Constant beta;
+  /// Several blocks may share the parts of a chain. A first launch then leaves those in `parts`, and a second one with
+  /// no `spread` adds them up.
+  void* parts = nullptr;
+  int spread = 0;
 
   static GatherArguments of(const Problem& problem, const Operands& operands) {
     return {operands.input,

@@ -7,7 +7,6 @@
 #include "kernels/gpu/device/arguments.hpp"
 #include "kernels/model/border.hpp"
 #include "kernels/model/gradient.hpp"
-#include "kernels/model/upsampling.hpp"
 #include "kernels/model/weighing.hpp"
 
 #include "primitives.hpp"
@@ -73,13 +72,6 @@ using PrefetchedGradient = Gradient<Sum, Prefetch>;
 template <template <class> class Worker, class Arithmetic>
 FALTUNG_DEVICE void chore_kernel(const Problem& problem, const Operands& operands) {
   for_each_index(threads_of_chore(problem), Worker<typename Arithmetic::Sum>{problem, operands});
-}
-
-/// It has no loop, out of which the compiler would hoist more than the registers hold.
-template <class Arithmetic>
-FALTUNG_DEVICE void upsampling_kernel(const Problem& problem, const Operands& operands, const UpsamplingShape& shape) {
-  const Index thread = Index{block_index()} * general_threads + thread_index();
-  if (thread < shape.threads) Upsampling<Arithmetic>{problem, operands, shape}(thread);
 }
 
 FALTUNG_DEVICE void pack_kernel(const Packing& packing, void* packed) {

@@ -17,17 +17,6 @@ constexpr int most_carried_words = 128;
 /// With more Passes in a row, inlining them takes long even to rate.
 constexpr int deepest_inlined = 6;
 
-/// The most Passes that lie between a load and a Result.
-int nesting_of(const Formula& formula) {
-  std::vector<int> depths;
-  for (const formula::Term& term : formula.terms) {
-    int depth = 0;
-    for (const int operand : term.operands) depth = greater(depth, operand < 0 ? 0 : depths[operand]);
-    depths.push_back(depth + (term.op == Op::filter ? 1 : 0));
-  }
-  return std::ranges::max(depths);
-}
-
 /// Whether a filter fills a box of three axes. The model was fitted to none, and is too hopeful if its threads do not
 /// march.
 bool has_volume(const Formula& formula) {
@@ -100,8 +89,8 @@ std::vector<RatedBlocking> blockings_for(const Formula& formula, int multiproces
   // The tuned kernels hide much of their arithmetic behind their traffic.
   const double most_time = formula.passes.empty() || is_small ? unbounded_cost : 0.8 * picoseconds_apart(formula);
   std::vector<FormulaBlocking> candidates =
-      nesting_of(formula) > deepest_inlined ? std::vector<FormulaBlocking>() : candidates_for(formula);
-  if (nesting_of(formula) > 1 || std::ranges::any_of(formula.passes, &formula::Pass::extrapolates))
+      formula.nesting() > deepest_inlined ? std::vector<FormulaBlocking>() : candidates_for(formula);
+  if (formula.nesting() > 1 || std::ranges::any_of(formula.passes, &formula::Pass::extrapolates))
     std::ranges::copy(exchanging_blockings(formula, formula.size() < Index{16384} * multiprocessors),
                       std::back_inserter(candidates));
   std::vector<RatedBlocking> rated;

@@ -50,7 +50,6 @@ struct Effort {
   double cache_lines = 0;  ///< that a warp's loads and stores touch
   double fetched = 0;      ///< its share of the bytes that its block brings into the L1 cache
   double moves = 0;        ///< the words that it hands to other threads, takes from them or picks from
-  double barriers = 0;
   int carried_words = 0;
   int warm_up = 0;  ///< the steps before the first output
 };

@@ -26,26 +26,16 @@ FormulaTerms exchanging_terms(const formula::Formula& formula, const FormulaBloc
   const Index planes = blocking.z < 0 ? 1 : formula.extents[blocking.z];
   const Index chunk = chunk_for(code, formula, blocking, Index{blocking.blocks} * multiprocessors);
   const Index blocks = ceil_div<Index>(code.tiles * ceil_div(planes, chunk), multiprocessors);
-  const auto resident = static_cast<double>(lesser<Index>(blocks, blocking.blocks));
-  const double warps = resident * blocking.threads() / 32;
+  const double warps = static_cast<double>(lesser<Index>(blocks, blocking.blocks) * blocking.threads()) / 32;
   const double steps = static_cast<double>(blocks * multiprocessors * blocking.threads()) *
                        static_cast<double>(chunk + code.effort.warm_up) / static_cast<double>(formula.size());
   FormulaTerms terms{};
   for (const formula::Layout& layout : formula.layouts)
-    terms.read_bytes += layout.strides[formula.rank - 1] != 0 ? size_of(layout.type) : 0;
-  for (const formula::Result& result : formula.results) {
-    const int bytes = size_of(formula.layouts[result.layout].type);
-    terms.written_bytes += bytes;
-    terms.read_bytes -= bytes;
-    terms.partial_sectors += 1.0 / (32 * blocking.columns);
-  }
-  terms.margin_bytes = greater(steps * blocking.columns * blocking.rows - 1, 0.0) * terms.read_bytes;
+    terms.moved_bytes += layout.strides[formula.rank - 1] != 0 ? size_of(layout.type) : 0;
+  terms.partial_sectors = static_cast<double>(formula.results.size()) / (32 * blocking.columns);
   terms.arithmetic = steps * code.effort.instructions;
   terms.moves = steps * code.effort.moves;
-  terms.carried_words = steps * code.effort.carried_words;
   terms.stalls = steps * (code.effort.instructions + code.effort.moves) / warps;
-  terms.barriers = steps * code.effort.barriers / resident;
-  terms.waits = steps / warps;
   return terms;
 }
 

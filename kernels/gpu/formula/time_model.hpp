@@ -6,7 +6,7 @@
 namespace faltung::detail::gpu {
 
 /// In picoseconds, between kernels that follow each other.
-inline constexpr double a_launch = 2.5e6;
+inline constexpr double a_launch = 3.5e6;
 
 /// What the kernel does for one element, or else the picoseconds of each on an H100.
 struct FormulaTerms {
@@ -17,27 +17,22 @@ struct FormulaTerms {
   double marched_cut_bytes;
   double accesses;
   // The terms from here on in each unit are those of threads that exchange values, which have no others.
-  double read_bytes;
-  double written_bytes;
-  double margin_bytes;
+  double moved_bytes;
   double partial_sectors;
   // The schedulers.
   double instructions;
   double starts;  ///< of a thread
   double arithmetic;
   double moves;
-  double carried_words;
-  double stalls;    ///< instructions over the warps that hide their latency
-  double barriers;  ///< over the blocks that hide theirs
+  double stalls;  ///< instructions over the warps that hide their latency
   // The L1 cache.
   double cache_lines;
   // The L2 cache.
   double fetched_bytes;
-  double waits;  ///< for loads: steps over the warps that hide them
 };
 
 /// How many of those belong to each unit.
-inline constexpr int terms_of_units[] = {9, 7, 1, 2};
+inline constexpr int terms_of_units[] = {7, 5, 1, 1};
 
 FormulaTerms terms_of(const formula::Formula& formula, const FormulaBlocking& blocking, const FormulaCode& code,
                       int multiprocessors);

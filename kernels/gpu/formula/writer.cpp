@@ -199,8 +199,7 @@ class Writer {
 
 std::optional<FormulaCode> write_code(const Formula& formula, const FormulaBlocking& blocking, bool in_full) {
   if (blocking.exchanges) return in_full ? write_exchanging(formula, blocking) : Stencil(formula, blocking).outline();
-  if (formula.terms.size() > most_terms || std::ranges::any_of(formula.passes, &formula::Pass::extrapolates))
-    return std::nullopt;
+  if (formula.terms.size() > most_terms || !can_inline(formula, blocking)) return std::nullopt;
   return Writer(formula, blocking)(in_full);
 }
 

@@ -75,8 +75,11 @@ class Rating {
 
   double microseconds(const GatherBlocking& blocking) const {
     const GatherCode code = write_gather(problem_, hints_, blocking);
-    const GatherEffort& effort = code.effort;
-    const double blocks = std::ceil(static_cast<double>(code.blocks) / multiprocessors_);
+    const Index spread = problem_.is_gated ? 1 : code.spread(multiprocessors_);
+    const double share = static_cast<double>(ceil_div(code.rounds, spread)) / static_cast<double>(code.rounds);
+    const GatherEffort effort{share * code.effort.instructions, share * code.effort.samples,
+                              share * code.effort.weights, share * code.effort.waits};
+    const double blocks = std::ceil(static_cast<double>(code.blocks * spread) / multiprocessors_);
     const double warps = blocks * code.threads / lanes;
     const double instructions = effort.instructions + 20 + 6 * problem_.rank + 4 * blocking.run;
     const double lines = lines_of(blocking, size_of(problem_.input_type),
@@ -91,7 +94,7 @@ class Rating {
       whole[a] = static_cast<int>(lesser<Index>(problem_.axes[a].output_extent, 1 << 30));
     const std::array clocks{warps * instructions / instructions_a_clock,
                             warps * (effort.samples * lines + effort.weights * weight_lines + 2 * blocking.run),
-                            blocks * own * misses / l2_bytes_a_clock,
+                            blocks * own * share * misses / l2_bytes_a_clock,
                             touched(whole) / multiprocessors_ / memory_bytes_a_clock,
                             std::ceil(blocks / resident) * (effort.waits * clocks_a_wait + 3 * instructions)};
     double cubes = 0;

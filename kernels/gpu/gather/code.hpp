@@ -52,6 +52,11 @@ struct GatherCode {
   int threads = 0;
   int shared_bytes = 0;
   GatherEffort effort;
+  Index rounds = 1;  ///< in which a block sums the parts of a chain
+  Index parts_bytes = 0;
+
+  /// The blocks that should share those rounds.
+  Index spread(int multiprocessors) const { return lesser(rounds, greater<Index>(4 * multiprocessors / blocks, 1)); }
 };
 
 GatherCode write_gather(const Problem& problem, const Hints& hints, const GatherBlocking& blocking);

@@ -123,7 +123,8 @@ class Writer {
     return text_of("if (", condition, ") {\n", inner, "} else {\n", text, "}\n");
   }
 
-  /// `threads` counts those that share their outputs. The first of them adds up the parts of all, in their order.
+  /// `threads` and `blocks` count those that share their outputs. The first of them adds up the parts of all, in their
+  /// order.
   std::string sums_of_parts() {
     const Index parts = Cut::of(problem_).count(problem_);
     const std::string of_a_part = sums();
@@ -143,10 +144,20 @@ class Writer {
                        blocking_.parts, ", ", parts, " - first); ++n) {\n", add(text_of(own, " + n * ", threads_, "]")),
                        "}\nsync_block();\n");
     }
-    return text_of("Chain<Arithmetic> chains[", blocking_.run, "];\nFALTUNG_NO_UNROLL\nfor (int first = 0; first < ",
-                   parts, "; first += ", blocking_.parts,
-                   ") {\nconst int part = first + static_cast<int>(threads);\nif (is_active && part < ", parts, ") {\n",
-                   of_a_part, "}\n", adding, "}\n", for_run, "sums[r] = chains[r].end(true);\n");
+    const int at_once = threads_ * blocking_.run;
+    code_.rounds = ceil_div<Index>(parts, blocking_.parts);
+    code_.parts_bytes = code_.blocks * parts * at_once * size_of(problem_.sum_type);
+    const std::string kept =
+        text_of("static_cast<Sum*>(p.parts)[(Index{block_index() % ", code_.blocks, "} * ", parts, " + part) * ",
+                at_once, " + r * ", threads_, " + thread_index() % ", threads_, "]");
+    return text_of("Chain<Arithmetic> chains[", blocking_.run,
+                   "];\nFALTUNG_NO_UNROLL\nfor (int first = static_cast<int>(blocks) * ", blocking_.parts, "; first < ",
+                   parts, "; first += greater(p.spread, 1) * ", blocking_.parts,
+                   ") {\nconst int part = first + static_cast<int>(threads);\nif (is_active && part < ", parts,
+                   " && p.parts != nullptr && p.spread == 0) {\n", for_run, "sums[r] = ", kept,
+                   ";\n} else if (is_active && part < ", parts, ") {\n", of_a_part, "if (p.spread > 0) {\n", for_run,
+                   kept, " = sums[r];\n}\n}\nif (p.spread > 0) continue;\n", adding, "}\nif (p.spread > 0) return;\n",
+                   for_run, "sums[r] = chains[r].end(true);\n");
   }
 
   /// Whether the lanes of a warp would store to many more sectors than they fill.

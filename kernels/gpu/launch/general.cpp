@@ -5,7 +5,6 @@
 #include "kernels/gpu/device/prebuilt.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
 #include "kernels/model/gradient.hpp"
-#include "kernels/model/upsampling.hpp"
 
 namespace faltung::detail::gpu {
 namespace {
@@ -22,10 +21,6 @@ FALTUNG_GENERAL_KERNELS(FALTUNG_NAME)
 LaunchConfig config_for(Index count, bool is_gated = false) {
   const Index most = is_gated ? 1 << 11 : 1 << 20;
   return {static_cast<unsigned>(lesser(ceil_div<Index>(count, general_threads), most)), general_threads};
-}
-
-std::string general_name(const Problem& problem) {
-  return with_arithmetic(problem, [](auto tag) { return general_kernel_name<typename decltype(tag)::Type>; });
 }
 
 class GpuWeighing final : public WeighingKernel {
@@ -51,25 +46,18 @@ class GpuChore final : public ChoreKernel {
  public:
   GpuChore(Device device, const Problem& problem)
       : ChoreKernel(problem),
-        shape_(problem.upsamples() ? upsampling_shape(problem) : UpsamplingShape{}),
-        kernel_(prebuilt_kernel(device, Image::general, general_name(problem) + suffix_of(problem))) {}
+        kernel_(prebuilt_kernel(
+            device, Image::general,
+            general_name(problem) + (is_gradient(problem.chore) ? "_PrefetchedGradient" : "_Bordering"))) {}
 
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
     Problem argument = problem;
     Operands arrays = operands;
-    UpsamplingShape shape = shape_;
-    std::array<void*, 3> parameters{&argument, &arrays, &shape};
-    const LaunchConfig whole{static_cast<unsigned>(ceil_div<Index>(shape.threads, general_threads)), general_threads};
-    launch(*context.site.stream, kernel_, shape.threads > 0 ? whole : config_for(threads_of_chore(problem)),
-           parameters.data());
+    std::array<void*, 2> parameters{&argument, &arrays};
+    launch(*context.site.stream, kernel_, config_for(threads_of_chore(problem)), parameters.data());
   }
 
  private:
-  static const char* suffix_of(const Problem& problem) {
-    return problem.upsamples() ? "_upsample" : is_gradient(problem.chore) ? "_PrefetchedGradient" : "_Bordering";
-  }
-
-  UpsamplingShape shape_;
   RawKernel kernel_;
 };
 
@@ -104,6 +92,10 @@ class GeneralKernel final : public PreparedKernel {
 };
 
 }  // namespace
+
+std::string general_name(const Problem& problem) {
+  return with_arithmetic(problem, [](auto tag) { return general_kernel_name<typename decltype(tag)::Type>; });
+}
 
 std::shared_ptr<const PreparedKernel> prepare_general(Device device, const Problem& problem, const Hints& hints) {
   return std::make_shared<GeneralKernel>(device, problem, hints);

@@ -124,7 +124,6 @@ std::optional<FormulaCode> Stencil::outline() const {
     if (term.op != Op::load) effort.instructions += outputs * times * instructions_of(term.op, term.type);
     effort.carried_words += (lead[n] - trail[n]) * outputs * words_of(term);
   }
-  std::set<std::pair<bool, int>> barriers;
   std::size_t shared[2] = {};
   std::map<int, std::size_t> bytes_at_once;
   for (const auto& [place, read] : foreign) {
@@ -134,12 +133,10 @@ std::optional<FormulaCode> Stencil::outline() const {
     effort.moves += (2 + read.most - read.least) * words;
     if (!is_own(x, column)) continue;
     const bool is_new = read.most == lead[n];
-    barriers.emplace(is_new, is_new ? n : 0);
     shared[0] += is_new ? 0 : 4 * words;
     shared[1] = greater(shared[1], is_new ? bytes_at_once[n] += 4 * words : 0);
   }
   code.shared_bytes = 2 * (shared[0] + shared[1]) * blocking.threads();
-  effort.barriers = static_cast<double>(barriers.size());
   effort.warm_up = planes.most - planes.least;
   code.tiles = ceil_div<Index>(along[x].tiles, blocking.threads_x / lanes) * along[y].tiles;
   for (int a = 0; a + 1 < f.rank; ++a) code.tiles *= a == blocking.y || a == blocking.z ? 1 : f.extents[a];
