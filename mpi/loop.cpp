@@ -104,28 +104,13 @@ class LoopState final : public State {
     return copies;
   }
 
-  /// In single steps, a result may overwrite an array that no filter reads. If the result for that array is the old
-  /// state of the other, as in leapfrog, then the two only trade places.
   void place_state(const Distribution& blocks, std::span<const Argument> inputs) {
-    const auto may_be_overwritten = [&](int n) {
-      const auto is_zero = [](Index reach) { return reach == 0; };
-      return depth == 1 && std::ranges::all_of(halos[n].low, is_zero) && std::ranges::all_of(halos[n].high, is_zero);
+    const auto are_alike = [&](int n, int other) {
+      return on_all_ranks(inputs[n].array.type == inputs[other].array.type &&
+                          inputs[n].array.strides == inputs[other].array.strides && blocks.own[n] == blocks.own[other]);
     };
-    const auto states = static_cast<int>(results_.size());
-    stopovers_.resize(states);
-    for (int n = 0; n < states; ++n) {
-      const int old = results_[n];
-      if (old == n) stopovers_[n] = {.array = n, .is_written = false};
-      if (old == n || old >= states || results_[old] < std::ssize(inputs) || stopovers_[old].array >= 0) continue;
-      const bool are_alike = inputs[n].array.type == inputs[old].array.type &&
-                             inputs[n].array.strides == inputs[old].array.strides && blocks.own[n] == blocks.own[old];
-      if (!may_be_overwritten(n) || !on_all_ranks(are_alike)) continue;
-      stopovers_[n] = {.array = old, .is_written = false};
-      stopovers_[old] = {.array = n};
-    }
-    for (int n = 0; n < states; ++n) {
-      if (stopovers_[n].array < 0 && (may_be_overwritten(n) || is_reduction_[n])) stopovers_[n].array = n;
-    }
+    for (const step::Stopover& each : step::stopovers_of(blocks.whole, inputs.size(), depth > 1, are_alike))
+      stopovers_.push_back({.array = each.array, .is_written = each.is_written});
   }
 
   void allocate_copies(const Executor& executor, std::span<const Argument> inputs, const Options& options) {

@@ -25,6 +25,32 @@ bool are_alike(const TensorView& a, const TensorView& b) {
 
 }  // namespace
 
+/// In a single step, a result may overwrite an array that no filter reads. If the result for that array is the old
+/// state of the other, as in leapfrog, then the two only trade places.
+std::vector<Stopover> stopovers_of(const Recorded& step, std::size_t inputs, bool is_deep,
+                                   const std::function<bool(int, int)>& are_alike) {
+  const std::vector<Halo> halos = halos_of(step, inputs);
+  const auto may_be_overwritten = [&](int n) {
+    const auto is_zero = [](Index depth) { return depth == 0; };
+    return !is_deep && std::ranges::all_of(halos[n].low, is_zero) && std::ranges::all_of(halos[n].high, is_zero);
+  };
+  const auto states = static_cast<int>(step.results.size());
+  std::vector<Stopover> stopovers(states);
+  for (int n = 0; n < states; ++n) {
+    const int old = step.results[n];
+    if (old == n) stopovers[n] = {.array = n, .is_written = false};
+    if (old == n || old >= states || std::cmp_less(step.results[old], inputs) || stopovers[old].array >= 0) continue;
+    if (!may_be_overwritten(n) || !are_alike(n, old)) continue;
+    stopovers[n] = {.array = old, .is_written = false};
+    stopovers[old] = {.array = n};
+  }
+  for (int n = 0; n < states; ++n) {
+    const bool is_reduction = step.recording->nodes[step.results[n]].op == Op::reduce;
+    if (stopovers[n].array < 0 && (may_be_overwritten(n) || is_reduction)) stopovers[n].array = n;
+  }
+  return stopovers;
+}
+
 class Loop::Planner {
  public:
   Planner(Loop& loop, const Executor& executor, const Recorded& step, std::span<const Argument> inputs,
@@ -70,30 +96,13 @@ class Loop::Planner {
     return static_cast<std::size_t>(loop_.workspace_bytes_) <= options_.workspace_limit;
   }
 
-  /// In a single step, a result may overwrite an array that no filter reads. If the result for that array is the old
-  /// state of the other, as in leapfrog, then the two only trade places.
   void place_state(bool is_deep) {
-    const std::vector<Halo> halos = halos_of(step_, inputs_.size());
-    const auto may_be_overwritten = [&](int n) {
-      const auto is_zero = [](Index depth) { return depth == 0; };
-      return !is_deep && std::ranges::all_of(halos[n].low, is_zero) && std::ranges::all_of(halos[n].high, is_zero);
-    };
     std::vector<Stopover>& stopovers = loop_.stopovers_;
-    stopovers.assign(states(), {});
-    for (int n = 0; n < states(); ++n) {
-      const int old = step_.results[n];
-      if (old == n) stopovers[n] = {.array = n, .is_written = false};
-      if (old == n || old >= states() || step_.results[old] < std::ssize(inputs_) || stopovers[old].array >= 0)
-        continue;
-      if (!may_be_overwritten(n) || !are_alike(inputs_[n].array, inputs_[old].array)) continue;
-      stopovers[n] = {.array = old, .is_written = false};
-      stopovers[old] = {.array = n};
-    }
+    stopovers = stopovers_of(step_, inputs_.size(), is_deep,
+                             [&](int n, int other) { return are_alike(inputs_[n].array, inputs_[other].array); });
     loop_.copies_bytes_ = 0;
     for (int n = 0; n < states(); ++n) {
       TensorView copy = inputs_[n].array;
-      if (stopovers[n].array < 0 && (may_be_overwritten(n) || (is_reduction(step_.results[n]) && is_deep)))
-        stopovers[n].array = n;
       if (stopovers[n].array >= 0) continue;
       // The order of a reduction goes by the layout.
       if (!loop_.reduces_) copy.strides = compact_strides(copy.extents, copy.strides);

@@ -9,6 +9,18 @@
 
 namespace faltung::detail::step {
 
+/// Where one array of the state lies after every other pass: in one of the caller's, or else in a copy in workspace.
+struct Stopover {
+  int array = -1;
+  Index offset = 0;
+  Indices strides = {};
+  bool is_written = true;  ///< otherwise the result is an input that lies there already
+};
+
+/// Those of a step's state, whose copies have no place yet. `are_alike` tells whether two arrays could trade places.
+FALTUNG_API std::vector<Stopover> stopovers_of(const Recorded& step, std::size_t inputs, bool is_deep,
+                                               const std::function<bool(int, int)>& are_alike);
+
 class FALTUNG_API Loop {
  public:
   /// It is fastest for so many `steps`, if they are known. The inputs have passed `check_loop`.
@@ -30,14 +42,6 @@ class FALTUNG_API Loop {
 
  private:
   class Planner;
-
-  /// Where one array of the state lies after every other pass: in one of the caller's, or else in a copy in workspace.
-  struct Stopover {
-    int array = -1;
-    Index offset = 0;
-    Indices strides = {};
-    bool is_written = true;  ///< otherwise the result is an input that lies there already
-  };
 
   struct Pass {
     Index depth = 1;

@@ -27,22 +27,24 @@ Stencil::Stencil(const formula::Formula& formula, const FormulaBlocking& chosen)
       lead(f.terms.size()) {
   for (Along& each : along) {
     if (each.axis < 0) continue;
-    each.extent = f.extents[each.axis];
+    each.least_extent = each.extent = f.extents[each.axis];
     std::set<bool> wraps;
     for (const Pass& pass : f.passes) {
       if (pass.reach[each.axis] > 0) wraps.insert(pass.low[each.axis] == Boundary::wrap);
-      is_possible &= pass.input_extents[each.axis] == each.extent && pass.output_extents[each.axis] == each.extent &&
-                     pass.reach[each.axis] < 2 * lanes && pass.bank < 0;
+      is_possible &= pass.reach[each.axis] < 2 * lanes && pass.bank < 0;
+      each.least_extent = lesser(each.least_extent, pass.input_extents[each.axis]);
+      each.outreaches |= pass.input_extents[each.axis] > each.extent;
     }
     each.wraps = wraps.contains(true);
-    is_possible &= wraps.size() < 2;
+    is_possible &= wraps.size() < 2 && !(each.wraps && (each.outreaches || each.least_extent < each.extent));
   }
   is_possible &= std::ranges::none_of(f.results, &formula::Result::reduces);
   if (is_possible) find_needs();
   for (Along& each : std::span(along).subspan(y)) {
-    if (!each.wraps && each.extent <= each.tile) each.margins[0] = each.margins[1] = 0;
+    const Index beyond = each.outreaches ? each.margins[1] : 0;
+    if (!each.wraps && each.extent + beyond <= each.tile) each.margins[0] = each.margins[1] = 0;
     is_possible &= each.pitch() > 0;
-    const Index covered = each.extent - (each.wraps ? 0 : each.margins[0] + each.margins[1]);
+    const Index covered = each.extent - (each.wraps ? 0 : each.margins[0] + (each.outreaches ? 0 : each.margins[1]));
     if (is_possible) each.tiles = ceil_div<Index>(covered, each.pitch());
   }
   for (int n = 0; n < std::ssize(f.terms) && is_possible; ++n) {
@@ -50,17 +52,24 @@ Stencil::Stencil(const formula::Formula& formula, const FormulaBlocking& chosen)
   }
 }
 
+std::vector<Index> Stencil::outside(const Pass& pass, int axis, int offset) {
+  std::vector<Index> indices;
+  const Index end = pass.output_extents[axis] + offset;
+  for (Index index = offset; index < lesser<Index>(end, 0); ++index) indices.push_back(index);
+  for (Index index = greater<Index>(pass.input_extents[axis], offset); index < end; ++index) indices.push_back(index);
+  return indices;
+}
+
 /// Those of the taps, and of the samples that stand in for the ones beyond a side.
 Stencil::Span Stencil::span_of(const Pass& pass, int d) const {
-  const auto& [axis, extent, run, tile, wraps, margins, tiles] = along.at(d);
+  const int axis = along.at(d).axis;
   Span span;
   if (axis < 0 || pass.taps == 0) return {0, 0};
   for (const formula::Tap& tap : f.taps_of(pass)) {
     const int offset = tap.offsets[axis];
     span.add(offset);
-    for (int depth = 0; depth < magnitude(offset) && !wraps; ++depth) {
-      const Index index = offset < 0 ? -1 - depth : extent + depth;
-      if (index - offset < 0 || index - offset >= extent) continue;
+    if (along.at(d).wraps) continue;
+    for (const Index index : outside(pass, axis, offset)) {
       const formula::Ghost ghost(pass, axis, index);
       for (const auto& part : ghost.samples()) span.add(static_cast<int>(part.index - index + offset));
     }

@@ -2,8 +2,8 @@
 //
 // Each thread computes every Term at the same few places of a *tile*. A filter takes its neighbours along x from other
 // lanes, those along y through shared memory, and those along z from registers that hold the last few planes. Each one
-// spoils a rim of the tile, so tiles overlap by their *margins*. At a side of the array they need none: there, threads
-// pick the samples beyond it from those that they have.
+// spoils a rim of the tile, so tiles overlap by their *margins*. At a side of the array they need none, since there
+// threads pick the samples beyond it from those that they have.
 #pragma once
 
 #include <map>
@@ -32,6 +32,9 @@ struct Stencil {
   bool is_own(int d, int offset) const { return offset >= 0 && offset < along.at(d).run; }
   bool is_foreign(const Spot& at) const { return !is_own(y, at[y]) || !is_own(x, at[x]); }
 
+  /// The indices beyond the sides of an axis that a tap at an offset reads.
+  static std::vector<Index> outside(const formula::Pass& pass, int axis, int offset);
+
   /// Offsets from the least to the most.
   struct Span {
     int least = std::numeric_limits<int>::max();
@@ -45,6 +48,8 @@ struct Stencil {
     Index extent = 1;
     int run = 1;
     int tile = 1;
+    Index least_extent = 1;   ///< of any Term
+    bool outreaches = false;  ///< some Term is longer than the outputs
     bool wraps = false;
     int margins[2] = {};
     Index tiles = 1;

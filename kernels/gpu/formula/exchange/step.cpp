@@ -91,7 +91,8 @@ class StepWriter {
     if (term.op == Op::load) return load(f_.layouts[term.index], at);
     if (term.op == Op::position) {
       const auto d = static_cast<int>(std::ranges::find(along_, term.index, &Stencil::Along::axis) - along_.begin());
-      return code_.let(text_of("Int64{", d > x ? text_of("i", term.index) : index(d, at.at(d), 1), "}"));
+      const std::string own = text_of("i", term.index, " + ", d > x ? 0 : at.at(d));
+      return code_.let(text_of("Int64{", d <= x && along_.at(d).wraps ? index(d, at.at(d), 0) : own, "}"));
     }
     if (term.op != Op::filter)
       return code_.let(expression_of(f_, term, [&](int operand) { return value(operand, at); }));
@@ -123,12 +124,11 @@ class StepWriter {
       return extended(filter, tap, axes.first(axes.size() - 1), other, negated);
     };
     std::string name = inner(0, negates);
-    const int offset = tap.offsets[a];
+    if (along.wraps || (d == z && is_inner_)) return name;
     const int grain = along.tiles == 1 ? along.run : std::gcd(along.run, along.pitch());
-    for (int depth = 0; depth < magnitude(offset) && !along.wraps && !(d == z && is_inner_); ++depth) {
-      const Index index = offset < 0 ? -1 - depth : along.extent + depth;
+    for (const Index index : Stencil::outside(pass, a, tap.offsets[a])) {
       const Index start = index - at.at(d);
-      if (start % grain != 0 || index - offset < 0 || index - offset >= along.extent) continue;
+      if (start % grain != 0) continue;
       const formula::Ghost ghost(pass, a, index);
       const auto [source, sign] = ghost.parts[0];
       std::string other = ghost.number < 0 ? "" : frame_.parameter.number(ghost.number, filter.type);
@@ -210,36 +210,37 @@ class StepWriter {
     return text_of("Pack<", type_of(n), ", ", width, ">{{", list, "}}");
   }
 
-  /// That of a place if it lies inside, or else any at which so many elements can be read.
-  std::string index(int d, int offset, int width) {
+  /// That of a place if it lies inside, or else any from 0 to `last`.
+  std::string index(int d, int offset, Index last) {
     const Stencil::Along& along = along_.at(d);
     std::string own = text_of("(", variable(d), " + ", offset, ")");
     if (d == z && is_inner_) return own;
     return let(d, along.wraps ? text_of("(", own, " % ", along.extent, " + ", along.extent, ") % ", along.extent)
-                              : text_of("lesser<Offset>(greater<Offset>(", own, ", 0), ", along.extent - width, ")"));
+                              : text_of("lesser<Offset>(greater<Offset>(", own, ", 0), ", last, ")"));
   }
 
   std::string element(const Layout& layout, const Spot& at, int width) {
     std::string in_plane = "0";
     for (int a = 0; a < f_.rank; ++a) {
       if (layout.strides[a] == 0 || a == along_[z].axis) continue;
-      const std::string own = a == along_[x].axis   ? index(x, at[x], width)
-                              : a == along_[y].axis ? index(y, at[y], 1)
+      const std::string own = a == along_[x].axis   ? index(x, at[x], layout.extents[a] - width)
+                              : a == along_[y].axis ? index(y, at[y], layout.extents[a] - 1)
                                                     : text_of("i", a);
       in_plane += text_of(" + ", own, " * Offset{", layout.strides[a], "}");
     }
     const std::string array = frame_.parameter.address(layout);
-    const std::string plane =
-        pitch_of(layout) == 0
-            ? array
-            : code_.let(text_of(array, " + ", index(z, at[z], 1), " * Offset{", pitch_of(layout), "}"));
+    const std::string plane = pitch_of(layout) == 0
+                                  ? array
+                                  : code_.let(text_of(array, " + ", index(z, at[z], layout.extents[along_[z].axis] - 1),
+                                                      " * Offset{", pitch_of(layout), "}"));
     return text_of("(", plane, " + ", invariant(in_plane), ")");
   }
 
   Index pitch_of(const Layout& layout) const { return along_[z].axis < 0 ? 0 : layout.strides[along_[z].axis]; }
 
   int width_of(const Layout& layout) {
-    const bool packs = frame_.packs && along_[x].extent % along_[x].run == 0;
+    const bool packs =
+        frame_.packs && along_[x].extent % along_[x].run == 0 && layout.extents[f_.rank - 1] % along_[x].run == 0;
     return packs ? pack_width(layout, f_.rank - 1, along_[x].run, frame_.code.alignments) : 1;
   }
 
@@ -249,8 +250,8 @@ class StepWriter {
     at[x] -= column;
     const std::string place = element(layout, at, width);
     if (is_inner_ && at[x] == 0 && column == 0 && pitch_of(layout) != 0) {
-      code_.add(text_of("if (", index(z, at[z] + planes_ahead, 1), " < ", along_[z].extent, ") prefetch(", place, " + ",
-                        planes_ahead * pitch_of(layout), ")"));
+      code_.add(text_of("if (", variable(z), " + ", at[z] + planes_ahead, " < ", layout.extents[along_[z].axis],
+                        ") prefetch(", place, " + ", planes_ahead * pitch_of(layout), ")"));
     }
     return text_of(code_.let(text_of("load_pack<", width, ">(", place, ")")), ".values[", column, "]");
   }

@@ -53,7 +53,7 @@ std::string march(ExchangeFrame& frame, bool has_inner_loop) {
     const double each = frame.code.effort.instructions + frame.code.effort.moves;
     const int together = 4 * each <= most_unrolled ? 4 : 2 * each <= most_unrolled ? 2 : 1;
     inner = text_of("FALTUNG_NO_UNROLL\nwhile (", i, " >= ", -least, " && ", i, " + ", together,
-                    " <= lesser<Offset>(last, ", along.extent - most, ")) {\n",
+                    " <= lesser<Offset>(last, ", along.least_extent - most, ")) {\n",
                     "FALTUNG_UNROLL\nfor (int turn = 0; turn < ", together, "; ++turn, ++", i, ") {\n",
                     write_step(frame, true), "}\n}\nif (", i, " == last) break;\n");
   }
