@@ -177,7 +177,7 @@ std::optional<Graph> with_rims(const Node& whole, std::span<const Walls> walls, 
   if (const Walls* const last = last_walls(whole.problem, walls)) {
     std::vector<Node> fewer;
     const Node wider = peel(whole, walls, last, fewer);
-    Node walled = main_of(wider);
+    Node walled = with_plain_sides(wider);
     walled.problem.border = border_of(whole.problem.axes[last->axis], *last);
     if (2 * wider.problem.output_count() > whole.problem.output_count() && takes(walled)) {
       graph.nodes = {walled};
