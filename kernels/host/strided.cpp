@@ -5,6 +5,10 @@
 #include <cstring>
 #include <utility>
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #include "kernels/host/vectorized.hpp"
 
 namespace faltung::detail::host {
@@ -31,6 +35,41 @@ void move_vectors(Byte* to, Index /*to_step*/, const Byte* from, Index /*from_st
     auto* __restrict const target = reinterpret_cast<Any*>(to);
     const auto* __restrict const source = reinterpret_cast<const Any*>(from);
     for (Index n = 0; n < count; ++n) target[n * to_step] = source[n * from_step];
+  });
+}
+
+/// Both places are aligned.
+template <std::size_t bytes>
+void copy_past_caches(void* to, const void* from) {
+#ifdef __x86_64__
+#pragma GCC unroll 16
+  for (std::size_t n = 0; n < bytes / sizeof(__m128i); ++n)
+    _mm_stream_si128(static_cast<__m128i*>(to) + n, _mm_load_si128(static_cast<const __m128i*>(from) + n));
+#else
+  std::memcpy(to, from, bytes);
+#endif
+}
+
+template <class T, int rows>
+void interleave_rows(Byte* to, const Byte* from, Index from_pitch, Index columns, bool past_caches) {
+  using Any [[gnu::may_alias, gnu::aligned(1)]] = T;
+  const auto move = [=](void* place, Index first, Index count) {
+    auto* __restrict const target = static_cast<Any*>(place);
+    for (Index n = 0; n < count; ++n) {
+#pragma GCC unroll 4
+      for (int r = 0; r < rows; ++r)
+        target[n * rows + r] = reinterpret_cast<const Any*>(from + r * from_pitch)[first + n];
+    }
+  };
+  vectorized([=] {
+    constexpr Index line = cache_line / sizeof(T);
+    Index n = 0;
+    for (; past_caches && n + line <= columns; n += line) {
+      alignas(cache_line) T lines[line * rows];
+      move(lines, n, line);
+      copy_past_caches<sizeof(lines)>(to + n * rows * sizeof(T), lines);
+    }
+    move(to + n * rows * sizeof(T), n, columns - n);
   });
 }
 
@@ -93,6 +132,14 @@ void transpose(Byte* to, Index to_pitch, const Byte* from, Index from_pitch, Ind
         }
       }
     }
+  });
+}
+
+void interleave(Byte* to, const Byte* from, Index from_pitch, Index rows, Index columns, Index element_bytes,
+                bool past_caches) {
+  with_bits(element_bytes, [=]<class T>(T) {
+    const auto move = rows == 2 ? interleave_rows<T, 2> : rows == 3 ? interleave_rows<T, 3> : interleave_rows<T, 4>;
+    move(to, from, from_pitch, columns, past_caches && bit_cast<Index>(to) % cache_line == 0);
   });
 }
 

@@ -14,6 +14,20 @@ RowMover vector_mover(Index element_bytes, Index to_step, Index from_step);
 void transpose(Byte* to, Index to_pitch, const Byte* from, Index from_pitch, Index rows, Index columns,
                Index element_bytes);
 
+inline constexpr Index most_interleaved = 4;
+
+/// The same for 2 to `most_interleaved` rows, whose columns then follow each other without gaps. What goes
+/// `past_caches` is not read first, and needs a `fence_stores`.
+void interleave(Byte* to, const Byte* from, Index from_pitch, Index rows, Index columns, Index element_bytes,
+                bool past_caches);
+
+/// No other fence orders the stores that went past the caches.
+inline void fence_stores() {
+#ifdef __x86_64__
+  asm volatile("sfence" ::: "memory");
+#endif
+}
+
 constexpr Index square_of(Index element_bytes) { return 16 / element_bytes; }
 
 }  // namespace faltung::detail::host

@@ -2,6 +2,7 @@
 #include "kernels/host/gather/move.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -88,6 +89,28 @@ TEST(HostMoves, GiveEachElementItsPlaceAndLeaveTheGaps) {
   for (unsigned seed = 0; seed < 2000; ++seed) {
     const DrawnBox box(seed);
     ASSERT_TRUE(box.moved() == box.expected()) << "seed " << seed;
+  }
+}
+
+TEST(HostMoves, InterleaveAFewRowsAtAnyAlignment) {
+  constexpr Index columns = 150;
+  constexpr Index most = 4 * columns * 8;
+  std::vector<Byte> source(most);
+  std::ranges::generate(source, [random = std::mt19937()]() mutable { return static_cast<Byte>(random()); });
+  for (const Index bytes : {1, 2, 4, 8}) {
+    for (const Index rows : {2, 3, 4}) {
+      for (const Index first : {Index{0}, bytes}) {
+        alignas(cache_line) std::array<Byte, most + 8> target{};
+        auto expected = target;
+        for (Index n = 0; n < rows * columns; ++n)
+          std::memcpy(&expected.at(first + n * bytes), &source[(n % rows * columns + n / rows) * bytes], bytes);
+        Box box;
+        box.add(0, rows, columns * bytes, bytes);
+        box.add(0, columns, bytes, rows * bytes);
+        box.move(&target.at(first), source.data(), bytes, true);
+        EXPECT_TRUE(target == expected) << rows << " rows of " << bytes << " bytes, from " << first;
+      }
+    }
   }
 }
 

@@ -37,6 +37,7 @@ struct GatheredPhase {
   Index taps = 0;
   Index output = 0;  ///< the offset of its first, in elements
   Index extents[max_rank] = {};
+  Index neighbours = 1;  ///< phases from this one on that are stored at once, since their outputs lie side by side
 };
 
 struct BlockShape {

@@ -186,14 +186,17 @@ bool is_long(const MovedAxis& axis, Index least) {
 }
 
 /// If one axis is consecutive in the source and another in the target.
-bool move_transposed(Byte* to, const Byte* from, std::span<MovedAxis> axes, Index bytes) {
+bool move_transposed(Byte* to, const Byte* from, std::span<MovedAxis> axes, Index bytes, bool past_caches) {
   if (bytes > 8 || !std::has_single_bit(static_cast<std::size_t>(bytes))) return false;
   const auto columns = std::ranges::find(axes, bytes, &MovedAxis::from_step);
   const auto rows = std::ranges::find(axes, bytes, &MovedAxis::to_step);
   if (columns == rows || columns == axes.end() || rows == axes.end() || !is_long(*columns, square_of(bytes)) ||
-      !is_long(*rows, square_of(bytes)) || size_of(*columns) * size_of(*rows) < 64) {
+      size_of(*columns) * size_of(*rows) < 64) {
     return false;
   }
+  const bool interleaves =
+      rows->pieces.size() == 1 && size_of(*rows) <= most_interleaved && columns->to_step == size_of(*rows) * bytes;
+  if (!interleaves && !is_long(*rows, square_of(bytes))) return false;
   std::rotate(axes.begin(), columns, columns + 1);
   const auto moved_rows = rows < columns ? rows + 1 : rows;
   std::rotate(axes.begin() + 1, moved_rows, moved_rows + 1);
@@ -204,6 +207,8 @@ bool move_transposed(Byte* to, const Byte* from, std::span<MovedAxis> axes, Inde
     around_longest(
         target, source, {swapped, axes.size()}, bytes, [&](Byte* first_to, const Byte* first_from, const Piece& down) {
           for_each_index(first_to, first_from, axes.subspan(2), [&](Byte* plane_to, const Byte* plane_from) {
+            if (interleaves)
+              return interleave(plane_to, plane_from, down.from_step, down.count, across.count, bytes, past_caches);
             transpose(plane_to, axes[0].to_step, plane_from, down.from_step, down.count, across.count, bytes);
           });
         });
@@ -231,7 +236,7 @@ bool move_in_rows(Byte* to, const Byte* from, std::span<MovedAxis> axes, Index b
 }  // namespace
 
 /// Axes of one index move the box, and contiguous ones make the elements larger.
-void move_box(Byte* to, const Byte* from, std::span<const MovedAxis> axes, Index element_bytes) {
+void move_box(Byte* to, const Byte* from, std::span<const MovedAxis> axes, Index element_bytes, bool past_caches) {
   static constexpr Piece one;
   MovedAxis kept[max_rank + 2] = {{{&one, 1}, 0, 0}};
   std::size_t rank = 0;
@@ -250,7 +255,7 @@ void move_box(Byte* to, const Byte* from, std::span<const MovedAxis> axes, Index
     element_bytes *= piece.count;
   }
   const std::span moved(kept, greater<std::size_t>(rank, 1));
-  if (!move_transposed(to, from, moved, element_bytes) && !move_in_rows(to, from, moved, element_bytes))
+  if (!move_transposed(to, from, moved, element_bytes, past_caches) && !move_in_rows(to, from, moved, element_bytes))
     move_singly(to, from, moved, element_bytes);
 }
 

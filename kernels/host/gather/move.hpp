@@ -21,8 +21,9 @@ struct MovedAxis {
   Index to_step;
 };
 
-/// Goes through the first of the `axes` fastest.
-void move_box(Byte* to, const Byte* from, std::span<const MovedAxis> axes, Index element_bytes);
+/// Goes through the first of the `axes` fastest. For `past_caches`, see `interleave`.
+void move_box(Byte* to, const Byte* from, std::span<const MovedAxis> axes, Index element_bytes,
+              bool past_caches = false);
 
 /// A box with one Piece along each axis.
 class Box {
@@ -33,8 +34,8 @@ class Box {
     ++rank_;
   }
 
-  void move(Byte* to, const void* from, Index element_bytes) const {
-    move_box(to, static_cast<const Byte*>(from), {axes_, rank_}, element_bytes);
+  void move(Byte* to, const void* from, Index element_bytes, bool past_caches = false) const {
+    move_box(to, static_cast<const Byte*>(from), {axes_, rank_}, element_bytes, past_caches);
   }
 
  private:

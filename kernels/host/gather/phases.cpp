@@ -44,6 +44,23 @@ Problem hull_of(std::span<const JoinedPhase> phases) {
   return hull;
 }
 
+/// More would take the sums of a block out of the cache.
+constexpr Index most_neighbours = 16;
+
+void find_neighbours(std::vector<GatheredPhase>& phases) {
+  std::ranges::sort(phases, {}, &GatheredPhase::output);
+  GatheredPhase* first = phases.data();
+  for (GatheredPhase& phase : phases) {
+    const bool joins = phase.output == first->output + first->neighbours && first->neighbours < most_neighbours &&
+                       std::ranges::equal(phase.extents, first->extents);
+    if (joins) {
+      ++first->neighbours;
+    } else {
+      first = &phase;
+    }
+  }
+}
+
 class PhasesKernel final : public PreparedKernel {
  public:
   PhasesKernel(std::span<const JoinedPhase> phases, int threads) : hull_(hull_of(phases)) {
@@ -68,7 +85,9 @@ class PhasesKernel final : public PreparedKernel {
     if (!shape) return;
     gathering_.emplace(hull_, places, *shape, instruction_set(), threads);
     gathering_->taps.weights = std::move(weights);
+    find_neighbours(gathered);
     gathering_->phases = std::move(gathered);
+    gathering_->bytes = scratch_bytes_of(*gathering_);
   }
 
   bool fits() const { return gathering_.has_value(); }

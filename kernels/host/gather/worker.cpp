@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/host/cycles.hpp"
 #include "kernels/host/gather/samples.hpp"
+#include "kernels/host/strided.hpp"
 #include "kernels/host/sums.hpp"
 
 namespace faltung::detail::host {
@@ -22,18 +24,23 @@ class Worker {
         scalar_bytes_(size_of(part_of(problem_.sum_type))),
         parts_(holds_complex(problem_.weight_type) ? 2 : 1),
         tap_pitch_(g_.lanewise ? g_.row_pitch * sum_bytes_ / scalar_bytes_ : 1),
+        past_caches_(problem_.beta.is(0) &&
+                     1.0 * std::ssize(g_.phases) * problem_.output_count() * size_of(problem_.output_type) >=
+                         last_cache(g_.tasks)),
         samples_(gathering, arena) {
     scalars_ = g_.taps.size() * parts_ * tap_pitch_;
     for (const int a : g_.order) {
       if (problem_.axes[a].bank_stride != 0 && !g_.shape.in_row[a])
         filter_pitches_[a] = std::exchange(scalars_, scalars_ * g_.shape.extents[a]);
     }
-    sums_ = arena.take<Byte>(g_.sums * sum_bytes_);
-    outputs_ = arena.take<Byte>(is_stored_as_summed() ? 0 : g_.sums * size_of(problem_.output_type));
+    Index sums = g_.sums;
+    for (const GatheredPhase& phase : g_.phases) sums = greater(sums, phase.neighbours * g_.sums);
+    sums_ = arena.take<Byte>(sums * sum_bytes_);
+    outputs_ = arena.take<Byte>(is_stored_as_summed() ? 0 : sums * size_of(problem_.output_type));
     weights_ = arena.take<Byte>(scalars_ * scalar_bytes_);
     given_weights_ = arena.take<Byte>(problem_.is_bank() ? scalars_ * Index{sizeof(Int128)} : 0);
     columns_ = arena.take<Gather::Column>(g_.sums * sum_bytes_ / g_.set.vector_bytes + Gather::columns);
-    old_outputs_ = arena.take<Byte>(problem_.beta.is(0) ? 0 : g_.sums * sum_bytes_);
+    old_outputs_ = arena.take<Byte>(problem_.beta.is(0) ? 0 : sums * sum_bytes_);
   }
 
   void run(Index begin, Index end) {
@@ -53,8 +60,9 @@ class Worker {
         continue;
       }
       for (const TapGroup& group : g_.groups) sum(block, group);
-      store(block, output_of(block));
+      store(block, output_of(block), 1);
     }
+    if (past_caches_) fence_stores();
   }
 
  private:
@@ -173,28 +181,31 @@ class Worker {
     samples_.gather(block, group, operands_.input);
     const Table<Gather::Column> columns = list_columns(block, group);
     Byte* const output = output_of(block);
-    for (const GatheredPhase& phase : g_.phases) {
+    for (auto phase = g_.phases.begin(); phase != g_.phases.end(); phase += phase->neighbours) {
       Block own = block;
       for (int a = 0; a < problem_.rank; ++a)
-        own.extents[a] = lesser(block.extents[a], phase.extents[a] - block.first[a]);
+        own.extents[a] = lesser(block.extents[a], phase->extents[a] - block.first[a]);
       if (std::count(own.extents, own.extents + problem_.rank, 0) > 0) continue;
-      const Index first = phase.first_tap * parts_;
-      kernels_.gather[0]({columns, samples_.lists() + first, phase.taps * parts_, samples_.data(), sums_,
-                          weights_ + first * scalar_bytes_, scalar_bytes_, false});
-      store(own, output + phase.output * size_of(problem_.output_type));
+      for (Index n = 0; n < phase->neighbours; ++n) {
+        const Index first = phase[n].first_tap * parts_;
+        kernels_.gather[0]({columns, samples_.lists() + first, phase[n].taps * parts_, samples_.data(),
+                            sums_ + n * g_.sums * sum_bytes_, weights_ + first * scalar_bytes_, scalar_bytes_, false});
+      }
+      store(own, output + phase->output * size_of(problem_.output_type), phase->neighbours);
     }
   }
 
-  /// The sums are scaled and converted as one long row.
-  void store(const Block& block, Byte* output) const {
+  /// The sums of so many neighbouring `phases` are scaled and converted as one long row.
+  void store(const Block& block, Byte* output, Index phases) const {
     const Index bytes = size_of(problem_.output_type);
     const auto move = [&](Byte* to, const Byte* from, bool is_to_output) {
       Box box;
-      for (const int a : g_.by_output) {
-        const Index steps[2] = {g_.pitches[a] * bytes, problem_.axes[a].output_stride * bytes};
-        box.add(0, block.extents[a], steps[is_to_output ? 0 : 1], steps[is_to_output ? 1 : 0]);
-      }
-      box.move(to, from, bytes);
+      const auto add = [&](Index count, Index pitch, Index stride) {
+        box.add(0, count, (is_to_output ? pitch : stride) * bytes, (is_to_output ? stride : pitch) * bytes);
+      };
+      if (phases > 1) add(phases, g_.sums, 1);
+      for (const int a : g_.by_output) add(block.extents[a], g_.pitches[a], problem_.axes[a].output_stride);
+      box.move(to, from, bytes, is_to_output && past_caches_);
     };
     if (is_stored_as_summed()) return move(output, sums_, true);
     if (!problem_.beta.is(0)) move(outputs_, output, false);
@@ -208,9 +219,15 @@ class Worker {
                            kernels_.to_sum(problem_.output_type),
                            kernels_.from_sum(problem_.output_type),
                            nullptr};
-    kernels_.store(
-        {format, {&row, 1}, g_.sums, &problem_, nullptr, 0, old_outputs_, wide_accumulator(problem_, g_.set.with_fma)},
-        outputs_, sums_, false);
+    kernels_.store({format,
+                    {&row, 1},
+                    phases * g_.sums,
+                    &problem_,
+                    nullptr,
+                    0,
+                    old_outputs_,
+                    wide_accumulator(problem_, g_.set.with_fma)},
+                   outputs_, sums_, false);
     move(output, outputs_, true);
   }
 
@@ -226,6 +243,7 @@ class Worker {
   Index filter_pitches_[max_rank] = {};  ///< likewise
   Index scalars_ = 0;
   Index first_weight_ = -1;  ///< of the filters that are there
+  bool past_caches_;         ///< the outputs of its phases outgrow them
   GatheredSamples samples_;
   Byte* sums_;
   Byte* outputs_;
