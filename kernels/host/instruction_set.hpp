@@ -77,6 +77,7 @@ struct Rolling {
   Byte* saved = nullptr;         ///< where the rows that stay unfinished are kept, if they are needed
   bool resumes = false;          ///< from what is saved
   const Byte* factor = nullptr;  ///< the weights of the second pass, from the last to the first
+  Index weight_pitch = 0;        ///< from one slice's weights to the next one's, in a bank
 };
 
 /// Sums a number of rows over a table of columns.
@@ -90,7 +91,9 @@ struct Sweep {
   const int* slices = nullptr;  ///< offsets from `source`
   Index advance = 1;            ///< slices from one row to the next
   Rolling rolling;
-  Index rows = 0;  ///< that are stored
+  const Byte* filters = nullptr;  ///< for the pointwise block: the packed weights from which the columns' count
+  Index filter_pitch = 0;         ///< from one lane's to the next one's
+  Index rows = 0;                 ///< that are stored
   Byte* target = nullptr;
   Index target_pitch = 0;
   bool past_caches = false;  ///< the targets are whole, aligned lines that nobody will read soon
@@ -206,7 +209,10 @@ struct Products {
 struct SumKernels {
   RegisterBlock blocks[2];           ///< of one row, and of several
   RegisterBlock lanewise_blocks[2];  ///< the same, with a weight for each lane
-  RegisterBlock line_block;          ///< whose rows are neighbouring vectors; empty if there is none
+  /// Its lanes read their weights where they are packed, at the Index that a Segment has in place of each weight.
+  RegisterBlock pointwise_block;
+  RegisterBlock lanewise_rolling_blocks[Rolling::deepest + 1];  ///< of one pass; empty if there is none
+  RegisterBlock line_block;  ///< whose rows are neighbouring vectors; empty if there is none
   RegisterBlock rolling_blocks[Rolling::deepest + 1][2];   ///< by depth, of one pass and of two; empty if there is none
   void (*gather[3])(const Gather& gather);                 ///< by its Weights
   void (*products[Products::most])(const Products& rows);  ///< by the number of second rows

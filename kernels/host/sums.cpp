@@ -51,7 +51,7 @@ bool can_be_gathered(const Problem& problem) {
 
 Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, const InstructionSet& set, int threads,
            Kernels kernels)
-    : summed_(summed), tiling_(summed_, set, threads) {
+    : summed_(summed), tiling_(summed_, set, threads, summed.weight_type != problem.weight_type) {
   const bool is_sparse = problem.form == Form::sparse;
   const auto nonzero = is_sparse && weights != nullptr ? nonzero_weights(problem, weights) : std::vector<Index>();
   const Index taps = is_sparse && weights != nullptr ? std::ssize(nonzero) : problem.weight_count();
@@ -78,9 +78,10 @@ std::string Sums::name() const {
   if (cycles_ == unbounded_cycles) return "general";
   const char* const forms[] = {"dense", "sparse", "separable", "star", "copy"};
   return std::string(tiling_.set.name) + "_" + forms[static_cast<int>(summed_.form)] +
-         (gathering_         ? "_gathered"
-          : tiling_.lanewise ? "_lanewise"
-                             : "");
+         (gathering_          ? "_gathered"
+          : tiling_.pointwise ? "_pointwise"
+          : tiling_.lanewise  ? "_lanewise"
+                              : "");
 }
 
 std::string Sums::describe_tile() const {

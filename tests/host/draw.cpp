@@ -71,6 +71,17 @@ void draw_strides(Dice& dice, Problem& problem) {
   }
 }
 
+/// The filters change along any axes, whether those are filtered or not.
+void draw_bank(Dice& dice, Problem& problem) {
+  if ((problem.form != Form::dense && problem.form != Form::star) || dice.one_in(2)) return;
+  Index stride = problem.weight_count() + (problem.renormalize ? 1 : 0);
+  const bool along_all = dice.one_in(5);
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    Axis& axis = problem.axes[a];
+    if (along_all || dice.one_in(problem.rank)) axis.bank_stride = std::exchange(stride, stride * axis.output_extent);
+  }
+}
+
 Problem draw_once(Dice& dice, double work) {
   Problem problem;
   problem.rank = static_cast<int>(dice.one_in(10) ? dice.between(5, max_rank) : dice.between(1, 4));
@@ -99,9 +110,7 @@ Problem draw_once(Dice& dice, double work) {
     outputs /= static_cast<double>(axis.output_extent);
     if (axis.filtered) draw_filtered_axis(dice, axis);
   }
-  Axis& bank = problem.axes[dice.between(0, problem.rank - 1)];
-  if (problem.form == Form::dense && !bank.filtered)
-    bank.bank_stride = problem.weight_count() + (problem.renormalize ? 1 : 0);
+  draw_bank(dice, problem);
   return problem;
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <faltung/runtime/error.hpp>
@@ -81,6 +82,25 @@ TEST(HostBits, EveryDepthOfEveryKernel) {
         problem.form = Form::separable;
         for (int a = 1; a < problem.rank; ++a)
           problem.axes[a].first_weight = problem.axes[a - 1].first_weight + problem.axes[a - 1].taps;
+        expect_right(problem, *set);
+      }
+    }
+  }
+}
+
+TEST(HostBits, BanksAlongEverySetOfAxes) {
+  for (const InstructionSet* set : present_sets()) {
+    for (unsigned banked = 1; banked < 8; ++banked) {
+      for (Index taps = 2; taps <= 6; ++taps) {
+        Problem problem = plain_problem({70, 11, 133}, {taps, 3, 2});
+        Index stride = problem.weight_count();
+        for (int a = 2; a >= 0; --a) {
+          Axis& axis = problem.axes[a];
+          if ((banked >> a & 1) != 0) axis.bank_stride = std::exchange(stride, stride * axis.output_extent);
+        }
+        const Tiling tiling(problem, *set, 1);
+        EXPECT_EQ(tiling.pointwise, (banked & 5) == 5);
+        EXPECT_TRUE(taps > 3 || banked != 2 || tiling.banked_axis == 0);
         expect_right(problem, *set);
       }
     }

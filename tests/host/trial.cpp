@@ -138,6 +138,9 @@ std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet
 #endif
   const std::vector<Byte> old(output.at(0), output.at(output.size()));
   for (const Kernels kernels : {Kernels::tiles, Kernels::gathering}) {
+    // The general kernel has FMA in any set.
+    const Sums sums(as_summed(problem, oracle, threads), problem, oracle.weights, set, threads.count, kernels);
+    if (!set.with_fma && sums.name() == "general") continue;
     std::copy(old.begin(), old.end(), output.at(0));
     run(problem, {oracle.input, output.at(out.origin), oracle.weights, oracle.weights}, threads, set, kernels);
     const Index n = first_difference(problem.output_type, output, expected);

@@ -23,10 +23,11 @@ constexpr SumKernels make_kernels() {
   using Lane = Conditional<is_integer<Sum>, UInt64, RealOf<Sum>>;
   SumKernels kernels{};
   kernels.blocks[0] = kernels.blocks[1] = block<Set, Lane, 1, 8>;
-  kernels.lanewise_blocks[0] = kernels.lanewise_blocks[1] = block<Set, Lane, 1, 4, true>;
+  kernels.lanewise_blocks[0] = kernels.lanewise_blocks[1] = block<Set, Lane, 1, 4, Weights::of_lanes>;
   if constexpr (!is_integer<Sum>) {
     kernels.blocks[1] = block<Set, Lane, Set::rows, Set::columns>;
-    kernels.lanewise_blocks[1] = block<Set, Lane, 3, 3, true>;
+    kernels.lanewise_blocks[1] = block<Set, Lane, 3, 3, Weights::of_lanes>;
+    kernels.pointwise_block = block<Set, Lane, 1, 4, Weights::packed>;
     kernels.line_block = line_block<Set, Lane>;
     kernels.split = split<Sum>;
     kernels.products[0] = add_products<Set, Lane, 1>;

@@ -1,10 +1,21 @@
 // The kernel that takes any table of taps.
 #pragma once
 
+#include <utility>
+
 #include "kernels/host/simd/traffic.hpp"
 
 namespace faltung::detail::host {
 namespace {
+
+/// What a Segment has for each tap: one weight, a vector for each column, or a place in the packed filters.
+enum class Weights { shared, of_lanes, packed };
+
+/// On many CPUs, this is faster than their instruction for it.
+template <class V, class T, int... lane>
+FALTUNG_INLINE V load_strided(const Byte* from, Index pitch, std::integer_sequence<int, lane...>) {
+  return V{load<T>(from + lane * pitch)...};
+}
 
 /// The sums of `rows` by `columns` vectors of outputs, in registers.
 ///
@@ -12,30 +23,31 @@ namespace {
 /// best. The rows of a block are therefore neighbours along the outermost filtered axis: one loaded vector serves up to
 /// `rows` of them, with a different tap each, while every output still takes its taps in ascending order. Each column
 /// has its own address, so a block runs across the ends of short rows with no lanes left idle.
-template <class Set, class T, int rows, int columns, bool lanewise>
+template <class Set, class T, int rows, int columns, Weights kind_of_weights>
 class Sums {
  public:
-  FALTUNG_INLINE Sums(const Byte* source, const Column* column) : column_(column) {
+  FALTUNG_INLINE Sums(const Sweep& sweep, const Column* column) : sweep_(sweep), column_(column) {
     FALTUNG_UNROLL_BLOCK
     for (int c = 0; c < columns; ++c) {
-      sources_[c] = source + column[c].source;
+      sources_[c] = sweep.source + column[c].source;
       FALTUNG_UNROLL_BLOCK
       for (int r = 0; r < rows; ++r) sums_[r][c] = V{};
     }
   }
 
-  FALTUNG_INLINE void add(const Segment& segment, const int* slices, Index advance) {
-    if constexpr (rows > 1 && !lanewise) {
-      if (segment.kind != Segment::unshared) return add_shared<0, 0>(segment, segment.kind, slices + segment.slice);
+  FALTUNG_INLINE void add(const Segment& segment) {
+    const int* const slices = sweep_.slices + segment.slice;
+    if constexpr (rows > 1 && kind_of_weights == Weights::shared) {
+      if (segment.kind != Segment::unshared) return add_shared<0, 0>(segment, segment.kind, slices);
     }
-    add_unshared(segment, slices + segment.slice, advance);
+    add_unshared(segment, slices, sweep_.advance);
   }
 
-  FALTUNG_INLINE void write(const Sweep& sweep) const {
-    const Index pitch = sweep.target_pitch;
-    const Index count = sweep.rows;
-    const bool past_caches = sweep.past_caches;
-    Byte* const target = sweep.target;
+  FALTUNG_INLINE void write() const {
+    const Index pitch = sweep_.target_pitch;
+    const Index count = sweep_.rows;
+    const bool past_caches = sweep_.past_caches;
+    Byte* const target = sweep_.target;
     Column column[columns];
     FALTUNG_UNROLL_BLOCK
     for (int c = 0; c < columns; ++c) column[c].target = column_[c].target;
@@ -48,6 +60,14 @@ class Sums {
 
  private:
   using V = Vector<T, Set::vector_bytes>;
+
+  FALTUNG_INLINE V weights_of(int c, const Byte* entry) const {
+    if constexpr (kind_of_weights == Weights::packed) {
+      return load_strided<V, T>(sweep_.filters + column_[c].weight + load<Index>(entry), sweep_.filter_pitch,
+                                std::make_integer_sequence<int, sizeof(V) / sizeof(T)>{});
+    }
+    return kind_of_weights == Weights::of_lanes ? load<V>(entry + column_[c].weight) : broadcast<V>(load<T>(entry));
+  }
 
   FALTUNG_INLINE void add_product(int r, int c, const V& w, const V& x) {
     sums_[r][c] = multiply_add_lanes<Set::with_fma, T>(w, x, sums_[r][c]);
@@ -85,9 +105,7 @@ class Sums {
     do {
       V w[columns];
       FALTUNG_UNROLL_BLOCK
-      for (int c = 0; c < columns; ++c) {
-        w[c] = lanewise ? load<V>(weights + column_[c].weight) : broadcast<V>(load<T>(weights));
-      }
+      for (int c = 0; c < columns; ++c) w[c] = weights_of(c, weights);
       FALTUNG_UNROLL_BLOCK
       for (int r = 0; r < rows; ++r) {
         const Index at = Index{slices[r * advance]} + *offset;
@@ -100,10 +118,11 @@ class Sums {
 
   V sums_[rows][columns];
   const Byte* sources_[columns];
+  const Sweep& sweep_;
   const Column* column_;
 };
 
-template <class Set, class T, int rows, int columns, bool lanewise>
+template <class Set, class T, int rows, int columns, Weights kind>
 void sweep(const Sweep& sweep) {
   InputFetcher fetcher(sweep.lookahead, sweep.fetch_rate);
   for (const Column* column = sweep.columns.begin(); column != sweep.columns.end(); column += columns) {
@@ -112,14 +131,16 @@ void sweep(const Sweep& sweep) {
       FALTUNG_UNROLL_BLOCK
       for (int r = 0; r < rows; ++r) fetch_outputs<Set, columns>(sweep.output + r * sweep.output_pitch, column);
     }
-    Sums<Set, T, rows, columns, lanewise> sums(sweep.source, column);
-    for (const Segment& segment : sweep.segments) sums.add(segment, sweep.slices, sweep.advance);
-    sums.write(sweep);
+    for (int c = 0; c < columns && kind == Weights::packed; ++c)
+      fetch_filters(sweep, column[c], Set::vector_bytes / sizeof(T));
+    Sums<Set, T, rows, columns, kind> sums(sweep, column);
+    for (const Segment& segment : sweep.segments) sums.add(segment);
+    sums.write();
   }
 }
 
-template <class Set, class T, int rows, int columns, bool lanewise = false>
-constexpr RegisterBlock block = {rows, columns, sweep<Set, T, rows, columns, lanewise>};
+template <class Set, class T, int rows, int columns, Weights kind = Weights::shared>
+constexpr RegisterBlock block = {rows, columns, sweep<Set, T, rows, columns, kind>};
 
 }  // namespace
 }  // namespace faltung::detail::host

@@ -9,6 +9,14 @@ namespace {
 /// A row is fetched only if it spans at most this many times the bytes that it has in a slice.
 constexpr Index thinnest = 4;
 
+/// Gives each block the same vector of several rows, since those have the same weights.
+void group_by_weights(Column* begin, Column* end, Index columns_of_rows) {
+  for (Column* next = begin; begin != end; begin = next) {
+    next += lesser<Index>(columns_of_rows, end - begin);
+    std::ranges::sort(begin, next, {}, [](const Column& column) { return std::pair(column.weight, column.target); });
+  }
+}
+
 }  // namespace
 
 Columns::Columns(const Tiling& tiling, Arena& arena) : storing(), tiling_(tiling) {
@@ -28,6 +36,7 @@ Columns::Columns(const Tiling& tiling, Arena& arena) : storing(), tiling_(tiling
   };
   for (int p = 0; p < tiling.pass_count; ++p) of_pass[p].data = take(p);
   if (tiling.in_place) in_place.data = take(tiling.first_sweep());
+  if (tiling.pointwise) spare_ = take(0);
   fetches.data =
       arena.take<Index>(tiling.batch() * tiling.row_count * (thinnest * tiling.row_bytes / Lookahead::fetch_bytes + 2));
 }
@@ -99,14 +108,16 @@ void Columns::list_columns(int pass, const bool* summed) {
   const bool to_output = direct && pass == tiling_.pass_count - 1;
   const Index period = tiling_.lanewise && lane.bank_stride == 0 ? lane.pitch : 0;
   const int sum_shift = __builtin_ctzll(tiling_.sum_bytes);
+  const Index lane_pitch = tiling_.pointwise ? lane.bank_stride : tiling_.banked_axis < 0 ? 1 : 0;  // of the weights
   const auto add = [&](const Place& row, Index begin, Index end) {
+    const Index weights = weights_of(row);
     for (Index phase = 0; phase < (summed[x] ? 1 : lane.phases); ++phase) {
       for (Index n = begin; n < end; ++n) {
         const Index at = start_of(n);
         const Index source = row.in_slice + phase * lane.phase_pitch + at;
         list.add({to_output ? row.in_array + at : source,
                   row.in_array + (at >> sum_shift) * storing.format.element_bytes, static_cast<int>(source),
-                  static_cast<int>(period != 0 ? at % period : at)});
+                  static_cast<int>(weights + lane_pitch * (period != 0 ? at % period : at))});
       }
     }
   };
@@ -134,13 +145,38 @@ void Columns::list_columns(int pass, const bool* summed) {
       in_place[in_place.size - 1].source = static_cast<int>(sources_[r].in_array + start_of(n));
     }
   }
+  const bool groups = shape.rolls && lane.bank_stride != 0;
+  if (groups && list.size > 0) {
+    for (const Table<Column>& each : {list, in_place})
+      group_by_weights(each.begin(), each.end(), block * (end - begin));
+  }
   if (list.size > 0) close(in_place, block);
   while (list.size % block != 0) list.add(list[list.size - 1]);
+  Column* const border = list.end();
   for (Index r = 0; r < sources_.size; ++r) {
     if (sources_[r].sign != 0) add(storing.rows[r], 0, begin);
     add(storing.rows[r], sources_[r].sign != 0 ? end : 0, count);
   }
+  if (groups) group_by_weights(border, list.end(), block * count);
+  if (tiling_.pointwise) deal(list, block);
   close(list, block);
+}
+
+/// Has each column of a block walk its own part of the slice. A core reads several runs of memory faster than one.
+void Columns::deal(Table<Column>& list, int columns) const {
+  const Index blocks = list.size / columns;
+  std::copy(list.begin(), list.end(), spare_);
+  for (Index n = 0; n < blocks; ++n) {
+    for (int c = 0; c < columns; ++c) list[n * columns + c] = spare_[c * blocks + n];
+  }
+}
+
+/// What a row of outputs adds to Column::weight.
+Index Columns::weights_of(const Place& row) const {
+  Index offset = 0;
+  for (Index a = 0, rest = row.in_slice; a < tiling_.rank - 1 && tiling_.lanewise; rest %= tiling_.axes[a++].pitch)
+    offset += rest / tiling_.axes[a].pitch * tiling_.axes[a].weight_pitch;
+  return offset;
 }
 
 /// Completes the last block, and appends the outputs that are fetched beyond it: those of the next rows of the stream,

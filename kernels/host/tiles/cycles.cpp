@@ -48,7 +48,7 @@ double cycles_of(const Tiling& tiling, Index taps) {
     input.add_axis(lesser(1.0 * axis.phases * (axis.tile + axis.overhang), 1.0 * axis.input_extent), axis.input_stride);
     output.add_axis(static_cast<double>(axis.tile), axis.output_stride);
     rows_out *= a == tiling.rank - 1 ? 1 : static_cast<double>(axis.tile);
-    changes_filter |= axis.bank_stride != 0 && axis.tiles > 1;
+    changes_filter |= axis.bank_stride != 0 && axis.tiles > 1 && !tiling.pointwise;
     if (a != stream.position) continue;
     input.add_axis(lesser<double>(slices_in, stream.input_extent), stream.input_stride);
     output.add_axis(slices_out, stream.output_stride);
@@ -68,7 +68,10 @@ double cycles_of(const Tiling& tiling, Index taps) {
   const bool rounds_rows = stream.filtered && !tiling.last_pass().rolls;
   const double columns = std::ceil(vectors / block.columns) * block.columns;
   const double parts = tiling.complex_weights() ? 2 : 1;
-  const double a_tap = problem.form == Form::dense && !tiling.lanewise ? cycles::tiled_tap : cycles::gathered_tap;
+  const bool shares_loads = problem.form == Form::dense && (!tiling.lanewise || tiling.last_pass().rolls);
+  const double a_tap = tiling.pointwise ? cycles::tiled_tap * static_cast<double>(tiling.narrowest)
+                       : shares_loads   ? cycles::tiled_tap
+                                        : cycles::gathered_tap;
   const double sweeps = (rounds_rows ? std::ceil(slices_out / block.rows) * block.rows : slices_out) *
                         (10 + columns * (2 + a_tap * static_cast<double>(taps) * parts * tiling.layers));
 
@@ -79,7 +82,7 @@ double cycles_of(const Tiling& tiling, Index taps) {
       is_direct ? 0 : slices_out * rows_out * moving_row(tiling, pixels, problem.output_type, &Axis::output_stride, 1);
 
   const double a_weight =
-      !tiling.lanewise ? 1 : channels * static_cast<double>(lane.bank_stride != 0 ? lane.tile : tiling.narrowest);
+      tiling.lanewise && !tiling.pointwise ? 1 + 0.25 * static_cast<double>(tiling.weight_lanes()) : 1;
   const double compiling = listing * a_weight * parts * static_cast<double>(problem.weight_count());
   const double tables = cycles::block + listing * (rows_in + slices_in) +
                         (tiling.rowwise() ? slices_out * compiling

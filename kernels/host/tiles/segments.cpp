@@ -33,17 +33,14 @@ SegmentList::SegmentList(const Tiling& tiling, const PassShape& pass, Arena& are
       parts_(tiling.complex_weights() ? 2 : 1),
       scalar_bytes_(size_of(tiling.problem.weight_type) / parts_),
       weight_bytes_(scalar_bytes_) {
-  if (tiling.lanewise) {
-    // The channels' weights repeat along a row, so a vector's worth beyond one pixel covers every column.
-    const TileAxis& lane = tiling.lane();
-    weight_bytes_ = (lane.bank_stride != 0 ? lane.tile : tiling.narrowest + 1) * lane.pitch;
-  }
+  if (tiling.lanewise)
+    weight_bytes_ = tiling.pointwise ? Index{sizeof(Index)} : in_odd_lines(tiling.weight_lanes() * tiling.sum_bytes);
   const Index slices = pass.along_lanes ? 2 * pass.taps : tiling.stream.taps;
   segments_.data = arena.take<Segment>(slices + 3 * pass.block->rows * tiling.stream.advance);
   // A sparse filter lists its box too, and tables of shared weights have gaps.
   offsets_.data = arena.take<int>((2 * pass.taps + 1) * parts_);
   weights_.data = arena.take<Byte>((tiling.lanewise    ? 1
-                                    : tiling.rowwise() ? pass.block->rows
+                                    : tiling.rowwise() ? greater(pass.block->rows, tiling.rows)
                                                        : 2) *
                                    pass.taps * parts_ * weight_bytes_);
   places_ = arena.take<Index>(tiling.rowwise() ? pass.taps * parts_ : 0);
@@ -216,15 +213,33 @@ void SegmentList::add_rowwise(Index first_slice, Index slices, Taps taps, const 
   tap_count_ += slices * taps.count;
 }
 
+/// Each slice of a batch has its own weights. Rows that are not stored take those of the nearest that is.
+void SegmentList::add_rolling_rowwise(Taps taps, Index first_weight) {
+  const StreamAxis& stream = tiling_->stream;
+  segments_.add({Segment::shared(0, static_cast<int>(stream.taps - 1)), 0, static_cast<int>(taps.count),
+                 static_cast<int>(stream.taps * weight_bytes_), taps.offsets, weights_.end()});
+  for (Index slice = 0; slice < tiling_->ring; ++slice) {
+    for (Index t = 0; t < taps.count; ++t) {
+      for (Index r = 0; r < stream.taps; ++r, weights_.size += weight_bytes_) {
+        const Index row = std::clamp<Index>(source_.oldest + slice + r, 0, source_.rows - 1);
+        put_weight(weights_.end(),
+                   row * stream.strands * stream.bank_stride + first_weight + (stream.taps - 1 - r) * taps.count + t);
+      }
+    }
+  }
+  tap_count_ += stream.taps * taps.count;
+}
+
 /// Adds the same taps of consecutive slices, with consecutive weights. The last slice has only the first `last_taps`.
 void SegmentList::add_slices(Index first_slice, Index slices, Taps taps, Index last_taps, Index first_weight) {
   if (tiling_->rowwise()) {
+    if (pass_->rolls) return add_rolling_rowwise(taps, first_weight);
     std::iota(places_, places_ + slices * taps.count, first_weight * parts_);
     return add_rowwise(first_slice, slices, taps, places_);
   }
   const Index rows = pass_->block->rows;
   const Index advance = pass_->axis >= 0 ? 1 : tiling_->stream.advance;
-  const bool shared = rows > 1 && slices > advance && !tiling_->lanewise;
+  const bool shared = rows > 1 && slices > advance && (pass_->rolls || !tiling_->lanewise);
 
   // Row r takes from slice s what row 0 takes from slice s - r * advance. Shared weights are ordered to match.
   const Index depth = ceil_div(slices, advance);
@@ -263,38 +278,43 @@ void SegmentList::add_slices(Index first_slice, Index slices, Taps taps, Index l
   }
 }
 
-/// Writes part `n` of the filter's weights, for one lane or for all.
+/// Writes part `n` of the filter's weights, for one lane or for all, or else where it is.
 void SegmentList::put_weight(Byte* to, Index n) const {
-  n += source_.filter * parts_;
-  if (!tiling_->lanewise) return put_scalar(to, n);
-  const Tiling& tiling = *tiling_;
-  const Byte* const end = to + weight_bytes_;
-  for (Index pixel = 0; to != end; ++pixel) {
-    const Index first = lesser(pixel, source_.pixels - 1) * tiling.lane().bank_stride;
-    for (Index c = 0; c < tiling.channel.output_extent; ++c) {
-      for (Index at = 0; at < tiling.sum_bytes; at += scalar_bytes_, to += scalar_bytes_) {
-        put_scalar(to, n + (first + c * tiling.channel.bank_stride) * parts_);
-      }
-    }
+  if (tiling_->pointwise) {
+    const Index place = n * scalar_bytes_;
+    return static_cast<void>(std::memcpy(to, &place, sizeof(place)));
   }
-}
-
-void SegmentList::put_scalar(Byte* to, Index n) const {
-  const auto put = [&](auto lane) {
-    using Lane = decltype(lane);
-    if (source_.data == nullptr) {
-      lane = n % parts_ == 0 ? 1 : 0;
-    } else if (holds_integers(source_.type)) {
-      lane = static_cast<Lane>(load_as<Int64>(source_.data, source_.type, n));
-    } else if (!holds_doubles(source_.type)) {
-      lane = static_cast<Lane>(static_cast<const float*>(source_.data)[n]);
-    } else {
-      lane = static_cast<const Lane*>(source_.data)[n];
-    }
-    std::memcpy(to, &lane, sizeof(lane));
+  n += source_.filter * parts_;
+  const void* const data = source_.data;
+  const auto put = [&]<class Lane>(Lane) {
+    if (data == nullptr) return put_lanes<Lane>(to, n, [&](Index at) { return at % parts_ == 0 ? 1 : 0; });
+    if (holds_integers(source_.type))
+      return put_lanes<Lane>(to, n, [&](Index at) { return load_as<Int64>(data, source_.type, at); });
+    if (!holds_doubles(source_.type))
+      return put_lanes<Lane>(to, n, [&](Index at) { return static_cast<const float*>(data)[at]; });
+    put_lanes<Lane>(to, n, [&](Index at) { return static_cast<const Lane*>(data)[at]; });
   };
   if (scalar_bytes_ == 4) return put(0.0F);
   return holds_integers(tiling_->problem.sum_type) ? put(Int64{}) : put(0.0);
+}
+
+/// The weights of a banked axis lie as if each of its rows were a pixel of one vector.
+template <class Lane, class Read>
+void SegmentList::put_lanes(Byte* to, Index n, const Read& read) const {
+  const Tiling& tiling = *tiling_;
+  auto* lanes = reinterpret_cast<Lane*>(to);
+  if (!tiling.lanewise) return static_cast<void>(*lanes = static_cast<Lane>(read(n)));
+  const bool of_rows = tiling.banked_axis >= 0;
+  const Index last = (of_rows ? source_.rows : source_.pixels) - 1;
+  const Index stride = (of_rows ? tiling.axes[tiling.banked_axis] : tiling.lane()).bank_stride * parts_;
+  const Index channels = of_rows ? tiling.set.vector_bytes / tiling.sum_bytes : tiling.channel.output_extent;
+  const Index channel_stride = tiling.channel.bank_stride * parts_;
+  const Index twins = tiling.sum_bytes / Index{sizeof(Lane)};  // both parts of a complex sum take the same
+  const Lane* const end = lanes + tiling.weight_lanes() * twins;
+  for (Index pixel = 0; lanes != end; ++pixel) {
+    for (Index c = 0; c < channels; ++c, lanes += twins)
+      lanes[0] = lanes[twins - 1] = static_cast<Lane>(read(n + lesser(pixel, last) * stride + c * channel_stride));
+  }
 }
 
 }  // namespace faltung::detail::host

@@ -12,7 +12,8 @@ struct WeightSource {
   ElementType type;  ///< the Problem's weight type, or int64 for integers that are summed in floating point
   Index filter = 0;  ///< the first weight of the tile's first filter
   Index pixels = 1;  ///< of the tile's rows, each of which may have its own filter
-  Index rows = 1;    ///< of the block, likewise if the Tiling is rowwise
+  Index rows = 1;    ///< likewise, along the stream axis if the Tiling is rowwise, or else along its banked axis
+  Index oldest = 0;  ///< of those that the first slice touches, if they roll; it may be negative
 };
 
 class SegmentList {
@@ -43,7 +44,9 @@ class SegmentList {
   void compile_star();
   void add_offset(Index offset);
   void put_weight(Byte* to, Index n) const;
-  void put_scalar(Byte* to, Index n) const;
+  template <class Lane, class Read>
+  void put_lanes(Byte* to, Index n, const Read& read) const;
+  void add_rolling_rowwise(Taps taps, Index first_weight);
   void add_rowwise(Index first_slice, Index slices, Taps taps, const Index* weights);
   void add_unshared(Index slice, Index first_offset, Index first_weight);
   void add_slices(Index first_slice, Index slices, Taps taps, Index last_taps, Index first_weight);

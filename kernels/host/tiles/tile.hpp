@@ -65,12 +65,15 @@ class Columns {
   void start_rows(Table<Place>& rows) const;
   void list_rows(const bool* summed, int rolled_axis);
   void list_columns(int pass, const bool* summed);
+  Index weights_of(const Place& row) const;
+  void deal(Table<Column>& list, int columns) const;
   void close(Table<Column>& list, int columns) const;
   void list_fetches();
 
   const Tiling& tiling_;
   Outline outline_;
-  Table<Place> sources_;  ///< of the rows of `storing`, in the input. The sign is 0 in the border
+  Column* spare_ = nullptr;  ///< room to reorder those of a pass
+  Table<Place> sources_;     ///< of the rows of `storing`, in the input. The sign is 0 in the border
 };
 
 /// The samples of a tile, with the boundaries folded.

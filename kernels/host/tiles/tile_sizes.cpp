@@ -24,9 +24,6 @@ double tile_cache() { return 0.6 * core_cache(); }
 
 double staged_samples(const TileAxis& axis) { return 1.0 * axis.phases * (axis.tile + axis.overhang); }
 
-/// An odd number of cache lines spreads rows and slices over all the sets of a cache.
-Index in_odd_lines(Index bytes) { return (ceil_div<Index>(bytes, cache_line) | 1) * cache_line; }
-
 }  // namespace
 
 /// Gives the axis tiles of about equal size, none much larger than `outputs`.
@@ -36,6 +33,8 @@ void Tiling::set_tile(TileAxis& axis, Index outputs) {
   if (&axis == &lane()) {
     const Index block_pixels = narrowest * last_pass().block->columns;
     axis.tile = greater(lesser(round_up(axis.tile, block_pixels), axis.output_extent), narrowest);
+    // The lanes beyond a narrower tile would have no filters to read.
+    while (pointwise && (axis.output_extent - 1) % axis.tile + 1 < narrowest) ++axis.tile;
     axis.tiles = ceil_div(axis.output_extent, axis.tile);
   }
   const Index common = std::gcd(axis.step, axis.dilation);
@@ -66,13 +65,15 @@ void Tiling::choose_tile() {
         lesser<double>(axes[a].span(axes[a].output_extent), 2 * lesser(axes[a].reach(), 4 * axes[a].taps) + 4);
   }
   const Index slices = ring + (last_pass().rolls ? stream.taps - 1 : 0) + lesser(passes_before_ring(), 2) + batch();
-  double budget = tile_cache() / static_cast<double>(slices);
+  const Index passing = pointwise ? lesser<Index>(problem.weight_count(), 16) : 0;  // the weights of a slice
+  double budget = tile_cache() / static_cast<double>(slices + passing);
   if (least_rows == 1) budget = lesser<double>(budget, stream.filtered ? longest_row : longest_line);
 
   TileAxis& row = axes[rank - 1];
   double pixels = budget / least_rows / pixel_bytes() / static_cast<double>(lesser(row.step, row.taps));
   pixels = greater(pixels, 2.0 * lesser(row.reach() / row.step, 4 * row.taps));
-  if (row.bank_stride != 0) pixels = lesser(pixels, tile_cache() / 2 / pixel_bytes() / problem.weight_count());
+  if (row.bank_stride != 0 && !pointwise)
+    pixels = lesser(pixels, tile_cache() / 2 / pixel_bytes() / problem.weight_count());
   set_tile(row, static_cast<Index>(pixels));
   grow_across_halos(budget);
   enlarge_small_slices(budget);
@@ -85,7 +86,7 @@ void Tiling::grow_across_halos(double budget) {
     int worst = -1;
     const auto overhead = [&](int a) { return staged_samples(axes[a]) / static_cast<double>(axes[a].tile); };
     for (int a = 0; a < rank - 1; ++a) {
-      if (axes[a].taps > 1 && axes[a].tiles > 1 && !full[a] && axes[a].bank_stride == 0 &&
+      if (axes[a].taps > 1 && axes[a].tiles > 1 && !full[a] && may_grow(a) &&
           (worst < 0 || overhead(a) > overhead(worst)))
         worst = a;
     }
@@ -104,7 +105,8 @@ void Tiling::grow_across_halos(double budget) {
 void Tiling::enlarge_small_slices(double budget) {
   double enough = stream.filtered ? lesser(budget, least_slice * (rowwise() ? 4 : 1)) : budget;
   if (last_pass().rolls && passes_before_ring() == 0) {
-    const auto most = static_cast<Index>(std::clamp<double>(batch_bytes / staged_bytes(), rows, 64));
+    const double slice = greater(staged_bytes(), rowwise() ? enough : 0);
+    const auto most = static_cast<Index>(std::clamp<double>(batch_bytes / slice, rows, 64));
     const Index slices = ceil_div(stream.output_extent, stream.strands) + stream.taps - 1;
     ring = rows = static_cast<int>(ceil_div(slices, ceil_div(slices, most)));
 
@@ -113,17 +115,20 @@ void Tiling::enlarge_small_slices(double budget) {
     const Index vectors = ceil_div(lane().tile, narrowest);
     const bool idle = 8 * round_up(vectors, columns) > 9 * vectors && last_pass().taps > 24;
     const Index joined = columns / std::gcd(vectors, columns);
-    enough = idle ? lesser(enough, staged_bytes() * static_cast<double>(joined)) : 0;
+    if (!rowwise()) enough = idle ? lesser(enough, staged_bytes() * static_cast<double>(joined)) : 0;
   }
   for (int a = rank - 2; a >= 0; --a) {
-    if (axes[a].taps == 1 && axes[a].bank_stride == 0) set_tile(axes[a], std::lround(enough / staged_bytes()));
+    if (axes[a].taps == 1 && may_grow(a)) set_tile(axes[a], std::lround(enough / staged_bytes()));
   }
 }
 
-/// A tile has one output of a filtered axis with a bank. Its neighbours find its samples in the cache if it is short.
+bool Tiling::may_grow(int axis) const { return axes[axis].bank_stride == 0 || pointwise || axis == banked_axis; }
+
+/// If a bank leaves a tile one output of a filtered axis, its neighbours find its samples in the cache if it is short.
 void Tiling::cut_stream_for_bank() {
-  if (std::none_of(axes, axes + rank - 1, [](const Axis& axis) { return axis.taps > 1 && axis.bank_stride != 0; }))
-    return;
+  bool is_thin = false;
+  for (int a = 0; a < rank - 1; ++a) is_thin |= axes[a].taps > 1 && !may_grow(a);
+  if (!is_thin) return;
   const Index outputs = greater<Index>(static_cast<Index>(tile_cache() / 4 / staged_bytes()), 4 * stream.taps);
   stream.chunks = ceil_div(stream.output_extent / stream.strands, round_up<Index>(outputs, rows));
 }
@@ -168,6 +173,7 @@ void Tiling::lay_out() {
   image_bytes = row_bytes % (8 * cache_line) == 0 ? in_odd_lines(row_bytes) : row_bytes;
   for (int a = rank - 2; a >= 0; --a) {
     axes[a].pitch = image_bytes;
+    axes[a].weight_pitch = pointwise ? axes[a].bank_stride * sum_bytes : a == banked_axis ? set.vector_bytes : 0;
     axes[a].phase_pitch = (axes[a].tile + axes[a].overhang) * image_bytes;
     image_bytes = axes[a].phases * axes[a].phase_pitch;
     row_count *= axes[a].phases * (axes[a].tile + axes[a].overhang);

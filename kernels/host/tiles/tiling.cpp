@@ -21,6 +21,9 @@ constexpr Index deepest_single_tap = 5;
 /// Staging costs a few cycles a vector. A filter of more taps does not notice, and gains from the alignment.
 constexpr Index most_taps_in_place = 128;
 
+/// A filter that serves fewer outputs is not worth a table of its weights.
+constexpr Index least_uses = 8;
+
 /// An input that is broadcast along an axis leaves the order to the output.
 Index memory_stride(const Axis& axis) {
   return magnitude(axis.input_stride != 0 ? axis.input_stride : axis.output_stride);
@@ -40,10 +43,11 @@ Axis simplified(Axis axis) {
 
 }  // namespace
 
-Tiling::Tiling(const Problem& problem, const InstructionSet& set, int threads)
+Tiling::Tiling(const Problem& problem, const InstructionSet& set, int threads, bool converts_weights)
     : problem(problem), set(set), kernels(set.kernels(problem.sum_type)), sum_bytes(size_of(problem.sum_type)) {
   layers = problem.renormalize && problem.form != Form::copy ? 3 : 1;
   assign_axes();
+  place_bank(converts_weights);
   choose_passes();
   choose_tile();
   fits = fits_in_memory();
@@ -59,6 +63,12 @@ Index Tiling::item_count() const {
   Index count = stream.strands * stream.chunks;
   for (int a = 0; a < rank; ++a) count *= axes[a].tiles;
   return count;
+}
+
+/// The channels' weights repeat along a row, so a vector's worth beyond one pixel covers every column.
+Index Tiling::weight_lanes() const {
+  if (banked_axis >= 0) return axes[banked_axis].tile * set.vector_bytes / sum_bytes;
+  return (lane().bank_stride != 0 ? lane().tile : narrowest + 1) * channel.output_extent;
 }
 
 void Tiling::assign_axes() {
@@ -111,15 +121,25 @@ void Tiling::assign_axes() {
     stream.position = rank;
   }
   add(lane_at);
-  lanewise = lane().bank_stride != 0 || channel.bank_stride != 0;
 
   const Index common = std::gcd(stream.step, stream.dilation);
   stream.strands = lesser(stream.dilation / common, stream.output_extent);
   stream.advance = lesser(stream.step / common, stream.taps);
 }
 
+void Tiling::place_bank(bool converts_weights) {
+  lanewise = lane().bank_stride != 0 || channel.bank_stride != 0;
+  const bool are_lanes = !converts_weights && !holds_integers(problem.sum_type) && !holds_complex(problem.sum_type);
+  pointwise = lane().bank_stride != 0 && are_lanes && layers == 1 && channel.output_extent == 1 &&
+              (problem.form == Form::dense || problem.form == Form::star) &&
+              lane().output_extent * sum_bytes >= set.vector_bytes &&
+              (rowwise() || problem.output_count() < least_uses * problem.filter_count());
+}
+
 void Tiling::choose_passes() {
-  const RegisterBlock* const blocks = lanewise ? kernels.lanewise_blocks : kernels.blocks;
+  const RegisterBlock* const blocks = pointwise  ? &kernels.pointwise_block
+                                      : lanewise ? kernels.lanewise_blocks
+                                                 : kernels.blocks;
   if (problem.form == Form::separable) {
     for (int number = problem.rank - 1; number >= 0; --number) {
       for (int a = 0; a < rank; ++a) {
@@ -133,23 +153,23 @@ void Tiling::choose_passes() {
     passes[pass_count++] = {PassShape::all_axes, blocks, problem.weight_count()};
   }
 
-  if (stream.filtered && 2 * stream.output_extent > blocks[1].rows * stream.strands) {
+  if (stream.filtered && !pointwise && 2 * stream.output_extent > blocks[1].rows * stream.strands) {
     passes[pass_count - 1].block = &blocks[1];
     rows = blocks[1].rows;
   }
   narrowest = ceil_div<Index>(set.vector_bytes, channel.output_extent * sum_bytes);
-  if (!lanewise) {
-    for (int p = 0; p < pass_count; ++p) {
-      if (passes[p].axis == rank - 1) choose_lane_block(passes[p]);
-    }
-    roll_passes();
+  for (int p = 0; p < pass_count && !lanewise; ++p) {
+    if (passes[p].axis == rank - 1) choose_lane_block(passes[p]);
   }
+  roll_passes();
+  roll_across_bank();
   ring = last_pass().rolls ? rows : (rows - 1) * stream.advance + stream.taps;
 }
 
 /// The passes of a separable filter pair up from the first, since that one waits for its loads.
 void Tiling::roll_passes() {
-  if (layers > 1 || complex_weights() || problem.form == Form::sparse || rowwise()) return;
+  if (layers > 1 || complex_weights() || problem.form == Form::sparse || pointwise) return;
+  if ((rowwise() || lanewise) && pass_count > 1) return;
   if (problem.form == Form::star && problem.filtered_rank() > 1) return;
   for (int p = 0; p < pass_count; ++p) {
     PassShape& pass = passes[p];
@@ -160,7 +180,8 @@ void Tiling::roll_passes() {
     // Rolling starts with the rows before the first output.
     if (axis.output_extent < 2 * axis.taps * (along_stream ? stream.strands : 1)) continue;
     const bool pairs = p > 0 && !passes[p - 1].rolls && !passes[p - 1].along_lanes;
-    const RegisterBlock& block = kernels.rolling_blocks[axis.taps][pairs ? 1 : 0];
+    const RegisterBlock& block =
+        lanewise ? kernels.lanewise_rolling_blocks[axis.taps] : kernels.rolling_blocks[axis.taps][pairs ? 1 : 0];
     if (block.sweep == nullptr || (!along_stream && !pairs)) continue;
     if (!pairs && pass.taps == axis.taps && axis.taps > deepest_single_tap) continue;
     pass.block = &block;
@@ -168,6 +189,19 @@ void Tiling::roll_passes() {
     if (pairs) passes[p - 1].feeds_next = true;
     // A batch of slices with several rows each has to stay in the first cache while their taps pass.
     if (along_stream) rows = problem.filtered_rank() > 2 ? 4 : 8;
+  }
+}
+
+/// Rows with different filters share their halos if they are in one tile, whose columns then have their own weights.
+void Tiling::roll_across_bank() {
+  if (lanewise || rowwise() || pass_count > 1 || !passes[0].rolls) return;
+  const RegisterBlock& block = kernels.lanewise_rolling_blocks[stream.taps];
+  const Index vectors = stream.output_extent / stream.strands * (lane().output_extent / narrowest);
+  for (int a = 0; a < rank - 1 && block.sweep != nullptr && vectors >= least_uses * set.vector_bytes; ++a) {
+    if (axes[a].taps == 1 || axes[a].bank_stride == 0) continue;
+    banked_axis = a;
+    lanewise = true;
+    passes[0].block = &block;
   }
 }
 
@@ -198,8 +232,11 @@ bool Tiling::fits_in_memory() const {
     const Axis axis = simplified(problem.axes[a]);
     if ((1.0 * axis.reach() + axis.step) * (magnitude(axis.input_stride) + 1) > 0x1p48) return false;
   }
-  const double weight_bytes =
-      1.0 * problem.weight_count() * sum_bytes * (lanewise ? lane().tile + channel.output_extent : 2);
+  double filters = 0;  // the span of a slice's, which Column::weight must hold
+  for (int a = 0; a < rank && pointwise; ++a) filters += 1.0 * axes[a].tile * magnitude(axes[a].bank_stride);
+  if (filters * sum_bytes > 0x1p30) return false;
+  const Index copies = lanewise && !pointwise ? weight_lanes() : rowwise() ? greater(rows, 2) : 2;
+  const double weight_bytes = 1.0 * problem.weight_count() * sum_bytes * copies;
   return staged_bytes() * static_cast<double>(ring + rows) + weight_bytes <= most_bytes;
 }
 
@@ -207,7 +244,7 @@ bool Tiling::may_read_in_place() const {
   const bool dense =
       lane().input_stride == channel.input_extent && (channel.input_extent == 1 || channel.input_stride == 1);
   if (!dense || lane().step != 1 || lane().phase_per_tap || problem.input_type != problem.sum_type || layers > 1 ||
-      complex_weights() || problem.form == Form::copy ||
+      complex_weights() || problem.form == Form::copy || pointwise ||
       (problem.form != Form::sparse && passes[0].taps > most_taps_in_place)) {
     return false;
   }

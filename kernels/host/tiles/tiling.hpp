@@ -23,6 +23,7 @@ struct TileAxis : Axis {
   Index pitch = 0;       ///< in a slice, in bytes
   Index phase_pitch = 0;
   Index first_offset = 0;  ///< of its first sample, so that the copy from an aligned input is aligned
+  Index weight_pitch = 0;  ///< of Column::weight, from one row to the next
 
   Index tap_offset(Index tap) const {
     const Index at = tap * dilation;
@@ -60,8 +61,9 @@ struct PassShape {
 };
 
 struct Tiling {
-  /// `tasks` is at most `threads`. Nothing but `fits` is valid if that is false.
-  Tiling(const Problem& problem, const InstructionSet& set, int threads);
+  /// `tasks` is at most `threads`. Nothing but `fits` is valid if that is false. With `converts_weights`, those are
+  /// not packed as the Problem's weight type.
+  Tiling(const Problem& problem, const InstructionSet& set, int threads, bool converts_weights = false);
 
   const TileAxis& lane() const { return axes[rank - 1]; }
   const PassShape& last_pass() const { return passes[pass_count - 1]; }
@@ -71,11 +73,13 @@ struct Tiling {
   Index batch() const { return rows * stream.advance; }
   /// The pass whose sweep reads the samples.
   int first_sweep() const { return passes[0].feeds_next ? 1 : 0; }
-  /// Whether a bank's filter changes from each output along the stream axis to the next.
-  bool rowwise() const { return stream.bank_stride != 0; }
+  /// Whether the tables of weights change from each output along the stream axis to the next.
+  bool rowwise() const { return stream.bank_stride != 0 && !pointwise; }
   bool complex_weights() const { return holds_complex(problem.weight_type); }
   /// Tiles, times their strands and chunks.
   Index item_count() const;
+  /// The sums that a table has a weight for in each tap, if the Tiling is lanewise.
+  Index weight_lanes() const;
 
   const Problem& problem;
   const InstructionSet& set;
@@ -89,7 +93,9 @@ struct Tiling {
   Axis channel;
   int rank = 0;
   TileAxis axes[max_rank];  ///< from the outermost in memory to the lane axis
-  bool lanewise = false;    ///< a bank's filter changes along a row
+  bool lanewise = false;    ///< a bank's filter changes within a slice, so that each lane has its own weights
+  int banked_axis = -1;     ///< along which it does, if not along a row
+  bool pointwise = false;   ///< filters serve so few outputs that the lanes read them where they are packed
 
   bool in_place = false;  ///< away from the boundaries, the first sweep reads the input itself
 
@@ -110,15 +116,18 @@ struct Tiling {
   static constexpr Index longest_line = 32 << 10;
 
   void assign_axes();
+  void place_bank(bool converts_weights);
   void choose_passes();
   void choose_lane_block(PassShape& pass);
   void roll_passes();
+  void roll_across_bank();
   bool fits_in_memory() const;
   bool may_read_in_place() const;
 
   void choose_tile();
   void grow_across_halos(double budget);
   void enlarge_small_slices(double budget);
+  bool may_grow(int axis) const;
   void cut_stream_for_bank();
   void share_among(int threads);
   bool arrays_outgrow_caches() const;
@@ -127,6 +136,9 @@ struct Tiling {
   double pixel_bytes() const;
   double staged_bytes() const;
 };
+
+/// An odd number of cache lines spreads rows and slices over all the sets of a cache.
+inline Index in_odd_lines(Index bytes) { return (ceil_div<Index>(bytes, cache_line) | 1) * cache_line; }
 
 /// An estimate, for a filter with so many taps that count.
 double cycles_of(const Tiling& tiling, Index taps);

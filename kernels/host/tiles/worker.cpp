@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/host/strided.hpp"
+
 namespace faltung::detail::host {
 namespace {
 
@@ -53,15 +55,13 @@ void Worker::run(Index begin, Index end) {
     const bool reshaped = columns_.reshape(item_);
     samples_.move_to(item_, columns_);
     walls_.move_to(item_);
-    if (n == begin || (item_.filter != filter_ && !tiling_.rowwise())) compile({0, 1});
+    if (n == begin || (item_.filter != filter_ && !tiling_.rowwise() && !tiling_.pointwise)) compile({0, 1});
     if (reshaped) pace_lookahead();
     last_absent_ = -1;
     if (item_.outputs > 0) tiling_.last_pass().rolls ? roll() : stream();
     item_ = next_;
   }
-#ifdef __x86_64__
-  asm volatile("sfence" ::: "memory");  // no other fence orders the stores that went past the caches
-#endif
+  fence_stores();
 }
 
 void Worker::start() {
@@ -78,10 +78,11 @@ void Worker::start() {
 }
 
 void Worker::compile(const Rows& rows) {
-  const StreamAxis& stream = tiling_.stream;
-  filter_ = item_.filter + (item_.first_output + rows.first * stream.strands) * stream.bank_stride;
+  filter_ = filter_of(rows.first);
   const Index pixels = item_.extent[tiling_.rank - 1];
-  const WeightSource weights{operands_.weights, weight_type_, filter_, pixels, rows.count};
+  WeightSource weights{operands_.weights, weight_type_, filter_, pixels, rows.count, rows.oldest};
+  if (tiling_.last_pass().rolls) weights.rows = greater<Index>(item_.outputs - rows.first, 1);
+  if (tiling_.banked_axis >= 0) weights.rows = item_.extent[tiling_.banked_axis];
   for (int p = 0; p < tiling_.pass_count; ++p) lists_[p].compile(weights);
   if (tiling_.in_place) in_place_list_.compile(weights);
   if (tiling_.layers == 1) return;
@@ -104,7 +105,8 @@ void Worker::pace_lookahead() {
     const PassShape& pass = tiling_.passes[p];
 
     const Index fed = p > 0 && tiling_.passes[p - 1].feeds_next ? lists_[p - 1].taps() : 0;
-    return (lists_[p].taps() + 2 * fed + 1) * (pass.rolls ? 1 : pass.block->rows);
+    const Index loads = tiling_.pointwise ? tiling_.narrowest : 1;  // of a tap's weights
+    return (lists_[p].taps() * loads + 2 * fed + 1) * (pass.rolls ? 1 : pass.block->rows);
   };
   // Staging a vector is worth this many taps.
   const Index row_work = columns_.in_place.size > 0 ? 0 : 10 * tiling_.row_bytes / tiling_.set.vector_bytes;
@@ -146,7 +148,9 @@ void Worker::roll() {
   for (Index begin = 0; begin < item_.slices; begin += tiling_.ring) {
     const Index end = lesser(begin + tiling_.ring, item_.slices);
     const Index unfinished = std::clamp<Index>(lag - begin, 0, end - begin);
-    advance(begin, end, {greater<Index>(begin - lag, 0), end - begin - unfinished, unfinished, begin > 0},
+    advance(begin, end,
+            {greater<Index>(begin - lag, 0), end - begin - unfinished, unfinished, begin > 0,
+             lesser<Index>(begin - lag, 0)},
             tiling_.passes_before_ring() == 0 ? find_in_place(begin, end) : nullptr);
   }
 }
@@ -307,6 +311,10 @@ Sweep Worker::sweep_of(int p, int layer, const Byte* source, Byte* target) {
   return sweep;
 }
 
+Index Worker::filter_of(Index row) const {
+  return item_.filter + (item_.first_output + row * tiling_.stream.strands) * tiling_.stream.bank_stride;
+}
+
 Byte* Worker::output_of(Index row) const {
   const Index offset = item_.output_offset + row * tiling_.stream.strands * tiling_.stream.output_stride;
   return static_cast<Byte*>(operands_.output) + offset * columns_.storing.format.element_bytes;
@@ -322,11 +330,19 @@ Sweep Worker::last_sweep(int layer, const Rows& rows) {
   if (axis.filtered) {
     sweep.slices = slots_ + rows.first * axis.advance % tiling_.ring;
     sweep.advance = axis.advance;
-    sweep.rolling = {tiling_.slice_bytes, rows.unfinished, tiling_.last_pass().rolls ? saved_ : nullptr, rows.resumes,
-                     sweep.rolling.factor};
+    sweep.rolling = {tiling_.slice_bytes,
+                     rows.unfinished,
+                     tiling_.last_pass().rolls ? saved_ : nullptr,
+                     rows.resumes,
+                     sweep.rolling.factor,
+                     tiling_.rowwise() ? tiling_.last_pass().taps * size_of(tiling_.problem.weight_type) : 0};
     sweep.rows = rows.count;
     sweep.output_pitch = axis.strands * axis.output_stride * format.element_bytes;
     sweep.target_pitch = columns_.direct ? sweep.output_pitch : tiling_.slice_bytes;
+  }
+  if (tiling_.pointwise) {
+    sweep.filters = static_cast<const Byte*>(operands_.weights) + filter_of(rows.first) * tiling_.sum_bytes;
+    sweep.filter_pitch = tiling_.lane().bank_stride * tiling_.sum_bytes;
   }
   const Index rows_apart = axis.filtered ? sweep.output_pitch : 0;
   // Only kernels that store a line at once gain: on Zen 3, halves of several rows made small filters three times

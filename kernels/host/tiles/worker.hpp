@@ -23,6 +23,7 @@ class Worker {
     Index count;
     Index unfinished = 0;  ///< see Rolling
     bool resumes = false;
+    Index oldest = 0;  ///< see WeightSource
   };
 
   void start();
@@ -41,6 +42,7 @@ class Worker {
   Sweep sweep_of(int pass, int layer, const Byte* source, Byte* target);
   Sweep last_sweep(int layer, const Rows& rows);
   void sweep_in_place(Sweep sweep, const Byte* input, Table<Place> slices, Byte* scratch);
+  Index filter_of(Index row) const;
   Byte* output_of(Index row) const;
 
   const Tiling& tiling_;
