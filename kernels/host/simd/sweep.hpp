@@ -61,6 +61,17 @@ class Sums {
  private:
   using V = Vector<T, Set::vector_bytes>;
 
+  /// Fetches a tap's share of as many packed filters as each column has, a little beyond its own. All at once would
+  /// stall the sums.
+  FALTUNG_INLINE void fetch_filters() {
+    const Index bytes = sweep_.filter_pitch * Index{sizeof(V) / sizeof(T)};
+    for (int line = 0; line < 2 && fetched_ < bytes; ++line, fetched_ += cache_line) {
+      const Index ahead = bit_cast<Index>(sweep_.filters) + bytes + 16 * cache_line + fetched_;
+      FALTUNG_UNROLL_BLOCK
+      for (int c = 0; c < columns; ++c) prefetch<false, 3>(ahead + column_[c].weight);
+    }
+  }
+
   FALTUNG_INLINE V weights_of(int c, const Byte* entry) const {
     if constexpr (kind_of_weights == Weights::packed) {
       return load_strided<V, T>(sweep_.filters + column_[c].weight + load<Index>(entry), sweep_.filter_pitch,
@@ -103,6 +114,7 @@ class Sums {
     const int* offset = segment.offsets;
     const int* const end = offset + segment.taps;
     do {
+      if constexpr (kind_of_weights == Weights::packed) fetch_filters();
       V w[columns];
       FALTUNG_UNROLL_BLOCK
       for (int c = 0; c < columns; ++c) w[c] = weights_of(c, weights);
@@ -120,6 +132,7 @@ class Sums {
   const Byte* sources_[columns];
   const Sweep& sweep_;
   const Column* column_;
+  Index fetched_ = 0;  ///< bytes of each column's later filters
 };
 
 template <class Set, class T, int rows, int columns, Weights kind>
@@ -131,8 +144,6 @@ void sweep(const Sweep& sweep) {
       FALTUNG_UNROLL_BLOCK
       for (int r = 0; r < rows; ++r) fetch_outputs<Set, columns>(sweep.output + r * sweep.output_pitch, column);
     }
-    for (int c = 0; c < columns && kind == Weights::packed; ++c)
-      fetch_filters(sweep, column[c], Set::vector_bytes / sizeof(T));
     Sums<Set, T, rows, columns, kind> sums(sweep, column);
     for (const Segment& segment : sweep.segments) sums.add(segment);
     sums.write();

@@ -59,15 +59,6 @@ FALTUNG_INLINE void fetch_outputs(Index row, const Column* column) {
   }
 }
 
-/// Fetches as many packed filters as a column has, a little beyond its own.
-FALTUNG_INLINE void fetch_filters(const Sweep& sweep, const Column& column, Index count) {
-  constexpr Index ahead = 16 * cache_line;
-  if (sweep.filter_pitch > 4 * cache_line) return;
-  const Index bytes = count * sweep.filter_pitch;
-  const Index first = bit_cast<Index>(sweep.filters) + column.weight + bytes + ahead;
-  for (Index at = 0; at < bytes; at += cache_line) prefetch<false, 3>(first + at);
-}
-
 /// Stores an aligned vector without reading its line first, and without keeping it in the caches.
 template <class V>
 FALTUNG_INLINE void store_past_caches(Byte* to, const V& value) {
