@@ -183,7 +183,7 @@ void Tiling::roll_passes() {
     const RegisterBlock& block =
         lanewise ? kernels.lanewise_rolling_blocks[axis.taps] : kernels.rolling_blocks[axis.taps][pairs ? 1 : 0];
     if (block.sweep == nullptr || (!along_stream && !pairs)) continue;
-    if (!pairs && pass.taps == axis.taps && axis.taps > deepest_single_tap) continue;
+    if (!pairs && pass.taps == axis.taps && (lanewise || axis.taps > deepest_single_tap)) continue;
     pass.block = &block;
     pass.rolls = true;
     if (pairs) passes[p - 1].feeds_next = true;
