@@ -19,6 +19,7 @@ inline constexpr double column = 5;          ///< to list a vector of outputs
 inline constexpr double listed_tap = 7;      ///< to work out its offset, and to load that
 inline constexpr double tiled_tap = 0.6;     ///< of a vector
 inline constexpr double gathered_tap = 1.1;  ///< likewise
+inline constexpr double lanewise_tap = 2;    ///< that is gathered, and loads a vector of weights too
 }  // namespace cycles
 
 /// The bytes of a core's own cache, and those of the last that `threads` can use.

@@ -74,18 +74,23 @@ class Chooser {
     }
     BlockShape best{.cycles = unbounded_cycles};
     std::vector<BlockShape> tried;
+    const auto consider = [&](BlockShape shape) {
+      if (std::ranges::any_of(tried, [&](const auto& other) { return std::ranges::equal(other.in_row, shape.in_row); }))
+        return;
+      tried.push_back(shape);
+      for (const bool by_lines : {false, true}) {
+        shape.by_lines = by_lines;
+        if (by_lines && (phases_ > 1 || std::reduce(lines_.begin(), lines_.end()) < 2)) continue;
+        if (const BlockShape found = grown(shape); found.cycles < best.cycles) best = found;
+      }
+    };
     for (const int x : {-1, fastest, longest}) {
       for (const std::vector<int>* order : {&by_input_, &by_output_, static_cast<const std::vector<int>*>(nullptr)}) {
         BlockShape shape = with_row(x, order);
-        if (std::ranges::any_of(tried,
-                                [&](const auto& other) { return std::ranges::equal(other.in_row, shape.in_row); }))
-          continue;
-        tried.push_back(shape);
-        for (const bool by_lines : {false, true}) {
-          shape.by_lines = by_lines;
-          if (by_lines && (phases_ > 1 || std::reduce(lines_.begin(), lines_.end()) < 2)) continue;
-          if (const BlockShape found = grown(shape); found.cycles < best.cycles) best = found;
-        }
+        consider(shape);
+        // The lanes of a row without the axes of a bank need no weights of their own.
+        for (int a = 0; a < problem_.rank; ++a) shape.in_row[a] &= problem_.axes[a].bank_stride == 0;
+        consider(shape);
       }
     }
     return best.cycles < unbounded_cycles ? std::optional(best) : std::nullopt;
@@ -247,7 +252,8 @@ class Chooser {
                   weights * sum_bytes;
     block.cycles += (phases_ > 1 ? storing_phases(block.outputs) : cycles::block + moving(shape, outputs, false)) +
                     cycles::element * weights / sharing +
-                    cycles::gathered_tap * std::ceil(vectors / Gather::columns) * Gather::columns * taps_ * parts;
+                    (lanewise ? cycles::lanewise_tap : cycles::gathered_tap) * std::ceil(vectors / Gather::columns) *
+                        Gather::columns * taps_ * parts;
     block.cycles *= block.bytes > most_bytes ? unbounded_cycles : blocks * beyond_the_cache(block.bytes);
     return block;
   }
