@@ -107,6 +107,19 @@ TEST(HostBits, BanksAlongEverySetOfAxes) {
   }
 }
 
+TEST(HostBits, TapsThatTurnBackAndPassTheOtherSide) {
+  for (const Boundary turning : {Boundary::mirror, Boundary::reflect}) {
+    for (Index taps = 2; taps <= 40; ++taps) {
+      Problem problem = plain_problem({3, 17}, {taps, 0});
+      problem.axes[0].output_extent = 5;
+      problem.axes[0].low = turning;
+      expect_right(problem);
+      std::swap(problem.axes[0].low, problem.axes[0].high);
+      expect_right(problem);
+    }
+  }
+}
+
 TEST(HostBits, FewOutputsOfManyTaps) {
   Problem problem = plain_problem({100'003}, {100'000});
   problem.axes[0].origin = 0;

@@ -13,7 +13,8 @@ inline Index count_alike(const Axis& axis, Index first, Index most) {
     const Index middle = (count + most + 1) / 2;
     const Index last = first + (middle - 1) * axis.step;
     const Folded<Index> other = axis.fold(last);
-    const bool is_alike = other.index == at.index && other.sign == at.sign && (first >= 0 || last < axis.input_extent);
+    // Those before the axis may fold onto its far end, which comes again after other samples.
+    const bool is_alike = other.index == at.index && other.sign == at.sign && (first >= 0 || last <= 0);
     is_alike ? count = middle : most = middle - 1;
   }
   return count;
