@@ -91,7 +91,7 @@ struct Sweep {
   const int* slices = nullptr;  ///< offsets from `source`
   Index advance = 1;            ///< slices from one row to the next
   Rolling rolling;
-  const Byte* filters = nullptr;  ///< for the pointwise block: the packed weights from which the columns' count
+  const Byte* filters = nullptr;  ///< for the pointwise block: where Column::weight 0 is among the packed weights
   Index filter_pitch = 0;         ///< from one lane's to the next one's
   Index rows = 0;                 ///< that are stored
   Byte* target = nullptr;

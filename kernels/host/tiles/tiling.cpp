@@ -24,6 +24,9 @@ constexpr Index most_taps_in_place = 128;
 /// A filter that serves fewer outputs is not worth a table of its weights.
 constexpr Index least_uses = 8;
 
+/// With fewer, a table with a vector for each weight takes longer to write than it saves.
+constexpr Index least_vectors_of_a_filter = 512;
+
 /// An input that is broadcast along an axis leaves the order to the output.
 Index memory_stride(const Axis& axis) {
   return magnitude(axis.input_stride != 0 ? axis.input_stride : axis.output_stride);
@@ -197,7 +200,7 @@ void Tiling::roll_across_bank() {
   if (lanewise || rowwise() || pass_count > 1 || !passes[0].rolls) return;
   const RegisterBlock& block = kernels.lanewise_rolling_blocks[stream.taps];
   const Index vectors = stream.output_extent / stream.strands * (lane().output_extent / narrowest);
-  for (int a = 0; a < rank - 1 && block.sweep != nullptr && vectors >= least_uses * set.vector_bytes; ++a) {
+  for (int a = 0; a < rank - 1 && block.sweep != nullptr && vectors >= least_vectors_of_a_filter; ++a) {
     if (axes[a].taps == 1 || axes[a].bank_stride == 0) continue;
     banked_axis = a;
     lanewise = true;
