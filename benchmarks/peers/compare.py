@@ -15,12 +15,15 @@ import time
 from pathlib import Path
 from typing import IO
 
-from report import Times, write_chart, write_table
+from report import Row, Times, write_chart, write_table
 from suite import Case, read_suite
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-PEERS = {"gpu": ["eigen", "npp", "kokkos", "cupy", "jax", "torch"], "host": ["opencv", "scipy", "eigen", "kokkos"]}
+PEERS = {
+    "gpu": ["eigen", "npp", "kokkos", "cupy", "cucim", "jax", "inductor", "torch"],
+    "host": ["halide", "ipp", "opencv", "scipy", "eigen", "kokkos"],
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--suite", type=Path, help="default: the device's suite in benchmarks/")
     parser.add_argument("--only", default="", metavar="NAMES", help="cases, with commas between")
     parser.add_argument("--peers", metavar="NAMES", help="peers, with commas between; default: all of the device")
-    parser.add_argument("--threads", type=int, default=1, help="on the host; SciPy and Eigen use one")
+    parser.add_argument("--threads", type=int, default=1, help="on the host, for Faltung, OpenCV and Kokkos")
+    parser.add_argument("--rounds", type=int, default=1, help="of each case; the least time counts")
     parser.add_argument("--out", type=Path, help="default: build/comparison-DEVICE")
     parser.add_argument("--bench", metavar="COMMAND", help="faltung-bench and further options; default: build it")
     parser.add_argument("--programs", type=Path, metavar="FOLDER", help="the C++ peers; default: build them")
@@ -62,17 +66,19 @@ def build(arguments: argparse.Namespace, log: IO[str]) -> None:
         subprocess.run(["cmake", "--build", folder, "--", "-k", "0"], stdout=log, stderr=log)
 
 
-def run_faltung(arguments: argparse.Namespace, cases: list[Case], times: Times, log: IO[str]) -> bool:
+def run_faltung(extent: str, arguments: argparse.Namespace, cases: list[Case], times: Times, log: IO[str]) -> bool:
     command = [*shlex.split(arguments.bench), "--suite", arguments.suite, "--device", arguments.device, "--tsv"]
     command += ["--only", ",".join(case.name for case in cases), "--threads", str(arguments.threads)]
+    command += ["--extent", extent]
     result = subprocess.run(command, capture_output=True, text=True)
     print(result.stdout, result.stderr, file=log, flush=True)
-    print(result.stderr, end="", flush=True)
+    if result.returncode != 0:
+        print(result.stderr, end="", flush=True)
     times.hardware = result.stderr.partition("hardware: ")[2].partition("\n")[0]
     for line in result.stdout.splitlines()[1:]:
         name, ms, _, floor_ms, _ = line.split("\t")
-        times.add(name, "faltung", "", float(ms))
-        times.add(name, "floor", "", float(floor_ms))
+        times.rows.append(Row(name, "faltung", "", extent, float(ms)))
+        times.rows.append(Row(name, "floor", "", extent, float(floor_ms)))
     return result.returncode == 0
 
 
@@ -112,11 +118,11 @@ def run_peer(peer: str, arguments: argparse.Namespace, cases: list[Case], times:
         lines, finished = run_until_stuck([*command, ",".join(left)], deadline, arguments.patience, log)
         print(*lines, sep="\n", file=log, flush=True)
         started = [line for line in lines if line in left]
-        for name, way, outcome in (fields for line in lines if len(fields := line.split("\t")) == 3):
+        for name, way, extent, outcome in (fields for line in lines if len(fields := line.split("\t")) == 4):
             if outcome.startswith("failed"):
                 times.notes.append(f"{peer}.{way} on {name} {outcome}")
             else:
-                times.add(name, peer, way, float(outcome))
+                times.rows.append(Row(name, peer, way, extent, float(outcome)))
         if not started:
             times.notes.append(f"{peer} did not start; see log.txt")
             return
@@ -141,12 +147,16 @@ def main() -> int:
         times = Times()
         with open(out / "log.txt", "w", encoding="utf-8") as log:
             build(arguments, log)
-            right = run_faltung(arguments, cases, times, log)
-            for peer in arguments.peers:
+            # A shared core drifts within minutes, so there all take their turns on one case before the next.
+            groups = [cases] if arguments.device == "gpu" else [[case] for case in cases]
+            for group in groups * arguments.rounds:
                 start = time.monotonic()
-                run_peer(peer, arguments, cases, times, log)
-                times.write(out / "times.tsv")
-                print(f"{peer}: {time.monotonic() - start:.0f} s", flush=True)
+                for extent in ("same", "valid"):
+                    right &= run_faltung(extent, arguments, group, times, log)
+                for peer in arguments.peers:
+                    run_peer(peer, arguments, group, times, log)
+                    times.write(out / "times.tsv")
+                print(f"{', '.join(case.name for case in group)}: {time.monotonic() - start:.0f} s", flush=True)
     write_table(cases, times, out / "table.md")
     write_chart(cases, times, out / "chart.svg")
     print((out / "table.md").read_text(encoding="utf-8"), f"The table and the chart are in {out}.", sep="\n")

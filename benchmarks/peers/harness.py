@@ -119,7 +119,7 @@ def chosen_problems() -> list[Problem]:
 
 def measure(problems: list[Problem], ways: Callable[[Problem], Iterable[Way]], device: Device) -> None:
     def print_failure(problem: Problem, way: str, error: Exception) -> None:
-        print(problem.case.name, way, "failed: " + " ".join(repr(error).split())[:200], sep="\t", flush=True)
+        print(problem.case.name, way, "", "failed: " + " ".join(repr(error).split())[:200], sep="\t", flush=True)
         try:
             device.wait(None)
         except Exception:
@@ -131,7 +131,7 @@ def measure(problems: list[Problem], ways: Callable[[Problem], Iterable[Way]], d
             for way in ways(problem):
                 try:
                     problem.check(way.call(), way.extent, device.gather)
-                    print(problem.case.name, way.name, median_ms(way.call, device), sep="\t", flush=True)
+                    print(problem.case.name, way.name, way.extent, median_ms(way.call, device), sep="\t", flush=True)
                 except Exception as error:
                     print_failure(problem, way.name, error)
         except Exception as error:

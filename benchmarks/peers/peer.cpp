@@ -11,7 +11,7 @@ namespace {
 constexpr double budget_ms = 30;
 
 void print_failure(const Case& c, const std::string& way, const std::exception& error) {
-  std::cout << c.name << '\t' << way << "\tfailed: " << error.what() << std::endl;
+  std::cout << c.name << '\t' << way << "\t\tfailed: " << error.what() << std::endl;
   // compare.py starts a new process for the remaining cases.
   if (!device::recover()) std::_Exit(1);
 }
@@ -87,7 +87,7 @@ void Trial<T>::report(const std::string& way, const std::string& extent, const L
   try {
     check(extent, layout, call);
     const double ms = median_ms(device::time_ms, call, budget_ms);
-    std::cout << case_.name << '\t' << way << '\t' << ms << std::endl;
+    std::cout << case_.name << '\t' << way << '\t' << extent << '\t' << ms << std::endl;
   } catch (const std::exception& error) {
     print_failure(case_, way, error);
   }

@@ -1,7 +1,7 @@
 // The harness of the peers that are written in C++. A peer defines `measure`; main() is in peer.cpp.
 //
 // For compare.py it prints a line with a case's name as it starts on it, and then for each way of computing it
-// `name, way, ms` or `name, way, failed: reason`, with tabs between.
+// `name, way, extent, ms` or `name, way, , failed: reason`, with tabs between.
 #pragma once
 
 #include <cstddef>

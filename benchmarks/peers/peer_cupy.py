@@ -14,9 +14,10 @@ def ways(problem: Problem) -> Iterator[Way]:
     return peer_scipy.ways(problem, cupy, ndimage, signal)
 
 
+GPU = Device(
+    wait=lambda _: cupy.cuda.runtime.deviceSynchronize(),
+    gather=lambda output, indices: output[tuple(cupy.asarray(i) for i in indices)].get(),
+)
+
 if __name__ == "__main__":
-    gpu = Device(
-        wait=lambda _: cupy.cuda.runtime.deviceSynchronize(),
-        gather=lambda output, indices: output[tuple(cupy.asarray(i) for i in indices)].get(),
-    )
-    measure(chosen_problems(), ways, gpu)
+    measure(chosen_problems(), ways, GPU)

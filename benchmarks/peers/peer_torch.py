@@ -43,8 +43,10 @@ def gather(output: Any, indices: Any) -> Any:
     return output[tuple(torch.tensor(i.tolist()) for i in indices)].cpu().numpy()
 
 
+GPU = Device(wait=lambda _: torch.cuda.synchronize(), gather=gather)
+
 if __name__ == "__main__":
     torch.set_default_device("cuda")
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
-    measure(chosen_problems(), ways, Device(wait=lambda _: torch.cuda.synchronize(), gather=gather))
+    measure(chosen_problems(), ways, GPU)

@@ -4,30 +4,48 @@ from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from statistics import geometric_mean
+from typing import NamedTuple
 
 from suite import Case
 
 TITLES = {"eigen": "Eigen", "npp": "NPP", "kokkos": "Kokkos loop", "cupy": "CuPy", "jax": "JAX", "torch": "cuDNN"}
+TITLES |= {"cucim": "cuCIM", "inductor": "torch.compile", "halide": "Halide", "ipp": "IPP"}
 TITLES |= {"opencv": "OpenCV", "scipy": "SciPy", "faltung": "Faltung"}
+
+
+class Row(NamedTuple):
+    case: str
+    who: str
+    way: str
+    extent: str
+    ms: float
 
 
 @dataclass
 class Times:
     hardware: str = ""
-    rows: list[tuple[str, str, str, float]] = field(default_factory=list)  # case, who, way, ms
+    rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, case: str, who: str, way: str, ms: float) -> None:
-        self.rows.append((case, who, way, ms))
-
-    def best(self, case: Case, who: str) -> float | None:
-        return min((ms for name, w, _, ms in self.rows if (name, w) == (case.name, who)), default=None)
+    def best(self, case: Case, who: str, extent: str | None = None) -> float | None:
+        rows = (row for row in self.rows if (row.case, row.who) == (case.name, who) and extent in (None, row.extent))
+        return min((row.ms for row in rows), default=None)
 
     def peers(self) -> list[str]:
-        return list(dict.fromkeys(who for _, who, _, _ in self.rows if who not in ("faltung", "floor")))
+        return list(dict.fromkeys(row.who for row in self.rows if row.who not in ("faltung", "floor")))
 
     def fastest_peer(self, case: Case) -> tuple[float, str] | None:
         return min(((ms, peer) for peer in self.peers() if (ms := self.best(case, peer))), default=None)
+
+    def lead(self, case: Case) -> float | None:
+        """The least over any way of a peer, each beside Faltung's call of the same extent."""
+        rows = (row for row in self.rows if row.case == case.name and row.who not in ("faltung", "floor"))
+        return min((row.ms / ms for row in rows if (ms := self.best(case, "faltung", row.extent))), default=None)
+
+    def share(self, case: Case, who: str) -> float | None:
+        """Faltung's is that of its call with the edges."""
+        ms, floor = self.best(case, who, "same" if who == "faltung" else None), self.best(case, "floor", "same")
+        return floor / ms if floor and ms else None
 
     def write(self, path: Path) -> None:
         lines = [f"# {self.hardware}", *("\t".join(map(str, row)) for row in self.rows)]
@@ -38,18 +56,18 @@ class Times:
         lines = path.read_text(encoding="utf-8").splitlines()
         hardware, *notes = [line[2:] for line in lines if line.startswith("#")]
         rows = [line.split("\t") for line in lines if not line.startswith("#")]
-        return Times(hardware, [(case, who, way, float(ms)) for case, who, way, ms in rows], notes)
+        return Times(hardware, [Row(case, who, way, extent, float(ms)) for case, who, way, extent, ms in rows], notes)
 
 
 def summary(cases: list[Case], times: Times) -> list[str]:
     direct = [case for case in cases if case.is_direct]
     shares = []
     for who in ["faltung", *times.peers()]:
-        ratios = [floor / ms for c in direct if (ms := times.best(c, who)) and (floor := times.best(c, "floor"))]
+        ratios = [share for case in direct if (share := times.share(case, who))]
         if ratios:
             shares.append(f"{TITLES[who]} {geometric_mean(ratios):.0%} ({len(ratios)} cases)")
     lines = [f"Geometric mean of the share of the floor, on the direct cases that each runs: {', '.join(shares)}."]
-    leads = {c: peer[0] / ms for c in cases if (ms := times.best(c, "faltung")) and (peer := times.fastest_peer(c))}
+    leads = {case: lead for case in cases if (lead := times.lead(case))}
     if direct_leads := [lead for case, lead in leads.items() if case.is_direct]:
         lines.append(f"Against the fastest peer of each direct case: {geometric_mean(direct_leads):.2f}×.")
     behind = [case.name for case, lead in leads.items() if lead <= 1]
@@ -62,23 +80,21 @@ def write_table(cases: list[Case], times: Times, path: Path) -> None:
         return "" if ms is None else f"{ms:.3g}" if ms < 1000 else f"{ms:.0f}"
 
     peers = times.peers()
-    rows = [["case", "floor", "Faltung", "share", *(TITLES[peer] for peer in peers), "lead"]]
+    rows = [["case", "floor", "Faltung", "share", "`valid`", *(TITLES[peer] for peer in peers), "lead"]]
     rows.append(["---"] + ["--:"] * (len(rows[0]) - 1))
     for case in cases:
-        floor, ms, fastest = times.best(case, "floor"), times.best(case, "faltung"), times.fastest_peer(case)
-        share = f"{floor / ms:.0%}" if floor and ms else ""
-        lead = f"{fastest[0] / ms:.1f}×" if fastest and ms else ""
-        rows.append([case.name, cell(floor), cell(ms), share, *(cell(times.best(case, p)) for p in peers), lead])
+        share, lead = times.share(case, "faltung"), times.lead(case)
+        own = [cell(times.best(case, who, "same")) for who in ("floor", "faltung")]
+        own += [f"{share:.0%}" if share else "", cell(times.best(case, "faltung", "valid"))]
+        rows.append([case.name, *own, *(cell(times.best(case, p)) for p in peers), f"{lead:.2f}×" if lead else ""])
     lines = [f"{times.hardware}. Times in ms.", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
-    lines += [*summary(cases, times), "", *(f"- {note}" for note in times.notes)]
+    lines += [*summary(cases, times), "", *(f"- {note}" for note in dict.fromkeys(times.notes))]
     path.write_text("\n".join(lines).rstrip() + "\n", encoding="utf-8")
 
 
 def write_chart(cases: list[Case], times: Times, path: Path) -> None:
     """Two bars for each direct case: the share of the floor that Faltung and the fastest peer reach."""
-    shown = [
-        (c, f, ms) for c in cases if c.is_direct and (f := times.best(c, "floor")) and (ms := times.best(c, "faltung"))
-    ]
+    shown = [(case, share) for case in cases if case.is_direct and (share := times.share(case, "faltung"))]
     left, full, top, pitch = 120, 520, 84, 26
     width, bottom = left + full + 130, top + pitch * len(shown)
     blue, grey = "#1f6fc5", "#a9b0b8"
@@ -102,12 +118,12 @@ def write_chart(cases: list[Case], times: Times, path: Path) -> None:
         x = left + full * percent / 100
         parts.append(f'<path d="M{x:.0f} {top - 4}V{bottom}" stroke="#e1e4e8"/>')
         parts.append(text(x, bottom + 16, f"{percent}%", 'text-anchor="middle" fill="#57606a"'))
-    for row, (case, floor, ms) in enumerate(shown):
+    for row, (case, own) in enumerate(shown):
         y = top + pitch * row
         parts.append(text(left - 8, y + 15, case.name, 'text-anchor="end"'))
-        bars = [(y, floor / ms, blue, "")]
+        bars = [(y, own, blue, "")]
         if fastest := times.fastest_peer(case):
-            bars.append((y + 11, floor / fastest[0], grey, TITLES[fastest[1]]))
+            bars.append((y + 11, times.share(case, fastest[1]) or 0, grey, TITLES[fastest[1]]))
         for bar_y, share, colour, who in bars:
             length = full * min(share, 1.1)
             parts.append(bar(left, bar_y, length, colour))
