@@ -1,6 +1,7 @@
 #include "loops.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <list>
 
 #include <faltung/runtime/event.hpp>
@@ -16,15 +17,20 @@ namespace {
 /// The time of a batch, to within a factor of two.
 constexpr double batch_seconds = 0.05;
 
-/// A guess from the bytes that a light step moves. It only sizes the first batch.
-double seconds_of_a_step(StreamRef stream, std::span<const step::Argument> inputs) {
-  double all_bytes = 0;
-  for (const step::Argument& input : inputs) {
-    auto bytes = static_cast<double>(input.array.element_bytes);
-    for (const Index extent : input.array.extents) bytes *= static_cast<double>(extent);
-    all_bytes += bytes;
+/// A guess from the bytes and the arithmetic of a step. It only sizes the first batch.
+double seconds_of_a_step(StreamRef stream, const step::Recording& recording) {
+  double bytes = 0;
+  double operations = 0;
+  for (const step::Node& node : recording.nodes) {
+    double elements = 1;
+    for (const Index extent : node.extents) elements *= static_cast<double>(extent);
+    if (node.op == Op::load) bytes += 2 * elements * size_of(node.type);
+    const Index each = node.op == Op::filter ? recording.filters[node.index].canonical.whole().problem.weight_count()
+                       : is_transcendental(node.op) ? 40
+                                                    : 1;
+    operations += elements * static_cast<double>(each);
   }
-  return 4e-6 + 2 * all_bytes / (stream.device().is_host() ? 1e9 : 1e12);
+  return 4e-6 + (bytes + operations / 4) / (stream.device().is_host() ? 1e9 : 1e12);
 }
 
 struct Kept {
@@ -52,13 +58,14 @@ std::shared_ptr<const step::Loop> loop_for(const Executor& executor, const step:
   return loop;
 }
 
-}  // namespace
-
-void run_in_batches(StreamRef stream, std::span<const step::Argument> inputs, Index steps, Index depth,
+/// Calls `run(count)` without the GIL until so many steps are done, with multiples of twice the `depth` until the last
+/// call. Between calls it runs Python's signal handlers, and throws what they raise.
+void run_in_batches(StreamRef stream, const step::Recording& recording, Index steps, Index depth,
                     const std::function<void(Index)>& run) {
   const Index round = 2 * depth;
-  Index rounds = stream.capturing() ? steps / round + 1
-                                    : static_cast<Index>(batch_seconds / seconds_of_a_step(stream, inputs)) / round + 1;
+  Index rounds = stream.capturing()
+                     ? steps / round + 1
+                     : static_cast<Index>(batch_seconds / seconds_of_a_step(stream, recording)) / round + 1;
   std::optional<Event> previous;
   for (;;) {
     const auto start = std::chrono::steady_clock::now();
@@ -81,13 +88,15 @@ void run_in_batches(StreamRef stream, std::span<const step::Argument> inputs, In
   }
 }
 
+}  // namespace
+
 void iterate_cached(const Executor& executor, const step::Recorded& recorded, std::span<const step::Argument> inputs,
                     Index steps, const Options& options) {
   const MarkedReleases releases(executor.stream);
   step::check_loop(executor, recorded, inputs, steps, options);
   const auto loop = loop_for(executor, recorded, inputs, options);
   const Allocation workspace = loop->new_workspace(executor);
-  run_in_batches(*executor.stream, inputs, steps, loop->depth(),
+  run_in_batches(*executor.stream, *recorded.recording, steps, loop->depth(),
                  [&](Index count) { loop->run(executor, inputs, count, workspace); });
 }
 
