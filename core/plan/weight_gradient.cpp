@@ -12,7 +12,7 @@ namespace faltung::detail {
 namespace {
 
 /// The parts that one thread adds up.
-constexpr Index parts_together = 64;
+constexpr Index parts_together = 8;
 
 /// The forward call on the two arrays, for weights of the gradient's extents and the cotangent's type.
 Canonical forward_call(Operation operation, const TensorView& input, TensorView cotangent, TensorView weights,
@@ -43,7 +43,7 @@ Canonical forward_call(Operation operation, const TensorView& input, TensorView 
 
 /// It goes by the shapes alone, as the bits must. Each part has many outputs for each tap.
 Index parts_for(const Executor& executor, const Problem& problem) {
-  const Index most = executor.on_host() ? parts_together : (Index{1} << 17) / GradientMarch(problem).groups;
+  const Index most = executor.on_host() ? 64 : (Index{1} << 17) / GradientMarch(problem).groups;
   const Index parts =
       std::clamp<Index>(problem.output_count() / (executor.on_host() ? 4096 : 32), 1, greater<Index>(most, 1));
   Index rounded = 1;

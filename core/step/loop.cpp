@@ -128,6 +128,11 @@ class Loop::Planner {
                           conditions_);
   }
 
+  bool is_taken(Index depth) const {
+    return fuses_whole(repeated(step_, inputs_, depth), {inputs_, outputs_of(trip_.written_away, depth)}, engine_,
+                       conditions_);
+  }
+
   /// Those that beat single steps, the best first. An odd number of passes is followed by a copy.
   std::vector<Index> promising_depths() {
     const Index steps = steps_.value_or(480);
@@ -157,7 +162,9 @@ class Loop::Planner {
     Index refused = std::numeric_limits<Index>::max();
     for (const Index depth : promising_depths()) {
       if (depth >= refused) continue;
-      if (!add_pass(depth)) {
+      // Once its kernel is compiled, the engine may know better.
+      const double expected = picoseconds(depth);
+      if (!is_taken(depth) || picoseconds(depth) > least_gain * expected || !add_pass(depth)) {
         refused = depth;
         continue;
       }
@@ -198,8 +205,8 @@ class Loop::Planner {
     const auto way = [&](std::span<const Argument> from, const std::vector<Argument>& to) {
       const Recorded recorded = repeated(step_, from, depth);
       const std::vector<Argument> outputs = outputs_of(to, depth);
-      const bool is_taken = depth == 1 || fuses_whole(recorded, {from, outputs}, engine_, conditions_);
-      return is_taken ? schedule(recorded, {from, outputs}, depth > 1, conditions_.runs) : nullptr;
+      const bool is_fused = depth == 1 || fuses_whole(recorded, {from, outputs}, engine_, conditions_);
+      return is_fused ? schedule(recorded, {from, outputs}, depth > 1, conditions_.runs) : nullptr;
     };
     Pass pass{depth, way(inputs_, trip_.written_away), nullptr};
     pass.back = !pass.there || is_symmetric() ? pass.there : way(trip_.away, trip_.written_home);

@@ -55,9 +55,8 @@ struct Gradient {
   using Total = CommonOf<Sum, double>;
   static constexpr int width = GradientMarch::width_for(sizeof(Sum));
   static constexpr int depth = GradientMarch::most_slide;
-  static constexpr int longest_run = 256;
-  /// The runs of one chain, after which it is added in double.
-  static constexpr int runs_together = has_double_precision<Sum> ? 128 : 2;
+  /// A run is one chain, which is then added in double.
+  static constexpr int longest_run = 512;
   static constexpr int steps_ahead = 4;
 
   const Problem& problem;
@@ -76,16 +75,20 @@ struct Gradient {
     const Index runs_along = march.leap * ceil_div(extent, march.leap * length);
     const Index runs = problem.output_count() / extent * runs_along;
     FALTUNG_NO_UNROLL
-    for (Index run = part;;) {
-      const bool is_first = run == part;
-      Sum sums[width][depth] = {};
-      FALTUNG_NO_UNROLL
-      for (int n = 0; n < runs_together && run < runs; ++n, run += problem.parts)
-        add_run(run_at(run, runs_along, length, first_column), first_column, sums);
-      store(sums, part, first_column, is_first);
-      if (run >= runs) return;
+    for (Index number = part; number == part || number < runs; number += problem.parts) {
+      const Run run = number < runs ? run_at(number, runs_along, length, first_column) : Run{};
+      Sums sums;
+      if (run.count > 0) add_run(run, first_column, sums);
+      store(run, sums, part, first_column, number == part);
     }
   }
+
+  /// They have any samples in place of the fill, and none is negated by the other axes.
+  struct Sums {
+    Sum products[width][depth] = {};
+    Sum cotangents[depth] = {};  ///< the last few
+    Sum of_cotangents = {};
+  };
 
   /// The offsets are those of its first cotangent and of its first samples, as if that lay inside the marching axis.
   struct Run {
@@ -131,75 +134,71 @@ struct Gradient {
     return run;
   }
 
-  /// Most steps have all their samples inside, and of the type of the sums. The sums of a column that is negated change
-  /// their sign before and after.
-  FALTUNG_INLINE void add_run(const Run& run, Index first_column, Sum (&sums)[width][depth]) const {
+  /// Most steps have all their samples inside and all their cotangents, of the type of the sums.
+  FALTUNG_INLINE void add_run(const Run& run, Index first_column, Sums& sums) const {
     const Index advance = march.leap * along().step;
     const Index room = along().input_extent - run.position - (march.columns_along - 1) * march.slide * along().dilation;
-    const int steps = run.count > 0 ? run.count + march.slide - 1 : 0;
+    const int steps = run.count + march.slide - 1;
     const auto steps_for = [&](Index samples) {
       return static_cast<int>(lesser<Index>(ceil_div(greater<Index>(samples, 0), advance), steps));
     };
     const bool are_sums = problem.input_type == element_type<Sum>() && problem.cotangent_type == element_type<Sum>();
-    const int first_plain = steps_for(-run.position);
-    const int plain_end = are_sums ? steps_for(room) : 0;
-    const unsigned loaded = ((1U << lesser<Index>(march.columns - first_column, width)) - 1) & ~run.filled;
-    const unsigned negated = run.negated & loaded;
+    const int first_inside = steps_for(-run.position);
+    const int inside_end = are_sums ? steps_for(room) : 0;
+    const int plain_end = lesser(inside_end, run.count);
     const Index input_pitch = advance * along().input_stride;
     const Index output_pitch = march.leap * along().output_stride;
-    const auto flip = [&] {
-      FALTUNG_UNROLL
-      for (int n = 0; n < width * depth; ++n) {
-        if ((negated >> n / depth & 1) != 0) sums[n / depth][n % depth] = negate(sums[n / depth][n % depth]);
-      }
-    };
-    flip();
-    Sum cotangents[depth] = {};
-    Sum samples[width];
-    FALTUNG_UNROLL
-    for (int c = 0; c < width; ++c) samples[c] = problem.fill.as<Sum>();
     FALTUNG_NO_UNROLL
     for (int s = 0; s < steps; ++s) {
       const Sum* input = static_cast<const Sum*>(operands.input) + s * input_pitch;
-      const Sum* cotangent = static_cast<const Sum*>(operands.weights) + run.output + s * output_pitch;
-      FALTUNG_NO_UNROLL
-      for (; s >= first_plain && s < plain_end; ++s, input += input_pitch, cotangent += output_pitch) {
+      Sum samples[width];
+      const auto load_inside = [&] {
+        FALTUNG_UNROLL
+        for (int c = 0; c < width; ++c) samples[c] = input[run.samples[c]];
+      };
+      if (s >= greater(first_inside, march.slide - 1)) {
+        const Sum* cotangent = static_cast<const Sum*>(operands.weights) + run.output + s * output_pitch;
+        FALTUNG_NO_UNROLL
+        for (; s < plain_end; ++s, input += input_pitch, cotangent += output_pitch) {
+          load_inside();
+          if (s + steps_ahead < plain_end) {
+            Prefetch{}(input + run.samples[width / 2] + steps_ahead * input_pitch);
+            Prefetch{}(cotangent + steps_ahead * output_pitch);
+          }
+          add_step(samples, *cotangent, ~0U, sums);
+        }
+        if (s == steps) break;
+      }
+      if (s >= first_inside && s < inside_end) {
+        load_inside();
+      } else {
         FALTUNG_UNROLL
         for (int c = 0; c < width; ++c) {
-          if ((loaded >> c & 1) != 0) samples[c] = input[run.samples[c]];
+          samples[c] = first_column + c >= march.columns
+                           ? Sum{}
+                           : folded(problem, march.axis, operands.input, run.samples[c] + s * input_pitch,
+                                    run.position + s * advance, first_column + c, march.columns_along, march.slide,
+                                    (run.negated >> c & 1) != 0);
         }
-        if (s + steps_ahead < lesser(plain_end, run.count)) {
-          FALTUNG_UNROLL
-          for (int c = 1; c < width; c += 3) Prefetch{}(input + run.samples[c] + steps_ahead * input_pitch);
-          Prefetch{}(cotangent + steps_ahead * output_pitch);
-        }
-        add_step(s, run.count, samples, s < run.count ? *cotangent : Sum{}, cotangents, sums);
       }
-      if (s == steps) break;
-      FALTUNG_UNROLL
-      for (int c = 0; c < width; ++c) {
-        if ((loaded >> c & 1) == 0) continue;
-        samples[c] =
-            folded(problem, march.axis, operands.input, run.samples[c] + s * input_pitch, run.position + s * advance,
-                   first_column + c, march.columns_along, march.slide, (negated >> c & 1) != 0);
-      }
-      const Index place = run.output + s * output_pitch;
-      add_step(s, run.count, samples, s < run.count ? load(operands.weights, problem.cotangent_type, place) : Sum{},
-               cotangents, sums);
+      const Sum cotangent =
+          s < run.count ? load(operands.weights, problem.cotangent_type, run.output + s * output_pitch) : Sum{};
+      add_step(samples, cotangent, ((2U << lesser(s, depth)) - 1) & ~0U << greater(s + 1 - run.count, 0), sums);
     }
-    flip();
   }
 
-  FALTUNG_INLINE void add_step(int step, int count, const Sum (&samples)[width], const Sum& cotangent,
-                               Sum (&cotangents)[depth], Sum (&sums)[width][depth]) const {
+  /// `exist` has a bit for each of the last cotangents that belongs to the run.
+  FALTUNG_INLINE static void add_step(const Sum (&samples)[width], const Sum& cotangent, unsigned exist, Sums& sums) {
     FALTUNG_UNROLL
-    for (int k = depth - 1; k > 0; --k) cotangents[k] = cotangents[k - 1];
-    cotangents[0] = conjugated(cotangent);
+    for (int k = depth - 1; k > 0; --k) sums.cotangents[k] = sums.cotangents[k - 1];
+    sums.cotangents[0] = conjugated(cotangent);
+    sums.of_cotangents = plus(sums.of_cotangents, sums.cotangents[0]);
     FALTUNG_UNROLL
     for (int k = 0; k < depth; ++k) {
-      if (k >= march.slide || static_cast<unsigned>(step - k) >= static_cast<unsigned>(count)) continue;
+      if ((exist >> k & 1) == 0) continue;
       FALTUNG_UNROLL
-      for (int c = 0; c < width; ++c) sums[c][k] = multiply_add(cotangents[k], samples[c], sums[c][k]);
+      for (int c = 0; c < width; ++c)
+        sums.products[c][k] = multiply_add(sums.cotangents[k], samples[c], sums.products[c][k]);
     }
   }
 
@@ -214,7 +213,7 @@ struct Gradient {
     return at.sign < 0 ? negate(sample) : sample;
   }
 
-  FALTUNG_INLINE void store(const Sum (&sums)[width][depth], Index part, Index first_column, bool is_first) const {
+  FALTUNG_INLINE void store(const Run& run, const Sums& sums, Index part, Index first_column, bool is_first) const {
     Index inner = 1;
     FALTUNG_NO_UNROLL
     for (int a = march.axis + 1; a < problem.rank; ++a) inner *= problem.axes[a].taps;
@@ -229,7 +228,10 @@ struct Gradient {
       FALTUNG_UNROLL
       for (int k = 0; k < depth; ++k) {
         if (k >= march.slide || tap + k >= along().taps) continue;
-        const auto sum = convert<Total>(problem.chore == Chore::gradient ? sums[c][k] : conjugated(sums[c][k]));
+        const Sum own = (run.filled >> c & 1) != 0    ? multiply(sums.of_cotangents, problem.fill.as<Sum>())
+                        : (run.negated >> c & 1) != 0 ? negate(sums.products[c][k])
+                                                      : sums.products[c][k];
+        const auto sum = convert<Total>(problem.chore == Chore::gradient ? own : conjugated(own));
         totals[(tap + k) * inner] = is_first ? sum : plus(totals[(tap + k) * inner], sum);
       }
     }

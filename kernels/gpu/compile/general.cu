@@ -23,22 +23,22 @@ FALTUNG_GENERAL_KERNELS(FALTUNG_GENERAL_KERNEL)
 FALTUNG_GENERAL_KERNELS_OF(FALTUNG_WEIGH_KERNEL, Renormalized, float)
 FALTUNG_GENERAL_KERNELS_OF(FALTUNG_WEIGH_KERNEL, Renormalized, double)
 
-#define FALTUNG_CHORE_KERNEL(Worker, blocks, name, ...)                                                           \
-  FALTUNG_KERNEL(general_threads, blocks)                                                                         \
+#define FALTUNG_CHORE_KERNEL(Worker, name, ...)                                                                   \
+  FALTUNG_KERNEL(general_threads, 3)                                                                              \
   faltung_general_Plain_##name##_##Worker(FALTUNG_IN_PLACE Problem problem, FALTUNG_IN_PLACE Operands operands) { \
     chore_kernel<Worker, Plain<__VA_ARGS__>>(in_place(problem), in_place<Problem>(operands));                     \
   }
-#define FALTUNG_FLOATING_CHORES(Worker, blocks)                       \
-  FALTUNG_CHORE_KERNEL(Worker, blocks, float, float)                  \
-  FALTUNG_CHORE_KERNEL(Worker, blocks, double, double)                \
-  FALTUNG_CHORE_KERNEL(Worker, blocks, complex_float, Complex<float>) \
-  FALTUNG_CHORE_KERNEL(Worker, blocks, complex_double, Complex<double>)
+#define FALTUNG_FLOATING_CHORES(Worker)                       \
+  FALTUNG_CHORE_KERNEL(Worker, float, float)                  \
+  FALTUNG_CHORE_KERNEL(Worker, double, double)                \
+  FALTUNG_CHORE_KERNEL(Worker, complex_float, Complex<float>) \
+  FALTUNG_CHORE_KERNEL(Worker, complex_double, Complex<double>)
 
-FALTUNG_FLOATING_CHORES(PrefetchedGradient, 3)
-FALTUNG_FLOATING_CHORES(Bordering, 12)
-FALTUNG_CHORE_KERNEL(Bordering, 2, int64, Int64)
-FALTUNG_CHORE_KERNEL(Bordering, 2, int128, Int128)
-FALTUNG_CHORE_KERNEL(Bordering, 2, int1024, Int1024, Int128)
+FALTUNG_FLOATING_CHORES(PrefetchedGradient)
+FALTUNG_FLOATING_CHORES(Bordering)
+FALTUNG_CHORE_KERNEL(Bordering, int64, Int64)
+FALTUNG_CHORE_KERNEL(Bordering, int128, Int128)
+FALTUNG_CHORE_KERNEL(Bordering, int1024, Int1024, Int128)
 
 #define FALTUNG_UPSAMPLING_KERNEL(name, ...)                                                                          \
   FALTUNG_KERNEL(general_threads, 5)                                                                                  \

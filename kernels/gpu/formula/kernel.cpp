@@ -21,18 +21,22 @@ std::vector<RatedBlocking> blockings_on(Device device, const Formula& formula) {
   return blockings_for(formula, device.properties().multiprocessors, device.properties().shared_bytes_per_block);
 }
 
+double time_of(const RatedBlocking& blocking, const Formula& formula) {
+  return a_launch + blocking.picoseconds * static_cast<double>(formula.size());
+}
+
 /// Transcendental functions keep a table in local memory, which is no spill.
-formula::Offer generate(Device device, const Formula& formula) {
+formula::Offer generate(Device device, const Formula& formula, double& picoseconds) {
   const bool has_tables = std::any_of(formula.terms.begin(), formula.terms.end(), [](const formula::Term& term) {
     return is_transcendental(term.op) || (holds_integers(term.type) && (term.op == Op::multiply || term.op == Op::fma));
   });
   std::shared_ptr<GeneratedKernel> best;
   std::size_t attempts = 0;
-  for (const FormulaBlocking& blocking : blockings_on(device, formula)) {
+  for (const RatedBlocking& blocking : blockings_on(device, formula)) {
     auto code = write_code(formula, blocking);
     if (!code || code->shared_bytes > device.properties().shared_bytes_per_block) continue;
     const auto kernel = std::make_shared<GeneratedKernel>(device, formula, blocking, std::move(*code));
-    if (!best || kernel->spills() < best->spills()) best = kernel;
+    if (!best || kernel->spills() < best->spills()) best = kernel, picoseconds = time_of(blocking, formula);
     // A small array has all registers at once, and spills cost it less than further launches would.
     if (best->spills() <= (has_tables ? 128 : 0) + (blocking.exchanges ? harmless_spills : 0) ||
         (blocking.blocks == 1 && !blocking.exchanges))
@@ -96,7 +100,7 @@ formula::Offer fused(const Formula& formula, const Conditions& conditions) {
         conditions.compilation != Compilation::once_it_pays || record->seconds + ahead >= seconds_to_compile;
     if (!generated.kernel && due && (required || generated.reason.empty()) && !stream.capturing()) {
       try {
-        generated = generate(device, formula);
+        generated = generate(device, formula, record->picoseconds);
       } catch (const Error& error) {
         if (required || !blames_the_compiler(error.code())) throw;
         generated.reason = "the compiler failed";
@@ -127,8 +131,7 @@ double picoseconds_fused(const Formula& formula, const Conditions& conditions) {
   const std::scoped_lock lock(record->mutex);
   if (record->picoseconds == 0) {
     const std::vector<RatedBlocking> rated = blockings_on(device, formula);
-    record->picoseconds =
-        rated.empty() ? unbounded_cost : a_launch + rated[0].picoseconds * static_cast<double>(formula.size());
+    record->picoseconds = rated.empty() ? unbounded_cost : time_of(rated[0], formula);
   }
   return 1e-12 * runs * record->picoseconds < worth ? unbounded_cost : record->picoseconds;
 }

@@ -53,17 +53,6 @@ int pack_width(const Layout& layout, int x, int columns, std::map<int, int>& ali
   return width;
 }
 
-bool can_inline(const formula::Formula& formula, const FormulaBlocking& blocking) {
-  const auto is_on_an_axis = [](const Tap& tap) { return std::ranges::count(tap.offsets, 0) >= max_rank - 1; };
-  return std::ranges::all_of(formula.terms, [&](const Term& term) {
-    if (term.op != Op::filter || !formula.passes[term.index].extrapolates()) return true;
-    const Pass& pass = formula.passes[term.index];
-    return blocking.z < 0 && formula.nesting() == 1 && formula.terms[term.operands[0]].op == Op::load &&
-           std::ranges::equal(pass.input_extents, pass.output_extents) &&
-           std::ranges::all_of(formula.taps_of(pass), is_on_an_axis);
-  });
-}
-
 ValueWriter::ValueWriter(const formula::Formula& formula, const FormulaBlocking& blocking, Parameter& parameter,
                          Coordinates& coordinates, bool packs)
     : f_(formula),
@@ -219,7 +208,7 @@ std::string ValueWriter::sample(const Term& filter, const Tap& tap, Place at) {
     join(negated, " != ", folded.negated);
   }
   std::string name = selects ? selected(filter, at) : value(filter.operands[0], at);
-  if (pass.has_walls()) return beyond_walls(filter, tap, unfolded, name);
+  if (pass.has_walls()) return beyond_walls(filter, unfolded, name);
   const double each = instructions_of(Op::where, filter.type);
   if (!negated.empty()) name = scope_->let(text_of(negated, " ? negate(", name, ") : ", name), each);
   if (outside.empty()) return name;
@@ -228,7 +217,7 @@ std::string ValueWriter::sample(const Term& filter, const Tap& tap, Place at) {
 
 /// `name` is the sample that a place folds into. Along each axis it gets a sign and an addend, which many samples share
 /// and which change none inside.
-std::string ValueWriter::beyond_walls(const Term& filter, const Tap& tap, const Place& at, std::string name) {
+std::string ValueWriter::beyond_walls(const Term& filter, const Place& at, std::string name) {
   const Pass& pass = f_.passes[filter.index];
   const char* const real = name_in_source(weight_type(filter.type, ElementType::float32));
   for (const int a : extended_axes(pass)) {
@@ -244,7 +233,6 @@ std::string ValueWriter::beyond_walls(const Term& filter, const Tap& tap, const 
       const int number = pass.extensions[a].values[side];
       const std::string& is_beyond = conditions.at(side);
       if (is_beyond.empty()) continue;
-      if (pass.extensions[a].degrees[side] > 0) others += polynomials(filter, tap, at, a, side);
       if (is_odd(boundary)) sign = scope_->let(text_of(is_beyond, " ? ", real, "{-1} : ", sign));
       if (number < 0) continue;
       const std::string value = parameter_.number(number, filter.type);
@@ -266,24 +254,6 @@ std::string ValueWriter::beyond_walls(const Term& filter, const Tap& tap, const 
     if (!others.empty()) name = scope_->let(others + name, each);
   }
   return name;
-}
-
-/// Pairs of a condition and a value, for each depth beyond a side. Only a thread that is there loads their samples.
-std::string ValueWriter::polynomials(const Term& filter, const Tap& tap, const Place& at, int axis, int side) {
-  const Pass& pass = f_.passes[filter.index];
-  const Layout& layout = f_.layouts[f_.terms[filter.operands[0]].index];
-  std::string text;
-  for (int depth = 0; depth < (side == 0 ? -tap.offsets[axis] : tap.offsets[axis]); ++depth) {
-    const Index index = side == 0 ? -1 - depth : pass.input_extents[axis] + depth;
-    const formula::Ghost ghost(pass, axis, index);
-    std::string total = "{}";
-    for (const auto& [from, weight] : ghost.samples())
-      total = text_of("extrapolated(", weight, ", (&", element(layout, at), ")[", (from - index) * layout.strides[axis],
-                      "], ", total, ")");
-    text += text_of(coordinates_.name(*scope_, at.at(axis)), " == ", index, " ? convert<", name_in_source(filter.type),
-                    ">(", total, ") : ");
-  }
-  return text;
 }
 
 std::string ValueWriter::weight(const Pass& pass, const Tap& tap, Place at, int planes_on) {

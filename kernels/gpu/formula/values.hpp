@@ -18,9 +18,6 @@ std::string expression_of(const formula::Formula& formula, const formula::Term& 
 /// How many of a thread's columns can move at once. It notes the bytes that the array must then be aligned to.
 int pack_width(const formula::Layout& layout, int x, int columns, std::map<int, int>& alignments);
 
-/// A thread extrapolates only from an array, for taps that are beyond one side at most.
-bool can_inline(const formula::Formula& formula, const FormulaBlocking& blocking);
-
 class ValueWriter {
  public:
   /// With `packs`, it moves a thread's columns of an aligned array at once.
@@ -62,8 +59,7 @@ class ValueWriter {
   std::string selected(const formula::Term& filter, Place at);
   Coordinate wrapped(Coordinate at, int axis);
   std::string sample(const formula::Term& filter, const formula::Tap& tap, Place at);
-  std::string beyond_walls(const formula::Term& filter, const formula::Tap& tap, const Place& at, std::string name);
-  std::string polynomials(const formula::Term& filter, const formula::Tap& tap, const Place& at, int axis, int side);
+  std::string beyond_walls(const formula::Term& filter, const Place& at, std::string name);
   std::string weight(const formula::Pass& pass, const formula::Tap& tap, Place at, int planes_on);
   /// The sum is that of the output so many planes after a thread's own.
   std::string add_tap(const formula::Term& filter, const formula::Tap& tap, const Place& at, const std::string& sum,

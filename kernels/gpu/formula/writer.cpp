@@ -199,7 +199,9 @@ class Writer {
 
 std::optional<FormulaCode> write_code(const Formula& formula, const FormulaBlocking& blocking, bool in_full) {
   if (blocking.exchanges) return in_full ? write_exchanging(formula, blocking) : Stencil(formula, blocking).outline();
-  if (formula.terms.size() > most_terms || !can_inline(formula, blocking)) return std::nullopt;
+  // Loads for a polynomial would each be behind a branch, which is slower than exchanging them.
+  if (formula.terms.size() > most_terms || std::ranges::any_of(formula.passes, &formula::Pass::extrapolates))
+    return std::nullopt;
   return Writer(formula, blocking)(in_full);
 }
 

@@ -173,7 +173,7 @@ int Stencil::registers() const {
     most = greater(most, live += words);
     live -= freed[n];
   }
-  return outline().value_or(FormulaCode{}).effort.carried_words + most + most_neighbours / 2 + 24;
+  return outline().value_or(FormulaCode{}).effort.carried_words + most + most_neighbours / 2 + 32;
 }
 
 }  // namespace faltung::detail::gpu
