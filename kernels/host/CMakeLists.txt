@@ -20,6 +20,9 @@ faltung_add_engine(faltung_host_kernels
   threads.cpp weighing.cpp
   formula/caches.cpp formula/fetches.cpp formula/kernel.cpp formula/routines.cpp formula/sides.cpp formula/worker.cpp
   gather/choice.cpp gather/gathering.cpp gather/move.cpp gather/phases.cpp gather/samples.cpp gather/worker.cpp
+  strips/assembler.cpp strips/block.cpp strips/edges.cpp strips/history.cpp strips/kernel.cpp strips/passes.cpp
+  strips/stores.cpp strips/strips.cpp
+  strips/taps.cpp strips/worker.cpp
   tiles/columns.cpp tiles/cycles.cpp tiles/segments.cpp tiles/tile.cpp tiles/tile_sizes.cpp tiles/tiling.cpp tiles/walls.cpp
   tiles/worker.cpp ${simd_sources})
 if(TARGET OpenMP::OpenMP_CXX)

@@ -45,7 +45,8 @@ class HostKernel final : public PreparedKernel {
         sums_(as_expected(conditions.host_weights == nullptr
                               ? problem
                               : as_summed(problem, {.weights = conditions.host_weights}, {})),
-              problem, conditions.host_weights, instruction_set(), threads_) {}
+              problem, conditions.host_weights, instruction_set(), threads_, Kernels::fastest, conditions.compilation) {
+  }
 
   /// It chooses anew only for another number of threads, or once it has seen the weights or the range of integers.
   void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
@@ -108,7 +109,7 @@ class HostEngine final : public ComputeEngine {
     const auto kernel = std::make_shared<HostKernel>(problem, conditions);
     const Tiling& tiling = kernel->sums().tiling();
     const bool takes_it =
-        kernel->sums().is_tiled() && tiling.lane().number == problem.rank - 1 && !is_better_apart(problem, tiling);
+        kernel->sums().knows_walls() && tiling.lane().number == problem.rank - 1 && !is_better_apart(problem, tiling);
     return {takes_it ? kernel : nullptr};
   }
 

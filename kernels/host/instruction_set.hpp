@@ -253,6 +253,7 @@ struct InstructionSet {
   const char* name;
   int vector_bytes;
   bool with_fma;
+  bool has_strips;  ///< it runs the machine code of strips/
   const SumKernels& (*kernels)(ElementType sum_type);
   RowOperation (*operation)(Op op, ElementType type);  ///< null unless vectors make it faster
   RowMachine machines[2];                              ///< in float and in double

@@ -3,6 +3,7 @@
 #include <faltung/detail/model/chains.hpp>
 
 #include "kernels/host/cycles.hpp"
+#include "kernels/host/strips/history.hpp"
 #include "kernels/host/tiles/worker.hpp"
 
 namespace faltung::detail::host {
@@ -50,12 +51,18 @@ bool can_be_gathered(const Problem& problem) {
 }  // namespace
 
 Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, const InstructionSet& set, int threads,
-           Kernels kernels)
+           Kernels kernels, Compilation compilation)
     : summed_(summed), tiling_(summed_, set, threads, summed.weight_type != problem.weight_type) {
   const bool is_sparse = problem.form == Form::sparse;
   const auto nonzero = is_sparse && weights != nullptr ? nonzero_weights(problem, weights) : std::vector<Index>();
   const Index taps = is_sparse && weights != nullptr ? std::ssize(nonzero) : problem.weight_count();
   cycles_ = kernels == Kernels::gathering && can_be_gathered(summed) ? unbounded_cycles : cycles_of(tiling_, taps);
+  if (compilation != Compilation::never && set.has_strips && summed.weight_type == problem.weight_type &&
+      Strips::may_suit(summed, is_sparse ? std::ssize(nonzero) : taps) && !environment_forbids_compiling()) {
+    const Strips::Order order{summed, nonzero, tiling_.tasks, tiling_.outgrows_caches};
+    strips_ = compilation == Compilation::once_it_pays ? strips_once_they_pay(order, cycles_) : Strips::of(order);
+    if (strips_) return;
+  }
   // The search for a block takes time too.
   const bool may_gain = kernels != Kernels::tiles && cycles_ > 1.5 * least_cycles(summed, taps, set);
   if (may_gain && can_be_gathered(summed) && (!is_sparse || weights != nullptr)) {
@@ -69,16 +76,18 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
 }
 
 void Sums::run(const Problem& problem, const Operands& operands, const Threads& threads) const {
+  if (strips_) return strips_->run(operands, threads);
   if (gathering_) return gathering_->run(operands, problem.weight_type, threads);
   if (cycles_ == unbounded_cycles) return run_general(problem, operands, threads);
   run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
 }
 
 std::string Sums::name() const {
-  if (cycles_ == unbounded_cycles) return "general";
+  if (cycles_ == unbounded_cycles && !strips_) return "general";
   const char* const forms[] = {"dense", "sparse", "separable", "star", "copy"};
   return std::string(tiling_.set.name) + "_" + forms[static_cast<int>(summed_.form)] +
-         (gathering_          ? "_gathered"
+         (strips_             ? "_strips"
+          : gathering_        ? "_gathered"
           : tiling_.pointwise ? "_pointwise"
           : tiling_.lanewise  ? "_lanewise"
                               : "");
@@ -86,6 +95,7 @@ std::string Sums::name() const {
 
 std::string Sums::describe_tile() const {
   using std::to_string;
+  if (strips_) return strips_->describe();
   if (cycles_ == unbounded_cycles) return "one output, since the filter is too large for a tile";
   std::string text;
   const auto add = [&](Index extent) { text += (text.empty() ? "" : " x ") + to_string(extent); };

@@ -9,7 +9,9 @@
 
 #include "kernels/host/gather/gathering.hpp"
 #include "kernels/host/instruction_set.hpp"
+#include "kernels/host/strips/strips.hpp"
 #include "kernels/host/tiles/tiling.hpp"
+#include "kernels/model/compilation.hpp"
 
 namespace faltung::detail::host {
 
@@ -21,7 +23,7 @@ class Sums {
  public:
   /// `summed` is `problem` as `as_summed` gives it. Without its `weights`, a sparse filter can only be tiled.
   Sums(const Problem& summed, const Problem& problem, const void* weights, const InstructionSet& set, int threads,
-       Kernels kernels = Kernels::fastest);
+       Kernels kernels = Kernels::fastest, Compilation compilation = Compilation::never);
   Sums(const Sums&) = delete;
   Sums& operator=(const Sums&) = delete;
   ~Sums() = default;
@@ -31,7 +33,7 @@ class Sums {
   const Problem& summed() const { return summed_; }
   const Tiling& tiling() const { return tiling_; }
 
-  bool is_tiled() const { return bytes_ > 0; }
+  bool knows_walls() const { return strips_ || bytes_ > 0; }
 
   std::string name() const;
   std::string describe_tile() const;
@@ -42,6 +44,7 @@ class Sums {
   Index bytes_ = 0;  ///< of a task of the tiles
   double cycles_;    ///< an estimate, which is unbounded for the general kernel
   std::optional<Gathering> gathering_;
+  std::shared_ptr<const Strips> strips_;
 };
 
 /// The Problem as the vectors sum it. Integers get the narrowest sums in which every partial one is exact: vectors

@@ -14,6 +14,8 @@
 #include <faltung/runtime/error.hpp>
 #include <faltung/runtime/stream.hpp>
 
+#include "kernels/model/compilation.hpp"
+
 namespace faltung::detail {
 
 class Functors;
@@ -113,15 +115,6 @@ class ChoreKernel : public PreparedKernel {
   }
 
   Chore chore_;
-};
-
-/// When a GPU's kernel is compiled for the exact shape. It never is while the stream is being captured, or if the
-/// environment has FALTUNG_SPECIALIZE=never.
-enum class Compilation {
-  never,
-  once_it_pays,  ///< for one-shot calls: each engine weighs the gain against the wait for the compiler
-  if_available,
-  always,  ///< it is an error if there is no compiler
 };
 
 /// Why a plan does not run the way that was tried first.

@@ -122,11 +122,11 @@ TEST(Fallbacks, AreOneShortLineEach) {
 
 TEST(SpecializeVariable, TakesNoOtherWord) {
   setenv("FALTUNG_SPECIALIZE", "automatic", 1);
-  EXPECT_FALSE(gpu::environment_forbids_compiling());
+  EXPECT_FALSE(environment_forbids_compiling());
   setenv("FALTUNG_SPECIALIZE", "never", 1);
-  EXPECT_TRUE(gpu::environment_forbids_compiling());
+  EXPECT_TRUE(environment_forbids_compiling());
   setenv("FALTUNG_SPECIALIZE", "NEVER", 1);
-  EXPECT_THROW(gpu::environment_forbids_compiling(), Error);
+  EXPECT_THROW(environment_forbids_compiling(), Error);
   unsetenv("FALTUNG_SPECIALIZE");
 }
 

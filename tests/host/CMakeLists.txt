@@ -3,6 +3,7 @@ add_library(faltung_host_trial OBJECT draw.cpp oracle.cpp trial.cpp)
 faltung_set_options(faltung_host_trial)
 target_compile_options(faltung_host_trial PRIVATE ${FALTUNG_TEST_FLAGS})
 target_link_libraries(faltung_host_trial PUBLIC faltung_host_kernels)
+target_sources(faltung_host_trial PRIVATE ${PROJECT_SOURCE_DIR}/backends/host/fork.cpp)
 
 # A target of its own never sees Kokkos, whose GPU compiler would take its operator new for device code too.
 add_library(faltung_counted_allocations OBJECT allocations.cpp)

@@ -127,6 +127,39 @@ Problem draw_problem(Dice& dice, double work) {
   }
 }
 
+Problem draw_rows(Dice& dice, double work) {
+  Problem problem;
+  do {
+    problem = draw_once(dice, 2e4);
+  } while (!Strips::may_suit(problem, problem.weight_count()));
+  const bool has_channels = problem.rank > 1 && !problem.axes[problem.rank - 1].filtered && dice.one_in(2);
+  const int lane = problem.rank - (has_channels ? 2 : 1);
+  const bool is_aligned = dice.one_in(3);
+  double room = work / static_cast<double>(problem.weight_count() + 4);
+  Index strides[2] = {1, 1};
+  Index filters = problem.weight_count();
+  for (int a = problem.rank - 1; a >= 0; --a) {
+    Axis& axis = problem.axes[a];
+    const Index extent = a > lane    ? dice.between(2, 5)
+                         : a == lane ? 8 + draw_size(dice, room / 4)
+                                     : draw_size(dice, room);
+    room /= static_cast<double>(extent);
+    if (a >= lane || problem.form == Form::separable) axis.step = 1;
+    if (a < lane && problem.form == Form::separable) axis.dilation = 1;
+    axis.output_extent = extent;
+    axis.origin = !axis.filtered || axis.low == Boundary::ghost ? 0 : dice.between(-axis.reach(), 2);
+    const Index beyond = !axis.filtered || axis.low == Boundary::ghost ? 0 : dice.between(-2, axis.reach());
+    axis.input_extent = greater<Index>(axis.origin + axis.span(extent) - beyond, 1);
+    axis.bank_stride = axis.bank_stride == 0 || a >= lane ? 0 : std::exchange(filters, filters * extent);
+    for (Index& stride : strides)
+      stride = a >= lane ? stride : is_aligned ? round_up<Index>(stride, 16) : stride + dice.between(0, 2);
+    const Index direction = a < lane && dice.one_in(8) ? -1 : 1;
+    axis.input_stride = direction * std::exchange(strides[0], strides[0] * axis.input_extent);
+    axis.output_stride = std::exchange(strides[1], strides[1] * extent);
+  }
+  return static_cast<double>(strides[0]) < 4 * work ? problem : draw_rows(dice, work);
+}
+
 Problem plain_problem(std::initializer_list<Index> shape, std::initializer_list<Index> taps) {
   Problem problem;
   problem.rank = static_cast<int>(shape.size());

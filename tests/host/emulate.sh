@@ -20,8 +20,9 @@ mkdir -p "$2"
 cd "$2"
 rm -f ./*.o
 objects=0
-for source in "$engine"/*.cpp "$engine"/formula/*.cpp "$engine"/gather/*.cpp "$engine"/tiles/*.cpp "$engine"/simd/baseline.cpp \
-  "$tests"/draw.cpp "$tests"/trial.cpp "$tests"/sweep_main.cpp; do
+for source in "$engine"/*.cpp "$engine"/formula/*.cpp "$engine"/gather/*.cpp "$engine"/strips/*.cpp \
+  "$engine"/tiles/*.cpp "$engine"/simd/baseline.cpp \
+  "$root"/backends/host/fork.cpp "$tests"/draw.cpp "$tests"/trial.cpp "$tests"/sweep_main.cpp; do
   case $source in */simd/*) level=-O2 ;; *) level=-O0 ;; esac
   ${3:-} aarch64-linux-gnu-g++ -std=c++20 $level -Wall -Wextra -Werror -ffp-contract=off -DFALTUNG_ALWAYS_FMA \
     -I"$root" -I"$root"/backends/include -I"$root"/kernels/model/include -c "$source" -o "$((objects += 1)).o"

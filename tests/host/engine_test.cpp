@@ -73,6 +73,56 @@ TEST(HostBits, Avx2) { expect_right_bits("avx2"); }
 TEST(HostBits, Avx512) { expect_right_bits("avx512"); }
 TEST(HostBits, TheWidthOfAvx512OnAnyCpu) { expect_right_bits(wide_set()); }
 
+class HostStrips : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!instruction_set().has_strips) GTEST_SKIP() << "strips need AVX-512";
+  }
+
+  static bool has_strips(const Problem& problem, Compilation compilation) {
+    const std::vector<float> weights(problem.weight_count(), 1);
+    return Sums(problem, problem, weights.data(), instruction_set(), 1, Kernels::fastest, compilation)
+        .name()
+        .ends_with("strips");
+  }
+};
+
+TEST_F(HostStrips, HaveTheBitsOfTheGeneralKernel) {
+  EXPECT_EQ(try_seeds(0, 1000, 5e4, instruction_set(), draw_rows), "");
+  EXPECT_EQ(try_seeds(2000, 60, 3e6, instruction_set(), draw_rows), "");
+}
+
+TEST_F(HostStrips, ServeMostOfWhatIsDrawnForThem) {
+  int served = 0;
+  for (UInt64 seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const Problem problem = draw_rows(dice, 5e4);
+    served += problem.form == Form::sparse || Strips::of({problem, {}}) ? 1 : 0;
+  }
+  EXPECT_GT(served, 120);
+}
+
+TEST_F(HostStrips, DoLongRowsInSegmentsAndVolumesInBands) {
+  for (Problem problem : {plain_problem({7, 25'001}, {3, 4}), plain_problem({9, 45, 4200}, {2, 2, 3})}) {
+    for (int a = 1; a < problem.rank; ++a) problem.axes[a].low = problem.axes[a].high = Boundary::wrap;
+    expect_right(problem);
+    problem.form = Form::separable;
+    for (int a = 1; a < problem.rank; ++a)
+      problem.axes[a].first_weight = problem.axes[a - 1].first_weight + problem.axes[a - 1].taps;
+    expect_right(problem);
+  }
+}
+
+TEST_F(HostStrips, AreWrittenForPlansAndForCallsThatRepeat) {
+  const Problem problem = plain_problem({201, 203}, {3, 3});
+  EXPECT_FALSE(has_strips(problem, Compilation::never));
+  EXPECT_TRUE(has_strips(problem, Compilation::if_available));
+  int calls = 1;
+  while (calls < 1000 && !has_strips(problem, Compilation::once_it_pays)) ++calls;
+  EXPECT_GT(calls, 2);
+  EXPECT_LT(calls, 100);
+}
+
 TEST(HostBits, EveryDepthOfEveryKernel) {
   for (const InstructionSet* set : present_sets()) {
     for (Index taps = 1; taps <= 70; ++taps) expect_right(plain_problem({2, 450}, {0, taps}), *set);

@@ -16,7 +16,10 @@ int main(int argc, char** argv) {
     std::printf("the engine picks %s, not %s\n", set.name, argv[1]);
     return 1;
   }
-  const std::string failure = try_seeds(std::atoll(argv[2]), std::atoi(argv[3]), std::atof(argv[4]), set);
+  const auto with = [&](auto draw) {
+    return try_seeds(std::atoll(argv[2]), std::atoi(argv[3]), std::atof(argv[4]), set, draw);
+  };
+  const std::string failure = with(draw_problem) + (set.has_strips ? with(draw_rows) : "");
   std::printf("%s: %s\n", set.name, failure.empty() ? "every bit is right" : failure.c_str());
   return failure.empty() ? 0 : 1;
 }

@@ -137,29 +137,37 @@ std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet
   set.with_fma ? run_general(problem, oracle, {}) : run_without_fma(problem, oracle);
 #endif
   const std::vector<Byte> old(output.at(0), output.at(output.size()));
-  for (const Kernels kernels : {Kernels::tiles, Kernels::gathering}) {
-    // The general kernel has FMA in any set.
-    const Sums sums(as_summed(problem, oracle, threads), problem, oracle.weights, set, threads.count, kernels);
-    if (!set.with_fma && sums.name() == "general") continue;
+  const auto failure_of = [&](const std::string& name, const auto& sum) {
     std::copy(old.begin(), old.end(), output.at(0));
-    run(problem, {oracle.input, output.at(out.origin), oracle.weights, oracle.weights}, threads, set, kernels);
+    sum(Operands{oracle.input, output.at(out.origin), oracle.weights, oracle.weights});
     const Index n = first_difference(problem.output_type, output, expected);
-    if (n < 0) continue;
+    if (n < 0) return std::string();
     std::ostringstream text;
     text.precision(17);
-    text << set.name << (kernels == Kernels::tiles ? " tiles" : " gathering") << " on " << threads.count
-         << " threads: offset " << n - out.origin << " holds (" << output.value(n).real << ", " << output.value(n).imag
-         << "), not (" << expected.value(n).real << ", " << expected.value(n).imag << ")\n"
+    text << name << " on " << threads.count << " threads: offset " << n - out.origin << " holds ("
+         << output.value(n).real << ", " << output.value(n).imag << "), not (" << expected.value(n).real << ", "
+         << expected.value(n).imag << ")\n"
          << text_of(problem);
     return text.str();
+  };
+  std::string failures;
+  for (const Kernels kernels : {Kernels::tiles, Kernels::gathering}) {
+    const Sums sums(as_summed(problem, oracle, threads), problem, oracle.weights, set, threads.count, kernels);
+    if (!set.with_fma && sums.name() == "general") continue;  // which has FMA in any set
+    failures += failure_of(sums.name(), [&](const Operands& own) { sums.run(problem, own, threads); });
   }
-  return {};
+  const auto nonzero = problem.form == Form::sparse ? nonzero_weights(problem, oracle.weights) : std::vector<Index>();
+  if (!set.has_strips ||
+      !Strips::may_suit(problem, problem.form == Form::sparse ? std::ssize(nonzero) : problem.weight_count()))
+    return failures;
+  const auto strips = Strips::of({problem, nonzero, threads.count, dice.one_in(2)});
+  return strips ? failures + failure_of("strips", [&](const Operands& own) { strips->run(own, threads); }) : failures;
 }
 
-std::string try_seeds(UInt64 first, int count, double work, const InstructionSet& set) {
+std::string try_seeds(UInt64 first, int count, double work, const InstructionSet& set, Problem (*draw)(Dice&, double)) {
   for (UInt64 seed = first; seed < first + count; ++seed) {
     Dice dice(seed);
-    const Problem problem = draw_problem(dice, work);
+    const Problem problem = draw(dice, work);
     const Threads threads{static_cast<int>(dice.one_in(3) ? 1 : dice.between(2, 9)), run_backwards};
     const std::string failure = try_problem(problem, dice, set, threads);
     if (!failure.empty()) return "seed " + std::to_string(seed) + ", " + failure;

@@ -1,5 +1,5 @@
-// Runs Problems on the tiles, gathered and tap by tap, and compares the bits. It needs nothing but the standard
-// library, so that it can be cross-compiled.
+// Runs Problems on the tiles, in strips, gathered and tap by tap, and compares the bits. It needs nothing but the
+// standard library, so that it can be cross-compiled.
 #pragma once
 
 #include <string>
@@ -12,6 +12,9 @@ namespace faltung::detail::host {
 
 /// Any form, types, layout, boundaries and options, with about `work` multiply-adds at most.
 Problem draw_problem(Dice& dice, double work);
+
+/// One of those that strips are for, though not all of these suit them.
+Problem draw_rows(Dice& dice, double work);
 
 /// A dense float correlation of row-major arrays of one shape, with `nearest` edges. An axis of 0 taps is a batch.
 Problem plain_problem(std::initializer_list<Index> shape, std::initializer_list<Index> taps);
@@ -27,6 +30,7 @@ void run_without_fma(const Problem& problem, const Operands& operands);
 std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet& set, const Threads& threads = {});
 
 /// Tries the Problems of `count` seeds on various numbers of tasks, and returns the first failure.
-std::string try_seeds(UInt64 first, int count, double work, const InstructionSet& set);
+std::string try_seeds(UInt64 first, int count, double work, const InstructionSet& set,
+                      Problem (*draw)(Dice&, double) = draw_problem);
 
 }  // namespace faltung::detail::host

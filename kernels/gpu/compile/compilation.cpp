@@ -1,22 +1,12 @@
 #include "kernels/gpu/compile/compilation.hpp"
 
 #include <array>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 
 #include <faltung/runtime/compiler.hpp>
 
 namespace faltung::detail::gpu {
-
-bool environment_forbids_compiling() {
-  const char* const given = std::getenv("FALTUNG_SPECIALIZE");  // NOLINT(concurrency-mt-unsafe): nothing here sets it
-  const std::string_view value = given == nullptr ? "" : given;
-  if (value.empty() || value == "automatic") return false;
-  if (value == "never") return true;
-  throw Error(ErrorCode::invalid_argument,
-              "FALTUNG_SPECIALIZE is '" + std::string(value) + "'; expected automatic or never");
-}
 
 const char* why_not_now(const StreamRef& stream) {
   if (environment_forbids_compiling()) return "FALTUNG_SPECIALIZE is never";

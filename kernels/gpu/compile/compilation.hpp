@@ -7,13 +7,12 @@
 #include <faltung/runtime/module.hpp>
 #include <faltung/runtime/stream.hpp>
 
+#include "kernels/model/compilation.hpp"
+
 namespace faltung::detail::gpu {
 
 /// One-shot calls compile a kernel once they have taken this long without it.
 inline constexpr double seconds_to_compile = 0.5;
-
-/// Whether FALTUNG_SPECIALIZE is `never`. Throws unless it is that, `automatic`, empty or unset.
-bool environment_forbids_compiling();
 
 /// What keeps any kernel from being specialised on this stream now. It is empty if nothing does.
 const char* why_not_now(const StreamRef& stream);

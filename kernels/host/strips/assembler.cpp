@@ -1,0 +1,147 @@
+#include "kernels/host/strips/assembler.hpp"
+
+#include <sys/mman.h>
+
+#include <cstring>
+
+namespace faltung::detail::host::x86 {
+
+/// The fields of an EVEX instruction, as Intel's manual names them.
+struct Assembler::Encoding {
+  int map;  ///< 1 for 0F, 2 for 0F38, 3 for 0F3A
+  int opcode;
+  bool prefix;  ///< 66
+  bool wide;
+  int unit = vector_bytes;  ///< of a short offset
+  bool zeroes = true;       ///< what a mask leaves out
+};
+
+void Assembler::put(std::initializer_list<int> bytes) {
+  for (const int byte : bytes) bytes_.push_back(static_cast<unsigned char>(byte));
+}
+
+void Assembler::put_word(Index word) {
+  const auto bits = static_cast<int>(word);
+  put({bits, bits >> 8, bits >> 16, bits >> 24});
+}
+
+void Assembler::put_address(int operand, Address address, Index unit) {
+  const Index units = address.offset / unit;
+  const bool is_short = address.offset % unit == 0 && units >= -128 && units < 128;
+  const int mode = address.offset == 0 ? 0 : is_short ? 1 : 2;
+  put({mode << 6 | (operand & 7) << 3 | (address.base & 7)});
+  if (mode == 1) put({static_cast<int>(units)});
+  if (mode == 2) put_word(address.offset);
+}
+
+void Assembler::put_general(int opcode, int operand, Address address) {
+  put({0x48 | operand >> 3 << 2 | address.base >> 3, opcode});
+  put_address(operand, address);
+}
+
+void Assembler::put_general(int opcode, int operand, Register other) {
+  put({0x48 | operand >> 3 << 2 | other >> 3, opcode, 0xc0 | (operand & 7) << 3 | (other & 7)});
+}
+
+void Assembler::put_vector(const Encoding& encoding, int a, int b, const Source& c, int mask) {
+  const int last = c.vector >= 0 ? c.vector : int{c.address.base};
+  const auto inverse = [](int number, int bit) { return ~number >> bit & 1; };
+  put({0x62, inverse(a, 3) << 7 | inverse(last, 4) << 6 | inverse(last, 3) << 5 | inverse(a, 4) << 4 | encoding.map,
+       (encoding.wide ? 0x80 : 0) | (~b & 15) << 3 | 4 | (encoding.prefix ? 1 : 0),
+       (mask != 0 && encoding.zeroes ? 0x80 : 0) | 0x40 | inverse(b, 4) << 3 | mask, encoding.opcode});
+  c.vector >= 0 ? put({0xc0 | (a & 7) << 3 | (last & 7)}) : put_address(a, c.address, encoding.unit);
+}
+
+void Assembler::emit(VectorOp op, int a, int b, Source c, int mask) {
+  const bool wide = in_double_;
+  const auto encoding = [&]() -> Encoding {
+    switch (op) {
+      case VectorOp::load: return {1, 0x10, wide, wide};                                   // vmovups
+      case VectorOp::store: return {1, 0x11, wide, wide, vector_bytes, false};             // vmovups
+      case VectorOp::stream: return {1, 0x2b, wide, wide};                                 // vmovntps
+      case VectorOp::broadcast: return {2, wide ? 0x19 : 0x18, true, wide, wide ? 8 : 4};  // vbroadcastss
+      case VectorOp::exclusive_or: return {1, 0xef, true, false};                          // vpxord
+      case VectorOp::multiply: return {1, 0x59, wide, wide};                               // vmulps
+      case VectorOp::add_product: return {2, 0xb8, true, wide};                            // vfmadd231ps
+      case VectorOp::scale_and_add: return {2, 0xa8, true, wide};                          // vfmadd213ps
+      case VectorOp::pick: return {2, 0x77, true, false};                                  // vpermi2ps
+      default: return {2, 0x7f, true, false};                                              // vpermt2ps
+    }
+  };
+  put_vector(encoding(), a, b, c, mask);
+}
+
+void Assembler::cut(int to, int low, int high, int words) {
+  put_vector({3, 0x03, true, false}, to, high, low, 0);  // valignd
+  put({words});
+}
+
+void Assembler::set_mask(int mask, unsigned lanes) {
+  put({0xb8});  // mov eax
+  put_word(lanes);
+  put({0xc5, 0xf8, 0x92, 0xc0 | mask << 3});  // kmovw
+}
+
+void Assembler::set_mask(int mask, Address lanes) {
+  put({0xc5, 0xf8, 0x90});  // kmovw
+  put_address(mask, lanes);
+}
+
+void Assembler::fetch(Address line, bool for_writing) {
+  if (line.base >= r8) put({0x41});
+  put({0x0f, for_writing ? 0x0d : 0x18});  // prefetchw, prefetcht1
+  put_address(for_writing ? 1 : 2, line);
+}
+
+void Assembler::load(Register to, Address from) { put_general(0x8b, to, from); }
+void Assembler::move(Register to, Register from) { put_general(0x8b, to, from); }
+void Assembler::add(Register to, Address from) { put_general(0x03, to, from); }
+
+void Assembler::add(Register to, Register from) { put_general(0x03, to, from); }
+
+void Assembler::add(Register to, Index number) {
+  put_general(0x81, 0, to);
+  put_word(number);
+}
+
+void Assembler::distance_to_line(Register to, Register address) {
+  move(to, address);
+  put_general(0xf7, 3, to);  // neg
+  put_general(0x83, 4, to);  // and
+  put({vector_bytes - 1});
+}
+
+void Assembler::finish() { put({0xc5, 0xf8, 0x77, 0xc3}); }  // vzeroupper, ret
+
+Index Assembler::jump() {
+  put({0xe9, 0, 0, 0, 0});
+  return size();
+}
+
+Index Assembler::jump_if_zero(Address number) {
+  put_general(0x83, 7, number);  // cmp
+  put({0, 0x0f, 0x84, 0, 0, 0, 0});
+  return size();
+}
+
+void Assembler::land(Index jump) {
+  const auto distance = static_cast<int>(size() - jump);
+  std::memcpy(&bytes_[jump - sizeof(distance)], &distance, sizeof(distance));
+}
+
+void Assembler::repeat(Register count, Index from) {
+  put_general(0xff, 1, count);  // dec
+  put({0x0f, 0x85});
+  put_word(from - size() - 4);
+}
+
+std::shared_ptr<const void> executable(std::span<const unsigned char> bytes) {
+  const std::size_t size = bytes.size();
+  void* const pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  const std::shared_ptr<void> owner(pages, [size](void* own) { munmap(own, size); });
+  std::memcpy(pages, bytes.data(), size);
+  return mprotect(pages, size, PROT_READ | PROT_EXEC) == 0 ? owner : nullptr;
+}
+
+}  // namespace faltung::detail::host::x86

@@ -1,0 +1,94 @@
+// Machine code for one pass of one filter. It sums a *strip*: a few rows of outputs, a block of vectors at a time.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "kernels/host/strips/assembler.hpp"
+
+namespace faltung::detail::host {
+
+/// What a kernel computes. Positions along a row count elements, whatever their channel.
+struct Stencil {
+  static constexpr int most_targets = 6;
+
+  struct Tap {
+    int source;    ///< the row that it reads
+    int position;  ///< from that of the output
+    int target;    ///< the row that it adds to
+    int weight;    ///< its place among the packed ones, in bytes
+  };
+
+  /// By their sources and then by their positions, which is also the order of each chain.
+  std::vector<Tap> taps;
+  int targets = 1;
+  int columns = 2;  ///< the vectors of a block in each row; at least 2
+  /// Otherwise those rows are scratch memory, with whole vectors wherever the outputs have a part of one.
+  bool reads_input = true;
+  bool writes_output = true;
+  bool fetches = false;   ///< as many rows as it has targets, into the cache
+  bool streams = false;   ///< it can store past the caches
+  bool realigns = false;  ///< even if its targets are not aligned
+};
+
+/// The rows of a Problem, as vectors.
+struct RowShape {
+  const Problem& problem;
+  Axis axis;  ///< along which the pixels lie
+  Index channels = 1;
+  Index first = 0;  ///< the position of the first vector, which may begin before the outputs
+
+  Index element_bytes() const { return size_of(problem.sum_type); }
+  Index lanes() const { return x86::vector_bytes / element_bytes(); }
+  Index samples() const { return axis.input_extent * channels; }
+  Index outputs() const { return axis.output_extent * channels; }
+  Index vectors() const { return ceil_div(outputs() - first, lanes()); }
+  Index position_of(Index vector) const { return first + vector * lanes(); }
+  Index round_down(Index position) const { return position - (position % lanes() + lanes()) % lanes(); }
+};
+
+struct alignas(x86::vector_bytes) VectorBytes : std::array<Byte, x86::vector_bytes> {};
+
+/// The argument of a kernel. The address of a row is its entry in a table plus an offset.
+struct Strip {
+  const Index* sources = nullptr;
+  const Index* targets = nullptr;  ///< and after them the rows to fetch
+  Index source_offset = 0;
+  Index target_offset = 0;
+  Index weights = 0;     ///< their address
+  Index is_aligned = 0;  ///< every vector of the targets is a cache line
+
+  /// `StripKernel::strip_of` sets the rest.
+  const VectorBytes* constants = nullptr;
+  Index start = 0;  ///< along the rows, in bytes
+  Index has_head = 0;
+  Index middles = 0;
+  Index has_tail = 0;
+  Index has_whole_rows = 0;                         ///< no others can be realigned
+  VectorBytes carried[Stencil::most_targets] = {};  ///< from one block's stores to the next one's
+};
+
+class StripKernel {
+ public:
+  /// There is none if the code would be long, if the samples beyond an end come from all over the row, or if the system
+  /// runs no new code.
+  static std::optional<StripKernel> of(const Stencil& stencil, const RowShape& row);
+
+  /// For some `vectors` of the rows. They begin with a block, and hold all or none of the head and of the tail.
+  Strip strip_of(Stretch vectors) const;
+
+  void operator()(Strip& strip) const { bit_cast<void (*)(Strip*)>(code_.get())(&strip); }
+
+  /// The vectors between the blocks that have code of their own.
+  Stretch middle() const { return middle_; }
+
+ private:
+  std::shared_ptr<const void> code_;
+  std::vector<VectorBytes> constants_;
+  Stretch middle_{};
+  Index vectors_ = 0;
+  Index columns_ = 1;
+  Index first_byte_ = 0;
+};
+
+}  // namespace faltung::detail::host

@@ -1,0 +1,116 @@
+// Where each tap of a block gets its samples.
+#include <map>
+#include <utility>
+
+#include "kernels/host/strips/block.hpp"
+#include "kernels/host/strips/edges.hpp"
+
+namespace faltung::detail::host {
+namespace {
+
+using Tap = Stencil::Tap;
+
+/// A load across two cache lines costs as much as three shuffles, which on Intel's cores take the place of
+/// multiply-adds. So most taps cut their samples out of whole vectors, but one in so many of a long run loads them.
+constexpr Index taps_for_a_load = 3;
+constexpr Index taps_of_a_long_run = 7;
+
+class SumWriter {
+ public:
+  SumWriter(Writing& kernel, Stretch vectors)
+      : kernel_(kernel),
+        row_(kernel.row),
+        first_(row_.position_of(vectors.begin)),
+        columns_(static_cast<int>(vectors.end - vectors.begin)),
+        block_(kernel.stencil.targets * columns_) {}
+
+  bool operator()() {
+    const std::vector<Tap>& taps = kernel_.stencil.taps;
+    for (auto first = taps.begin(), end = first; first != taps.end(); first = end) {
+      end = std::ranges::upper_bound(first, taps.end(), first->source, {}, &Tap::source);
+      add_source({first, end});
+    }
+    return has_edges_ && block_.write(kernel_.code);
+  }
+
+ private:
+  void add_source(std::span<const Tap> taps) {
+    source_ = taps.front().source;
+    wholes_.clear();
+    std::vector<std::span<const Tap>> positions;
+    for (auto first = taps.begin(), end = first; first != taps.end(); first = end) {
+      end = std::ranges::upper_bound(first, taps.end(), first->position, {}, &Tap::position);
+      positions.emplace_back(first, end);
+    }
+    const Index count = std::ssize(positions);
+    for (Index n = 0; n < count; ++n)
+      add_position(positions[n],
+                   count == 1 || (count >= taps_of_a_long_run && n % taps_for_a_load == taps_for_a_load - 1));
+  }
+
+  /// The taps have the same samples, each for another target.
+  void add_position(std::span<const Tap> taps, bool loads) {
+    int weights[Stencil::most_targets];
+    for (const Tap& tap : taps) {
+      const auto [found, is_new] = weights_.try_emplace(tap.weight);
+      weights[tap.target] = is_new ? found->second = block_.weight(tap.weight) : found->second;
+    }
+    const Index offset = taps.front().position;
+    const bool is_whole = row_.round_down(first_ + offset) == first_ + offset;
+    for (int c = 0; c < columns_; ++c) {
+      const Index position = first_ + c * row_.lanes() + offset;
+      const int samples = is_whole ? whole(position) : loads && is_inside(position) ? loaded(position) : cut(position);
+      for (const Tap& tap : taps) block_.add_product(tap.target * columns_ + c, weights[tap.target], samples);
+    }
+  }
+
+  bool is_inside(Index position) const {
+    return !kernel_.stencil.reads_input || (position >= 0 && position + row_.lanes() <= row_.samples());
+  }
+
+  int loaded(Index position) { return block_.samples(source_, (position - first_) * row_.element_bytes()); }
+
+  int cut(Index position) {
+    const Index low = row_.round_down(position);
+    const int first = whole(low);
+    return block_.cut(first, whole(low + row_.lanes()), static_cast<int>((position - low) * row_.element_bytes() / 4));
+  }
+
+  int whole(Index position) {
+    const auto found = std::ranges::find(wholes_, position, &std::pair<Index, int>::first);
+    if (found != wholes_.end()) return found->second;
+    const int vector = is_inside(position) ? loaded(position) : beyond(position);
+    return wholes_.emplace_back(position, vector).second;
+  }
+
+  int beyond(Index position) {
+    if (!edges_.contains(position)) edges_[position] = Edge::at(row_, position);
+    const std::optional<Edge>& edge = edges_[position];
+    has_edges_ &= edge.has_value();
+    if (!edge) return loaded(0);
+    const auto constant = [&](const VectorBytes& bytes) { return block_.constant(kernel_.add_constant(bytes)); };
+    const int near = whole(edge->near);
+    const int far = edge->far ? loaded(*edge->far) : edge->fills ? constant(*edge->fills) : near;
+    const int picked = block_.operate(x86::VectorOp::pick, constant(edge->picks), near, far);
+    if (!edge->is_affine) return picked;
+    const int signs = constant(edge->signs);
+    return block_.operate(x86::VectorOp::scale_and_add, picked, signs, constant(edge->addends));
+  }
+
+  Writing& kernel_;
+  const RowShape& row_;
+  Index first_;  ///< position
+  int columns_;
+  Block block_;
+  std::map<int, int> weights_;
+  std::map<Index, std::optional<Edge>> edges_;
+  bool has_edges_ = true;
+  int source_ = 0;
+  std::vector<std::pair<Index, int>> wholes_;  ///< the vectors of that source, by their positions
+};
+
+}  // namespace
+
+bool write_sums(Writing& kernel, Stretch vectors) { return SumWriter(kernel, vectors)(); }
+
+}  // namespace faltung::detail::host

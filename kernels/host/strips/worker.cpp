@@ -1,0 +1,218 @@
+#include "kernels/host/strips/worker.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "kernels/host/strided.hpp"
+#include "kernels/host/tiles/tiling.hpp"
+
+namespace faltung::detail::host {
+namespace {
+
+/// What memory delivers while it answers.
+constexpr Index bytes_ahead = 2048;
+
+Index address_of(const void* data) { return bit_cast<Index>(data); }
+
+/// Whether the samples of so many outputs from the `first` on are all inside.
+bool is_inner(const Axis& axis, Index first, Index outputs) {
+  const Index sample = axis.origin + first * axis.step;
+  return sample >= 0 && sample + axis.span(outputs) <= axis.input_extent;
+}
+
+}  // namespace
+
+Strips::Worker::Ring::Ring(Index count, Index bytes, Arena& arena)
+    : count(count),
+      bytes(in_odd_lines(bytes)),
+      memory(arena.take<Byte>(count * this->bytes)),
+      slots(arena.take<Index>(2 * count)) {}
+
+void Strips::Worker::Ring::list(Index start) const {
+  for (Index n = 0; n < count; ++n) slots[n] = slots[count + n] = address_of(memory) + n * bytes - start;
+}
+
+Strips::Worker::Worker(const Strips& strips, const Operands& operands, Arena& arena)
+    : s_(strips),
+      operands_(operands),
+      element_bytes_(s_.row_.element_bytes()),
+      sample_row_bytes_(in_odd_lines(s_.row_.samples() * element_bytes_)),
+      output_row_bytes_(greater(s_.segment(0).end, s_.row_.vectors() - s_.segment(s_.segments_ - 1).begin) *
+                        x86::vector_bytes),
+      filled_(arena.take<Byte>(s_.has_filled_rows_ ? sample_row_bytes_ : 0)),
+      negated_(
+          arena.take<Byte>(s_.has_negated_rows_ ? sample_row_bytes_ * greater<Index>(std::ssize(s_.sources_), 1) : 0)),
+      dump_(arena.take<Byte>(output_row_bytes_)),
+      inner_sources_(arena.take<Index>(std::ssize(s_.sources_))),
+      sources_(arena.take<Index>(std::ssize(s_.sources_))),
+      targets_(arena.take<Index>(Index{2} * s_.passes_.back().rows)),
+      plane_rows_(arena.take<Index>(s_.passes_.size() > 1 ? s_.passes_[1].rows : 0)) {
+  if (s_.passes_.size() > 2) rows_ = Ring(s_.passes_[1].rows + s_.cross_.taps - 1, output_row_bytes_, arena);
+  if (s_.passes_.size() > 1)
+    planes_ = Ring(s_.passes_.back().rows + s_.stream_.taps - 1, s_.band_ * output_row_bytes_, arena);
+}
+
+void Strips::Worker::run(Index begin, Index end) {
+  const Problem& problem = s_.problem_;
+  if (s_.has_filled_rows_) instruction_set().kernels(problem.sum_type).fill(filled_, s_.row_.samples(), problem.fill);
+  if (!problem.beta.is(0)) std::memset(dump_, 0, output_row_bytes_);
+  for (std::size_t n = 0; n < s_.sources_.size(); ++n) {
+    const auto [along_stream, across] = s_.sources_[n];
+    inner_sources_[n] = (along_stream * s_.stream_.input_stride + across * s_.cross_.input_stride) * element_bytes_;
+  }
+  Index misalignment = address_of(operands_.output) | s_.row_.first * element_bytes_;
+  for (const Axis& axis : {s_.stream_, s_.cross_}) misalignment |= axis.output_stride * element_bytes_;
+  for (const Axis& axis : s_.batch_axes_) misalignment |= axis.output_stride * element_bytes_;
+  is_aligned_ = misalignment % cache_line == 0;
+  for (Index item = begin; item < end; ++item) {
+    move_to(item);
+    s_.passes_.size() > 1 ? run_separate_passes() : run_single_pass();
+  }
+  fence_stores();
+}
+
+void Strips::Worker::move_to(Index item) {
+  const auto take = [&](Index count) { return count == 1 ? 0 : std::exchange(item, item / count) % count; };
+  vectors_ = s_.segment(take(s_.segments_));
+  band_.begin = take(s_.bands_) * s_.band_;
+  band_.end = lesser(band_.begin + s_.band_, s_.cross_.output_extent);
+  const Index rows = s_.passes_.back().rows;
+  const Index blocks = ceil_div(s_.stream_.output_extent, rows);
+  const Index chunk = take(s_.chunks_);
+  outputs_ = {blocks * chunk / s_.chunks_ * rows,
+              lesser(blocks * (chunk + 1) / s_.chunks_ * rows, s_.stream_.output_extent)};
+  input_ = address_of(operands_.input);
+  output_ = address_of(operands_.output);
+  weights_ = address_of(operands_.weights);
+  for (auto axis = s_.batch_axes_.rbegin(); axis != s_.batch_axes_.rend(); ++axis) {
+    const Index bytes = take(axis->output_extent) * element_bytes_;
+    input_ += bytes * axis->input_stride;
+    output_ += bytes * axis->output_stride;
+    weights_ += bytes * axis->bank_stride;
+  }
+}
+
+Strip Strips::Worker::strip_of(const Pass& pass) const {
+  Strip strip = pass.kernel.strip_of(vectors_);
+  strip.weights = weights_;
+  strip.is_aligned = is_aligned_ ? 1 : 0;
+  return strip;
+}
+
+Index Strips::Worker::find_sample(Index along_stream, Index across) const {
+  return input_ + (along_stream * s_.stream_.input_stride + across * s_.cross_.input_stride) * element_bytes_;
+}
+
+/// The row at two positions, which may lie beyond the sides. If it is negated, it is put into a `spare` one.
+Index Strips::Worker::find_row(Index along_stream, Index across, Index spare) {
+  const Folded<Index> plane = s_.stream_.fold(along_stream);
+  const Folded<Index> row = s_.cross_.fold(across);
+  if (plane.sign * row.sign == 0) return address_of(filled_);
+  const Index own = find_sample(plane.index, row.index);
+  if (plane.sign == row.sign) return own;
+  Byte* const copy = negated_ + spare * sample_row_bytes_;
+  std::memcpy(copy, bit_cast<const void*>(own), s_.row_.samples() * element_bytes_);
+  instruction_set().kernels(s_.problem_.sum_type).negate(copy, s_.row_.samples());
+  return address_of(copy);
+}
+
+Index Strips::Worker::find_output(Index along_stream, Index across) const {
+  return output_ + (along_stream * s_.stream_.output_stride + across * s_.cross_.output_stride) * element_bytes_;
+}
+
+/// Sets the targets to the rows from the `first` on, of which only some are `kept`.
+void Strips::Worker::aim_at(Strip& strip, Index first, Stretch kept, Index across) {
+  const Index rows = s_.passes_.back().rows;
+  const bool keeps_all = kept.begin <= first && first + rows <= kept.end;
+  strip.targets = targets_;
+  strip.target_offset = find_output(first, across);
+  if (std::exchange(has_inner_targets_, keeps_all) && keeps_all) return;
+  for (Index r = 0; r < rows; ++r) {
+    targets_[r] = first + r >= kept.begin && first + r < kept.end
+                      ? r * s_.stream_.output_stride * element_bytes_
+                      : address_of(dump_) - strip.start - strip.target_offset;
+  }
+}
+
+/// Has the last pass fetch a row of each of as many planes as it has targets.
+void Strips::Worker::fetch_from(const Strip& strip, Index first) {
+  const Index rows = s_.passes_.back().rows;
+  const Index pitch = s_.stream_.step * s_.stream_.input_stride * element_bytes_;
+  for (Index r = 0; r < rows && s_.passes_.back().fetches; ++r)
+    targets_[rows + r] = first + r * pitch - strip.target_offset;
+}
+
+void Strips::Worker::run_single_pass() {
+  const Axis& stream = s_.stream_;
+  const Axis& cross = s_.cross_;
+  const Pass& pass = s_.passes_.front();
+  const Index row_pitch = cross.step * cross.input_stride * element_bytes_;
+  // From a strip's first sample to those that no earlier strip has read, and on to a later strip's.
+  const Index newest_row = s_.problem_.form == Form::star ? cross.centre * cross.dilation : cross.reach();
+  const Index ahead = find_sample(stream.reach(), newest_row) - input_ + bytes_ahead;
+  Strip strip = strip_of(pass);
+  for (Index done = outputs_.begin; done < outputs_.end; done += pass.rows) {
+    const Index first = lesser(done, stream.output_extent - pass.rows);  // the last block repeats some rows
+    const Index plane = stream.origin + first * stream.step;
+    const bool has_inner_planes = is_inner(stream, first, pass.rows);
+    Index own = find_sample(plane, cross.origin + band_.begin * cross.step);
+    for (Index y = band_.begin; y < band_.end; ++y, own += row_pitch) {
+      const bool is_inside = has_inner_planes && is_inner(cross, y, 1);
+      for (Index n = 0; !is_inside && n < std::ssize(s_.sources_); ++n)
+        sources_[n] =
+            find_row(plane + s_.sources_[n].along_stream, cross.origin + y * cross.step + s_.sources_[n].across, n);
+      strip.sources = is_inside ? inner_sources_ : sources_;
+      strip.source_offset = is_inside ? own : 0;
+      strip.weights = weights_ + (first * stream.bank_stride + y * cross.bank_stride) * element_bytes_;
+      aim_at(strip, first, {done, outputs_.end}, y);
+      fetch_from(strip, own + ahead);
+      pass.kernel(strip);
+    }
+  }
+}
+
+/// Positions count from the first tap of output 0. Those that no output reads only fill a block up.
+void Strips::Worker::filter_row(Index along_stream, Index across, Index target) {
+  const auto position = [](const Axis& axis, Index n) {
+    return axis.origin + lesser(n, axis.span(axis.output_extent) - 1);
+  };
+  along_.source_offset = find_row(position(s_.stream_, along_stream), position(s_.cross_, across), 0);
+  along_.target_offset = target;
+  s_.passes_.front().kernel(along_);
+}
+
+/// Takes the band of one plane through all passes but the last.
+void Strips::Worker::filter_plane(Index along_stream, Index target) {
+  if (s_.passes_.size() == 2) return filter_row(along_stream, 0, target);
+  const Pass& pass = s_.passes_[1];
+  for (Index y = band_.begin, next = y; y < band_.end; y += pass.rows) {
+    for (; next < y + rows_.count; ++next) filter_row(along_stream, next, rows_.replace_oldest());
+    across_.sources = rows_.from_oldest();
+    across_.target_offset = target + (y - band_.begin) * output_row_bytes_;
+    pass.kernel(across_);
+  }
+}
+
+void Strips::Worker::run_separate_passes() {
+  const Pass& last = s_.passes_.back();
+  Strip strip = strip_of(last);
+  along_ = strip_of(s_.passes_.front());
+  across_ = strip_of(s_.passes_[1]);
+  along_.sources = along_.targets = across_.targets = plane_rows_;
+  for (Index r = 0; r < s_.passes_[1].rows; ++r) plane_rows_[r] = r * output_row_bytes_;
+  rows_.list(strip.start);
+  planes_.list(strip.start);
+  for (Index first = outputs_.begin, next = first; first < outputs_.end; first += last.rows) {
+    for (; next < first + planes_.count; ++next) filter_plane(next, planes_.replace_oldest());
+    strip.sources = planes_.from_oldest();
+    for (Index y = band_.begin; y < band_.end; ++y) {
+      strip.source_offset = (y - band_.begin) * output_row_bytes_;
+      aim_at(strip, first, outputs_, y);
+      fetch_from(strip, find_sample(s_.stream_.origin + next, y));
+      last.kernel(strip);
+    }
+  }
+}
+
+}  // namespace faltung::detail::host

@@ -1,0 +1,79 @@
+// What one task of Strips does.
+#pragma once
+
+#include <utility>
+
+#include "kernels/host/scratch.hpp"
+#include "kernels/host/strips/strips.hpp"
+
+namespace faltung::detail::host {
+
+/// Addresses are Indices here, since the entry of a table and its offset may each lie outside any array.
+class Strips::Worker {
+ public:
+  /// Takes its memory from `arena`, and touches none of it yet.
+  Worker(const Strips& strips, const Operands& operands, Arena& arena);
+
+  /// Computes the outputs of the items [begin, end).
+  void run(Index begin, Index end);
+
+ private:
+  /// Rows or planes in scratch memory, of which each new one replaces the oldest.
+  struct Ring {
+    Ring() = default;
+    Ring(Index count, Index bytes, Arena& arena);
+
+    /// Lists the slots, less `start`, twice over, so that any window of them is consecutive.
+    void list(Index start) const;
+
+    const Index* from_oldest() const { return slots + oldest; }
+    Index replace_oldest() { return slots[std::exchange(oldest, oldest + 1 < count ? oldest + 1 : 0)]; }
+
+    Index count = 0;
+    Index bytes = 0;
+    Index oldest = 0;
+    Byte* memory = nullptr;
+    Index* slots = nullptr;
+  };
+
+  void move_to(Index item);
+  Strip strip_of(const Pass& pass) const;
+  Index find_sample(Index along_stream, Index across) const;
+  Index find_row(Index along_stream, Index across, Index spare);
+  Index find_output(Index along_stream, Index across) const;
+  void aim_at(Strip& strip, Index first, Stretch kept, Index across);
+  void fetch_from(const Strip& strip, Index first);
+  void run_single_pass();
+  void run_separate_passes();
+  void filter_row(Index along_stream, Index across, Index target);
+  void filter_plane(Index along_stream, Index target);
+
+  const Strips& s_;
+  const Operands& operands_;
+  Index element_bytes_;
+  Index sample_row_bytes_;
+  Index output_row_bytes_;  ///< of the longest segment
+  Byte* filled_;
+  Byte* negated_;
+  Byte* dump_;  ///< for the rows of a block that are not wanted
+  Index* inner_sources_;
+  Index* sources_;
+  Index* targets_;
+  Index* plane_rows_;  ///< the offsets of the first few in a plane of the ring
+  Ring rows_;
+  Ring planes_;
+  bool is_aligned_ = false;
+  bool has_inner_targets_ = false;
+
+  // The item.
+  Index input_ = 0;
+  Index output_ = 0;
+  Index weights_ = 0;
+  Stretch outputs_{};  ///< along the stream axis
+  Stretch band_{};
+  Stretch vectors_{};
+  Strip along_;
+  Strip across_;
+};
+
+}  // namespace faltung::detail::host
