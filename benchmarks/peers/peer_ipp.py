@@ -4,13 +4,15 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from harness import Device, Problem, Way, chosen_problems, measure
 from planes import Planes, aligned
 
-FOLDER = f"{sys.prefix}/lib"
+LINKS = Path(__file__).resolve().parents[2] / "build" / "ipp"
 REPLICATE, IN_MEMORY = 1, 0xF0  # borders
 DIRECT, BY_FFT, VALID = 1, 2, 0x10000  # algorithms
 ROUND_TO_NEAREST = 1
@@ -156,10 +158,20 @@ def ways(problem: Problem) -> Iterator[Way]:
             yield way("CrossCorr-fft", "valid", filters.convolution("ippiCrossCorrNorm", weights[0], BY_FFT))
 
 
-if __name__ == "__main__":
-    # IPP loads the code for this CPU by its name alone, and the loader reads its path only when a process starts.
-    if os.environ.get("LD_LIBRARY_PATH") != FOLDER:
-        os.execve(sys.executable, sys.orig_argv, os.environ | {"LD_LIBRARY_PATH": FOLDER})
-    libraries += [ctypes.CDLL(f"libipp{name}.so.12", ctypes.RTLD_GLOBAL) for name in ("core", "vm", "s", "i", "cv")]
+def load() -> None:
+    """IPP asks the loader for this CPU's code by names with its minor version, which the wheel does not have. The
+    loader reads its path only when a process starts."""
+    if os.environ.get("LD_LIBRARY_PATH") != str(LINKS):
+        LINKS.mkdir(parents=True, exist_ok=True)
+        for library in Path(sys.prefix, "lib").glob("libipp*.so.*"):
+            for link in (LINKS / library.name, LINKS / f"{library.name}.{version('ipp').split('.')[1]}"):
+                link.unlink(missing_ok=True)
+                link.symlink_to(library)
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"LD_LIBRARY_PATH": str(LINKS)})
+    libraries.extend(ctypes.CDLL(f"libipp{name}.so.12", ctypes.RTLD_GLOBAL) for name in ("core", "vm", "s", "i", "cv"))
     libraries[0].ippInit()
+
+
+if __name__ == "__main__":
+    load()
     measure(chosen_problems(), ways, Device())
