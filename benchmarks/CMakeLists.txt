@@ -11,7 +11,7 @@ target_link_libraries(faltung_bench_ceilings
 
 faltung_add_program(faltung-bench SOURCES bench/main.cpp bench/library.cpp bench/report.cpp bench/settings.cpp
                     LIBRARIES faltung_bench_ceilings faltung::faltung)
-faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface/images.cpp interface/wave.cpp
+faltung_add_program(faltung-bench-interface SOURCES interface/main.cpp interface/functors.cpp interface/images.cpp interface/wave.cpp
                     LIBRARIES faltung_bench_ceilings faltung::faltung)
 
 add_library(faltung_bench_steps STATIC steps/arrays.cpp steps/formula.cpp steps/steps.cpp)

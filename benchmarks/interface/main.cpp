@@ -13,10 +13,10 @@
 namespace bench {
 namespace {
 
-constexpr const char* usage = R"(usage: faltung-bench-interface [--device host|gpu] [--only wave|images] [--small]
+constexpr const char* usage = R"(usage: faltung-bench-interface [--device host|gpu] [--only functors|images] [--small]
 
-Times and checks what the interface offers beyond a plain call: a fused step of the wave equation, other element types,
-`window` and `renormalize`. The wave step runs on Kokkos's default space, so on a GPU it needs a Kokkos built for one.
+Times and checks what the interface offers beyond a plain call: sources and sinks, other element types,
+`window` and `renormalize`. The functors run on Kokkos's default space, so on a GPU they need a Kokkos built for one.
 Arrays are 512^3 and 8192^2 on a GPU, 192^3 and 2048^2 on the host, and tiny with --small. OMP_NUM_THREADS sets the
 host's threads.
 )";
@@ -32,7 +32,7 @@ int host_threads() {
 void run(Arguments arguments) {
   const std::string device = arguments.choice("--device", {"any", "host", "gpu"});
   const bool gpu = device == "gpu" || (device == "any" && faltung::Device::gpu_count() > 0);
-  const std::string only = arguments.choice("--only", {"both", "wave", "images"});
+  const std::string only = arguments.choice("--only", {"both", "functors", "images"});
   const bool small = arguments.flag("--small");
   arguments.finish();
 
@@ -42,15 +42,16 @@ void run(Arguments arguments) {
   std::printf("hardware: %s\n%-22s %9s %9s %6s\n", ceilings->hardware().c_str(), "name", "ms", "floor_ms", "share");
   const Index image = gpu ? 8192 : 2048;
   const Index field = gpu ? 512 : 192;
-  if (only != "wave") measure_images(stream, *ceilings, small ? 200 : image);
+  if (only != "functors") measure_images(stream, *ceilings, small ? 200 : image);
   if (only == "images") return;
   if (gpu == std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>) {
-    std::printf("wave step: not measured, because Kokkos's default space is %s\n",
+    std::printf("functors: not measured, because Kokkos's default space is %s\n",
                 Kokkos::DefaultExecutionSpace::name());
     return;
   }
   const Kokkos::ScopeGuard kokkos;
   measure_wave(small ? 30 : field);
+  measure_functors(small ? 200 : image, small ? 30 : field);
 }
 
 }  // namespace

@@ -19,4 +19,7 @@ void measure_images(faltung::StreamRef stream, Ceilings& ceilings, Index n);
 /// A step of the wave equation on n^3 floats in Kokkos's default space, fused and unfused. Throws likewise.
 void measure_wave(Index n);
 
+/// A source and a sink, on images and fields of these sides in the same space.
+void measure_functors(Index image, Index field);
+
 }  // namespace bench

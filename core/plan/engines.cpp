@@ -9,6 +9,7 @@ namespace faltung::detail {
 
 #ifdef FALTUNG_WITHOUT_KOKKOS
 const ComputeEngine* portable_engine() { return nullptr; }
+const ComputeEngine* host_functor_engine() { return nullptr; }
 #endif
 
 Engines engines_for(const Executor& executor, Engine asked, bool has_functors) {
@@ -29,6 +30,7 @@ Engines engines_for(const Executor& executor, Engine asked, bool has_functors) {
   }
   if (executor.stream) {
     engines.on_arrays = executor.on_host() ? &host::engine() : &gpu::engine();
+    if (executor.on_host()) engines.with_functors = host_functor_engine();
     engines.transforms = &fft::engine();
   } else {
     engines.why_no_transforms = "needs the host or this build's GPU";

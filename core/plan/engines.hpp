@@ -31,7 +31,8 @@ Engines engines_for(const Executor& executor, Engine asked, bool has_functors);
 /// Where a call's kernels are prepared or run.
 Site site_of(const Executor& executor, const Fusion* fusion);
 
-/// Null in a build without Kokkos.
+/// These are null in a build without Kokkos.
 const ComputeEngine* portable_engine();
+const ComputeEngine* host_functor_engine();
 
 }  // namespace faltung::detail

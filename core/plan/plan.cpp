@@ -27,6 +27,8 @@ struct AbsentFunctors final : Fusion {
   std::string describe(const portable::Tiler& /*tiler*/) const override {
     return "kernel: portable\ntile: as before\n";
   }
+  void lend(const Problem& /*problem*/, const Operands& /*operands*/,
+            const std::function<void(const host::CuboidAccess&)>& /*use*/) const override {}
   void pack(const Packing& /*packing*/, void* /*packed*/, bool /*on_host*/) const override {}
 };
 

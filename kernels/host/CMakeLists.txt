@@ -16,8 +16,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND simd/avx2.cpp IN_LIST simd_sources)
 endif()
 
 faltung_add_engine(faltung_host_kernels
-  border.cpp cycles.cpp engine.cpp general.cpp gradient.cpp instruction_set.cpp integers.cpp scratch.cpp strided.cpp sums.cpp
-  threads.cpp weighing.cpp
+  blockwise.cpp border.cpp cycles.cpp engine.cpp general.cpp gradient.cpp instruction_set.cpp integers.cpp scratch.cpp strided.cpp
+  sums.cpp threads.cpp weighing.cpp
   formula/caches.cpp formula/fetches.cpp formula/kernel.cpp formula/routines.cpp formula/sides.cpp formula/worker.cpp
   gather/choice.cpp gather/gathering.cpp gather/move.cpp gather/phases.cpp gather/samples.cpp gather/worker.cpp
   strips/assembler.cpp strips/block.cpp strips/edges.cpp strips/history.cpp strips/kernel.cpp strips/passes.cpp

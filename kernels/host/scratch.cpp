@@ -26,7 +26,9 @@ struct ReleaseAtThreadExit {
 
 }  // namespace
 
-Scratch::Scratch(Index bytes) : block_(std::exchange(idle_block, {})) {
+Scratch::Scratch(Index bytes, Byte* given) : given_(given) {
+  if (given != nullptr) return;
+  block_ = std::exchange(idle_block, {});
   if (block_.size >= bytes) return;
   release(block_);
   block_ = {static_cast<Byte*>(::operator new(bytes, aligned, std::nothrow)), bytes};

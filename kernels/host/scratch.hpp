@@ -11,15 +11,16 @@ class Scratch {
  public:
   static constexpr Index alignment = 4096;
 
-  /// Throws an Error if there is not that much memory.
-  explicit Scratch(Index bytes);
+  /// Throws an Error if there is not that much memory. It borrows nothing if the memory is `given`.
+  explicit Scratch(Index bytes, Byte* given = nullptr);
   ~Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
-  Byte* data() const { return block_.data; }
+  Byte* data() const { return given_ != nullptr ? given_ : block_.data; }
 
  private:
+  Byte* given_;
   Table<Byte> block_;
 };
 

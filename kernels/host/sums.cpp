@@ -26,8 +26,8 @@ Index bytes_per_task(const Tiling& tiling) {
 }
 
 void run_tiles(const Tiling& tiling, Index bytes, const Operands& operands, ElementType weight_type,
-               const Threads& threads) {
-  const Scratch scratch(bytes * tiling.tasks);
+               const Threads& threads, Byte* memory) {
+  const Scratch scratch(bytes * tiling.tasks, memory);
   const Index items = tiling.item_count();
   const auto first_of = [&](Index n) { return items / tiling.tasks * n + items % tiling.tasks * n / tiling.tasks; };
   threads.for_each(tiling.tasks, [&](int task) {
@@ -59,12 +59,15 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
   cycles_ = kernels == Kernels::gathering && can_be_gathered(summed) ? unbounded_cycles : cycles_of(tiling_, taps);
   if (compilation != Compilation::never && set.has_strips && summed.weight_type == problem.weight_type &&
       Strips::may_suit(summed, is_sparse ? std::ssize(nonzero) : taps) && !environment_forbids_compiling()) {
-    const Strips::Order order{summed, nonzero, tiling_.tasks, tiling_.outgrows_caches};
+    const bool fetches =
+        kernels == Kernels::of_a_block || 2.0 * summed.output_count() * tiling_.sum_bytes > core_cache();
+    const Strips::Order order{summed, nonzero, tiling_.tasks, tiling_.outgrows_caches, fetches};
     strips_ = compilation == Compilation::once_it_pays ? strips_once_they_pay(order, cycles_) : Strips::of(order);
     if (strips_) return;
   }
   // The search for a block takes time too.
-  const bool may_gain = kernels != Kernels::tiles && cycles_ > 1.5 * least_cycles(summed, taps, set);
+  const bool may_gain =
+      (kernels == Kernels::fastest || kernels == Kernels::gathering) && cycles_ > 1.5 * least_cycles(summed, taps, set);
   if (may_gain && can_be_gathered(summed) && (!is_sparse || weights != nullptr)) {
     if (const auto shape = best_block(summed, nonzero, set, threads); shape && shape->cycles < cycles_) {
       cycles_ = shape->cycles;
@@ -75,11 +78,11 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
   if (cycles_ < unbounded_cycles) bytes_ = bytes_per_task(tiling_);
 }
 
-void Sums::run(const Problem& problem, const Operands& operands, const Threads& threads) const {
-  if (strips_) return strips_->run(operands, threads);
+void Sums::run(const Problem& problem, const Operands& operands, const Threads& threads, Byte* memory) const {
+  if (strips_) return strips_->run(operands, threads, memory);
   if (gathering_) return gathering_->run(operands, problem.weight_type, threads);
   if (cycles_ == unbounded_cycles) return run_general(problem, operands, threads);
-  run_tiles(tiling_, bytes_, operands, problem.weight_type, threads);
+  run_tiles(tiling_, bytes_, operands, problem.weight_type, threads, memory);
 }
 
 std::string Sums::name() const {

@@ -16,7 +16,12 @@
 namespace faltung::detail::host {
 
 /// Which kernels may do a Problem. The general one takes what they do not.
-enum class Kernels { fastest, tiles, gathering };
+enum class Kernels {
+  fastest,
+  tiles,
+  gathering,
+  of_a_block,  ///< any that do not gather, for a part of larger arrays
+};
 
 /// The way to sum one Problem.
 class Sums {
@@ -28,7 +33,9 @@ class Sums {
   Sums& operator=(const Sums&) = delete;
   ~Sums() = default;
 
-  void run(const Problem& problem, const Operands& operands, const Threads& threads) const;
+  /// Sums of one task that do not gather can be given their scratch `memory`, of `task_bytes()`.
+  void run(const Problem& problem, const Operands& operands, const Threads& threads, Byte* memory = nullptr) const;
+  Index task_bytes() const { return strips_ ? strips_->task_bytes() : bytes_; }
 
   const Problem& summed() const { return summed_; }
   const Tiling& tiling() const { return tiling_; }

@@ -16,6 +16,8 @@ void draw_types(Dice& dice, Problem& problem) {
   const auto any = [&] { return static_cast<ElementType>(dice.between(0, 13)); };
   const bool plain = dice.one_in(2);
   problem.input_type = plain ? (dice.one_in(2) ? ElementType::float32 : ElementType::float64) : any();
+  if (problem.form == Form::copy && problem.input_type == ElementType::uint64)
+    problem.input_type = ElementType::int64;  // which its sums hold
   const ElementType weights = plain || dice.one_in(4) ? problem.input_type : any();
   problem.is_uncut = true;  // the kernels take chains of any length
   problem.sum_type = sum_type(problem.input_type, weights);

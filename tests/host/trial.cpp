@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "kernels/host/blockwise.hpp"
 #include "kernels/host/sums.hpp"
 
 namespace faltung::detail::host {
@@ -104,6 +105,42 @@ std::string text_of(const Problem& problem) {
   return text.str();
 }
 
+/// Arrays in the place of a source and a sink.
+class ArrayAccess final : public CuboidAccess {
+ public:
+  ArrayAccess(const Problem& problem, const Operands& operands) : problem_(problem), operands_(operands) {}
+
+  void read(const Cuboid& samples) const override {
+    for_each(samples, &Axis::input_stride,
+             [&]<class Sum>(Sum& sum, Index at) { sum = load_as<Sum>(operands_.input, problem_.input_type, at); });
+  }
+
+  void write(const Cuboid& outputs) const override {
+    for_each(outputs, &Axis::output_stride, [&]<class Sum>(const Sum& sum, Index at) {
+      Scaling<Sum>::of(problem_.alpha, problem_.beta).store_as(operands_.output, problem_.output_type, at, sum);
+    });
+  }
+
+ private:
+  template <class Visit>
+  void for_each(const Cuboid& cuboid, Index Axis::*stride, const Visit& visit, int a = 0, Index own = 0,
+                Index at = 0) const {
+    if (a == problem_.rank) {
+      const auto as = [&]<class Real>(Real) {
+        holds_complex(problem_.sum_type) ? visit(static_cast<Complex<Real>*>(cuboid.sums)[own], at)
+                                         : visit(static_cast<Real*>(cuboid.sums)[own], at);
+      };
+      return holds_doubles(problem_.sum_type) ? as(0.0) : as(0.0F);
+    }
+    for (Index i = 0; i < cuboid.extents.at(a); ++i)
+      for_each(cuboid, stride, visit, a + 1, own + i * cuboid.strides.at(a),
+               at + (cuboid.first.at(a) + i) * (problem_.axes[a].*stride));
+  }
+
+  const Problem& problem_;
+  const Operands& operands_;
+};
+
 /// One task after the other, the last first: any order must do.
 void run_backwards(const void* /*context*/, int tasks, Task task) {
   while (tasks-- > 0) task.function(task.data, tasks);
@@ -156,11 +193,17 @@ std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet
     if (!set.with_fma && sums.name() == "general") continue;  // which has FMA in any set
     failures += failure_of(sums.name(), [&](const Operands& own) { sums.run(problem, own, threads); });
   }
+  if (&set == &instruction_set() && set.with_fma && Blockwise::suits(problem)) {
+    const Blockwise blocks(problem, {dice.one_in(2), dice.one_in(2)}, oracle.weights, threads.count,
+                           Compilation::if_available);
+    failures +=
+        failure_of("blockwise", [&](const Operands& own) { blocks.run(own, ArrayAccess(problem, own), threads); });
+  }
   const auto nonzero = problem.form == Form::sparse ? nonzero_weights(problem, oracle.weights) : std::vector<Index>();
   if (!set.has_strips ||
       !Strips::may_suit(problem, problem.form == Form::sparse ? std::ssize(nonzero) : problem.weight_count()))
     return failures;
-  const auto strips = Strips::of({problem, nonzero, threads.count, dice.one_in(2)});
+  const auto strips = Strips::of({problem, nonzero, threads.count, dice.one_in(2), dice.one_in(2)});
   return strips ? failures + failure_of("strips", [&](const Operands& own) { strips->run(own, threads); }) : failures;
 }
 

@@ -1,5 +1,5 @@
-// Runs Problems on the tiles, in strips, gathered and tap by tap, and compares the bits. It needs nothing but the
-// standard library, so that it can be cross-compiled.
+// Runs Problems on the tiles, in strips, blockwise, gathered and tap by tap, and compares the bits. It needs nothing
+// but the standard library, so that it can be cross-compiled.
 #pragma once
 
 #include <string>

@@ -85,7 +85,8 @@ TEST_F(FUSION, FunctorsGetTheCallersIndicesInAnyCall) {
     c.output_type = Type::float64;
     c.options.beta = 0;
     c.options.method = Method::direct;
-    c.options.engine = Engine::portable;  // or each plan would compile a native kernel that never runs
+    // On a GPU, each plan would compile a native kernel that never runs.
+    c.options.engine = detail::portable::is_host<Exec> && n % 2 == 0 ? Engine::automatic : Engine::portable;
     c.before.reset();
     const Array expected = reference(c);
     if (expected.size() == 0 || c.input.size() == 0) continue;
@@ -119,6 +120,7 @@ TEST_F(FUSION, AWaveStepIsOneLaunchWithStaticTaps) {
   const Array speed = draw(extents);
   Case c{.input = draw(extents), .weights = {draw({9}), draw({5}), draw({3})}, .form = Form::star};
   c.options.boundary = Boundary::wrap;
+  c.options.engine = Engine::portable;
   const auto arms =
       star(filled(Kokkos::View<float[9]>("x"), c.weights[0]), filled(Kokkos::View<float[5]>("y"), c.weights[1]),
            filled(Kokkos::View<float[3]>("z"), c.weights[2]));
@@ -154,6 +156,29 @@ struct Ramp {
   Line<int> calls;
   KOKKOS_FUNCTION int operator()(Index k) const { return Kokkos::atomic_fetch_add(&calls(k), 1) + int(k) + 1; }
 };
+
+TEST_F(FUSION, OnAHostTheNativeKernelsSumBetweenTheFunctors) {
+  if (!detail::portable::is_host<Exec>) GTEST_SKIP() << "the space is not a host's";
+  const Indices extents{50, 61, 70};
+  Case c{.input = random.integers(Type::float64, extents), .weights = {random.integers(Type::float64, {3, 4, 2})}};
+  c.options.boundary = Boundary::wrap;
+  const Array expected = reference(c);
+  const Checked read{filled(view_like<Volume<double>>(extents), c.input)};
+  const Counted write{view_like<Volume<double>>(extents), view_like<Volume<int>>(extents)};
+  const Plan<> plan = plan_for(c, source(read.values, read), sink(write.values, write));
+  EXPECT_NE(plan.describe().find("between the functors"), std::string::npos) << plan.describe();
+  EXPECT_EQ(plan.workspace_bytes(), 0);
+  const auto check = [&](const auto& input, const auto& output) {
+    Kokkos::deep_copy(write.values, 0);
+    plan(Exec(), input, output);
+    EXPECT_TRUE(equal(contents(write.values), expected));
+  };
+  check(source(read.values, read), sink(write.values, write));
+  check(read.values, sink(write.values, write));
+  check(source(read.values, read), write.values);
+  check(read.values, write.values);
+  EXPECT_TRUE(equal(contents(write.calls, Type::int32), Array(Type::int32, extents, 2)));
+}
 
 TEST_F(FUSION, ASourceAndASinkWorkInPlace) {
   const auto values = filled(Line<int>("values", 4), Array::line({1, 2, 3, 4}, Type::int32));

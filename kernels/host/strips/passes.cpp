@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "kernels/host/cycles.hpp"
 #include "kernels/host/strips/strips.hpp"
 
 namespace faltung::detail::host {
@@ -111,8 +110,7 @@ bool Strips::add_separate_passes() {
 }
 
 bool Strips::add_pass(Stencil stencil) {
-  const double bytes = 2.0 * problem_.output_count() * row_.element_bytes();
-  stencil.fetches = stencil.writes_output && bytes > core_cache();
+  stencil.fetches = stencil.writes_output && fetches_;
   stencil.streams = stencil.writes_output && outgrows_caches_ && problem_.beta.is(0);
   stencil.realigns = stencil.streams && row_.vectors() >= least_realigned_vectors;
   std::optional<StripKernel> kernel = StripKernel::of(stencil, row_);

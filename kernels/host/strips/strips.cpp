@@ -41,7 +41,7 @@ bool Strips::may_suit(const Problem& problem, Index taps) {
 }
 
 std::unique_ptr<const Strips> Strips::of(const Order& order) {
-  std::unique_ptr<Strips> strips(new Strips(order.problem, order.outgrows_caches));
+  std::unique_ptr<Strips> strips(new Strips(order));
   if (!strips->assign_axes() || !strips->can_make_rows()) return nullptr;
   const bool is_separate = order.problem.form == Form::separable && order.problem.filtered_rank() > 1;
   if (!(is_separate ? strips->add_separate_passes() : strips->add_single_pass(order.nonzero))) return nullptr;
@@ -135,8 +135,8 @@ Stretch Strips::segment(Index n) const {
   return {n * segment_, n + 1 < segments_ ? (n + 1) * segment_ : row_.vectors()};
 }
 
-void Strips::run(const Operands& operands, const Threads& threads) const {
-  const Scratch scratch(task_bytes_ * tasks_);
+void Strips::run(const Operands& operands, const Threads& threads, Byte* memory) const {
+  const Scratch scratch(task_bytes_ * tasks_, memory);
   const Index items = item_count();
   const auto first_of = [&](Index n) { return items / tasks_ * n + items % tasks_ * n / tasks_; };
   threads.for_each(tasks_, [&](int task) {

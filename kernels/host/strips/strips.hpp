@@ -22,6 +22,7 @@ class Strips {
     std::vector<Index> nonzero;  ///< the weights of a sparse filter that count
     int tasks = 1;
     bool outgrows_caches = false;
+    bool fetches = false;  ///< the arrays are not in the core's own cache
 
     bool operator==(const Order&) const = default;
   };
@@ -36,7 +37,8 @@ class Strips {
   Strips& operator=(const Strips&) = delete;
   ~Strips() = default;
 
-  void run(const Operands& operands, const Threads& threads) const;
+  void run(const Operands& operands, const Threads& threads, Byte* memory = nullptr) const;
+  Index task_bytes() const { return task_bytes_; }
 
   std::string describe() const;
 
@@ -58,8 +60,8 @@ class Strips {
     bool fetches;
   };
 
-  Strips(const Problem& problem, bool outgrows_caches)
-      : problem_(problem), row_{problem_, {}}, outgrows_caches_(outgrows_caches) {}
+  explicit Strips(const Order& order)
+      : problem_(order.problem), row_{problem_, {}}, outgrows_caches_(order.outgrows_caches), fetches_(order.fetches) {}
 
   bool assign_axes();
   bool can_make_rows();
@@ -76,6 +78,7 @@ class Strips {
   Axis cross_;  ///< or else it has one row
   std::vector<Axis> batch_axes_;
   bool outgrows_caches_;
+  bool fetches_;
   bool has_filled_rows_ = false;
   bool has_negated_rows_ = false;
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <faltung/detail/executor.hpp>
+#include <faltung/detail/model/cuboids.hpp>
 #include <faltung/halo.hpp>
 #include <faltung/options.hpp>
 #include <faltung/tensor.hpp>
@@ -29,6 +31,10 @@ class Fusion : public Functors {
  public:
   /// Packs weights of type `other`: at once on the host, or else in order on the execution space.
   virtual void pack(const Packing& packing, void* packed, bool on_host) const = 0;
+
+  /// Calls `use` with the two sides of a Problem of floating sums, on a host space.
+  virtual void lend(const Problem& problem, const Operands& operands,
+                    const std::function<void(const host::CuboidAccess&)>& use) const = 0;
 
   bool has_source = false;
   bool has_sink = false;

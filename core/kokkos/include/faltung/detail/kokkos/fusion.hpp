@@ -4,6 +4,7 @@
 #include <faltung/detail/call.hpp>
 #include <faltung/detail/filter_operand.hpp>
 #include <faltung/detail/kokkos/fused_types.hpp>
+#include <faltung/detail/portable/host_cuboids.hpp>
 #include <faltung/detail/portable/kernels.hpp>
 
 namespace faltung::detail::portable {
@@ -42,6 +43,17 @@ class FusedKernels final : public Fusion {
     with_work(tiler.problem, Operands{},
               [&]<class Kernels>(Tag<Kernels>, const auto& work) { text = Kernels::describe(exec_, tiler, work); });
     return text;
+  }
+
+  void lend([[maybe_unused]] const Problem& problem, [[maybe_unused]] const Operands& operands,
+            [[maybe_unused]] const std::function<void(const host::CuboidAccess&)>& use) const override {
+    if constexpr (is_host<Exec>) {
+      with_work(problem, operands, [&]<class Kernels, class Fused>(Tag<Kernels>, const Fused& work) {
+        using Sum = typename Fused::Arithmetic::Sum;
+        if constexpr (std::is_floating_point_v<Sum> || is_complex<Sum>)
+          use(HostCuboids<Sum, typename Fused::Input, typename Fused::Output>(problem, work.input, work.output));
+      });
+    }
   }
 
   void pack([[maybe_unused]] const Packing& packing, [[maybe_unused]] void* packed,

@@ -1,0 +1,67 @@
+// The engine for functors on a host space. It leaves to the portable one what does not suit the native kernels.
+#include <mutex>
+
+#include "core/plan/engines.hpp"
+#include "kernels/host/blockwise.hpp"
+
+namespace faltung::detail {
+namespace {
+
+using host::Blockwise;
+
+/// A plan may be run with another kind of functor than it was made with, so each kind is prepared when it first comes.
+class BetweenFunctors final : public PreparedKernel {
+ public:
+  BetweenFunctors(const Problem& problem, const Conditions& conditions) : compilation_(conditions.compilation) {
+    if (conditions.is_for_plan() && conditions.site.fused != nullptr)
+      description_ = prepared(problem, conditions.host_weights, conditions.site).describe();
+  }
+
+  void run(const Problem& problem, const Operands& operands, const LaunchContext& context) const override {
+    if (context.site.fused == nullptr) return host::run(problem, operands, context.site.threads);
+    const Blockwise& blocks = prepared(problem, operands.weights, context.site);
+    const auto use = [&](const host::CuboidAccess& access) { blocks.run(operands, access, context.site.threads); };
+    fusion_of(context.site).lend(problem, operands, std::cref(use));
+  }
+
+  std::string name() const override { return "between_functors"; }
+  std::string describe() const override { return description_; }
+
+ private:
+  static const Fusion& fusion_of(const Site& site) { return static_cast<const Fusion&>(*site.fused); }
+
+  const Blockwise& prepared(const Problem& problem, const void* weights, const Site& site) const {
+    const Fusion& fusion = fusion_of(site);
+    const Blockwise::Copied copied{
+        fusion.has_source || problem.input_type == ElementType::other,
+        fusion.has_sink || problem.staged_output || problem.output_type == ElementType::other};
+    const std::scoped_lock lock(mutex_);
+    return kinds_.try_emplace(copied, problem, copied, weights, site.threads.count, compilation_).first->second;
+  }
+
+  Compilation compilation_;
+  std::string description_;
+  mutable std::mutex mutex_;
+  mutable std::map<Blockwise::Copied, Blockwise> kinds_;
+};
+
+class FunctorEngine final : public ComputeEngine {
+ public:
+  Offer prepare(const Problem& problem, const Conditions& conditions) const override {
+    if (!Blockwise::suits(problem)) return portable_engine()->prepare(problem, conditions);
+    return {std::make_shared<BetweenFunctors>(problem, conditions)};
+  }
+
+  bool fuses(const Problem& problem, bool on_host) const override {
+    return Blockwise::suits(problem) || portable_engine()->fuses(problem, on_host);
+  }
+};
+
+}  // namespace
+
+const ComputeEngine* host_functor_engine() {
+  static constexpr FunctorEngine engine;
+  return &engine;
+}
+
+}  // namespace faltung::detail
