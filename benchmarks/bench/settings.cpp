@@ -57,7 +57,8 @@ cases
   --only A,B           only the cases of these names
   --extent X           valid, same or full
   --boundary B         constant, nearest, reflect, mirror, odd_reflect, odd_mirror or wrap
-  --layout L           right or left: the same extents and axes, row-major or column-major
+  --layout L           right or left: the same extents and axes, row-major or column-major; or padded: row-major, with
+                       the outputs in a corner of an array like the input
   --offset N           the arrays are subviews, with N elements around them on each axis longer than 16
   --stride N, --dilation N
   --scale              ten times the elements

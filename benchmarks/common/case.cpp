@@ -96,7 +96,7 @@ void Case::set(const std::string& option, const std::string& value) {
                  {"constant", "nearest", "reflect", "mirror", "odd_reflect", "odd_mirror", "wrap"});
     boundary = value;
   } else if (option == "layout") {
-    parse_choice(value, "the layout", {"right", "left"});
+    parse_choice(value, "the layout", {"right", "left", "padded"});
     layout = value;
   } else if (option == "offset") {
     offset = number(0);
@@ -133,7 +133,10 @@ Layout Case::output() const {
     if (positions < 1) throw std::runtime_error(name + " has no outputs");
     extents[axes[i]] = (positions + stride - 1) / stride;
   }
-  return lay_out(*this, extents);
+  if (layout != "padded" || extent == "full") return lay_out(*this, extents);
+  Layout corner = input();
+  corner.extents = extents;
+  return corner;
 }
 
 std::vector<Case> read_suite(const std::string& path) {

@@ -33,8 +33,8 @@ struct Case {
 
   std::string extent = "same";
   std::string boundary = "nearest";
-  std::string layout = "right";
-  Index offset = 0;  ///< input and output are subviews, with this margin on each axis longer than 16
+  std::string layout = "right";  ///< left, or padded: right, with the outputs in a corner of an array like the input
+  Index offset = 0;              ///< input and output are subviews, with this margin on each axis longer than 16
   Index stride = 1;
   Index dilation = 1;
 

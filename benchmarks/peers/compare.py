@@ -69,7 +69,8 @@ def build(arguments: argparse.Namespace, log: IO[str]) -> None:
 def run_faltung(extent: str, arguments: argparse.Namespace, cases: list[Case], times: Times, log: IO[str]) -> bool:
     command = [*shlex.split(arguments.bench), "--suite", arguments.suite, "--device", arguments.device, "--tsv"]
     command += ["--only", ",".join(case.name for case in cases), "--threads", str(arguments.threads)]
-    command += ["--extent", extent]
+    # Halide and IPP write `valid` outputs into the corner of a whole array.
+    command += ["--extent", extent, "--layout", "right" if arguments.device == "gpu" else "padded"]
     result = subprocess.run(command, capture_output=True, text=True)
     print(result.stdout, result.stderr, file=log, flush=True)
     if result.returncode != 0:
