@@ -113,6 +113,31 @@ TEST_F(HostStrips, DoLongRowsInSegmentsAndVolumesInBands) {
   }
 }
 
+TEST_F(HostStrips, HaveTheWallsOfTheTiles) {
+  const auto check = []<class T>(T, UInt64 seed) {
+    Dice dice(seed);
+    Problem problem = plain_problem({5, dice.between(16, 70)}, {2, dice.between(2, 9)});
+    problem.input_type = problem.output_type = problem.sum_type = problem.weight_type = element_type<T>();
+    problem.border.samples = problem.axes[1].input_extent;
+    for (WallRule& wall : problem.border.sides) {
+      wall = {.boundary = static_cast<Boundary>(dice.between(0, 5)), .is_own = true};
+      wall.degree = wall.boundary == Boundary::nearest ? static_cast<int>(dice.between(1, 4)) : 0;
+      wall.value.real = wall.degree == 0 ? dice.signed_unit() : 0;
+    }
+    std::vector<T> samples(problem.output_count());
+    for (T& sample : samples) sample = static_cast<T>(dice.signed_unit());
+    const auto outputs_with = [&](Compilation compilation) {
+      const Sums sums(problem, problem, samples.data(), instruction_set(), 1, Kernels::tiles, compilation);
+      EXPECT_EQ(sums.name().ends_with("strips"), compilation == Compilation::always) << "seed " << seed;
+      std::vector<T> outputs(samples.size());
+      sums.run(problem, {samples.data(), outputs.data(), samples.data()}, {});
+      return outputs;
+    };
+    EXPECT_EQ(outputs_with(Compilation::always), outputs_with(Compilation::never)) << "seed " << seed;
+  };
+  for (UInt64 seed = 0; seed < 300; ++seed) check(0.0F, seed), check(0.0, seed);
+}
+
 TEST_F(HostStrips, AreWrittenForPlansAndForCallsThatRepeat) {
   const Problem problem = plain_problem({201, 203}, {3, 3});
   EXPECT_FALSE(has_strips(problem, Compilation::never));

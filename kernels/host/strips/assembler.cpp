@@ -65,10 +65,14 @@ void Assembler::emit(VectorOp op, int a, int b, Source c, int mask) {
       case VectorOp::add_product: return {2, 0xb8, true, wide};                            // vfmadd231ps
       case VectorOp::scale_and_add: return {2, 0xa8, true, wide};                          // vfmadd213ps
       case VectorOp::pick: return {2, 0x77, true, false};                                  // vpermi2ps
-      default: return {2, 0x7f, true, false};                                              // vpermt2ps
+      case VectorOp::replace: return {2, 0x7f, true, false};                               // vpermt2ps
+      case VectorOp::widen: return {1, 0x5a, false, false, vector_bytes / 2};              // vcvtps2pd
+      case VectorOp::narrow: return {1, 0x5a, true, true};                                 // vcvtpd2ps
+      case VectorOp::multiply_doubles: return {1, 0x59, true, true};                       // vmulpd
+      default: return {1, 0x58, true, true};                                               // vaddpd
     }
   };
-  put_vector(encoding(), a, b, c, mask);
+  put_vector(encoding(), a, op == VectorOp::widen || op == VectorOp::narrow ? 0 : b, c, mask);
 }
 
 void Assembler::cut(int to, int low, int high, int words) {

@@ -42,6 +42,10 @@ enum class VectorOp : unsigned char {
   scale_and_add,  ///< a = a * b + c
   pick,           ///< a = the words of b and c that the words of a number
   replace,        ///< a = the words of a and c that the words of b number
+  widen,          ///< a = the first floats of c, as doubles
+  narrow,         ///< and back
+  multiply_doubles,
+  add_doubles,
 };
 
 class Assembler {

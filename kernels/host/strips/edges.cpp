@@ -1,80 +1,119 @@
 #include "kernels/host/strips/edges.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "kernels/model/border.hpp"
 
 namespace faltung::detail::host {
 namespace {
 
-/// `sign` times the element at `from`, plus `addend`. Adding -0 changes nothing.
-template <class T>
+/// Elements of the row, each times a weight, plus a number.
 struct Sample {
-  Index from = 0;
-  int sign = 1;
-  T addend = -T{};
-  bool is_single = true;  ///< and not a polynomial of several
+  std::vector<std::pair<Index, double>> terms;
+  double number = 0;
+
+  bool is_copy() const { return terms.size() == 1 && terms[0].second == 1 && number == 0; }
 };
 
-template <class T>
-Sample<T> sample_at(const RowShape& row, Index position) {
+Sample sample_at(const RowShape& row, Index position) {
   const Index channel = (position % row.channels + row.channels) % row.channels;
   const Index pixel = (position - channel) / row.channels;
+  const bool in_double = row.element_bytes() == 8;
   const Border& border = row.problem.border;
-  const bool is_inside = pixel >= 0 && pixel < row.axis.input_extent;
-  if (is_inside || (!border.sides[0].is_own && !border.sides[1].is_own)) {
-    const Folded<Index> at = row.axis.fold(pixel);
-    return {at.index * row.channels + channel, at.sign, at.sign == 0 ? row.problem.fill.as<T>() : -T{}};
+  Sample sample;
+  const auto add = [&](Index from, double weight) { sample.terms.emplace_back(from * row.channels + channel, weight); };
+  if (border.sides[0].is_own || border.sides[1].is_own) {
+    const WallShare share = for_each_sample(border, pixel, add);
+    sample.number = in_double ? value_of<double>(border, share) : value_of<float>(border, share);
+  } else if (const Folded<Index> at = row.axis.fold(pixel); at.sign != 0) {
+    add(at.index, at.sign);
+  } else {
+    sample.number = in_double ? row.problem.fill.as<double>() : row.problem.fill.as<float>();
   }
-  Sample<T> sample{.sign = 0};
-  const WallShare share = for_each_sample(border, pixel, [&](Index from, double weight) {
-    sample = {.from = from * row.channels + channel, .sign = weight < 0 ? -1 : 1, .is_single = sample.sign == 0};
-  });
-  sample.addend = T{} + value_of<T>(border, share);
   return sample;
 }
 
-template <class T>
-std::optional<Edge> edge_at(const RowShape& row, Index position) {
-  constexpr Index lanes = x86::vector_bytes / sizeof(T);
-  constexpr Index words = sizeof(T) / sizeof(int);
-  Edge edge;
-  edge.near = std::clamp<Index>(position, 0, row.samples() - lanes);
-  const auto is_near = [&](const Sample<T>& sample) {
-    return sample.from >= edge.near && sample.from < edge.near + lanes;
-  };
-  const Index first_read = row.axis.origin * row.channels;
-  const Index end_read = first_read + row.axis.span(row.axis.output_extent) * row.channels;
-  Sample<T> samples[lanes];
-  for (Index n = 0; n < lanes; ++n) {
-    const bool is_read = position + n >= first_read && position + n < end_read;
-    const Sample<T>& sample = samples[n] = is_read ? sample_at<T>(row, position + n) : Sample<T>{edge.near};
-    if (!sample.is_single) return {};
-    if (sample.sign != 0 && !is_near(sample)) edge.far = lesser(sample.from, edge.far.value_or(row.samples() - lanes));
+class EdgeMaker {
+ public:
+  EdgeMaker(const RowShape& row, Index position) : row_(row), lanes_(row.lanes()) {
+    edge_.near = std::clamp<Index>(position, 0, row.samples() - lanes_);
+    const Index first_read = row.axis.origin * row.channels;
+    const Index end_read = first_read + row.axis.span(row.axis.output_extent) * row.channels;
+    for (Index at = greater(position, first_read); at < lesser(position + lanes_, end_read); ++at) {
+      Sample sample = sample_at(row, at);
+      if (sample.is_copy() && is_near(sample.terms[0].first)) {
+        pick(edge_.picks, at - position, sample.terms[0].first - edge_.near);
+      } else {
+        others_.emplace_back(at - position, std::move(sample));
+      }
+    }
   }
-  for (Index n = 0; n < lanes; ++n) {
-    const auto set = [&](VectorBytes& vector, T value) { std::memcpy(&vector.at(n * sizeof(T)), &value, sizeof(T)); };
-    const auto& [from, sign, addend, is_single] = samples[n];
-    if (sign == 0 && edge.far) return {};
-    const Index lane = sign == 0             ? lanes + n
-                       : is_near(samples[n]) ? from - edge.near
-                                             : lanes + from - edge.far.value_or(0);
-    if (lane >= 2 * lanes) return {};
-    for (Index word = 0; word < words; ++word)
-      edge.picks.at((n * words + word) * sizeof(int)) = static_cast<Byte>(lane * words + word);
-    if (sign == 0) set(edge.fills ? *edge.fills : edge.fills.emplace(), addend);
-    set(edge.signs, sign < 0 ? -1 : 1);
-    set(edge.addends, sign == 0 ? -T{} : addend);
-    edge.is_affine |= sign < 0 || (sign > 0 && addend != 0);
+
+  std::optional<Edge> operator()() && {
+    const auto all = [&](const auto& is_such) { return std::ranges::all_of(others_, is_such, &Other::second); };
+    const bool is_made = others_.empty() || (all([](const Sample& sample) { return sample.terms.empty(); }) ? fill()
+                                             : all(&Sample::is_copy) ? copy_from_afar()
+                                                                     : combine());
+    return is_made ? std::optional(std::move(edge_)) : std::nullopt;
   }
-  return edge;
-}
+
+ private:
+  using Other = std::pair<Index, Sample>;  ///< a lane that is no copy of a near one
+
+  bool is_near(Index position) const { return position >= edge_.near && position < edge_.near + lanes_; }
+
+  void pick(VectorBytes& picks, Index lane, Index from) const {
+    const Index words = row_.element_bytes() / 4;
+    for (Index word = 0; word < words; ++word) picks.set(lane * words + word, static_cast<int>(from * words + word));
+  }
+
+  bool fill() {
+    VectorBytes& numbers = edge_.numbers.emplace();
+    for (const auto& [lane, sample] : others_) {
+      row_.element_bytes() == 8 ? numbers.set(lane, sample.number)
+                                : numbers.set(lane, static_cast<float>(sample.number));
+      pick(edge_.picks, lane, lanes_ + lane);
+    }
+    return true;
+  }
+
+  bool copy_from_afar() {
+    Index far = row_.samples() - lanes_;
+    for (const auto& [lane, sample] : others_) far = lesser(far, sample.terms[0].first);
+    for (const auto& [lane, sample] : others_) {
+      if (sample.terms[0].first >= far + lanes_) return false;
+      pick(edge_.picks, lane, lanes_ + sample.terms[0].first - far);
+    }
+    edge_.far = far;
+    return true;
+  }
+
+  bool combine() {
+    if (others_.size() > x86::vector_bytes / sizeof(double)) return false;
+    VectorBytes& numbers = edge_.numbers.emplace();
+    edge_.terms.resize(others_[0].second.terms.size());
+    for (Index n = 0; const auto& [lane, sample] : others_) {
+      if (sample.terms.size() != edge_.terms.size()) return false;
+      for (auto term = edge_.terms.begin(); const auto& [from, weight] : sample.terms) {
+        if (!is_near(from)) return false;
+        pick(term->picks, n, from - edge_.near);
+        (term++)->weights.set(n, weight);
+      }
+      numbers.set(n, sample.number);
+      pick(edge_.picks, lane, lanes_ + n++);
+    }
+    return true;
+  }
+
+  const RowShape& row_;
+  Index lanes_;
+  Edge edge_;
+  std::vector<Other> others_;
+};
 
 }  // namespace
 
-std::optional<Edge> Edge::at(const RowShape& row, Index position) {
-  return holds_doubles(row.problem.sum_type) ? edge_at<double>(row, position) : edge_at<float>(row, position);
-}
+std::optional<Edge> Edge::at(const RowShape& row, Index position) { return EdgeMaker(row, position)(); }
 
 }  // namespace faltung::detail::host

@@ -1,22 +1,27 @@
-// How a vector that reaches beyond an end of a row is made of two that do not.
+// How a vector that reaches beyond an end of a row is made of those that do not.
 #pragma once
 
 #include "kernels/host/strips/kernel.hpp"
 
 namespace faltung::detail::host {
 
-/// Its lanes are picked from two vectors. An odd side or a wall then takes each times its sign, plus a number.
+/// Its lanes are picked from the nearest vector of the row, and from a second one if they need that. The second lies
+/// elsewhere in the row, or holds numbers, or is a sum of terms and those numbers.
 struct Edge {
-  /// That of the vector at a position, if two are enough.
+  /// Up to 8 samples of the nearest vector, each times a weight. They are combined in double, as `Bordering` does.
+  struct Term {
+    VectorBytes picks{};
+    VectorBytes weights{};
+  };
+
+  /// That of the vector at a position, if it can be made so.
   static std::optional<Edge> at(const RowShape& row, Index position);
 
-  Index near = 0;                    ///< the position of the first
-  std::optional<Index> far;          ///< and of the second
-  std::optional<VectorBytes> fills;  ///< with neither, the first has all
-  VectorBytes picks{};               ///< for each word, its number among those of both
-  bool is_affine = false;
-  VectorBytes signs{};
-  VectorBytes addends{};
+  Index near = 0;  ///< its position
+  std::optional<Index> far;
+  std::optional<VectorBytes> numbers;
+  std::vector<Term> terms;
+  VectorBytes picks{};  ///< for each word, its number among those of both vectors
 };
 
 }  // namespace faltung::detail::host

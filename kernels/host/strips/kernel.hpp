@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <optional>
 
 #include "kernels/host/strips/assembler.hpp"
@@ -47,7 +48,12 @@ struct RowShape {
   Index round_down(Index position) const { return position - (position % lanes() + lanes()) % lanes(); }
 };
 
-struct alignas(x86::vector_bytes) VectorBytes : std::array<Byte, x86::vector_bytes> {};
+struct alignas(x86::vector_bytes) VectorBytes : std::array<Byte, x86::vector_bytes> {
+  template <class T>
+  void set(Index n, T element) {
+    std::memcpy(&at(n * sizeof(T)), &element, sizeof(T));
+  }
+};
 
 /// The argument of a kernel. The address of a row is its entry in a table plus an offset.
 struct Strip {

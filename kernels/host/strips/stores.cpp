@@ -1,6 +1,4 @@
 // From a block's sums to its targets.
-#include <cstring>
-
 #include "kernels/host/strips/writing.hpp"
 
 namespace faltung::detail::host {
@@ -28,11 +26,6 @@ int mask_of(const Writing& kernel, Index vector) {
   const Index position = kernel.row.position_of(vector);
   const bool is_whole = position >= 0 && position + kernel.row.lanes() <= kernel.row.outputs();
   return !kernel.stencil.writes_output || is_whole ? 0 : vector == 0 ? head_mask : tail_mask;
-}
-
-template <class T>
-void set_element(VectorBytes& vector, Index n, T value) {
-  std::memcpy(&vector.at(n * sizeof(T)), &value, sizeof(T));
 }
 
 void find_target(x86::Assembler& code, int n) {
@@ -76,7 +69,7 @@ class StoreWriter {
 
   int broadcast(const Number& number, int vector) {
     VectorBytes bytes{};
-    row_.element_bytes() == 8 ? set_element(bytes, 0, number.as<double>()) : set_element(bytes, 0, number.as<float>());
+    row_.element_bytes() == 8 ? bytes.set(0, number.as<double>()) : bytes.set(0, number.as<float>());
     code_.emit(VectorOp::broadcast, vector, 0, Address{registers::constants, kernel_.add_constant(bytes)});
     return vector;
   }
@@ -137,8 +130,7 @@ class StoreWriter {
 
   Index masks_from(Index position) {
     VectorBytes masks{};
-    for (Index n = 0; n < row_.lanes(); ++n)
-      set_element(masks, n * row_.element_bytes() / 4, outputs_from(row_, position + n));
+    for (Index n = 0; n < row_.lanes(); ++n) masks.set(n * row_.element_bytes() / 4, outputs_from(row_, position + n));
     return kernel_.add_constant(masks);
   }
 
@@ -156,7 +148,7 @@ class StoreWriter {
 void write_preparation(Writing& kernel) {
   constexpr int words = vector_bytes / 4;
   kernel.constants.resize(2);
-  for (int n = 0; n < 2 * words; ++n) set_element(kernel.constants[n / words], n % words, n);
+  for (int n = 0; n < 2 * words; ++n) kernel.constants[n / words].set(n % words, n);
   for (const Index vector : {Index{0}, kernel.row.vectors() - 1}) {
     if (const int mask = mask_of(kernel, vector))
       kernel.code.set_mask(mask, outputs_from(kernel.row, kernel.row.position_of(vector)));

@@ -8,6 +8,7 @@
 namespace faltung::detail::host {
 namespace {
 
+using x86::VectorOp;
 using Tap = Stencil::Tap;
 
 /// A load across two cache lines costs as much as three shuffles, which on Intel's cores take the place of
@@ -88,13 +89,25 @@ class SumWriter {
     const std::optional<Edge>& edge = edges_[position];
     has_edges_ &= edge.has_value();
     if (!edge) return loaded(0);
-    const auto constant = [&](const VectorBytes& bytes) { return block_.constant(kernel_.add_constant(bytes)); };
     const int near = whole(edge->near);
-    const int far = edge->far ? loaded(*edge->far) : edge->fills ? constant(*edge->fills) : near;
-    const int picked = block_.operate(x86::VectorOp::pick, constant(edge->picks), near, far);
-    if (!edge->is_affine) return picked;
-    const int signs = constant(edge->signs);
-    return block_.operate(x86::VectorOp::scale_and_add, picked, signs, constant(edge->addends));
+    int second = edge->far ? loaded(*edge->far) : near;
+    if (edge->numbers) second = edge->terms.empty() ? constant(*edge->numbers) : combined(*edge, near);
+    return picked(edge->picks, near, second);
+  }
+
+  int constant(const VectorBytes& bytes) { return block_.constant(kernel_.add_constant(bytes)); }
+  int picked(const VectorBytes& picks, int a, int b) { return block_.operate(VectorOp::pick, constant(picks), a, b); }
+
+  int combined(const Edge& edge, int near) {
+    const auto with = [&](VectorOp op, int a, int b) { return block_.operate(op, a, a, b); };
+    const auto converted = [&](VectorOp op, int a) { return row_.element_bytes() == 8 ? a : with(op, a, a); };
+    int total = -1;
+    for (const Edge::Term& term : edge.terms) {
+      const int samples = converted(VectorOp::widen, picked(term.picks, near, near));
+      const int product = with(VectorOp::multiply_doubles, samples, constant(term.weights));
+      total = total < 0 ? product : with(VectorOp::add_doubles, total, product);
+    }
+    return converted(VectorOp::narrow, with(VectorOp::add_doubles, total, constant(*edge.numbers)));
   }
 
   Writing& kernel_;
