@@ -8,9 +8,14 @@
 namespace faltung::detail::host {
 namespace {
 
-/// A call with fewer cycles spends most of its time elsewhere. The second number repays a usual kernel.
+/// A call with fewer cycles spends most of its time elsewhere.
 constexpr double least_cycles = 2e4;
-constexpr double paying_cycles = 1e6;
+
+/// About three times what it takes to write the code.
+double paying_cycles(const Strips::Order& order) {
+  const Index taps = order.nonzero.empty() ? order.problem.weight_count() : std::ssize(order.nonzero);
+  return 1e5 * static_cast<double>(greater<Index>(taps, 10));
+}
 
 constexpr std::size_t most_records = 64;
 
@@ -39,7 +44,7 @@ std::shared_ptr<const Strips> strips_once_they_pay(const Strips::Order& order, d
   auto& history = immortal<History>();
   std::unique_lock lock(history.mutex);
   Record& record = history.record_of(order);
-  if (record.cycles >= paying_cycles || (record.cycles += cycles) < paying_cycles) return record.strips;
+  if (record.cycles >= paying_cycles(order) || (record.cycles += cycles) < paying_cycles(order)) return record.strips;
   lock.unlock();
   std::shared_ptr<const Strips> strips = Strips::of(order);
   lock.lock();
