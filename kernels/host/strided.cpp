@@ -121,12 +121,15 @@ void transpose(Byte* to, Index to_pitch, const Byte* from, Index from_pitch, Ind
   with_bits(element_bytes, [=]<class T>(T) {
     constexpr Index bytes = sizeof(T);
     constexpr Index side = square_of(bytes);
-    constexpr Index stretch = 4 * cache_line / bytes;
+    constexpr Index stretch = 8 * cache_line / bytes;
     for (Index first = 0; first < rows; first += stretch) {
       for (Index column = 0; column < columns; column += side) {
         const Index c = lesser(column, columns - side);
         for (Index row = first; row < lesser(first + stretch, rows); row += side) {
           const Index r = lesser(row, rows - side);
+          // The lines of the target are too far apart for the hardware to fetch them ahead.
+          const Index ahead = bit_cast<Index>(to) + (c + 2 * side + row / side % side) * to_pitch + r * bytes;
+          __builtin_prefetch(bit_cast<const void*>(ahead), 1, 2);
           transpose_square<T>(to + c * to_pitch + r * bytes, to_pitch, from + r * from_pitch + c * bytes, from_pitch,
                               std::make_index_sequence<side>());
         }
