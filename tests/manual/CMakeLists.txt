@@ -1,11 +1,10 @@
 # The code samples of README.md and docs/. A test declares what a sample takes for granted, includes it, and checks its
 # results.
 faltung_extract_samples(README.md cpp readme.inc)
-faltung_extract_samples(README.md python readme.py)
 faltung_extract_samples(docs/coming-from.md cpp coming_from.inc)
 faltung_extract_samples(docs/expressions.md cpp expressions.inc)
 faltung_extract_samples(docs/fft.md cpp fft.inc)
-faltung_extract_samples(docs/interface.md cpp interface.inc)
+faltung_extract_samples(docs/interface.md cpp interface.inc 1 2 3 4 5 6 7 8 9)
 faltung_extract_samples(docs/loops.md cpp loops.inc)
 faltung_extract_samples(docs/mpi.md cpp mpi_ghost_cells.inc 1)
 faltung_extract_samples(docs/mpi.md cpp mpi_plan.inc 2)
@@ -13,7 +12,7 @@ faltung_extract_samples(docs/mpi.md cpp mpi_step.inc 3)
 faltung_extract_samples(docs/solvers.md cpp solvers.inc)
 faltung_extract_samples(docs/runtime.md cpp runtime_launch.inc 1)
 faltung_extract_samples(docs/runtime.md cpp runtime_use.inc 2)
-faltung_extract_samples(docs/runtime.md cpp runtime_reduce.inc 3)
+faltung_extract_samples(docs/interface.md cpp reduce.inc 10)
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 
 faltung_add_suites(faltung-test-manual LABELS manual SOURCES runtime_test.cpp samples_test.cpp
@@ -26,11 +25,6 @@ if(FALTUNG_MPI)
   faltung_add_mpi_test(Manual.ItsDistributedPlanRunsOn2Ranks RANKS 2 LABELS manual COMMAND faltung-test-manual-mpi)
   set_tests_properties(Manual.ItsDistributedPlanRunsOn2Ranks PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endif()
-
-add_test(NAME Manual.TheReadmeAgreesWithItsSciPyTwin
-         COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/with_scipy.sh ${CMAKE_CURRENT_SOURCE_DIR}/twin.py
-                 $<TARGET_FILE:faltung-test-manual> ${CMAKE_CURRENT_BINARY_DIR}/readme.py)
-set_tests_properties(Manual.TheReadmeAgreesWithItsSciPyTwin PROPERTIES LABELS manual SKIP_RETURN_CODE 77)
 
 # Any folder may extract samples, so the list is written once all of them have been read.
 function(faltung_list_extracted_samples)

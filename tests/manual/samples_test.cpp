@@ -55,13 +55,15 @@ TEST_F(MANUAL, Readme) {
   const Row g = filled(Row("g", 4), Array::line({1, -2, 4, 8}, Type::float64));
 #include "readme.inc"
 
-  // At the first corner, `convolve` wraps around, and the arms of the star have two taps inside.
-  const Array x = contents(u);
-  const Value along = 1.0L * x[2] - 2.0L * x[1] + 4.0L * x[0] + 8.0L * x[6];
-  const Value arms = 3 * 4.0L * x[0] + 8.0L * (x[42] + x[7] + x[1]);
-  EXPECT_LT(std::abs(contents(v)[0] - (along + arms)), 1e-10);
+  const Field expected("expected", 5, 6, 7), before("before", 5, 6, 7);
+  convolve(exec, u, g, expected, {.axes = 2, .boundary = Boundary::wrap});
+  for (int n = 0; n < 100; ++n) {
+    Kokkos::deep_copy(exec, before, expected);
+    correlate(exec, before, star(g, g, g), expected, {.alpha = 1e-4, .beta = 1});
+  }
+  EXPECT_TRUE(equal(contents(v), contents(expected), 1e-10));
 
-  RecordProperty("u", text_of(x));
+  RecordProperty("u", text_of(contents(u)));
   RecordProperty("g", text_of(contents(g)));
   RecordProperty("v", text_of(contents(v)));
 }
@@ -115,7 +117,7 @@ TEST_F(MANUAL, Reductions) {
   const std::vector<float> samples{1, 5, -9, 7, 2, 0};
   const Buffer<float> x(stream, samples.size()), largest(stream, 1);
   stream.copy(x, samples);
-#include "runtime_reduce.inc"
+#include "reduce.inc"
 
   EXPECT_EQ(norm, 5);
   stream.synchronize();

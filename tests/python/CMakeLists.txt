@@ -1,6 +1,9 @@
 faltung_extract_samples(docs/python.md python manual.py)
 faltung_extract_samples(docs/loops.md python loops.py)
 faltung_extract_samples(docs/mpi.md python mpi_manual.py)
+faltung_extract_samples(README.md python readme.py)
+faltung_extract_samples(docs/tutorial.md python tutorial.py 1 2 3 4)
+faltung_extract_samples(docs/tutorial.md python mpi_tutorial.py)
 if(NOT FALTUNG_PYTHON)
   return()
 endif()
@@ -21,6 +24,12 @@ add_python_test(Python.PassesTheTestsOfSciPy "python;scipy" ${pytest} -c /dev/nu
                 --pyargs scipy.ndimage.tests.test_filters scipy.signal.tests.test_signaltools scipy.signal.tests.test_upfirdn)
 add_python_test(Manual.ItsPythonSamplesRun "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/manual.py)
 add_python_test(Manual.ItsPythonLoopRuns "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/loops.py)
+add_python_test(Manual.ItsTutorialRuns "python;manual" ${CMAKE_CURRENT_BINARY_DIR}/tutorial.py)
+if(FALTUNG_KOKKOS)
+  add_python_test(Manual.TheReadmeAgreesInBothLanguages "python;manual" tests/manual/twin.py $<TARGET_FILE:faltung-test-manual>
+                  ${CMAKE_CURRENT_BINARY_DIR}/readme.py)
+  set_tests_properties(Manual.TheReadmeAgreesInBothLanguages PROPERTIES SKIP_RETURN_CODE 77)
+endif()
 
 # pytest finds on_ranks.py only by its name.
 if(FALTUNG_MPI)
@@ -31,6 +40,9 @@ if(FALTUNG_MPI)
   set_tests_properties(Python.On3RanksOfOneGpu PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped, [0-9]+ deselected")
   faltung_add_mpi_test(Manual.ItsDistributedPythonSampleRuns RANKS 2 LABELS python manual
                        COMMAND Python::Interpreter -B ${CMAKE_CURRENT_BINARY_DIR}/mpi_manual.py)
-  set_tests_properties(Python.On3Ranks Python.On3RanksOfOneGpu Manual.ItsDistributedPythonSampleRuns PROPERTIES
+  faltung_add_mpi_test(Manual.ItsTutorialRunsOn2Ranks RANKS 2 LABELS python manual
+                       COMMAND Python::Interpreter -B ${CMAKE_CURRENT_BINARY_DIR}/mpi_tutorial.py)
+  set_tests_properties(Python.On3Ranks Python.On3RanksOfOneGpu Manual.ItsDistributedPythonSampleRuns
+                       Manual.ItsTutorialRunsOn2Ranks PROPERTIES
                        ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python)
 endif()
