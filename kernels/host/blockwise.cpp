@@ -47,8 +47,7 @@ void for_each_row(const Cuboid& cuboid, int rank, Index sum_bytes, const Visit& 
 
 bool Blockwise::suits(const Problem& problem) {
   double footprint = 1;
-  for (const Axis& axis : std::span(problem.axes, problem.rank))
-    footprint *= 1.0 * axis.reach() + static_cast<double>(axis.step);
+  for (const Axis& axis : std::span(problem.axes, problem.rank)) footprint *= 1.0 * axis.reach() + 1;
   return problem.form != Form::copy && problem.sum_type != ElementType::other && !holds_integers(problem.sum_type) &&
          footprint <= largest_footprint && !cuts_chains(problem);
 }
@@ -81,8 +80,15 @@ Blockwise::Blockwise(const Problem& problem, Copied copied, const void* weights,
   }
 }
 
+/// A copy leaves out the samples that a long step passes over. Along the rows, only a far longer one is worth that.
+Index Blockwise::copied_step(int a) const {
+  const Axis& axis = problem_.axes[a];
+  return axis.step / (a == problem_.rank - 1 ? 4 : 1) > axis.reach() + 1 ? axis.reach() + 1 : axis.step;
+}
+
 Index Blockwise::samples_along(int a, Index outputs) const {
-  return keeps_sides_.at(a) ? problem_.axes[a].input_extent : problem_.axes[a].span(outputs);
+  const Axis& axis = problem_.axes[a];
+  return keeps_sides_.at(a) ? axis.input_extent : (outputs - 1) * copied_step(a) + axis.reach() + 1;
 }
 
 /// The axis that loses least is shortened next.
@@ -93,7 +99,8 @@ void Blockwise::choose_extents(int threads) {
   const auto set = [&](int a, Index outputs) {
     const Axis& axis = problem_.axes[a];
     extents_.at(a) = outputs;
-    keeps_sides_.at(a) = may_keep && outputs == axis.output_extent && axis.input_extent <= axis.span(outputs);
+    keeps_sides_.at(a) = may_keep && copied_step(a) == axis.step && outputs == axis.output_extent &&
+                         axis.input_extent <= axis.span(outputs);
   };
   for (int a = 0; a < problem_.rank; ++a) set(a, problem_.axes[a].output_extent);
   const auto share = static_cast<double>(greater(ceil_div<Index>(problem_.output_count(), threads), least_outputs));
@@ -106,7 +113,7 @@ void Blockwise::choose_extents(int threads) {
       const Axis& axis = problem_.axes[a];
       const double loss =
           (static_cast<double>(axis.reach()) + run_bytes / (samples * static_cast<double>(sum_bytes_))) /
-          static_cast<double>(extents_.at(a) * axis.step);
+          static_cast<double>(extents_.at(a) * copied_step(a));
       if (extents_.at(a) > 1 && loss < least_loss) least_loss = loss, best = a;
       samples *= static_cast<double>(samples_along(a, extents_.at(a)));
       outputs *= static_cast<double>(extents_.at(a));
@@ -131,8 +138,8 @@ Problem Blockwise::problem_of(Kind kind) const {
   for (int a = 0; a < own.rank; ++a) {
     Axis& axis = own.axes[a];
     axis.output_extent = (short_axes >> a & 1) != 0 ? axis.output_extent % extents_.at(a) : extents_.at(a);
-    axis.input_extent = samples_along(a, axis.output_extent);
-    if (!keeps_sides_.at(a)) axis.origin = 0;
+    if (is_copied) axis.step = copied_step(a);
+    if (!keeps_sides_.at(a)) axis.origin = 0, axis.input_extent = axis.span(axis.output_extent);
     if (is_copied) axis.input_stride = samples_.strides.at(a);
     if (copied_.output) axis.output_stride = outputs_.strides.at(a);
   }
@@ -165,7 +172,7 @@ void Blockwise::do_block(Index number, const Operands& operands, const CuboidAcc
     const Index sample = samples.first.at(a) = keeps_sides_.at(a) ? 0 : axis.origin + first * axis.step;
     samples.extents.at(a) = samples_along(a, count);
     kind.first |= count < extents_.at(a) ? 1U << a : 0;
-    kind.second |= sample < 0 || sample + samples.extents.at(a) > axis.input_extent;
+    kind.second |= !keeps_sides_.at(a) && (sample < 0 || sample + axis.span(count) > axis.input_extent);
     input += sample * axis.input_stride;
     output += first * axis.output_stride;
     filter += first * axis.bank_stride;
@@ -191,10 +198,13 @@ void Blockwise::copy_samples(Cuboid cuboid, int a, int sign, const CuboidAccess&
     });
   }
   const Axis& axis = problem_.axes[a];
-  for (Index i = cuboid.first.at(a), end = i + cuboid.extents.at(a); i < end; i += cuboid.extents.at(a)) {
+  const Index step = copied_step(a);
+  const Index run = step < axis.step ? step : cuboid.extents.at(a);  // of consecutive samples
+  for (Index n = 0, first = cuboid.first.at(a), end = cuboid.extents.at(a); n < end; n += cuboid.extents.at(a)) {
+    const Index i = first + n / run * axis.step + n % run;
     const Folded<Index> at = axis.fold(i);
     cuboid.first.at(a) = at.index;
-    cuboid.extents.at(a) = i >= 0 && i < axis.input_extent ? lesser(end, axis.input_extent) - i : 1;
+    cuboid.extents.at(a) = i >= 0 && i < axis.input_extent ? lesser(run - n % run, axis.input_extent - i) : 1;
     copy_samples(cuboid, a + 1, sign * at.sign, access);
     cuboid.sums = static_cast<Byte*>(cuboid.sums) + cuboid.extents.at(a) * cuboid.strides.at(a) * sum_bytes_;
   }

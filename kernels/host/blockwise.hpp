@@ -37,7 +37,8 @@ class Blockwise {
   using Kind = std::pair<unsigned, bool>;
 
   void choose_extents(int threads);
-  Index samples_along(int a, Index outputs) const;
+  Index copied_step(int a) const;
+  Index samples_along(int a, Index outputs) const;  ///< in a copy
   Problem problem_of(Kind kind) const;
   void do_block(Index number, const Operands& operands, const CuboidAccess& access, Byte* scratch) const;
   void copy_samples(Cuboid cuboid, int a, int sign, const CuboidAccess& access) const;

@@ -62,7 +62,7 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
     const bool fetches =
         kernels == Kernels::of_a_block || 2.0 * summed.output_count() * tiling_.sum_bytes > core_cache();
     const Strips::Order order{summed, nonzero, tiling_.tasks, tiling_.outgrows_caches, fetches};
-    strips_ = compilation == Compilation::once_it_pays ? strips_once_they_pay(order, cycles_) : Strips::of(order);
+    strips_ = strips_for(order, compilation, cycles_);
     if (strips_) return;
   }
   // The search for a block takes time too.

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cstring>
 #include <optional>
 #include <thread>
@@ -138,10 +139,27 @@ TEST_F(HostStrips, HaveTheWallsOfTheTiles) {
   for (UInt64 seed = 0; seed < 300; ++seed) check(0.0F, seed), check(0.0, seed);
 }
 
+TEST_F(HostStrips, RaiseNoExceptionInLanesOrRowsThatAreNotKept) {
+  for (const Boundary side : {Boundary::nearest, Boundary::odd_reflect}) {
+    Problem problem = plain_problem({6, 2000, 11}, {3, 3, 3});
+    problem.input_type = problem.output_type = problem.sum_type = problem.weight_type = ElementType::float64;
+    problem.axes[2].low = problem.axes[2].high = side;
+    problem.beta.real = 4;
+    Dice dice(1);
+    std::vector<double> samples(problem.output_count());
+    for (double& sample : samples) sample = 3 + dice.signed_unit();
+    std::vector<double> outputs = samples;
+    const auto strips = Strips::of({problem, {}});
+    std::feclearexcept(FE_ALL_EXCEPT);
+    strips->run({samples.data(), outputs.data(), samples.data()}, {});
+    EXPECT_EQ(std::fetestexcept(FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW), 0);
+  }
+}
+
 TEST_F(HostStrips, AreWrittenForPlansAndForCallsThatRepeat) {
   const Problem problem = plain_problem({201, 203}, {3, 3});
   EXPECT_FALSE(has_strips(problem, Compilation::never));
-  EXPECT_TRUE(has_strips(problem, Compilation::if_available));
+  EXPECT_TRUE(has_strips(plain_problem({20, 21}, {3, 3}), Compilation::if_available));
   int calls = 1;
   while (calls < 1000 && !has_strips(problem, Compilation::once_it_pays)) ++calls;
   EXPECT_GT(calls, 2);

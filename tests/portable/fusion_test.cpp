@@ -180,6 +180,17 @@ TEST_F(FUSION, OnAHostTheNativeKernelsSumBetweenTheFunctors) {
   EXPECT_TRUE(equal(contents(write.calls, Type::int32), Array(Type::int32, extents, 2)));
 }
 
+TEST_F(FUSION, ASourceThatAccumulatesInPlaceHasTheBitsOfSeparateArrays) {
+  const Indices extents{5, 30, 40};
+  const Array samples = random.reals(Type::float64, extents);
+  const auto weights = filled(view_like<Volume<double>>({2, 3, 3}), random.reals(Type::float64, {2, 3, 3}));
+  const auto u = filled(view_like<Volume<double>>(extents), samples);
+  const auto v = filled(view_like<Volume<double>>(extents), samples);
+  for (const auto& output : {v, u})
+    correlate(Exec(), source(u, Checked{u}), weights, output, {.alpha = 0.3, .beta = 0.7});
+  EXPECT_TRUE(equal(contents(u), contents(v)));
+}
+
 TEST_F(FUSION, ASourceAndASinkWorkInPlace) {
   const auto values = filled(Line<int>("values", 4), Array::line({1, 2, 3, 4}, Type::int32));
   const Line<int> calls("calls", 3);

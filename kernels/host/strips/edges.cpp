@@ -38,6 +38,7 @@ class EdgeMaker {
  public:
   EdgeMaker(const RowShape& row, Index position) : row_(row), lanes_(row.lanes()) {
     edge_.near = std::clamp<Index>(position, 0, row.samples() - lanes_);
+    edge_.picks = first_lane();
     const Index first_read = row.axis.origin * row.channels;
     const Index end_read = first_read + row.axis.span(row.axis.output_extent) * row.channels;
     for (Index at = greater(position, first_read); at < lesser(position + lanes_, end_read); ++at) {
@@ -68,6 +69,13 @@ class EdgeMaker {
     for (Index word = 0; word < words; ++word) picks.set(lane * words + word, static_cast<int>(from * words + word));
   }
 
+  /// Lanes that no output needs still hold a sample, since stray bits could raise floating-point exceptions.
+  VectorBytes first_lane() const {
+    VectorBytes picks{};
+    for (Index lane = 0; lane < lanes_; ++lane) pick(picks, lane, 0);
+    return picks;
+  }
+
   bool fill() {
     VectorBytes& numbers = edge_.numbers.emplace();
     for (const auto& [lane, sample] : others_) {
@@ -92,7 +100,7 @@ class EdgeMaker {
   bool combine() {
     if (others_.size() > x86::vector_bytes / sizeof(double)) return false;
     VectorBytes& numbers = edge_.numbers.emplace();
-    edge_.terms.resize(others_[0].second.terms.size());
+    edge_.terms.resize(others_[0].second.terms.size(), {.picks = first_lane()});
     for (Index n = 0; const auto& [lane, sample] : others_) {
       if (sample.terms.size() != edge_.terms.size()) return false;
       for (auto term = edge_.terms.begin(); const auto& [from, weight] : sample.terms) {

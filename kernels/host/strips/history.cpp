@@ -22,6 +22,7 @@ constexpr std::size_t most_records = 64;
 struct Record {
   Strips::Order order;
   double cycles = 0;
+  bool is_written = false;  ///< or found not to suit
   std::shared_ptr<const Strips> strips = {};
 };
 
@@ -39,16 +40,19 @@ struct History {
 
 }  // namespace
 
-std::shared_ptr<const Strips> strips_once_they_pay(const Strips::Order& order, double cycles) {
+std::shared_ptr<const Strips> strips_for(const Strips::Order& order, Compilation compilation, double cycles) {
+  if (compilation != Compilation::once_it_pays) cycles = paying_cycles(order);
   if (cycles < least_cycles) return nullptr;
   auto& history = immortal<History>();
   std::unique_lock lock(history.mutex);
   Record& record = history.record_of(order);
-  if (record.cycles >= paying_cycles(order) || (record.cycles += cycles) < paying_cycles(order)) return record.strips;
+  if (record.is_written || (record.cycles += cycles) < paying_cycles(order)) return record.strips;
   lock.unlock();
   std::shared_ptr<const Strips> strips = Strips::of(order);
   lock.lock();
-  return history.record_of(order).strips = std::move(strips);
+  Record& own = history.record_of(order);
+  own.is_written = true;
+  return own.strips = std::move(strips);
 }
 
 }  // namespace faltung::detail::host

@@ -1,11 +1,12 @@
-// The strips of one-shot calls, which are written once the calls of a Problem have taken as long as that does.
+// The strips of the last 64 kinds of call. Those of one-shot calls are written once that pays.
 #pragma once
 
 #include "kernels/host/strips/strips.hpp"
+#include "kernels/model/compilation.hpp"
 
 namespace faltung::detail::host {
 
-/// For a call that takes so many `cycles` without them. The last 64 kinds of call are remembered.
-std::shared_ptr<const Strips> strips_once_they_pay(const Strips::Order& order, double cycles);
+/// For a call that takes so many `cycles` without them.
+std::shared_ptr<const Strips> strips_for(const Strips::Order& order, Compilation compilation, double cycles);
 
 }  // namespace faltung::detail::host

@@ -56,7 +56,6 @@ Strips::Worker::Worker(const Strips& strips, const Operands& operands, Arena& ar
 void Strips::Worker::run(Index begin, Index end) {
   const Problem& problem = s_.problem_;
   if (s_.has_filled_rows_) instruction_set().kernels(problem.sum_type).fill(filled_, s_.row_.samples(), problem.fill);
-  if (!problem.beta.is(0)) std::memset(dump_, 0, output_row_bytes_);
   for (std::size_t n = 0; n < s_.sources_.size(); ++n) {
     const auto [along_stream, across] = s_.sources_[n];
     inner_sources_[n] = (along_stream * s_.stream_.input_stride + across * s_.cross_.input_stride) * element_bytes_;
@@ -128,6 +127,7 @@ void Strips::Worker::aim_at(Strip& strip, Index first, Stretch kept, Index acros
   strip.targets = targets_;
   strip.target_offset = find_output(first, across);
   if (std::exchange(has_inner_targets_, keeps_all) && keeps_all) return;
+  if (!keeps_all && !s_.problem_.beta.is(0)) std::memset(dump_, 0, output_row_bytes_);  // or it could overflow
   for (Index r = 0; r < rows; ++r) {
     targets_[r] = first + r >= kept.begin && first + r < kept.end
                       ? r * s_.stream_.output_stride * element_bytes_
