@@ -1,3 +1,4 @@
+add_subdirectory(model)
 add_subdirectory(fft)
 add_subdirectory(gpu)
 add_subdirectory(host)

@@ -21,8 +21,6 @@ inline Range intersection(Range a, Range b) {
 /// The least Range that holds both.
 inline Range hull(Range a, Range b) { return {lesser(a.begin, b.begin), greater(a.end, b.end)}; }
 
-inline Index floor_div(Index a, Index b) { return a >= 0 ? a / b : -ceil_div(-a, b); }
-
 /// A Range for each axis.
 using Box = List<Range>;
 

@@ -20,9 +20,7 @@ bool runs_on(const Axis& outer, const Axis& inner) {
          outer.output_stride == n * inner.output_stride && outer.bank_stride == n * inner.bank_stride;
 }
 
-bool is_inside(const Axis& axis) {
-  return axis.origin >= 0 && axis.origin + axis.span(axis.output_extent) <= axis.input_extent;
-}
+bool is_inside(const Axis& axis) { return axis.origin >= 0 && axis.positions().end <= axis.input_extent; }
 
 /// One filtered axis stays. The other arms of a star have its centre too.
 void drop_single_taps(Node& node) {

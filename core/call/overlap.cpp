@@ -48,7 +48,7 @@ Coverage coverage_of(const TensorView& view) {
 
 /// Whether the two cover different arcs when addresses are taken modulo `period`.
 bool apart_modulo(const Coverage& a, const Coverage& b, Index period) {
-  const Index gap = ((b.start - a.start) % period + period) % period;
+  const Index gap = floor_mod(b.start - a.start, period);
   return gap >= a.length(period) && period - gap >= b.length(period);
 }
 
@@ -68,7 +68,7 @@ bool may_overlap(const Coverage& a, const Coverage& b) {
 
   // Components may interleave within padded rows, where a row of one can meet only two rows of the other.
   if (a.length(pitch) > pitch || b.length(pitch) > pitch) return true;
-  const Index gap = ((b.start - a.start) % pitch + pitch) % pitch;
+  const Index gap = floor_mod(b.start - a.start, pitch);
   return may_overlap(a.row(pitch, 0), b.row(pitch, gap)) || may_overlap(a.row(pitch, 0), b.row(pitch, gap - pitch));
 }
 

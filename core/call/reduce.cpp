@@ -8,19 +8,15 @@ namespace faltung::detail {
 namespace reduction {
 namespace {
 
-void require_usable(const TensorView& view, const char* role) {
-  if (view.type == ElementType::other) fail(ErrorCode::unsupported, "reduce: the ", role, " is not of a standard type");
-  if (view.empty()) return;
-  if (view.data == nullptr) reject("reduce: the ", role, " is null");
-  const int alignment = size_of(view.type) / (holds_complex(view.type) ? 2 : 1);
-  if (reinterpret_cast<std::uintptr_t>(view.data) % alignment != 0)
-    reject("reduce: the ", role, " is not aligned to ", alignment, " bytes");
+void require_usable(const TensorView& view, const char* name) {
+  if (view.type == ElementType::other) fail(ErrorCode::unsupported, name, ": it is not of a standard type");
+  if (!view.empty()) check_pointer(view, name);
 }
 
 void validate(const TensorView& input, Reduction operation, const TensorView& result) {
   check_reduction(input, operation);
-  require_usable(input, "input");
-  require_usable(result, "result");
+  require_usable(input, "reduce: input");
+  require_usable(result, "reduce: result");
   if (!std::all_of(result.extents.begin(), result.extents.end(), [](Index extent) { return extent == 1; }))
     reject("reduce: the result has the extents ", result.extents, "; expected one element");
   if (!result.writable) reject("reduce: the result is const");

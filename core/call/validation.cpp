@@ -8,7 +8,6 @@
 #include "core/call/messages.hpp"
 
 namespace faltung::detail {
-namespace {
 
 void check_pointer(const TensorView& view, const char* name) {
   if (view.data == nullptr) reject(name, ": its data is a null pointer, but its extents are ", view.extents);
@@ -19,8 +18,6 @@ void check_pointer(const TensorView& view, const char* name) {
     reject(name, ": its data is not aligned to the ", alignment, " bytes that ", view.type, " needs");
   }
 }
-
-}  // namespace
 
 void require_reachable(const Executor& executor, const TensorView& view, const char* name) {
   if (view.empty()) return;

@@ -7,7 +7,10 @@
 
 namespace faltung::detail {
 
-/// Throws unless kernels of `executor` can read the array. `name` is the operand's.
+/// Throws if the data of an array with elements is null, released or misaligned. `name` is the operand's.
+void check_pointer(const TensorView& view, const char* name);
+
+/// Throws unless kernels of `executor` can read the array.
 void require_reachable(const Executor& executor, const TensorView& view, const char* name);
 
 /// Finds the usual ways in which two indices name one element: a zero stride, or two axes whose steps meet.

@@ -32,7 +32,7 @@ WallRule rule_of(Boundary side, const Beyond& beyond, const Problem& problem) {
 /// How far the call reads beyond its sides, or its adjoint writes.
 std::array<Index, 2> depths_of(const Axis& axis) {
   const Index length = (axis.input_extent - 1) * axis.upsample + 1;
-  return {greater<Index>(-axis.origin, 0), greater<Index>(axis.origin + axis.span(axis.output_extent) - length, 0)};
+  return {greater<Index>(-axis.origin, 0), greater<Index>(axis.positions().end - length, 0)};
 }
 
 /// The most that the weights of a position's samples add up to.
@@ -67,9 +67,7 @@ void set_walls(Canonical& canonical, const Geometry& geometry, const Options& op
     fail(ErrorCode::unsupported, "upsample: it does not go with renormalize");
 
   // Without any wall, no odd side would negate the fill in a corner.
-  const bool negates_fill =
-      !options.adjoint && !problem.fill.is(0) &&
-      std::ranges::any_of(problem.axes, [](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
+  const bool negates_fill = !options.adjoint && !problem.fill.is(0) && problem.has_odd_side();
   bool is_compound = has_phases || options.adjoint;
   for (int f = 0; f < geometry.filter_rank; ++f) {
     const Axis* const axis = std::ranges::find(problem.axes, geometry.axis_of_filter[f], &Axis::user_axis);

@@ -1,5 +1,5 @@
 target_sources(faltung PRIVATE
-  chores.cpp fusion.cpp interpret.cpp native_sums.cpp reduce.cpp space.cpp weigh.cpp
+  chores.cpp functor_engine.cpp fusion.cpp interpret.cpp reduce.cpp space.cpp weigh.cpp
   portable/engine.cpp portable/host_launch.cpp portable/host_tiling.cpp portable/roles.cpp portable/team_tiling.cpp)
 faltung_add_headers(faltung include)
 target_link_libraries(faltung PUBLIC Kokkos::kokkos)

@@ -18,15 +18,15 @@ Engines engines_for(const Executor& executor, Engine asked, bool has_functors) {
     if (executor.space == nullptr) {
       fail(ErrorCode::unsupported, "engine: portable needs a Kokkos execution space, but the call is on a stream");
     }
-    engines.why_portable = "it was asked for";
+    engines.why_kokkos = "it was asked for";
     engines.why_no_transforms = "is not part of the portable engine";
     return engines;
   }
-  engines.why_portable = has_functors       ? "functors and unusual element types are compiled in the caller's file"
-                         : !executor.stream ? "the space is neither the host nor this build's GPU"
-                                            : nullptr;
-  if (engines.why_portable != nullptr && asked == Engine::native) {
-    fail(ErrorCode::unsupported, "engine: native cannot serve this call, since ", engines.why_portable);
+  engines.why_kokkos = has_functors       ? "functors and unusual element types are compiled in the caller's file"
+                       : !executor.stream ? "the space is neither the host nor this build's GPU"
+                                          : nullptr;
+  if (engines.why_kokkos != nullptr && asked == Engine::native) {
+    fail(ErrorCode::unsupported, "engine: native cannot serve this call, since ", engines.why_kokkos);
   }
   if (executor.stream) {
     engines.on_arrays = executor.on_host() ? &host::engine() : &gpu::engine();
@@ -39,8 +39,8 @@ Engines engines_for(const Executor& executor, Engine asked, bool has_functors) {
 }
 
 std::string Engines::describe(const Executor& executor) const {
-  if (why_portable != nullptr) {
-    return join({"engine: portable\nwhy: ", why_portable, "\ndevice: ", executor.space->name(), "\n"});
+  if (why_kokkos != nullptr) {
+    return join({"engine: portable\nwhy: ", why_kokkos, "\ndevice: ", executor.space->name(), "\n"});
   }
   return join({"engine: native\nwhy: it runs on the ", executor.on_host() ? "host" : "GPU",
                "\ndevice: ", executor.place(), "\n"});

@@ -1,4 +1,4 @@
-// Which engines a call may use. No other part of the planner names one.
+// Which engines a call may use.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ struct Engines {
   const ComputeEngine* with_functors = nullptr;  ///< null in a build without Kokkos
   const ComputeEngine* transforms = nullptr;
   const char* why_no_transforms = nullptr;
-  const char* why_portable = nullptr;  ///< null if the call needs no Kokkos
+  const char* why_kokkos = nullptr;  ///< null if the call needs no Kokkos
 
   /// The engine of direct sums.
   const ComputeEngine& direct(const Problem& problem) const {

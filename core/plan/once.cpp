@@ -47,7 +47,7 @@ void run_once(const Executor& executor, const Call& call) {
   const Problem& problem = canonical.whole().problem;
   if (weights.values() == nullptr) {
     const bool has_gates =
-        executor.on_gpu() && request.engines.why_portable == nullptr && call.options.method != Method::fft;
+        executor.on_gpu() && request.engines.why_kokkos == nullptr && call.options.method != Method::fft;
     if (has_gates && least_safe_weight(problem) > 0) return run_either_way(request, call, canonical, weights);
     weights.assume_the_worst(executor, call, canonical);
   }

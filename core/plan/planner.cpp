@@ -48,7 +48,7 @@ bool takes_transforms(const Request& request, const Node& node) {
 }  // namespace
 
 void plan_launches(const Request& request, Graph graph, Program& program) {
-  program.needs_kokkos = request.engines.why_portable != nullptr;
+  program.needs_kokkos = request.engines.why_kokkos != nullptr;
   std::erase_if(graph.nodes, [](const Node& node) { return node.problem.output_count() == 0; });
   if (graph.nodes.empty()) return;
   if (graph.is_compound()) return Planner(request, std::move(graph), program).plan_compound();

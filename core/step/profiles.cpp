@@ -70,7 +70,7 @@ int Recording::with_profiles(Operation operation, int x, const FilterView& weigh
     const int a = geometry.axis_of_filter[f];
     const Axis& axis = geometry.axes[a];
     if (axis.upsample > 1) fail(ErrorCode::unsupported, "upsample: it does not go with a wall whose value is an Expr");
-    const Index end = axis.origin + axis.span(axis.output_extent);
+    const Index end = axis.positions().end;
     const std::array depths{-axis.origin, greater<Index>(end - axis.input_extent, 0)};
     const Sides& sides = sides_of(options, f);
     Sides plain = sides;

@@ -141,7 +141,7 @@ class FALTUNG_API Recording {
 /// A closed Recording of a function, and its results.
 struct Recorded {
   std::shared_ptr<const Recording> recording;
-  std::vector<int> results;  ///< in a Schedule, -1 for one that has no output
+  std::vector<int> results;  ///< -1 for one that has no output, in a Schedule or a rank's part of a step
   bool has_optional_results = false;
 };
 

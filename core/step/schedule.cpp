@@ -42,7 +42,7 @@ Schedule::Schedule(const Executor& executor, Recorded recorded, const Arguments&
     if (arguments.outputs[n].is_omitted) recorded_.results[n] = -1;
   }
   const Engines engines = engines_for(executor, options.engine, false);
-  needs_kokkos_ = engines.why_portable != nullptr;
+  needs_kokkos_ = engines.why_kokkos != nullptr;
   Reasons reasons;
   const Conditions conditions{.site = site_of(executor, nullptr),
                               .compilation = compilation_for(options.specialize, is_for_plan),

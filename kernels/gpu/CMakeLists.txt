@@ -1,5 +1,5 @@
 faltung_add_engine(faltung_gpu_kernels
-  ../model/fallbacks.cpp ../model/interpreted.cpp ../model/upsampling.cpp engine.cpp history.cpp
+  engine.cpp history.cpp
   choose/candidates.cpp choose/design.cpp choose/hints.cpp choose/mapping.cpp choose/outline.cpp choose/prebuilt.cpp choose/registers.cpp
   choose/search.cpp choose/spills.cpp choose/tile.cpp choose/time_model.cpp
   choose/tables/tuning.cpp
@@ -11,7 +11,7 @@ faltung_add_engine(faltung_gpu_kernels
   formula/exchange/writer.cpp
   gather/blocking.cpp gather/sums.cpp gather/writer.cpp
   launch/gathered.cpp launch/general.cpp launch/grid.cpp launch/order.cpp launch/tiled.cpp launch/upsampled.cpp)
-target_link_libraries(faltung_gpu_kernels PUBLIC faltung_runtime)
+target_link_libraries(faltung_gpu_kernels PUBLIC faltung_model)
 
 faltung_embed_kernels(faltung_gpu_kernels SOURCE compile/general.cu
                       HEADERS device/*.hpp ../model/border.hpp ../model/gradient.hpp ../model/upsampling.hpp

@@ -21,11 +21,6 @@ constexpr double run_bytes = 4096;
 constexpr Index least_outputs = 8192;
 constexpr double paying_work = 1e8;
 
-bool has_side(const Problem& problem, bool (*is_such)(Boundary)) {
-  return std::any_of(problem.axes, problem.axes + problem.rank,
-                     [&](const Axis& axis) { return axis.filtered && (is_such(axis.low) || is_such(axis.high)); });
-}
-
 /// Gives it compact strides, with long rows on cache lines of their own, and returns its bytes.
 Index lay_out(Cuboid& cuboid, int rank, Index sum_bytes) {
   Index size = 1;
@@ -74,7 +69,7 @@ Blockwise::Blockwise(const Problem& problem, Copied copied, const void* weights,
       if ((short_axes & ~uneven) != 0 || (is_copied ? !copied.input && !has_halo : copied.input)) continue;
       const Problem own = problem_of({short_axes, is_copied});
       const auto made = sums_.try_emplace({short_axes, is_copied}, own, own, weights, instruction_set(), 1,
-                                          Kernels::of_a_block, compilation);
+                                          Kernels::between_functors, compilation);
       task_bytes_ = greater(task_bytes_, sample_bytes_ + output_bytes_ + made.first->second.task_bytes());
     }
   }
@@ -94,8 +89,7 @@ Index Blockwise::samples_along(int a, Index outputs) const {
 /// The axis that loses least is shortened next.
 void Blockwise::choose_extents(int threads) {
   // The kernels would negate a fill that was copied.
-  const bool may_keep = !has_side(problem_, [](Boundary side) { return is_odd(side); }) ||
-                        !has_side(problem_, [](Boundary side) { return side == Boundary::constant; });
+  const bool may_keep = !problem_.has_odd_side() || !problem_.has_constant_side();
   const auto set = [&](int a, Index outputs) {
     const Axis& axis = problem_.axes[a];
     extents_.at(a) = outputs;

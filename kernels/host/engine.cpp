@@ -54,9 +54,8 @@ class HostKernel final : public PreparedKernel {
     const auto run_summed = [&](const Problem& summed) {
       if (threads.count == threads_ && summed == sums_.summed() && !needs_weights_)
         return sums_.run(problem, operands, threads);
-      const bool has_walls = problem.border.sides[0].is_own || problem.border.sides[1].is_own;
       Sums(summed, problem, operands.weights, sums_.tiling().set, threads.count,
-           has_walls ? Kernels::tiles : Kernels::fastest)
+           problem.border.has_wall() ? Kernels::tiles : Kernels::fastest)
           .run(problem, operands, threads);
     };
     holds_integers(problem.sum_type) ? run_summed(as_summed(problem, operands, threads)) : run_summed(problem);

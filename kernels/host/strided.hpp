@@ -1,9 +1,13 @@
 // Moves elements that are not consecutive on both sides. All distances are in bytes, and the two sides do not overlap.
 #pragma once
 
-#include "kernels/host/instruction_set.hpp"
+#include "kernels/host/sum_kernels.hpp"
 
 namespace faltung::detail::host {
+
+/// Copies `pixels` pixels from an array to a dense row, or back, without converting them.
+void gather(const RowFormat& format, Byte* row, const Byte* array, Index pixels);
+void scatter(const RowFormat& format, Byte* array, const Byte* row, Index pixels);
 
 using RowMover = void (*)(Byte* to, Index to_step, const Byte* from, Index from_step, Index count);
 

@@ -60,7 +60,7 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
   if (compilation != Compilation::never && set.has_strips && summed.weight_type == problem.weight_type &&
       Strips::may_suit(summed, is_sparse ? std::ssize(nonzero) : taps) && !environment_forbids_compiling()) {
     const bool fetches =
-        kernels == Kernels::of_a_block || 2.0 * summed.output_count() * tiling_.sum_bytes > core_cache();
+        kernels == Kernels::between_functors || 2.0 * summed.output_count() * tiling_.sum_bytes > core_cache();
     const Strips::Order order{summed, nonzero, tiling_.tasks, tiling_.outgrows_caches, fetches};
     strips_ = strips_for(order, compilation, cycles_);
     if (strips_) return;

@@ -19,8 +19,8 @@ namespace faltung::detail::host {
 enum class Kernels {
   fastest,
   tiles,
-  gathering,
-  of_a_block,  ///< any that do not gather, for a part of larger arrays
+  gathering,         ///< for tests, which must reach it with any Problem
+  between_functors,  ///< any that do not gather, for a part of larger arrays
 };
 
 /// The way to sum one Problem.

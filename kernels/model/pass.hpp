@@ -11,8 +11,7 @@ namespace faltung::detail::formula {
 /// How far the samples of an axis lie from their outputs, or beyond a side, at most.
 inline Index reach_of(const Axis& axis) {
   return std::max({axis.reach(), -axis.origin, axis.origin + axis.reach(),
-                   magnitude(axis.output_extent - axis.input_extent),
-                   axis.origin + axis.span(axis.output_extent) - axis.input_extent});
+                   magnitude(axis.output_extent - axis.input_extent), axis.positions().end - axis.input_extent});
 }
 
 /// Why Passes cannot have the bits of a Problem's sums, or null if they can.
@@ -27,8 +26,7 @@ inline const char* obstacle_to_passes(const Problem& problem, bool has_walls) {
   if (problem.form != Form::separable || problem.filtered_rank() == 1) return nullptr;
   // A later factor would meet what the earlier ones make of those.
   if (has_walls) return "the filter is separable, and has a wall";
-  const bool negates = any_axis([](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
-  return negates && !problem.fill.is(0) ? "the filter has an odd side and a fill" : nullptr;
+  return problem.has_odd_side() && !problem.fill.is(0) ? "the filter has an odd side and a fill" : nullptr;
 }
 
 inline Word in_sums(const Problem& problem, const Number& number) {

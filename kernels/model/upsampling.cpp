@@ -33,7 +33,7 @@ bool suits(const Problem& problem) {
 UpsamplingShape::Level level_of(const Problem& problem, int a) {
   const Axis& axis = problem.axes[a];
   const Index common = std::gcd(axis.step, axis.upsample);
-  const Index remainder = (axis.origin % axis.upsample + axis.upsample) % axis.upsample;
+  const Index remainder = floor_mod(axis.origin, axis.upsample);
   Index pitch = 1;
   for (int later = a + 1; later < problem.rank && !problem.has_factors(); ++later) pitch *= problem.axes[later].taps;
   return {.advance = axis.step / common,

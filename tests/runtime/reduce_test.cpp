@@ -188,7 +188,8 @@ TEST_P(Reductions, RefuseBadCallsAndWriteNothing) {
     return fails(ErrorCode::invalid_argument, words, [&] { reduce(stream, input, operation, to); });
   };
   EXPECT_TRUE(refused("one element", tensor(x, {4}), Reduction::sum, result));
-  EXPECT_TRUE(refused("result is null", tensor(x, {4}), Reduction::sum, static_cast<int*>(nullptr)));
+  EXPECT_TRUE(
+      refused("result: its data is a null pointer", tensor(x, {4}), Reduction::sum, static_cast<int*>(nullptr)));
   EXPECT_TRUE(refused("const", tensor(x, {4}), Reduction::sum, static_cast<const int*>(one.data())));
   EXPECT_TRUE(refused("not a Reduction", tensor(x, {4}), static_cast<Reduction>(9), one));
   EXPECT_TRUE(refused("empty input", tensor(x, {2, 0}), Reduction::min, one));

@@ -218,6 +218,11 @@ def name_of(dtype: DType) -> str:
     return name if name == "bfloat16" or type(dtype).__module__ == "torch" else str(np.dtype(dtype).name)
 
 
+def as_type(array: Array, dtype: str) -> Array:
+    """The array itself if it has that type, or else a converted copy in its own library."""
+    return array if name_of(array.dtype) == dtype else as_array(array)[1].astype(array, dtype)
+
+
 def is_narrow(dtype: str) -> bool:
     """Whether a float holds all values of that type, or of their parts."""
     return dtype not in {"float64", "complex128", "int32", "int64", "uint32", "uint64"}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._calls import filtered
-from ._libraries import as_array, name_of
+from ._libraries import as_array, as_type, name_of
 from ._types import Array
 
 _MODES = ("constant", "wrap", "edge", "smooth", "symmetric", "reflect", "antisymmetric", "antireflect", "line")
@@ -52,10 +52,6 @@ def _extended(x: Array, axis: int, depth: int, mode: str, cval: complex) -> Arra
     return xp.concatenate((outside(np.arange(-depth, 0)), x, outside(np.arange(n, n + depth))), axis)
 
 
-def _astype(array: Array, dtype: str) -> Array:
-    return array if name_of(array.dtype) == dtype else as_array(array)[1].astype(array, dtype)
-
-
 def upfirdn(
     h: Array, x: Array, up: int = 1, down: int = 1, axis: int = -1, mode: str = "constant", cval: complex = 0
 ) -> Array:
@@ -73,7 +69,7 @@ def upfirdn(
     dtype = name_of(
         np.result_type(np.float32, *(name_of(each.dtype).replace("bfloat16", "float32") for each in (h, x)))
     )
-    h = _astype(h, dtype if "complex" in name_of(h.dtype) else name_of(np.finfo(dtype).dtype))
+    h = as_type(h, dtype if "complex" in name_of(h.dtype) else name_of(np.finfo(dtype).dtype))
     options = {"axes": axis, "extent": "full", "upsample": up, "stride": down}
     if (mode == "constant" and cval == 0) or 0 in x.shape:
         return filtered(True, x, h, None, dtype, options, is_row_major=True)
@@ -82,7 +78,7 @@ def upfirdn(
     period = down // math.gcd(up, down)
     depth = math.ceil(math.ceil(h.shape[0] / up) / period) * period
     first, count = depth * up // down, ((x.shape[axis] - 1) * up + h.shape[0] - 1) // down + 1
-    extended = _extended(_astype(x, dtype), axis, depth, mode, cval)
+    extended = _extended(as_type(x, dtype), axis, depth, mode, cval)
     return filtered(True, extended, h, None, dtype, options, is_row_major=True)[
         _along(axis, slice(first, first + count))
     ]
@@ -154,6 +150,6 @@ def resample_poly(
         return upfirdn(h, x, up, down, axis, padtype, cval or 0)[kept]
     if not name_of(x.dtype).startswith(("float", "bfloat", "complex")):
         is_sample = padtype in ("minimum", "maximum")
-        x = _astype(x, name_of(np.result_type(np.float32, name_of(x.dtype))) if is_sample else "float64")
+        x = as_type(x, name_of(np.result_type(np.float32, name_of(x.dtype))) if is_sample else "float64")
     background = _background(x, padtype, axis)
     return upfirdn(h, x - background, up, down, axis)[kept] + background

@@ -14,7 +14,7 @@ import numpy as np
 from ._calls import filtered
 from ._filters import bank
 from ._fuse import Trace
-from ._libraries import as_array, is_narrow, name_of
+from ._libraries import as_array, as_type, is_narrow, name_of
 from ._resampling import resample_poly, upfirdn
 from ._types import Array, Indices
 
@@ -63,10 +63,6 @@ def _namespace(array: Array) -> Any:
     return as_array(array)[1].namespace(array)
 
 
-def _astype(array: Array, dtype: str) -> Array:
-    return array if name_of(array.dtype) == dtype else as_array(array)[1].astype(array, dtype)
-
-
 def _reversed(in2: Array) -> Array:
     """What to convolve with, for the correlation with `in2`."""
     if "complex" in name_of(in2.dtype):
@@ -94,7 +90,7 @@ def _convolved(in1: Array, in2: Array, mode: str, axes: Sequence[int], dtype: st
     if 0 in in1.shape or 0 in in2.shape:
         raise ValueError("in1 and in2 must not be empty")
     if not axes:
-        factors = _astype(in1, dtype), _astype(in2, dtype)
+        factors = as_type(in1, dtype), as_type(in2, dtype)
         return Trace(operator.mul, factors, None, {}, is_row_major=True).run(None, dtype)[()]
     is_padded_with_zeros = options.get("boundary", "constant") == "constant" and not options.get("fill")
     if _must_swap(in1, in2, mode, axes, is_padded_with_zeros):
@@ -106,7 +102,7 @@ def _convolved(in1: Array, in2: Array, mode: str, axes: Sequence[int], dtype: st
         in2 = in2[(slice(None),) * a + (slice(first, anchors[n] + in1.shape[a]),)]
         anchors[n] -= first
     if not is_narrow(dtype) and "int" not in dtype:
-        in2 = _astype(in2, "complex128" if "complex" in name_of(in2.dtype) else "float64")
+        in2 = as_type(in2, "complex128" if "complex" in name_of(in2.dtype) else "float64")
     taps = [in2.shape[a] for a in axes]
     options = {"extent": mode, "anchor": anchors} | options
     banked = tuple(a for a in range(in1.ndim) if a not in axes and in2.shape[a] > 1)
@@ -185,7 +181,7 @@ def fftconvolve(in1: Array, in2: Array, mode: Mode = "full", axes: Indices | Non
     if in1.ndim == 0:
         return _convolved(in1, in2, mode, (), plain)
     if 0 in in1.shape or 0 in in2.shape:
-        return _astype(in1.reshape(-1)[:0], "float64")
+        return as_type(in1.reshape(-1)[:0], "float64")
     names = (name_of(x.dtype) for x in (in1, in2))
     dtype = _common(*("float32" if "float16" in n else "float64" if "int" in n or n == "bool" else n for n in names))
 

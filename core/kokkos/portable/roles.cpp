@@ -15,7 +15,7 @@ constexpr Index long_row = 2048;  // gains nothing from sharing a tile with othe
 constexpr Index full_row = 16;    // fills whole cache lines
 
 bool set_role(TileAxis& role, const Axis& axis) {
-  const Index last = axis.origin + axis.span(axis.output_extent) - 1;
+  const Index last = axis.positions().end - 1;
   for (const Index value : {axis.input_extent, axis.input_stride, axis.output_extent, axis.output_stride, axis.origin,
                             last, last - axis.origin}) {
     if (magnitude(value) > largest_index) return false;

@@ -76,7 +76,7 @@ class Adjoint {
     const Border border{
         .samples = axis.output_extent, .upsample = axis.step, .sides = {walls.sides[0], walls.sides[1]}};
     const Axis forward = transposed(axis);
-    const Stretch read{forward.origin, forward.origin + forward.span(forward.output_extent)};
+    const Stretch read = forward.positions();
     Folding folding{
         static_cast<int>(walls.axis),
         border,

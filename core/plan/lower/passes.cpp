@@ -11,9 +11,6 @@ namespace {
 /// No kernel is worth asking for more.
 constexpr std::size_t most_factors = 3;
 
-bool has_side(const Axis& axis, bool (*is)(Boundary)) { return axis.filtered && (is(axis.low) || is(axis.high)); }
-bool is_constant(Boundary side) { return side == Boundary::constant; }
-
 class Passes {
  public:
   Passes(const Node& whole, const PassRules& rules)
@@ -80,9 +77,9 @@ class Passes {
     const Axis& axis = problem.axes[a];
     const Stretch read = axis.samples_read();
     bool negates_fill = false;
-    for (int other = 0; other < problem.rank && has_side(axis, is_odd); ++other)
-      negates_fill |= other != a && has_side(problem.axes[other], is_constant) && (other > a || is_extended(other));
-    return (!problem.fill.is(0) && (negates_fill || (has_side(axis, is_constant) && !knows_fills()))) ||
+    for (int other = 0; other < problem.rank && axis.has_odd_side(); ++other)
+      negates_fill |= other != a && problem.axes[other].has_constant_side() && (other > a || is_extended(other));
+    return (!problem.fill.is(0) && (negates_fill || (axis.has_constant_side() && !knows_fills()))) ||
            axis.span(axis.output_extent) < read.end - read.begin;
   }
 

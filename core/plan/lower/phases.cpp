@@ -13,7 +13,7 @@ namespace {
 
 __extension__ using Wide = __int128;
 
-Index modulo(Wide a, Index m) { return static_cast<Index>((a % m + m) % m); }
+Index modulo(Wide a, Index m) { return static_cast<Index>(floor_mod<Wide>(a, m)); }
 
 /// The x below m with a * x = 1 modulo m. The two have no common divisor.
 Index inverse_of(Index a, Index m) {
@@ -155,8 +155,7 @@ class PhaseNode {
 /// The samples that the outputs of an axis with zeros beyond it read.
 Stretch samples_of(const Axis& axis) {
   if (axis.low != Boundary::constant || axis.high != Boundary::constant) return {0, axis.input_extent};
-  return samples_at({.samples = axis.input_extent, .upsample = axis.upsample, .sides = {}},
-                    {axis.origin, axis.origin + axis.span(axis.output_extent)});
+  return samples_at({.samples = axis.input_extent, .upsample = axis.upsample, .sides = {}}, axis.positions());
 }
 
 /// A separable filter, a factor at a time: then the phases of its axes add up, and do not multiply.

@@ -12,15 +12,12 @@ Border border_of(const Axis& axis, const Walls& walls) {
   return {.samples = axis.input_extent, .upsample = axis.upsample, .sides = {walls.sides[0], walls.sides[1]}};
 }
 
-Stretch positions_of(const Axis& axis) { return {axis.origin, axis.origin + axis.span(axis.output_extent)}; }
+bool has_wall(const Walls& walls) { return walls.sides[0].is_own || walls.sides[1].is_own; }
 
 /// Whether the plain sides would give the outputs that read beyond each side other samples. Theirs is a fill that no
 /// odd side negates, and that phases would skip.
 std::array<bool, 2> sides_with_rims(const Problem& problem, const Walls& walls) {
-  const std::span axes(problem.axes, problem.rank);
-  const bool fills_differ = !problem.fill.is(0) && std::ranges::any_of(axes, [](const Axis& other) {
-    return other.upsample > 1 || is_odd(other.low) || is_odd(other.high);
-  });
+  const bool fills_differ = !problem.fill.is(0) && (problem.upsamples() || problem.has_odd_side());
   const Axis& axis = problem.axes[walls.axis];
   std::array<bool, 2> has_rim{};
   for (const int side : {0, 1}) {
@@ -42,8 +39,7 @@ Stretch interior_of(const Axis& axis, const Border& border, const std::array<boo
 /// Those of the last axis, if an engine might know them.
 const Walls* last_walls(const Problem& problem, std::span<const Walls> walls) {
   const auto last = std::ranges::find(walls, problem.rank - 1, &Walls::axis);
-  return last != walls.end() && (last->sides[0].is_own || last->sides[1].is_own) && !problem.upsamples() ? &*last
-                                                                                                         : nullptr;
+  return last != walls.end() && has_wall(*last) && !problem.upsamples() ? &*last : nullptr;
 }
 
 /// Lists the rims, but for those of the walls that are `known`, and returns the interior. The slowest axis comes first,
@@ -132,7 +128,7 @@ Graph with_extended_samples(const Node& whole, std::span<const Walls> walls) {
   for (const Walls& each : walls) {
     const auto a = static_cast<int>(each.axis);
     Border border = border_of(whole.problem.axes[a], each);
-    const Stretch positions = positions_of(whole.problem.axes[a]);
+    const Stretch positions = whole.problem.axes[a].positions();
     if (adds_values && border.upsample > 1 && !borders.empty()) {
       const Border upsampling{.samples = border.samples, .upsample = border.upsample, .sides = {}};
       border.samples = upsampling.length();
@@ -154,9 +150,7 @@ Graph with_extended_samples(const Node& whole, std::span<const Walls> walls) {
     extend(graph, sums, a, border, axis.span(axis.output_extent));
     axis.origin = 0;
   }
-  const bool has_wall =
-      std::ranges::any_of(walls, [](const Walls& each) { return each.sides[0].is_own || each.sides[1].is_own; });
-  if (!has_wall && !whole.problem.fill.is(0) && borders.size() > 1) {
+  if (std::ranges::none_of(walls, has_wall) && !whole.problem.fill.is(0) && borders.size() > 1) {
     const Node extended = graph.nodes.back();
     for (const auto& [a, border] : borders) restore_fill(graph, extended, a, border, whole.problem.fill);
   }

@@ -12,8 +12,8 @@ bool stages_samples_as_given(const Problem& problem) {
   if (problem.input_type == problem.sum_type) return true;
   // Many taps would each convert a wider sample anew.
   if (size_of(problem.input_type) > size_of(problem.sum_type) && problem.weight_count() > 32) return false;
-  if (holds_integers(problem.input_type) && has_odd_side(problem)) return false;
-  return !has_constant_side(problem) || with_arithmetic(problem, [&](auto arithmetic) {
+  if (holds_integers(problem.input_type) && problem.has_odd_side()) return false;
+  return !problem.has_constant_side() || with_arithmetic(problem, [&](auto arithmetic) {
     using Sum = typename decltype(arithmetic)::Type::Sum;
     const auto fill = problem.fill.as<Sum>();
     return with_type(problem.input_type, [&](auto input) {
@@ -30,17 +30,6 @@ bool stages_samples_as_given(const Problem& problem) {
 }
 
 }  // namespace
-
-bool has_odd_side(const Problem& problem) {
-  return std::any_of(problem.axes, problem.axes + problem.rank,
-                     [](const Axis& axis) { return is_odd(axis.low) || is_odd(axis.high); });
-}
-
-bool has_constant_side(const Problem& problem) {
-  return std::any_of(problem.axes, problem.axes + problem.rank, [](const Axis& axis) {
-    return axis.filtered && (axis.low == Boundary::constant || axis.high == Boundary::constant);
-  });
-}
 
 Hints hints_for(const Problem& problem, const void* host_weights, int misalignment) {
   Hints hints{host_weights != nullptr, stages_samples_as_given(problem), misalignment};

@@ -23,10 +23,6 @@ struct Hints {
 /// `host_weights` may be null.
 Hints hints_for(const Problem& problem, const void* host_weights, int misalignment);
 
-/// Whether any sample may be negated, and whether any may be the fill.
-bool has_odd_side(const Problem& problem);
-bool has_constant_side(const Problem& problem);
-
 /// The Problem without what only a launch reads: the numbers stand for their kinds, and the indices of functors are 0.
 Problem without_values(const Problem& given);
 

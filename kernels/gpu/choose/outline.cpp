@@ -42,8 +42,8 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
   spec.sum_bytes = size_of(problem.sum_type);
   spec.weight_bytes = size_of(problem.weight_type);
   spec.output_bytes = size_of(problem.output_type);
-  spec.may_fill = has_constant_side(problem);
-  spec.may_negate = has_odd_side(problem);
+  spec.may_fill = problem.has_constant_side();
+  spec.may_negate = problem.has_odd_side();
   spec.folds_again = !std::all_of(problem.axes, problem.axes + problem.rank, std::mem_fn(&Axis::folds_once));
   spec.may_scale = !problem.alpha.is(1);
   spec.may_accumulate = !problem.beta.is(0);
@@ -57,7 +57,7 @@ void set_memory(Design& design, const Problem& problem, const Hints& hints) {
 
   const int width = spec.load_width();
   const Index first = mapping.x.origin * mapping.group + hints.misalignment / spec.staged_bytes;
-  spec.skew = static_cast<int>((first % width + width) % width);
+  spec.skew = static_cast<int>(floor_mod<Index>(first, width));
   if (spec.load_bytes < 16) return;
   // A tile that starts before the array is likely to meet a cache line there. Otherwise only the sectors are known.
   constexpr int line_packs = 8;

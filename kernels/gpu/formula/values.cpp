@@ -138,7 +138,7 @@ std::string ValueWriter::load(const Layout& layout, const Place& at) {
   const Coordinate along = at.at(x_);
   const bool may_leave = along.anchor == x_ && layout.strides[x_] != 0;
   const int width = may_leave && layout.extents[x_] % blocking_.columns == 0 ? pack_width(layout) : 1;
-  const int lane = (along.offset % width + width) % width;
+  const int lane = floor_mod(along.offset, width);
   Place first = at;
   first.at(x_).offset -= lane;
   for (int a = 0; a <= x_; ++a) first.at(a) = wrapped(first.at(a), a);

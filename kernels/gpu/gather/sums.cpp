@@ -134,9 +134,9 @@ class SumWriter {
     std::ranges::for_each(axes_, add_axis);
     std::string name = load(text_of(pointer, "[", constant, "]"), effort_.samples);
     if (problem_.input_type != problem_.sum_type) name = code_.let(text_of("convert_fast<Sum>(", name, ")"), 4);
-    if (!sign.empty() && has_odd_side(problem_))
+    if (!sign.empty() && problem_.has_odd_side())
       name = code_.let(text_of(sign, " < 0 ? negate(", name, ") : ", name), words_);
-    if (!sign.empty() && has_constant_side(problem_)) name = code_.let(text_of(sign, " == 0 ? fill : ", name), words_);
+    if (!sign.empty() && problem_.has_constant_side()) name = code_.let(text_of(sign, " == 0 ? fill : ", name), words_);
     return name;
   }
 

@@ -94,7 +94,7 @@ class Writer {
                    "*>(p.input);\n",
                    "[[maybe_unused]] const Weight* __restrict__ const weights = static_cast<const Weight*>(p.weights)",
                    problem_.is_bank() ? filter : "", ";\n",
-                   has_constant_side(problem_) ? "[[maybe_unused]] const Sum fill = p.fill.as<Sum>();\n" : "");
+                   problem_.has_constant_side() ? "[[maybe_unused]] const Sum fill = p.fill.as<Sum>();\n" : "");
   }
 
   /// Threads that meet no side have code of their own, along the axes where they are most.

@@ -229,7 +229,7 @@ class Chooser {
         if (!shape.in_row[a] && samples[a] > static_cast<double>(axis.input_extent)) {
           samples[a] = static_cast<double>(axis.input_extent);
           lists *= outputs[a];
-          if (is_odd(axis.low) || is_odd(axis.high)) twins = 2;
+          if (axis.has_odd_side()) twins = 2;
         }
         count *= samples[a];
       }

@@ -61,7 +61,7 @@ TapGroup group_of(const Gathering& gathering, Index first, Index end) {
     if (!gathered.is_whole) continue;
     gathered.pitch = std::exchange(group.samples, group.samples * gathered.samples);
     group.lists *= gathering.shape.extents[a];
-    group.has_twin |= is_odd(problem.axes[a].low) || is_odd(problem.axes[a].high);
+    group.has_twin |= problem.axes[a].has_odd_side();
   }
   const bool folds = std::ranges::any_of(group.axes, &GatheredAxis::is_whole);
   const Index lanes = gathering.set.vector_bytes / sum_bytes;

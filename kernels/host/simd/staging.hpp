@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/host/simd/traffic.hpp"
+#include "kernels/host/strided.hpp"
 
 namespace faltung::detail::host {
 namespace {

@@ -17,13 +17,13 @@ struct Sample {
 };
 
 Sample sample_at(const RowShape& row, Index position) {
-  const Index channel = (position % row.channels + row.channels) % row.channels;
+  const Index channel = floor_mod<Index>(position, row.channels);
   const Index pixel = (position - channel) / row.channels;
   const bool in_double = row.element_bytes() == 8;
   const Border& border = row.problem.border;
   Sample sample;
   const auto add = [&](Index from, double weight) { sample.terms.emplace_back(from * row.channels + channel, weight); };
-  if (border.sides[0].is_own || border.sides[1].is_own) {
+  if (border.has_wall()) {
     const WallShare share = for_each_sample(border, pixel, add);
     sample.number = in_double ? value_of<double>(border, share) : value_of<float>(border, share);
   } else if (const Folded<Index> at = row.axis.fold(pixel); at.sign != 0) {

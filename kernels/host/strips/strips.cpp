@@ -27,7 +27,7 @@ constexpr Index most_made_bytes = 2 << 20;
 
 bool leaves_by(const Axis& axis, bool (*is_such)(Boundary)) {
   return (axis.origin < 0 && (is_such(axis.low) || (!axis.folds_once() && is_such(axis.high)))) ||
-         (axis.origin + axis.span(axis.output_extent) > axis.input_extent &&
+         (axis.positions().end > axis.input_extent &&
           (is_such(axis.high) || (!axis.folds_once() && is_such(axis.low))));
 }
 
@@ -92,7 +92,7 @@ bool Strips::can_make_rows() {
   has_filled_rows_ = leaves_by(stream_, fills) || leaves_by(cross_, fills);
   has_negated_rows_ = leaves_by(stream_, negates) || leaves_by(cross_, negates);
   if (!has_filled_rows_ && !has_negated_rows_) return true;
-  if (problem_.border.sides[0].is_own || problem_.border.sides[1].is_own) return false;
+  if (problem_.border.has_wall()) return false;
   const Index rows = has_negated_rows_ ? (stream_.taps + 8) * cross_.taps : 1;
   return !(has_filled_rows_ && leaves_by(row_.axis, negates)) &&
          rows <= most_made_bytes / (row_.samples() * row_.element_bytes());

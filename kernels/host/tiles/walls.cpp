@@ -8,7 +8,7 @@ namespace faltung::detail::host {
 
 LaneWalls::LaneWalls(const Tiling& tiling, Arena& arena) : tiling_(tiling) {
   const Border& border = tiling.problem.border;
-  if (!border.sides[0].is_own && !border.sides[1].is_own) return;
+  if (!border.has_wall()) return;
   mend_ = with_arithmetic(tiling.problem, []<class Arithmetic>(Tag<Arithmetic>) {
     return mend_rows<Conditional<Arithmetic::rounds, typename Arithmetic::Sum, float>>;
   });

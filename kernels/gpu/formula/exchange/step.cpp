@@ -20,8 +20,6 @@ constexpr int x = Stencil::x;
 /// A thread has one plane of loads in flight, which is too few, so it asks the L2 cache for a later one.
 constexpr int planes_ahead = 2;
 
-int floor_div(int a, int b) { return (a - (a % b + b) % b) / b; }
-
 class StepWriter {
  public:
   StepWriter(ExchangeFrame& frame, bool is_inner)
@@ -172,7 +170,7 @@ class StepWriter {
       const auto [term, row, column] = place;
       if (is_new && term == n && planes.most == at[z] && !s_.is_own(y, row)) rows.insert(row);
     }
-    const auto own_row = [&](int row) { return row - floor_div(row, along_[y].run) * along_[y].run; };
+    const auto own_row = [&](int row) { return floor_mod(row, along_[y].run); };
     const auto slot = [&](int row, const std::string& thread) {
       return text_of("shared_at<", type_of(n), ">(", is_new ? "2 * old_bytes + new_rows + " : "old_rows + ",
                      slots_.at({n, at[z], own_row(row)}), ") + ", thread, " * ", along_[x].run);

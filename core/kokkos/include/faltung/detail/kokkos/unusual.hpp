@@ -125,7 +125,7 @@ struct Unusual {
     if (problem.renormalize) refuse("Missing::renormalize", "is a real or complex float or double");
     if (problem.form == Form::sparse && !Comparable<Weight>) refuse("a sparse filter", "can be compared with ==");
     for (int a = 0; a < problem.rank; ++a) {
-      const bool odd = is_odd(problem.axes[a].low) || is_odd(problem.axes[a].high);
+      const bool odd = problem.axes[a].has_odd_side();
       if (odd && !Negatable<Sum>) refuse("an odd boundary", "can be negated");
     }
   }

@@ -85,6 +85,17 @@ FALTUNG_INLINE constexpr T ceil_div(T a, T b) {
   return (a + b - 1) / b;
 }
 
+/// These two round down, whatever the sign of `a`.
+template <class T>
+FALTUNG_INLINE constexpr T floor_mod(T a, T b) {
+  return (a % b + b) % b;
+}
+
+template <class T>
+FALTUNG_INLINE constexpr T floor_div(T a, T b) {
+  return (a - floor_mod(a, b)) / b;
+}
+
 template <class T>
 FALTUNG_INLINE constexpr T round_up(T a, T multiple) {
   return ceil_div(a, multiple) * multiple;

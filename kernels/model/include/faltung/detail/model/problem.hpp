@@ -55,6 +55,7 @@ struct Border {
   WallRule sides[2] = {};
 
   FALTUNG_INLINE constexpr Index length() const { return (samples - 1) * upsample + 1; }
+  FALTUNG_INLINE constexpr bool has_wall() const { return sides[0].is_own || sides[1].is_own; }
 };
 
 /// The indices [begin, end) of an axis.
@@ -95,18 +96,25 @@ struct Axis {
   FALTUNG_INLINE constexpr Index reach() const { return (taps - 1) * dilation; }
   /// How many consecutive samples, those outside included, the first `outputs` outputs span.
   FALTUNG_INLINE constexpr Index span(Index outputs) const { return (outputs - 1) * step + reach() + 1; }
+  /// From the first sample that any output reads to the last.
+  FALTUNG_INLINE constexpr Stretch positions() const { return {origin, origin + span(output_extent)}; }
+  /// Whether a sample may be negated, and whether one may be the fill.
+  FALTUNG_INLINE constexpr bool has_odd_side() const { return is_odd(low) || is_odd(high); }
+  FALTUNG_INLINE constexpr bool has_constant_side() const {
+    return filtered && (low == Boundary::constant || high == Boundary::constant);
+  }
   FALTUNG_INLINE constexpr Folded<Index> fold(Index i) const { return detail::fold(i, input_extent, low, high); }
 
   /// Whether no sample that the outputs read is more than one fold away.
   FALTUNG_INLINE constexpr bool folds_once() const {
     return detail::folds_once(low, -origin, input_extent) &&
-           detail::folds_once(high, origin + span(output_extent) - input_extent, input_extent);
+           detail::folds_once(high, positions().end - input_extent, input_extent);
   }
 
   /// The least stretch of the input that holds every sample that the outputs read. It reaches any side that they read
   /// beyond, so it has the same boundaries.
   FALTUNG_INLINE constexpr Stretch samples_read() const {
-    const Index end = origin + span(output_extent);
+    const Index end = positions().end;
     Stretch read{lesser(greater<Index>(origin, 0), input_extent - 1), 0};
     read.end = greater(lesser(end, input_extent), read.begin + 1);
     // One length of the axis beyond a side reaches all that any more could.
@@ -196,6 +204,20 @@ struct Problem {
   FALTUNG_INLINE constexpr bool upsamples() const {
     for (int a = 0; a < rank; ++a) {
       if (axes[a].upsample > 1) return true;
+    }
+    return false;
+  }
+
+  FALTUNG_INLINE constexpr bool has_odd_side() const {
+    for (int a = 0; a < rank; ++a) {
+      if (axes[a].has_odd_side()) return true;
+    }
+    return false;
+  }
+
+  FALTUNG_INLINE constexpr bool has_constant_side() const {
+    for (int a = 0; a < rank; ++a) {
+      if (axes[a].has_constant_side()) return true;
     }
     return false;
   }

@@ -1,0 +1,2 @@
+faltung_add_engine(faltung_model fallbacks.cpp interpreted.cpp upsampling.cpp)
+target_link_libraries(faltung_model PUBLIC faltung_runtime)
