@@ -19,6 +19,7 @@ function(faltung_add_mpi_test name)
                   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
                   OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
                   OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none)
+  list(APPEND environment ASAN_OPTIONS=detect_leaks=0) # MPI_Finalize leaves much behind
   list(APPEND arg_LABELS mpi)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS "${arg_LABELS}" TIMEOUT 300)
 endfunction()

@@ -73,7 +73,7 @@ double picoseconds_of(const Recorded& step, const Arguments& arguments, const Co
   const auto recording = std::make_shared<Recording>(step.recording->reopened(nullptr));
   Recorded fused{recording, step.results};
   for (int& result : fused.results)
-    result = recording->nodes[result].op == Op::filter ? recording->variable(result) : result;
+    result = result >= 0 && recording->nodes[result].op == Op::filter ? recording->variable(result) : result;
   double time = 0;
   const Spectator rater([&](const formula::Formula& formula) { time += engine.picoseconds(formula, conditions); });
   return rater.watch(fused, arguments) ? time : unbounded_cost;
