@@ -92,6 +92,18 @@ TEST_P(CompoundCalls, MayBeInPlace) {
   }
 }
 
+TEST_P(CompoundCalls, TakeAnEmptyInputThatPointsIntoTheOutput) {
+  const Case c{.input = Array(Type::float32, {0, 5}),
+               .weights = {Array(Type::float32, {3, 3}, 1)},
+               .options = {.extent = Extent::valid, .beta = 2, .adjoint = true},
+               .before = Array(Type::float32, {2, 7}, 3)};
+  const Staged staged(target(), c, {2, 7});
+  auto input = staged.input.view();
+  input.data = staged.output.view().data;
+  target().call(c.op, input, staged.filter, staged.output.view(), c.options);
+  EXPECT_TRUE(equal(staged.output.read(), Array(Type::float32, {2, 7}, 6)));
+}
+
 TEST_P(CompoundCalls, KeepIntegersExact) {
   constexpr long double large = 0x1p62L + 1;
   const Case walled{.input = Array::line({-large, large, 5}, Type::int64),

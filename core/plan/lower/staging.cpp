@@ -5,6 +5,16 @@
 #include "kernels/model/border.hpp"
 
 namespace faltung::detail {
+namespace {
+
+Node as_plain_copy(Node node) {
+  node.problem.form = Form::copy;
+  node.problem.chore = Chore::none;
+  node.problem.renormalize = false;
+  return node;
+}
+
+}  // namespace
 
 Index staged_bytes(const Node& node) {
   const Problem& problem = node.problem;
@@ -33,9 +43,7 @@ Index stage_output(Node& node, Index offset) {
 }
 
 Node stage_input(Node& sums, Index offset) {
-  Node copy = sums;
-  copy.problem.form = Form::copy;
-  copy.problem.renormalize = false;
+  Node copy = as_plain_copy(sums);
   for (int a = 0; a < sums.problem.rank; ++a) {
     Axis& axis = sums.problem.axes[a];
     const Stretch range = axis.samples_read();
@@ -70,12 +78,7 @@ Node reading(const Node& earlier, const Node& whole) {
   return node;
 }
 
-Node write_back(const Node& staged, const Node& whole) {
-  Node node = reading(staged, whole);
-  node.problem.form = Form::copy;
-  node.problem.renormalize = false;
-  return node;
-}
+Node write_back(const Node& staged, const Node& whole) { return as_plain_copy(reading(staged, whole)); }
 
 Node& append_staged(Graph& graph, Node node) {
   const Index offset = round_up(graph.workspace_bytes, workspace_alignment);
@@ -101,12 +104,11 @@ void restrict_input(Node& node, int a, Stretch stretch) {
 }
 
 Node border_node(const Node& like, int a, Chore chore, const Border& border) {
-  Node node = like;
+  Node node = as_plain_copy(like);
   Problem& problem = node.problem;
-  problem.form = Form::copy;
   problem.chore = chore;
   problem.border = border;
-  problem.renormalize = problem.is_gated = false;
+  problem.is_gated = false;
   problem.weight_type = weight_type(problem.sum_type, problem.sum_type);
   for (Axis& axis : std::span(problem.axes, problem.rank)) {
     axis = {.input_extent = axis.input_extent,
@@ -141,6 +143,7 @@ Stretch samples_at(const Border& border, Stretch positions) {
 
 Node without_terms(const Node& whole) {
   Node like = whole;
+  like.input = like.output;  // It reads nothing, so it overlaps nothing, wherever the call's input lies.
   for (Axis& axis : std::span(like.problem.axes, like.problem.rank)) {
     axis.input_extent = axis.output_extent;
     axis.input_stride = 0;
