@@ -17,7 +17,7 @@ class Blockwise {
     bool input = false;
     bool output = false;
 
-    auto operator<=>(const Copied&) const = default;
+    auto operator<=>(const Copied&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs
   };
 
   /// It goes by the filter and the types alone, so that all parts of an array get the same bits.

@@ -50,7 +50,7 @@ class Strips {
     Index along_stream;
     Index across;
 
-    auto operator<=>(const Source&) const = default;
+    auto operator<=>(const Source&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs
   };
 
   struct Pass {
