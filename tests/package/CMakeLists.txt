@@ -20,13 +20,13 @@ function(add_package_test way)
   endif()
 endfunction()
 
-# These compile the library once more.
+# These compile the library once more: in turn, and from the same relative path, so that ccache serves all but the first.
 if(NOT FALTUNG_STATIC_KOKKOS)
-  add_package_test(SharedArchive)
+  add_package_test(SharedArchive RESOURCE_LOCK compiler_cache)
 endif()
-add_package_test(WithoutKokkos)
-add_package_test(Subdirectory)
-add_package_test(FetchContent DEPENDS Package.Subdirectory)
+foreach(way WithoutKokkos Subdirectory FetchContent)
+  add_package_test(${way} RESOURCE_LOCK compiler_cache)
+endforeach()
 
 # An application that is built without a sanitizer cannot link a library that was built with one.
 if(FALTUNG_INSTALL AND NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
