@@ -61,7 +61,7 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
       Strips::may_suit(summed, is_sparse ? std::ssize(nonzero) : taps) && !environment_forbids_compiling()) {
     const bool fetches =
         kernels == Kernels::between_functors || 2.0 * summed.output_count() * tiling_.sum_bytes > core_cache();
-    const Strips::Order order{summed, nonzero, tiling_.tasks, tiling_.outgrows_caches, fetches};
+    const Strips::Order order{summed, set.vector_bytes, nonzero, tiling_.tasks, tiling_.outgrows_caches, fetches};
     strips_ = strips_for(order, compilation, cycles_);
     if (strips_) return;
   }

@@ -74,48 +74,51 @@ TEST(HostBits, Avx2) { expect_right_bits("avx2"); }
 TEST(HostBits, Avx512) { expect_right_bits("avx512"); }
 TEST(HostBits, TheWidthOfAvx512OnAnyCpu) { expect_right_bits(wide_set()); }
 
-class HostStrips : public testing::Test {
+class HostStrips : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
-    if (!instruction_set().has_strips) GTEST_SKIP() << "strips need AVX-512";
+    if (error_from(set)) GTEST_SKIP() << "this CPU has no " << GetParam();
   }
+
+  static const InstructionSet& set() { return find_instruction_set(GetParam()); }
 
   static bool has_strips(const Problem& problem, Compilation compilation) {
     const std::vector<float> weights(problem.weight_count(), 1);
-    return Sums(problem, problem, weights.data(), instruction_set(), 1, Kernels::fastest, compilation)
-        .name()
-        .ends_with("strips");
+    return Sums(problem, problem, weights.data(), set(), 1, Kernels::fastest, compilation).name().ends_with("strips");
   }
 };
 
-TEST_F(HostStrips, HaveTheBitsOfTheGeneralKernel) {
-  EXPECT_EQ(try_seeds(0, 1000, 5e4, instruction_set(), draw_rows), "");
-  EXPECT_EQ(try_seeds(2000, 60, 3e6, instruction_set(), draw_rows), "");
+INSTANTIATE_TEST_SUITE_P(, HostStrips, testing::Values("avx2", "avx512"), [](const auto& info) { return info.param; });
+
+TEST_P(HostStrips, HaveTheBitsOfTheGeneralKernel) {
+  EXPECT_EQ(try_seeds(0, 1000, 5e4, set(), draw_rows), "");
+  EXPECT_EQ(try_seeds(2000, 60, 3e6, set(), draw_rows), "");
 }
 
-TEST_F(HostStrips, ServeMostOfWhatIsDrawnForThem) {
+TEST_P(HostStrips, ServeMostOfWhatIsDrawnForThem) {
   int served = 0;
   for (UInt64 seed = 0; seed < 200; ++seed) {
     Dice dice(seed);
     const Problem problem = draw_rows(dice, 5e4);
-    served += problem.form == Form::sparse || Strips::of({problem, {}}) ? 1 : 0;
+    served += problem.form == Form::sparse || Strips::of({problem, set().vector_bytes}) ? 1 : 0;
   }
   EXPECT_GT(served, 120);
 }
 
-TEST_F(HostStrips, DoLongRowsInSegmentsAndVolumesInBands) {
+TEST_P(HostStrips, DoLongRowsInSegmentsAndVolumesInBands) {
   for (Problem problem : {plain_problem({7, 25'001}, {3, 4}), plain_problem({9, 45, 4200}, {2, 2, 3})}) {
     for (int a = 1; a < problem.rank; ++a) problem.axes[a].low = problem.axes[a].high = Boundary::wrap;
-    expect_right(problem);
+    expect_right(problem, set());
     problem.form = Form::separable;
     for (int a = 1; a < problem.rank; ++a)
       problem.axes[a].first_weight = problem.axes[a - 1].first_weight + problem.axes[a - 1].taps;
-    expect_right(problem);
+    expect_right(problem, set());
   }
 }
 
-TEST_F(HostStrips, HaveTheWallsOfTheTiles) {
-  const auto check = []<class T>(T, UInt64 seed) {
+TEST_P(HostStrips, HaveTheWallsOfTheTiles) {
+  int served = 0;
+  const auto check = [&]<class T>(T, UInt64 seed) {
     Dice dice(seed);
     Problem problem = plain_problem({5, dice.between(16, 70)}, {2, dice.between(2, 9)});
     problem.input_type = problem.output_type = problem.sum_type = problem.weight_type = element_type<T>();
@@ -128,8 +131,8 @@ TEST_F(HostStrips, HaveTheWallsOfTheTiles) {
     std::vector<T> samples(problem.output_count());
     for (T& sample : samples) sample = static_cast<T>(dice.signed_unit());
     const auto outputs_with = [&](Compilation compilation) {
-      const Sums sums(problem, problem, samples.data(), instruction_set(), 1, Kernels::tiles, compilation);
-      EXPECT_EQ(sums.name().ends_with("strips"), compilation == Compilation::always) << "seed " << seed;
+      const Sums sums(problem, problem, samples.data(), set(), 1, Kernels::tiles, compilation);
+      served += sums.name().ends_with("strips") ? 1 : 0;
       std::vector<T> outputs(samples.size());
       sums.run(problem, {samples.data(), outputs.data(), samples.data()}, {});
       return outputs;
@@ -137,9 +140,10 @@ TEST_F(HostStrips, HaveTheWallsOfTheTiles) {
     EXPECT_EQ(outputs_with(Compilation::always), outputs_with(Compilation::never)) << "seed " << seed;
   };
   for (UInt64 seed = 0; seed < 300; ++seed) check(0.0F, seed), check(0.0, seed);
+  EXPECT_GE(served, set().vector_bytes == 64 ? 600 : 500);  // Some walls are made of more than four doubles.
 }
 
-TEST_F(HostStrips, RaiseNoExceptionInLanesOrRowsThatAreNotKept) {
+TEST_P(HostStrips, RaiseNoExceptionInLanesOrRowsThatAreNotKept) {
   for (const Boundary side : {Boundary::nearest, Boundary::odd_reflect}) {
     Problem problem = plain_problem({6, 2000, 11}, {3, 3, 3});
     problem.input_type = problem.output_type = problem.sum_type = problem.weight_type = ElementType::float64;
@@ -149,14 +153,14 @@ TEST_F(HostStrips, RaiseNoExceptionInLanesOrRowsThatAreNotKept) {
     std::vector<double> samples(problem.output_count());
     for (double& sample : samples) sample = 3 + dice.signed_unit();
     std::vector<double> outputs = samples;
-    const auto strips = Strips::of({problem, {}});
+    const auto strips = Strips::of({problem, set().vector_bytes});
     std::feclearexcept(FE_ALL_EXCEPT);
     strips->run({samples.data(), outputs.data(), samples.data()}, {});
     EXPECT_EQ(std::fetestexcept(FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW), 0);
   }
 }
 
-TEST_F(HostStrips, AreWrittenForPlansAndForCallsThatRepeat) {
+TEST_P(HostStrips, AreWrittenForPlansAndForCallsThatRepeat) {
   const Problem problem = plain_problem({201, 203}, {3, 3});
   EXPECT_FALSE(has_strips(problem, Compilation::never));
   EXPECT_TRUE(has_strips(plain_problem({20, 21}, {3, 3}), Compilation::if_available));

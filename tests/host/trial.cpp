@@ -203,7 +203,7 @@ std::string try_problem(const Problem& problem, Dice& dice, const InstructionSet
   if (!set.has_strips ||
       !Strips::may_suit(problem, problem.form == Form::sparse ? std::ssize(nonzero) : problem.weight_count()))
     return failures;
-  const auto strips = Strips::of({problem, nonzero, threads.count, dice.one_in(2), dice.one_in(2)});
+  const auto strips = Strips::of({problem, set.vector_bytes, nonzero, threads.count, dice.one_in(2), dice.one_in(2)});
   return strips ? failures + failure_of("strips", [&](const Operands& own) { strips->run(own, threads); }) : failures;
 }
 

@@ -30,8 +30,8 @@ enum class Method { automatic, direct, fft };
 /// `native` is the tuned kernels of the host and the build's GPU; `portable` is the Kokkos functors.
 enum class Engine { automatic, native, portable };
 
-/// Whether kernels are made at run time for the filter's exact shape, on a GPU or with AVX-512. With `automatic`, a
-/// plan does so when it is made, and one-shot calls once it would have paid. The bits are the same either way.
+/// Whether kernels are made at run time for the filter's exact shape, on a GPU or with AVX2 or later. With `automatic`,
+/// a plan does so when it is made, and one-shot calls once it would have paid. The bits are the same either way.
 enum class Specialize { automatic, always, never };
 
 namespace detail::exposed {

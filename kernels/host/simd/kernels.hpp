@@ -66,7 +66,7 @@ template <class Set>
 constexpr InstructionSet instruction_set_of = {Set::name,
                                                Set::vector_bytes,
                                                Set::with_fma,
-                                               widest_vector == 64 && Set::vector_bytes == 64,
+                                               Set::vector_bytes >= 32 && Set::with_fma,
                                                kernels_for<Set>,
                                                vectorised_operation,
                                                {run_machine<Set, float>, run_machine<Set, double>},

@@ -1,4 +1,4 @@
-// The few instructions of x86-64 and AVX-512 that strips are made of.
+// The few instructions of x86-64, with AVX2 or AVX-512, that strips are made of.
 #pragma once
 
 #include <initializer_list>
@@ -10,8 +10,9 @@
 
 namespace faltung::detail::host::x86 {
 
-inline constexpr int vector_bytes = 64;
-inline constexpr int vector_registers = 32;
+/// Those of AVX-512. AVX2 has half of each.
+inline constexpr int most_vector_bytes = 64;
+inline constexpr int most_vector_registers = 32;
 
 /// The general registers that a function need not preserve.
 enum Register : unsigned char { rax = 0, rcx = 1, rdx = 2, rsi = 6, rdi = 7, r8 = 8, r9 = 9, r10 = 10, r11 = 11 };
@@ -40,22 +41,32 @@ enum class VectorOp : unsigned char {
   multiply,       ///< a = b * c
   add_product,    ///< a += b * c
   scale_and_add,  ///< a = a * b + c
-  pick,           ///< a = the words of b and c that the words of a number
-  replace,        ///< a = the words of a and c that the words of b number
+  permute,        ///< a = the words of c that the words of b number
+  pick,           ///< a = the words of b and c that the words of a number, with AVX-512
+  replace,        ///< a = the words of a and c that the words of b number, with AVX-512
   widen,          ///< a = the first floats of c, as doubles
   narrow,         ///< and back
   multiply_doubles,
   add_doubles,
 };
 
+/// How two vectors become one, by a number that is part of the instruction.
+enum class Mix : unsigned char {
+  cut,    ///< with AVX-512: it begins so many words into the first, and goes on in the second
+  blend,  ///< with AVX2: each word is that of the second if its bit is set
+};
+
 class Assembler {
  public:
-  explicit Assembler(bool in_double) : in_double_(in_double) {}
+  Assembler(bool has_avx512, bool in_double) : has_avx512_(has_avx512), in_double_(in_double) {}
+
+  int vector_registers() const { return has_avx512_ ? most_vector_registers : most_vector_registers / 2; }
 
   /// Lanes that the `mask` register leaves out are not touched in memory, and are 0 in a register. Mask 0 has all.
   void emit(VectorOp op, int a, int b, Source c, int mask = 0);
-  /// The vector that begins so many `words` into `low`, and goes on in `high`.
-  void cut(int to, int low, int high, int words);
+  void mix(Mix how, int to, int first, int second, int number);
+  /// The first 1, 2 or 4 words of one of the first 16 registers.
+  void store_words(int vector, Address to, int words);
   /// Takes rax.
   void set_mask(int mask, unsigned lanes);
   void set_mask(int mask, Address lanes);  ///< which are not based on r8 to r11
@@ -66,7 +77,7 @@ class Assembler {
   void add(Register to, Address from);
   void add(Register to, Register from);
   void add(Register to, Index number);
-  /// The bytes from an address to the next multiple of a vector's.
+  /// The bytes from an address to the next cache line.
   void distance_to_line(Register to, Register address);
   void finish();
 
@@ -88,8 +99,10 @@ class Assembler {
   void put_address(int operand, Address address, Index unit = 1);
   void put_general(int opcode, int operand, Address address);
   void put_general(int opcode, int operand, Register other);
-  void put_vector(const Encoding& encoding, int a, int b, const Source& c, int mask);
+  void put_vex(const Encoding& encoding, int a, int b, const Source& c, bool is_whole = true);
+  void put_evex(const Encoding& encoding, int a, int b, const Source& c, int mask);
 
+  bool has_avx512_;
   bool in_double_;
   std::vector<unsigned char> bytes_;
 };

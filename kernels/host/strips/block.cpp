@@ -36,7 +36,7 @@ x86::Address Block::address_of(const Step& step) {
 int Block::take_register(int vector, int now) {
   int best = sums_;
   int latest = now;
-  for (int r = sums_; r < x86::vector_registers && latest != never; ++r) {
+  for (int r = sums_; r < code_->vector_registers() && latest != never; ++r) {
     const int next_use = holders_[r] < 0 ? never : steps_[holders_[r]].next_use;
     if (next_use > latest && (next_use == never || steps_[holders_[r]].is_in_memory())) best = r, latest = next_use;
   }
@@ -59,11 +59,11 @@ void Block::write_step(int now) {
   const auto [b, c, a] = step.operands;
   const int replaced = a < 0 ? -1 : in_register(a, now);
   const int first = in_register(b, now);
-  const bool stays_in_memory = steps_[c].held < 0 && step.next_uses[1] == never && step.kind != Kind::cut;
+  const bool stays_in_memory = steps_[c].held < 0 && step.next_uses[1] == never && step.kind != Kind::mix;
   const x86::Source second = stays_in_memory ? x86::Source(address_of(steps_[c])) : in_register(c, now);
   for (int k = 0; k < 3 && step.operands[k] >= 0; ++k) steps_[step.operands[k]].next_use = step.next_uses[k];
-  if (step.kind == Kind::cut)
-    return code_->cut(take_register(now, now), first, second.vector, static_cast<int>(step.offset));
+  if (step.kind == Kind::mix)
+    return code_->mix(step.mix, take_register(now, now), first, second.vector, static_cast<int>(step.offset));
   if (replaced >= 0) holders_[step.held = replaced] = now;
   code_->emit(step.op, replaced >= 0 ? replaced : step.sum, first, second);
 }

@@ -15,8 +15,8 @@ class Block {
   int samples(int source, Index offset) { return add({.kind = Kind::samples, .source = source, .offset = offset}); }
   int weight(Index offset) { return add({.kind = Kind::weight, .offset = offset}); }
   int constant(Index offset) { return add({.kind = Kind::constant, .offset = offset}); }
-  int cut(int low, int high, int words) {
-    return add({.kind = Kind::cut, .offset = words, .operands = {low, high, -1}});
+  int mix(x86::Mix how, int first, int second, int number) {
+    return add({.kind = Kind::mix, .mix = how, .offset = number, .operands = {first, second, -1}});
   }
   /// The first operand, which is used nowhere else, is replaced by the result.
   int operate(x86::VectorOp op, int a, int b, int c) {
@@ -31,12 +31,13 @@ class Block {
   bool write(x86::Assembler& code);
 
  private:
-  enum class Kind : unsigned char { samples, weight, constant, cut, operation, product };
+  enum class Kind : unsigned char { samples, weight, constant, mix, operation, product };
 
   /// It makes a vector, or else adds to a sum.
   struct Step {
     Kind kind = Kind::product;
     x86::VectorOp op = x86::VectorOp::add_product;
+    x86::Mix mix = x86::Mix::cut;
     int sum = -1;
     int source = 0;
     Index offset = 0;
@@ -62,7 +63,7 @@ class Block {
   int sums_;
   std::vector<Step> steps_;
   x86::Assembler* code_ = nullptr;
-  int holders_[x86::vector_registers] = {};
+  int holders_[x86::most_vector_registers] = {};
   int current_row_ = -1;
   bool fits_ = true;
 };

@@ -98,7 +98,7 @@ class EdgeMaker {
   }
 
   bool combine() {
-    if (others_.size() > x86::vector_bytes / sizeof(double)) return false;
+    if (std::ssize(others_) > row_.vector_bytes / Index{sizeof(double)}) return false;
     VectorBytes& numbers = edge_.numbers.emplace();
     edge_.terms.resize(others_[0].second.terms.size(), {.picks = first_lane()});
     for (Index n = 0; const auto& [lane, sample] : others_) {

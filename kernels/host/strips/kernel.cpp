@@ -48,7 +48,7 @@ bool write_blocks(Writing& kernel, Stretch vectors) {
     if (!write_sums(kernel, own) || kernel.code.size() > most_code_bytes) return false;
     write_stores(kernel, own);
     for (const x86::Register offset : {registers::source_offset, registers::target_offset})
-      kernel.code.add(offset, (own.end - own.begin) * x86::vector_bytes);
+      kernel.code.add(offset, (own.end - own.begin) * kernel.row.vector_bytes);
   }
   return true;
 }
@@ -68,6 +68,7 @@ std::optional<StripKernel> StripKernel::of(const Stencil& stencil, const RowShap
   StripKernel made;
   made.vectors_ = row.vectors();
   made.columns_ = stencil.columns;
+  made.vector_bytes_ = row.vector_bytes;
   made.first_byte_ = row.first * row.element_bytes();
   const auto [begin, end] = made.middle_ = middle_of(stencil, row);
   Writing kernel{stencil, row, made.constants_};
@@ -84,7 +85,7 @@ std::optional<StripKernel> StripKernel::of(const Stencil& stencil, const RowShap
 Strip StripKernel::strip_of(Stretch vectors) const {
   const Index inner = lesser(vectors.end, middle_.end) - greater(vectors.begin, middle_.begin);
   return {.constants = constants_.data(),
-          .start = first_byte_ + vectors.begin * x86::vector_bytes,
+          .start = first_byte_ + vectors.begin * vector_bytes_,
           .has_head = vectors.begin < middle_.begin ? 1 : 0,
           .middles = greater<Index>(inner, 0) / columns_,
           .has_tail = vectors.end > middle_.end ? 1 : 0,

@@ -27,7 +27,7 @@ struct Stencil {
   /// Otherwise those rows are scratch memory, with whole vectors wherever the outputs have a part of one.
   bool reads_input = true;
   bool writes_output = true;
-  bool fetches = false;   ///< as many rows as it has targets, into the cache
+  bool fetches = false;   ///< ahead in those arrays: as many rows of the input as it has targets, and its outputs
   bool streams = false;   ///< it can store past the caches
   bool realigns = false;  ///< even if its targets are not aligned
 };
@@ -35,12 +35,14 @@ struct Stencil {
 /// The rows of a Problem, as vectors.
 struct RowShape {
   const Problem& problem;
-  Axis axis;  ///< along which the pixels lie
+  Index vector_bytes;
+  Axis axis = {};  ///< along which the pixels lie
   Index channels = 1;
   Index first = 0;  ///< the position of the first vector, which may begin before the outputs
 
+  bool has_avx512() const { return vector_bytes == x86::most_vector_bytes; }
   Index element_bytes() const { return size_of(problem.sum_type); }
-  Index lanes() const { return x86::vector_bytes / element_bytes(); }
+  Index lanes() const { return vector_bytes / element_bytes(); }
   Index samples() const { return axis.input_extent * channels; }
   Index outputs() const { return axis.output_extent * channels; }
   Index vectors() const { return ceil_div(outputs() - first, lanes()); }
@@ -48,10 +50,17 @@ struct RowShape {
   Index round_down(Index position) const { return position - (position % lanes() + lanes()) % lanes(); }
 };
 
-struct alignas(x86::vector_bytes) VectorBytes : std::array<Byte, x86::vector_bytes> {
+struct alignas(x86::most_vector_bytes) VectorBytes : std::array<Byte, x86::most_vector_bytes> {
   template <class T>
   void set(Index n, T element) {
     std::memcpy(&at(n * sizeof(T)), &element, sizeof(T));
+  }
+
+  template <class T>
+  T get(Index n) const {
+    T element;
+    std::memcpy(&element, &at(n * sizeof(T)), sizeof(T));
+    return element;
   }
 };
 
@@ -62,7 +71,7 @@ struct Strip {
   Index source_offset = 0;
   Index target_offset = 0;
   Index weights = 0;     ///< their address
-  Index is_aligned = 0;  ///< every vector of the targets is a cache line
+  Index is_aligned = 0;  ///< the first vector of every target begins a cache line
 
   /// `StripKernel::strip_of` sets the rest.
   const VectorBytes* constants = nullptr;
@@ -95,6 +104,7 @@ class StripKernel {
   Index vectors_ = 0;
   Index columns_ = 1;
   Index first_byte_ = 0;
+  Index vector_bytes_ = 0;
 };
 
 }  // namespace faltung::detail::host

@@ -10,15 +10,33 @@ namespace {
 /// The lines at the ends of a realigned row go through the caches all the same.
 constexpr Index least_realigned_vectors = 48;
 
-/// A block has so many vectors of each of several rows, or of a single one.
-constexpr int block_columns = 3;
-constexpr int line_columns = 8;
+/// The rows of a block, and the vectors in each.
+struct BlockShape {
+  int rows;
+  int columns;
+};
 
-/// More rows share more of their samples, but are more runs of memory, which a light filter notices.
-int rows_along(const Axis& stream, Index taps) {
-  return static_cast<int>(
-      lesser<Index>(taps > 64 || stream.taps > 9 ? Stencil::most_targets : 4, stream.output_extent));
+/// The sums of each leave at least four registers to the weights and the samples.
+struct BlockShapes {
+  /// More rows share more of their samples, but are more runs of memory, which a light filter notices.
+  BlockShape tall;
+  BlockShape light;
+  int line;  ///< the vectors of a single row
+
+  // Of a separable filter.
+  int first_line;
+  BlockShape light_last;
+};
+
+const BlockShapes& shapes_for(const RowShape& row) {
+  static constexpr BlockShapes avx512{
+      .tall = {Stencil::most_targets, 3}, .light = {4, 3}, .line = 8, .first_line = 6, .light_last = {4, 3}};
+  static constexpr BlockShapes avx2{
+      .tall = {3, 4}, .light = {2, 6}, .line = 12, .first_line = 12, .light_last = {3, 4}};
+  return row.has_avx512() ? avx512 : avx2;
 }
+
+bool is_light(const Axis& stream, Index taps) { return taps <= 64 && stream.taps <= 9; }
 
 /// The stream axis, the cross axis and that of the rows; and for each weight that counts, its taps along those.
 using Axes = std::array<const Axis*, 3>;
@@ -58,17 +76,17 @@ int place_of_weight(const RowShape& row, const Axis& factor, Index tap) {
 }
 
 Stencil factor_along_rows(const RowShape& row) {
-  Stencil stencil{.taps = {}, .columns = 2 * block_columns, .writes_output = false};
+  Stencil stencil{.taps = {}, .columns = shapes_for(row).first_line, .writes_output = false};
   for (Index k = 0; k < row.axis.taps; ++k)
     stencil.taps.push_back({0, position_of_tap(row, k), 0, place_of_weight(row, row.axis, k)});
   return stencil;
 }
 
-Stencil factor_across_rows(const RowShape& row, const Axis& axis, int most_rows, bool is_last) {
-  const auto rows = static_cast<int>(lesser<Index>(most_rows, axis.output_extent));
+Stencil factor_across_rows(const RowShape& row, const Axis& axis, BlockShape shape, bool is_last) {
+  const auto rows = static_cast<int>(lesser<Index>(shape.rows, axis.output_extent));
   const auto taps = static_cast<int>(axis.taps);
   Stencil stencil{
-      .taps = {}, .targets = rows, .columns = block_columns, .reads_input = false, .writes_output = is_last};
+      .taps = {}, .targets = rows, .columns = shape.columns, .reads_input = false, .writes_output = is_last};
   for (int source = 0; source < rows + taps - 1; ++source) {
     for (int r = greater(source - taps + 1, 0); r <= lesser(source, rows - 1); ++r)
       stencil.taps.push_back({source, 0, r, place_of_weight(row, axis, source - r)});
@@ -81,9 +99,11 @@ Stencil factor_across_rows(const RowShape& row, const Axis& axis, int most_rows,
 bool Strips::add_single_pass(std::span<const Index> nonzero) {
   const Axes axes = {&stream_, &cross_, &row_.axis};
   const Weights weights = problem_.has_factors() ? weights_of_star(axes) : weights_of_box(axes, nonzero);
+  const BlockShapes& shapes = shapes_for(row_);
   // Rows that share no samples gain nothing from each other, unless they are too short for a block.
-  const bool is_line = !stream_.filtered && row_.vectors() >= line_columns;
-  const int rows = is_line ? 1 : rows_along(stream_, std::ssize(weights));
+  const bool is_line = !stream_.filtered && row_.vectors() >= shapes.line;
+  const BlockShape shape = is_light(stream_, std::ssize(weights)) ? shapes.light : shapes.tall;
+  const int rows = is_line ? 1 : static_cast<int>(lesser<Index>(shape.rows, stream_.output_extent));
   std::vector<std::tuple<Source, Index, int, Index>> taps;
   for (int r = 0; r < rows; ++r) {
     for (const auto& [tap, weight] : weights) {
@@ -92,7 +112,7 @@ bool Strips::add_single_pass(std::span<const Index> nonzero) {
     }
   }
   std::ranges::sort(taps);
-  Stencil stencil{.taps = {}, .targets = rows, .columns = rows == 1 ? line_columns : block_columns};
+  Stencil stencil{.taps = {}, .targets = rows, .columns = rows == 1 ? shapes.line : shape.columns};
   for (const auto& [source, position, target, weight] : taps) {
     if (sources_.empty() || sources_.back() != source) sources_.push_back(source);
     stencil.taps.push_back(
@@ -104,17 +124,22 @@ bool Strips::add_single_pass(std::span<const Index> nonzero) {
 bool Strips::add_separate_passes() {
   const auto is_plain = [](const Axis& axis) { return axis.step == 1 && axis.dilation == 1; };
   if (!row_.axis.filtered || !is_plain(stream_) || !is_plain(cross_) || problem_.is_bank()) return false;
+  const BlockShapes& shapes = shapes_for(row_);
+  const BlockShape last = is_light(stream_, stream_.taps) ? shapes.light_last : shapes.tall;
   return add_pass(factor_along_rows(row_)) &&
-         (!cross_.filtered || add_pass(factor_across_rows(row_, cross_, Stencil::most_targets, false))) &&
-         add_pass(factor_across_rows(row_, stream_, rows_along(stream_, stream_.taps), true));
+         (!cross_.filtered || add_pass(factor_across_rows(row_, cross_, shapes.tall, false))) &&
+         add_pass(factor_across_rows(row_, stream_, last, true));
 }
 
 bool Strips::add_pass(Stencil stencil) {
-  stencil.fetches = stencil.writes_output && fetches_;
-  stencil.streams = stencil.writes_output && outgrows_caches_ && problem_.beta.is(0);
-  stencil.realigns = stencil.streams && row_.vectors() >= least_realigned_vectors;
+  stencil.fetches = fetches_;
+  // On Zen 3, a load waits for a streamed store that lies a multiple of 4 KiB away. With several rows of such a pitch,
+  // that takes five times as long.
+  const bool may_stream = row_.has_avx512() || stencil.targets == 1;
+  stencil.streams = may_stream && stencil.writes_output && outgrows_caches_ && problem_.beta.is(0);
+  stencil.realigns = stencil.streams && row_.has_avx512() && row_.vectors() >= least_realigned_vectors;
   std::optional<StripKernel> kernel = StripKernel::of(stencil, row_);
-  if (kernel) passes_.push_back({std::move(*kernel), stencil.targets, stencil.columns, stencil.fetches});
+  if (kernel) passes_.push_back({std::move(*kernel), stencil.targets, stencil.columns});
   return kernel.has_value();
 }
 

@@ -1,11 +1,12 @@
 // From a block's sums to its targets.
+#include <bit>
+
 #include "kernels/host/strips/writing.hpp"
 
 namespace faltung::detail::host {
 namespace {
 
 using x86::Address;
-using x86::vector_bytes;
 using x86::VectorOp;
 
 /// The mask registers of a row's first and last vector, and of a realigned line.
@@ -16,10 +17,16 @@ constexpr int line_mask = 3;
 /// Outputs that go through the caches are fetched so far ahead.
 constexpr Index bytes_ahead = 512;
 
-/// A bit for each lane from a position on that is an output.
+/// The lanes of the vector at a position that are outputs.
+Stretch outputs_among(const RowShape& row, Index position) {
+  const auto lane_of = [&](Index output) { return std::clamp<Index>(output - position, 0, row.lanes()); };
+  return {lane_of(0), lane_of(row.outputs())};
+}
+
+/// A bit for each of those.
 unsigned outputs_from(const RowShape& row, Index position) {
-  const auto below = [&](Index end) { return (1U << std::clamp<Index>(end - position, 0, row.lanes())) - 1; };
-  return below(row.outputs()) & ~below(0);
+  const auto [begin, end] = outputs_among(row, position);
+  return (1U << end) - (1U << begin);
 }
 
 int mask_of(const Writing& kernel, Index vector) {
@@ -65,7 +72,8 @@ class StoreWriter {
   }
 
  private:
-  static Address column(int c) { return {registers::row, Index{c} * vector_bytes}; }
+  Address column(int c, Index bytes = 0) const { return {registers::row, c * row_.vector_bytes + bytes}; }
+  Stretch lanes_of(int c) const { return outputs_among(row_, row_.position_of(first_ + c)); }
 
   int broadcast(const Number& number, int vector) {
     VectorBytes bytes{};
@@ -88,18 +96,54 @@ class StoreWriter {
     for (int sum = 0; sum < sums_; ++sum) {
       const int c = sum % columns_;
       if (c == 0) find_target(code_, sum / columns_);
-      code_.emit(VectorOp::multiply, old, beta, column(c), mask_of(kernel_, first_ + c));
+      const int mask = mask_of(kernel_, first_ + c);
+      if (mask == 0 || row_.has_avx512()) {
+        code_.emit(VectorOp::multiply, old, beta, column(c), mask);
+      } else {
+        load_lanes(old, c);
+        code_.emit(VectorOp::multiply, old, beta, old);
+      }
       code_.emit(VectorOp::scale_and_add, sum, alpha, old);
     }
   }
 
   void store(bool past_caches) {
+    const bool fetches = kernel_.stencil.fetches && kernel_.stencil.writes_output && !past_caches;
     for (int sum = 0; sum < sums_; ++sum) {
       const int c = sum % columns_;
       const int mask = mask_of(kernel_, first_ + c);
       if (c == 0) find_target(code_, sum / columns_);
-      if (kernel_.stencil.fetches && !past_caches) code_.fetch({registers::row, column(c).offset + bytes_ahead}, true);
-      code_.emit(past_caches && mask == 0 ? VectorOp::stream : VectorOp::store, sum, 0, column(c), mask);
+      if (fetches && column(c).offset % cache_line == 0) code_.fetch(column(c, bytes_ahead), true);
+      if (mask == 0 || row_.has_avx512()) {
+        code_.emit(past_caches && mask == 0 ? VectorOp::stream : VectorOp::store, sum, 0, column(c), mask);
+      } else {
+        store_lanes(sum, c);
+      }
+    }
+  }
+
+  /// These two serve AVX2, whose masked moves are slow on AMD's cores, and may fault there in the lanes they leave out.
+  void load_lanes(int to, int c) {
+    const Index bytes = row_.element_bytes();
+    const auto [begin, end] = lanes_of(c);
+    code_.emit(VectorOp::exclusive_or, to, to, to);
+    for (Index lane = begin; lane < end; ++lane) {
+      code_.emit(VectorOp::broadcast, to + 1, 0, column(c, lane * bytes));
+      code_.mix(x86::Mix::blend, to, to, to + 1, (bytes == 8 ? 3 : 1) << lane * bytes / 4);
+    }
+  }
+
+  void store_lanes(int sum, int c) {
+    const Index bytes = row_.element_bytes();
+    const auto [begin, end] = lanes_of(c);
+    for (Index at = begin * bytes; at < end * bytes;) {
+      const auto words = static_cast<int>(std::bit_floor(static_cast<unsigned>(end * bytes - at) / 4));
+      if (at > 0) {
+        code_.emit(VectorOp::load, sums_, 0, Address{registers::constants, at});
+        code_.emit(VectorOp::permute, sums_, sums_, sum);
+      }
+      code_.store_words(at > 0 ? sums_ : sum, column(c, at), words);
+      at += Index{4} * words;
     }
   }
 
@@ -146,20 +190,21 @@ class StoreWriter {
 
 /// The first two constants number their words.
 void write_preparation(Writing& kernel) {
-  constexpr int words = vector_bytes / 4;
+  constexpr int words = sizeof(VectorBytes) / 4;
   kernel.constants.resize(2);
   for (int n = 0; n < 2 * words; ++n) kernel.constants[n / words].set(n % words, n);
   for (const Index vector : {Index{0}, kernel.row.vectors() - 1}) {
-    if (const int mask = mask_of(kernel, vector))
+    if (const int mask = mask_of(kernel, vector); mask != 0 && kernel.row.has_avx512())
       kernel.code.set_mask(mask, outputs_from(kernel.row, kernel.row.position_of(vector)));
   }
 }
 
 void write_fetches(Writing& kernel, Stretch vectors) {
-  for (int r = 0; r < kernel.stencil.targets && kernel.stencil.fetches; ++r) {
+  if (!kernel.stencil.fetches || !kernel.stencil.reads_input) return;
+  for (int r = 0; r < kernel.stencil.targets; ++r) {
     find_target(kernel.code, kernel.stencil.targets + r);
-    for (Index c = 0; c < vectors.end - vectors.begin; ++c)
-      kernel.code.fetch({registers::row, c * vector_bytes}, false);
+    for (Index at = 0; at < (vectors.end - vectors.begin) * kernel.row.vector_bytes; at += cache_line)
+      kernel.code.fetch({registers::row, at}, false);
   }
 }
 

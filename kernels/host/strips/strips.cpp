@@ -108,13 +108,13 @@ void Strips::cut_into_items(int tasks) {
   }
   const Index rows = passes_.back().rows;
   const Index blocks = ceil_div(stream_.output_extent, rows);
-  const Index longest = (cross_.taps > 1 ? longest_row_of_a_volume : longest_row) / x86::vector_bytes;
+  const Index longest = (cross_.taps > 1 ? longest_row_of_a_volume : longest_row) / row_.vector_bytes;
   segment_ = round_up(greater(ceil_div(row_.vectors(), ceil_div(row_.vectors(), longest)), middle.begin), step);
   segments_ = lesser(ceil_div(row_.vectors(), segment_), middle.end / segment_ + 1);
 
   const Index planes = 2 * rows + stream_.taps - 1;
   const auto most_rows =
-      static_cast<Index>(0.6 * core_cache()) / (planes * lesser(segment_, row_.vectors()) * x86::vector_bytes);
+      static_cast<Index>(0.6 * core_cache()) / (planes * lesser(segment_, row_.vectors()) * row_.vector_bytes);
   bands_ = ceil_div(cross_.output_extent, greater(most_rows - cross_.taps + 1, 4 * cross_.taps));
   band_ = round_up<Index>(ceil_div(cross_.output_extent, bands_), passes_.size() > 2 ? passes_[1].rows : 1);
   bands_ = ceil_div(cross_.output_extent, band_);

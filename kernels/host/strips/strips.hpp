@@ -1,4 +1,5 @@
-// Short filters on rows of floats or doubles, by machine code that is written for the Problem. It needs AVX-512.
+// Short filters on rows of floats or doubles, by machine code that is written for the Problem. It needs AVX2 or
+// AVX-512.
 //
 // The rows of a strip are neighbours along the *stream axis*, the outermost filtered one, and share what they load.
 // One more axis may be filtered, the *cross axis*. A kernel finds each row through a table, so those two axes fold
@@ -19,7 +20,8 @@ class Strips {
   /// All that they depend on.
   struct Order {
     Problem problem;
-    std::vector<Index> nonzero;  ///< the weights of a sparse filter that count
+    int vector_bytes;
+    std::vector<Index> nonzero = {};  ///< the weights of a sparse filter that count
     int tasks = 1;
     bool outgrows_caches = false;
     bool fetches = false;  ///< the arrays are not in the core's own cache
@@ -57,11 +59,13 @@ class Strips {
     StripKernel kernel;
     int rows;
     int columns;
-    bool fetches;
   };
 
   explicit Strips(const Order& order)
-      : problem_(order.problem), row_{problem_, {}}, outgrows_caches_(order.outgrows_caches), fetches_(order.fetches) {}
+      : problem_(order.problem),
+        row_{problem_, order.vector_bytes},
+        outgrows_caches_(order.outgrows_caches),
+        fetches_(order.fetches) {}
 
   bool assign_axes();
   bool can_make_rows();

@@ -1,5 +1,6 @@
 // Where each tap of a block gets its samples.
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "kernels/host/strips/block.hpp"
@@ -13,6 +14,7 @@ using Tap = Stencil::Tap;
 
 /// A load across two cache lines costs as much as three shuffles, which on Intel's cores take the place of
 /// multiply-adds. So most taps cut their samples out of whole vectors, but one in so many of a long run loads them.
+/// AVX2 has no such cut, and only every other of its loads lies across two lines.
 constexpr Index taps_for_a_load = 3;
 constexpr Index taps_of_a_long_run = 7;
 
@@ -44,25 +46,35 @@ class SumWriter {
       positions.emplace_back(first, end);
     }
     const Index count = std::ssize(positions);
-    for (Index n = 0; n < count; ++n)
-      add_position(positions[n],
-                   count == 1 || (count >= taps_of_a_long_run && n % taps_for_a_load == taps_for_a_load - 1));
+    // A long line is bound by its loads with AVX2. If every other column lags by a vector, each load serves two.
+    const bool is_long_line = !row_.has_avx512() && kernel_.stencil.targets == 1 && count > 2 * row_.lanes();
+    const Index lag = is_long_line ? row_.lanes() : 0;
+    std::vector<std::tuple<Index, int, Index>> turns;
+    for (Index n = 0; n < count; ++n) {
+      for (int c = 0; c < columns_; ++c) turns.emplace_back(positions[n].front().position + c % 2 * lag, c, n);
+    }
+    if (is_long_line) std::ranges::sort(turns);
+    for (const auto& [time, c, n] : turns) {
+      const bool loads = count == 1 || (count >= taps_of_a_long_run && n % taps_for_a_load == taps_for_a_load - 1);
+      add_products(positions[n], c, loads);
+    }
   }
 
   /// The taps have the same samples, each for another target.
-  void add_position(std::span<const Tap> taps, bool loads) {
-    int weights[Stencil::most_targets];
+  void add_products(std::span<const Tap> taps, int column, bool loads) {
+    const int samples = samples_at(first_ + column * row_.lanes() + taps.front().position, loads);
     for (const Tap& tap : taps) {
-      const auto [found, is_new] = weights_.try_emplace(tap.weight);
-      weights[tap.target] = is_new ? found->second = block_.weight(tap.weight) : found->second;
+      const auto [weight, is_new] = weights_.try_emplace(tap.weight);
+      if (is_new) weight->second = block_.weight(tap.weight);
+      block_.add_product(tap.target * columns_ + column, weight->second, samples);
     }
-    const Index offset = taps.front().position;
-    const bool is_whole = row_.round_down(first_ + offset) == first_ + offset;
-    for (int c = 0; c < columns_; ++c) {
-      const Index position = first_ + c * row_.lanes() + offset;
-      const int samples = is_whole ? whole(position) : loads && is_inside(position) ? loaded(position) : cut(position);
-      for (const Tap& tap : taps) block_.add_product(tap.target * columns_ + c, weights[tap.target], samples);
-    }
+  }
+
+  int samples_at(Index position, bool loads) {
+    // What is made in a register stays there until its last use, for which AVX2 has too few.
+    if (!row_.has_avx512()) return is_inside(position) ? whole(position) : beyond(position);
+    if (row_.round_down(position) == position) return whole(position);
+    return loads && is_inside(position) ? loaded(position) : cut(position);
   }
 
   bool is_inside(Index position) const {
@@ -74,7 +86,8 @@ class SumWriter {
   int cut(Index position) {
     const Index low = row_.round_down(position);
     const int first = whole(low);
-    return block_.cut(first, whole(low + row_.lanes()), static_cast<int>((position - low) * row_.element_bytes() / 4));
+    return block_.mix(x86::Mix::cut, first, whole(low + row_.lanes()),
+                      static_cast<int>((position - low) * row_.element_bytes() / 4));
   }
 
   int whole(Index position) {
@@ -96,10 +109,19 @@ class SumWriter {
   }
 
   int constant(const VectorBytes& bytes) { return block_.constant(kernel_.add_constant(bytes)); }
-  int picked(const VectorBytes& picks, int a, int b) { return block_.operate(VectorOp::pick, constant(picks), a, b); }
+  int with(VectorOp op, int a, int b) { return block_.operate(op, a, a, b); }
+
+  int picked(const VectorBytes& picks, int a, int b) {
+    if (row_.has_avx512()) return block_.operate(VectorOp::pick, constant(picks), a, b);
+    const int first = with(VectorOp::permute, constant(picks), a);
+    if (a == b) return first;
+    constexpr int words = 8;
+    int of_second = 0;
+    for (int word = 0; word < words; ++word) of_second |= picks.get<int>(word) / words << word;
+    return block_.mix(x86::Mix::blend, first, with(VectorOp::permute, constant(picks), b), of_second);
+  }
 
   int combined(const Edge& edge, int near) {
-    const auto with = [&](VectorOp op, int a, int b) { return block_.operate(op, a, a, b); };
     const auto converted = [&](VectorOp op, int a) { return row_.element_bytes() == 8 ? a : with(op, a, a); };
     int total = -1;
     for (const Edge::Term& term : edge.terms) {

@@ -39,7 +39,7 @@ Strips::Worker::Worker(const Strips& strips, const Operands& operands, Arena& ar
       element_bytes_(s_.row_.element_bytes()),
       sample_row_bytes_(in_odd_lines(s_.row_.samples() * element_bytes_)),
       output_row_bytes_(greater(s_.segment(0).end, s_.row_.vectors() - s_.segment(s_.segments_ - 1).begin) *
-                        x86::vector_bytes),
+                        s_.row_.vector_bytes),
       filled_(arena.take<Byte>(s_.has_filled_rows_ ? sample_row_bytes_ : 0)),
       negated_(
           arena.take<Byte>(s_.has_negated_rows_ ? sample_row_bytes_ * greater<Index>(std::ssize(s_.sources_), 1) : 0)),
@@ -135,18 +135,11 @@ void Strips::Worker::aim_at(Strip& strip, Index first, Stretch kept, Index acros
   }
 }
 
-/// Has the last pass fetch a row of each of as many planes as it has targets.
-void Strips::Worker::fetch_from(const Strip& strip, Index first) {
-  const Index rows = s_.passes_.back().rows;
-  const Index pitch = s_.stream_.step * s_.stream_.input_stride * element_bytes_;
-  for (Index r = 0; r < rows && s_.passes_.back().fetches; ++r)
-    targets_[rows + r] = first + r * pitch - strip.target_offset;
-}
-
 void Strips::Worker::run_single_pass() {
   const Axis& stream = s_.stream_;
   const Axis& cross = s_.cross_;
   const Pass& pass = s_.passes_.front();
+  const Index plane_pitch = stream.step * stream.input_stride * element_bytes_;
   const Index row_pitch = cross.step * cross.input_stride * element_bytes_;
   // From a strip's first sample to those that no earlier strip has read, and on to a later strip's.
   const Index newest_row = s_.problem_.form == Form::star ? cross.centre * cross.dilation : cross.reach();
@@ -166,7 +159,8 @@ void Strips::Worker::run_single_pass() {
       strip.source_offset = is_inside ? own : 0;
       strip.weights = weights_ + (first * stream.bank_stride + y * cross.bank_stride) * element_bytes_;
       aim_at(strip, first, {done, outputs_.end}, y);
-      fetch_from(strip, own + ahead);
+      for (Index r = 0; r < pass.rows && s_.fetches_; ++r)
+        targets_[pass.rows + r] = own + ahead + r * plane_pitch - strip.target_offset;
       pass.kernel(strip);
     }
   }
@@ -179,6 +173,7 @@ void Strips::Worker::filter_row(Index along_stream, Index across, Index target) 
   };
   along_.source_offset = find_row(position(s_.stream_, along_stream), position(s_.cross_, across), 0);
   along_.target_offset = target;
+  along_rows_[1] = along_.source_offset + s_.stream_.input_stride * element_bytes_ - target;
   s_.passes_.front().kernel(along_);
 }
 
@@ -199,7 +194,8 @@ void Strips::Worker::run_separate_passes() {
   Strip strip = strip_of(last);
   along_ = strip_of(s_.passes_.front());
   across_ = strip_of(s_.passes_[1]);
-  along_.sources = along_.targets = across_.targets = plane_rows_;
+  along_.sources = along_.targets = along_rows_;
+  across_.targets = plane_rows_;
   for (Index r = 0; r < s_.passes_[1].rows; ++r) plane_rows_[r] = r * output_row_bytes_;
   rows_.list(strip.start);
   planes_.list(strip.start);
@@ -209,7 +205,6 @@ void Strips::Worker::run_separate_passes() {
     for (Index y = band_.begin; y < band_.end; ++y) {
       strip.source_offset = (y - band_.begin) * output_row_bytes_;
       aim_at(strip, first, outputs_, y);
-      fetch_from(strip, find_sample(s_.stream_.origin + next, y));
       last.kernel(strip);
     }
   }

@@ -42,7 +42,6 @@ class Strips::Worker {
   Index find_row(Index along_stream, Index across, Index spare);
   Index find_output(Index along_stream, Index across) const;
   void aim_at(Strip& strip, Index first, Stretch kept, Index across);
-  void fetch_from(const Strip& strip, Index first);
   void run_single_pass();
   void run_separate_passes();
   void filter_row(Index along_stream, Index across, Index target);
@@ -59,7 +58,8 @@ class Strips::Worker {
   Index* inner_sources_;
   Index* sources_;
   Index* targets_;
-  Index* plane_rows_;  ///< the offsets of the first few in a plane of the ring
+  Index* plane_rows_;         ///< the offsets of the first few in a plane of the ring
+  Index along_rows_[2] = {};  ///< the first pass's one row, and the one that it fetches for the next plane
   Ring rows_;
   Ring planes_;
   bool is_aligned_ = false;

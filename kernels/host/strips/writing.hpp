@@ -29,13 +29,13 @@ struct Writing {
   const Stencil& stencil;
   const RowShape& row;
   std::vector<VectorBytes>& constants;
-  x86::Assembler code{row.element_bytes() == 8};
+  x86::Assembler code{row.has_avx512(), row.element_bytes() == 8};
 
   /// Returns its offset among the constants.
   Index add_constant(const VectorBytes& bytes) {
     const Index n = std::ranges::find(constants, bytes) - constants.begin();
     if (n == std::ssize(constants)) constants.push_back(bytes);
-    return n * x86::vector_bytes;
+    return n * Index{sizeof(VectorBytes)};
   }
 };
 
