@@ -21,7 +21,7 @@ struct Stencil {
   static constexpr int lanes = 32;
   enum { z, y, x };
 
-  Stencil(const formula::Formula& formula, const FormulaBlocking& blocking);
+  Stencil(const formula::Formula& formula, const FormulaBlocking& chosen);
 
   /// The tiles and the Effort, if such a kernel can do the Formula.
   std::optional<FormulaCode> outline() const;
