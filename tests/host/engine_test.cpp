@@ -132,7 +132,12 @@ TEST_P(HostStrips, HaveTheWallsOfTheTiles) {
     for (T& sample : samples) sample = static_cast<T>(dice.signed_unit());
     const auto outputs_with = [&](Compilation compilation) {
       const Sums sums(problem, problem, samples.data(), set(), 1, Kernels::tiles, compilation);
-      served += sums.name().ends_with("strips") ? 1 : 0;
+      const bool has_strips = sums.name().ends_with("strips");
+      served += has_strips ? 1 : 0;
+      // Some walls are made of more samples than a vector of four holds.
+      if (compilation == Compilation::never || set().vector_bytes / sizeof(T) > 4) {
+        EXPECT_EQ(has_strips, compilation == Compilation::always) << "seed " << seed;
+      }
       std::vector<T> outputs(samples.size());
       sums.run(problem, {samples.data(), outputs.data(), samples.data()}, {});
       return outputs;
@@ -140,7 +145,7 @@ TEST_P(HostStrips, HaveTheWallsOfTheTiles) {
     EXPECT_EQ(outputs_with(Compilation::always), outputs_with(Compilation::never)) << "seed " << seed;
   };
   for (UInt64 seed = 0; seed < 300; ++seed) check(0.0F, seed), check(0.0, seed);
-  EXPECT_GE(served, set().vector_bytes == 64 ? 600 : 500);  // Some walls are made of more than four doubles.
+  EXPECT_GE(served, set().vector_bytes == 64 ? 600 : 500);
 }
 
 TEST_P(HostStrips, RaiseNoExceptionInLanesOrRowsThatAreNotKept) {

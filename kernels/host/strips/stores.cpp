@@ -30,8 +30,7 @@ unsigned outputs_from(const RowShape& row, Index position) {
 }
 
 int mask_of(const Writing& kernel, Index vector) {
-  const Index position = kernel.row.position_of(vector);
-  const bool is_whole = position >= 0 && position + kernel.row.lanes() <= kernel.row.outputs();
+  const bool is_whole = outputs_among(kernel.row, kernel.row.position_of(vector)) == Stretch{0, kernel.row.lanes()};
   return !kernel.stencil.writes_output || is_whole ? 0 : vector == 0 ? head_mask : tail_mask;
 }
 
