@@ -63,19 +63,21 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
         kernels == Kernels::between_functors || 2.0 * summed.output_count() * tiling_.sum_bytes > core_cache();
     const Strips::Order order{summed, set.vector_bytes, nonzero, tiling_.tasks, tiling_.outgrows_caches, fetches};
     strips_ = strips_for(order, compilation, cycles_);
-    if (strips_) return;
   }
+  if (strips_ && summed.border.has_wall()) return;
+  if (strips_) cycles_ = strips_->cycles(taps);
   // The search for a block takes time too.
   const bool may_gain =
       (kernels == Kernels::fastest || kernels == Kernels::gathering) && cycles_ > 1.5 * least_cycles(summed, taps, set);
   if (may_gain && can_be_gathered(summed) && (!is_sparse || weights != nullptr)) {
     if (const auto shape = best_block(summed, nonzero, set, threads); shape && shape->cycles < cycles_) {
       cycles_ = shape->cycles;
+      strips_ = nullptr;
       gathering_.emplace(summed_, nonzero, *shape, set, threads);
       return;
     }
   }
-  if (cycles_ < unbounded_cycles) bytes_ = bytes_per_task(tiling_);
+  if (!strips_ && cycles_ < unbounded_cycles) bytes_ = bytes_per_task(tiling_);
 }
 
 void Sums::run(const Problem& problem, const Operands& operands, const Threads& threads, Byte* memory) const {

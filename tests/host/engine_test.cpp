@@ -175,6 +175,12 @@ TEST_P(HostStrips, AreWrittenForPlansAndForCallsThatRepeat) {
   EXPECT_LT(calls, 100);
 }
 
+TEST_P(HostStrips, LeaveBatchesOfTinyArraysToGathering) {
+  const Index lanes = set().vector_bytes / Index{sizeof(float)};
+  EXPECT_FALSE(has_strips(plain_problem({200, 3, 3, lanes + 1}, {0, 5, 3, 3}), Compilation::always));
+  EXPECT_TRUE(has_strips(plain_problem({200, 30, 30, 8 * lanes}, {0, 5, 3, 3}), Compilation::always));
+}
+
 TEST(HostBits, EveryDepthOfEveryKernel) {
   for (const InstructionSet* set : present_sets()) {
     for (Index taps = 1; taps <= 70; ++taps) expect_right(plain_problem({2, 450}, {0, taps}), *set);

@@ -22,6 +22,8 @@ struct BlockShapes {
   BlockShape tall;
   BlockShape light;
   int line;  ///< the vectors of a single row
+  /// The first and last plane of a box feed one row of a tall block. With more taps, those few chains stall.
+  Index most_taps_of_a_plane;
 
   // Of a separable filter.
   int first_line;
@@ -29,10 +31,14 @@ struct BlockShapes {
 };
 
 const BlockShapes& shapes_for(const RowShape& row) {
-  static constexpr BlockShapes avx512{
-      .tall = {Stencil::most_targets, 3}, .light = {4, 3}, .line = 8, .first_line = 6, .light_last = {4, 3}};
+  static constexpr BlockShapes avx512{.tall = {Stencil::most_targets, 3},
+                                      .light = {4, 3},
+                                      .line = 8,
+                                      .most_taps_of_a_plane = 128,
+                                      .first_line = 6,
+                                      .light_last = {4, 3}};
   static constexpr BlockShapes avx2{
-      .tall = {3, 4}, .light = {2, 6}, .line = 12, .first_line = 12, .light_last = {3, 4}};
+      .tall = {3, 4}, .light = {2, 6}, .line = 12, .most_taps_of_a_plane = 16, .first_line = 12, .light_last = {3, 4}};
   return row.has_avx512() ? avx512 : avx2;
 }
 
@@ -100,9 +106,12 @@ bool Strips::add_single_pass(std::span<const Index> nonzero) {
   const Axes axes = {&stream_, &cross_, &row_.axis};
   const Weights weights = problem_.has_factors() ? weights_of_star(axes) : weights_of_box(axes, nonzero);
   const BlockShapes& shapes = shapes_for(row_);
+  const bool is_tall = !is_light(stream_, std::ssize(weights));
+  const bool is_box = problem_.form == Form::dense && cross_.taps > 1;
+  if (is_tall && is_box && cross_.taps * row_.axis.taps > shapes.most_taps_of_a_plane) return false;
   // Rows that share no samples gain nothing from each other, unless they are too short for a block.
   const bool is_line = !stream_.filtered && row_.vectors() >= shapes.line;
-  const BlockShape shape = is_light(stream_, std::ssize(weights)) ? shapes.light : shapes.tall;
+  const BlockShape shape = is_tall ? shapes.tall : shapes.light;
   const int rows = is_line ? 1 : static_cast<int>(lesser<Index>(shape.rows, stream_.output_extent));
   std::vector<std::tuple<Source, Index, int, Index>> taps;
   for (int r = 0; r < rows; ++r) {

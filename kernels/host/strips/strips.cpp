@@ -31,6 +31,12 @@ bool leaves_by(const Axis& axis, bool (*is_such)(Boundary)) {
           (is_such(axis.high) || (!axis.folds_once() && is_such(axis.low))));
 }
 
+/// About so many read nothing beyond the sides.
+Index inner_outputs(const Axis& axis) {
+  return std::clamp<Index>(ceil_div(greater<Index>(axis.input_extent - axis.reach(), 0), axis.step), 0,
+                           axis.output_extent);
+}
+
 }  // namespace
 
 bool Strips::may_suit(const Problem& problem, Index taps) {
@@ -143,6 +149,15 @@ void Strips::run(const Operands& operands, const Threads& threads, Byte* memory)
     Arena arena(scratch.data() + task * task_bytes_);
     Worker(*this, operands, arena).run(first_of(task), first_of(task + 1));
   });
+}
+
+double Strips::cycles(Index taps) const {
+  const Index rows = passes_.back().rows;
+  const auto strips = [&](Index along_stream, Index across) { return 1.0 * batches_ * along_stream * across; };
+  const double all = strips(ceil_div(stream_.output_extent, rows), cross_.output_extent);
+  const double inner = strips(inner_outputs(stream_) / rows, inner_outputs(cross_));
+  return all * (cycles::strip + cycles::tiled_tap * static_cast<double>(rows * row_.vectors() * taps)) +
+         (all - inner) * cycles::folded_row * static_cast<double>(sources_.size());
 }
 
 std::string Strips::describe() const {

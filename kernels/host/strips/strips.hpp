@@ -42,6 +42,8 @@ class Strips {
   void run(const Operands& operands, const Threads& threads, Byte* memory = nullptr) const;
   Index task_bytes() const { return task_bytes_; }
 
+  /// An estimate, for a single pass.
+  double cycles(Index taps) const;
   std::string describe() const;
 
  private:

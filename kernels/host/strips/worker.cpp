@@ -73,7 +73,7 @@ void Strips::Worker::run(Index begin, Index end) {
 
 void Strips::Worker::move_to(Index item) {
   const auto take = [&](Index count) { return count == 1 ? 0 : std::exchange(item, item / count) % count; };
-  vectors_ = s_.segment(take(s_.segments_));
+  if (const Stretch vectors = s_.segment(take(s_.segments_)); vectors != vectors_) enter(vectors);
   band_.begin = take(s_.bands_) * s_.band_;
   band_.end = lesser(band_.begin + s_.band_, s_.cross_.output_extent);
   const Index rows = s_.passes_.back().rows;
@@ -92,11 +92,20 @@ void Strips::Worker::move_to(Index item) {
   }
 }
 
-Strip Strips::Worker::strip_of(const Pass& pass) const {
-  Strip strip = pass.kernel.strip_of(vectors_);
-  strip.weights = weights_;
-  strip.is_aligned = is_aligned_ ? 1 : 0;
-  return strip;
+/// Sets what is the same in all items of one segment.
+void Strips::Worker::enter(Stretch vectors) {
+  vectors_ = vectors;
+  last_ = s_.passes_.back().kernel.strip_of(vectors);
+  last_.is_aligned = is_aligned_ ? 1 : 0;
+  last_.targets = targets_;
+  if (s_.passes_.size() == 1) return;
+  along_ = s_.passes_[0].kernel.strip_of(vectors);
+  along_.sources = along_.targets = along_rows_;
+  across_ = s_.passes_[1].kernel.strip_of(vectors);
+  across_.targets = plane_rows_;
+  for (Index r = 0; r < s_.passes_[1].rows; ++r) plane_rows_[r] = r * output_row_bytes_;
+  rows_.list(last_.start);
+  planes_.list(last_.start);
 }
 
 Index Strips::Worker::find_sample(Index along_stream, Index across) const {
@@ -121,17 +130,16 @@ Index Strips::Worker::find_output(Index along_stream, Index across) const {
 }
 
 /// Sets the targets to the rows from the `first` on, of which only some are `kept`.
-void Strips::Worker::aim_at(Strip& strip, Index first, Stretch kept, Index across) {
+void Strips::Worker::aim_at(Index first, Stretch kept, Index across) {
   const Index rows = s_.passes_.back().rows;
   const bool keeps_all = kept.begin <= first && first + rows <= kept.end;
-  strip.targets = targets_;
-  strip.target_offset = find_output(first, across);
+  last_.target_offset = find_output(first, across);
   if (std::exchange(has_inner_targets_, keeps_all) && keeps_all) return;
   if (!keeps_all && !s_.problem_.beta.is(0)) std::memset(dump_, 0, output_row_bytes_);  // or it could overflow
   for (Index r = 0; r < rows; ++r) {
     targets_[r] = first + r >= kept.begin && first + r < kept.end
                       ? r * s_.stream_.output_stride * element_bytes_
-                      : address_of(dump_) - strip.start - strip.target_offset;
+                      : address_of(dump_) - last_.start - last_.target_offset;
   }
 }
 
@@ -144,7 +152,6 @@ void Strips::Worker::run_single_pass() {
   // From a strip's first sample to those that no earlier strip has read, and on to a later strip's.
   const Index newest_row = s_.problem_.form == Form::star ? cross.centre * cross.dilation : cross.reach();
   const Index ahead = find_sample(stream.reach(), newest_row) - input_ + bytes_ahead;
-  Strip strip = strip_of(pass);
   for (Index done = outputs_.begin; done < outputs_.end; done += pass.rows) {
     const Index first = lesser(done, stream.output_extent - pass.rows);  // the last block repeats some rows
     const Index plane = stream.origin + first * stream.step;
@@ -155,13 +162,13 @@ void Strips::Worker::run_single_pass() {
       for (Index n = 0; !is_inside && n < std::ssize(s_.sources_); ++n)
         sources_[n] =
             find_row(plane + s_.sources_[n].along_stream, cross.origin + y * cross.step + s_.sources_[n].across, n);
-      strip.sources = is_inside ? inner_sources_ : sources_;
-      strip.source_offset = is_inside ? own : 0;
-      strip.weights = weights_ + (first * stream.bank_stride + y * cross.bank_stride) * element_bytes_;
-      aim_at(strip, first, {done, outputs_.end}, y);
+      last_.sources = is_inside ? inner_sources_ : sources_;
+      last_.source_offset = is_inside ? own : 0;
+      last_.weights = weights_ + (first * stream.bank_stride + y * cross.bank_stride) * element_bytes_;
+      aim_at(first, {done, outputs_.end}, y);
       for (Index r = 0; r < pass.rows && s_.fetches_; ++r)
-        targets_[pass.rows + r] = own + ahead + r * plane_pitch - strip.target_offset;
-      pass.kernel(strip);
+        targets_[pass.rows + r] = own + ahead + r * plane_pitch - last_.target_offset;
+      pass.kernel(last_);
     }
   }
 }
@@ -191,21 +198,14 @@ void Strips::Worker::filter_plane(Index along_stream, Index target) {
 
 void Strips::Worker::run_separate_passes() {
   const Pass& last = s_.passes_.back();
-  Strip strip = strip_of(last);
-  along_ = strip_of(s_.passes_.front());
-  across_ = strip_of(s_.passes_[1]);
-  along_.sources = along_.targets = along_rows_;
-  across_.targets = plane_rows_;
-  for (Index r = 0; r < s_.passes_[1].rows; ++r) plane_rows_[r] = r * output_row_bytes_;
-  rows_.list(strip.start);
-  planes_.list(strip.start);
+  along_.weights = across_.weights = last_.weights = weights_;
   for (Index first = outputs_.begin, next = first; first < outputs_.end; first += last.rows) {
     for (; next < first + planes_.count; ++next) filter_plane(next, planes_.replace_oldest());
-    strip.sources = planes_.from_oldest();
+    last_.sources = planes_.from_oldest();
     for (Index y = band_.begin; y < band_.end; ++y) {
-      strip.source_offset = (y - band_.begin) * output_row_bytes_;
-      aim_at(strip, first, outputs_, y);
-      last.kernel(strip);
+      last_.source_offset = (y - band_.begin) * output_row_bytes_;
+      aim_at(first, outputs_, y);
+      last.kernel(last_);
     }
   }
 }

@@ -37,11 +37,11 @@ class Strips::Worker {
   };
 
   void move_to(Index item);
-  Strip strip_of(const Pass& pass) const;
+  void enter(Stretch vectors);
   Index find_sample(Index along_stream, Index across) const;
   Index find_row(Index along_stream, Index across, Index spare);
   Index find_output(Index along_stream, Index across) const;
-  void aim_at(Strip& strip, Index first, Stretch kept, Index across);
+  void aim_at(Index first, Stretch kept, Index across);
   void run_single_pass();
   void run_separate_passes();
   void filter_row(Index along_stream, Index across, Index target);
@@ -71,9 +71,12 @@ class Strips::Worker {
   Index weights_ = 0;
   Stretch outputs_{};  ///< along the stream axis
   Stretch band_{};
+
+  // Its segment, and the arguments of the passes there.
   Stretch vectors_{};
   Strip along_;
   Strip across_;
+  Strip last_;
 };
 
 }  // namespace faltung::detail::host
