@@ -152,7 +152,7 @@ Problem draw_rows(Dice& dice, double work) {
     axis.origin = !axis.filtered || axis.low == Boundary::ghost ? 0 : dice.between(-axis.reach(), 2);
     const Index beyond = !axis.filtered || axis.low == Boundary::ghost ? 0 : dice.between(-2, axis.reach());
     axis.input_extent = greater<Index>(axis.origin + axis.span(extent) - beyond, 1);
-    axis.bank_stride = axis.bank_stride == 0 || a >= lane ? 0 : std::exchange(filters, filters * extent);
+    axis.bank_stride = axis.bank_stride == 0 ? 0 : std::exchange(filters, filters * extent);
     for (Index& stride : strides)
       stride = a >= lane ? stride : is_aligned ? round_up<Index>(stride, 16) : stride + dice.between(0, 2);
     const Index direction = a < lane && dice.one_in(8) ? -1 : 1;

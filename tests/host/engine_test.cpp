@@ -116,8 +116,17 @@ TEST_P(HostStrips, DoLongRowsInSegmentsAndVolumesInBands) {
   }
 }
 
+TEST_P(HostStrips, GiveEachLaneOfABankItsFilter) {
+  for (Problem problem :
+       {plain_problem({9, 203}, {0, 7}), plain_problem({9, 203}, {3, 3}), plain_problem({9, 70, 3}, {2, 4, 0}),
+        plain_problem({9, 11, 131}, {3, 3, 0}), plain_problem({3, 13'001}, {0, 1})}) {
+    problem.axes[problem.rank - 1].bank_stride = problem.weight_count();
+    EXPECT_NE(Strips::of({problem, set().vector_bytes}), nullptr);
+    expect_right(problem, set());
+  }
+}
+
 TEST_P(HostStrips, HaveTheWallsOfTheTiles) {
-  int served = 0;
   const auto check = [&]<class T>(T, UInt64 seed) {
     Dice dice(seed);
     Problem problem = plain_problem({5, dice.between(16, 70)}, {2, dice.between(2, 9)});
@@ -132,12 +141,7 @@ TEST_P(HostStrips, HaveTheWallsOfTheTiles) {
     for (T& sample : samples) sample = static_cast<T>(dice.signed_unit());
     const auto outputs_with = [&](Compilation compilation) {
       const Sums sums(problem, problem, samples.data(), set(), 1, Kernels::tiles, compilation);
-      const bool has_strips = sums.name().ends_with("strips");
-      served += has_strips ? 1 : 0;
-      // Some walls are made of more samples than a vector of four holds.
-      if (compilation == Compilation::never || set().vector_bytes / sizeof(T) > 4) {
-        EXPECT_EQ(has_strips, compilation == Compilation::always) << "seed " << seed;
-      }
+      EXPECT_EQ(sums.name().ends_with("strips"), compilation == Compilation::always) << "seed " << seed;
       std::vector<T> outputs(samples.size());
       sums.run(problem, {samples.data(), outputs.data(), samples.data()}, {});
       return outputs;
@@ -145,7 +149,6 @@ TEST_P(HostStrips, HaveTheWallsOfTheTiles) {
     EXPECT_EQ(outputs_with(Compilation::always), outputs_with(Compilation::never)) << "seed " << seed;
   };
   for (UInt64 seed = 0; seed < 300; ++seed) check(0.0F, seed), check(0.0, seed);
-  EXPECT_GE(served, set().vector_bytes == 64 ? 600 : 500);
 }
 
 TEST_P(HostStrips, RaiseNoExceptionInLanesOrRowsThatAreNotKept) {

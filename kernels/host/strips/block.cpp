@@ -24,7 +24,7 @@ void Block::find_uses() {
 
 x86::Address Block::address_of(const Step& step) {
   if (step.kind != Kind::samples)
-    return {step.kind == Kind::weight ? registers::weights : registers::constants, step.offset};
+    return {step.kind == Kind::constant ? registers::constants : registers::weights, step.offset};
   if (std::exchange(current_row_, step.source) != step.source) {
     code_->move(registers::row, registers::source_offset);
     code_->add(registers::row, x86::Address{registers::sources, step.source * Index{sizeof(Index)}});

@@ -14,6 +14,7 @@ class Block {
   /// These return the number of a new vector. Offsets are in bytes.
   int samples(int source, Index offset) { return add({.kind = Kind::samples, .source = source, .offset = offset}); }
   int weight(Index offset) { return add({.kind = Kind::weight, .offset = offset}); }
+  int lane_weights(Index offset) { return add({.kind = Kind::lane_weights, .offset = offset}); }
   int constant(Index offset) { return add({.kind = Kind::constant, .offset = offset}); }
   int mix(x86::Mix how, int first, int second, int number) {
     return add({.kind = Kind::mix, .mix = how, .offset = number, .operands = {first, second, -1}});
@@ -23,15 +24,14 @@ class Block {
     return add({.kind = Kind::operation, .op = op, .operands = {b, c, a}});
   }
 
-  void add_product(int sum, int weight, int samples) {
-    steps_.push_back({.sum = sum, .operands = {weight, samples, -1}});
-  }
+  /// The second factor can stay in memory, if it is a whole vector there.
+  void add_product(int sum, int first, int second) { steps_.push_back({.sum = sum, .operands = {first, second, -1}}); }
 
   /// Returns false if the registers are too few.
   bool write(x86::Assembler& code);
 
  private:
-  enum class Kind : unsigned char { samples, weight, constant, mix, operation, product };
+  enum class Kind : unsigned char { samples, weight, lane_weights, constant, mix, operation, product };
 
   /// It makes a vector, or else adds to a sum.
   struct Step {

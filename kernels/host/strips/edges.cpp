@@ -86,26 +86,36 @@ class EdgeMaker {
     return true;
   }
 
+  /// The position of a vector that holds a term of all the others.
+  std::optional<Index> vector_with(std::size_t term) const {
+    const auto position_of = [&](const Other& other) { return other.second.terms[term].first; };
+    const auto [first, last] = std::ranges::minmax_element(others_, {}, position_of);
+    if (is_near(position_of(*first)) && is_near(position_of(*last))) return edge_.near;
+    if (position_of(*last) - position_of(*first) >= lanes_) return {};
+    return lesser(position_of(*first), row_.samples() - lanes_);
+  }
+
   bool copy_from_afar() {
-    Index far = row_.samples() - lanes_;
-    for (const auto& [lane, sample] : others_) far = lesser(far, sample.terms[0].first);
-    for (const auto& [lane, sample] : others_) {
-      if (sample.terms[0].first >= far + lanes_) return false;
-      pick(edge_.picks, lane, lanes_ + sample.terms[0].first - far);
-    }
-    edge_.far = far;
+    edge_.far = vector_with(0);
+    if (!edge_.far) return false;
+    for (const auto& [lane, sample] : others_) pick(edge_.picks, lane, lanes_ + sample.terms[0].first - *edge_.far);
     return true;
   }
 
   bool combine() {
-    if (std::ssize(others_) > row_.vector_bytes / Index{sizeof(double)}) return false;
+    const std::size_t terms = others_[0].second.terms.size();
+    if (std::ssize(others_) > row_.vector_bytes / Index{sizeof(double)} ||
+        std::ranges::any_of(others_, [&](const Other& other) { return other.second.terms.size() != terms; }))
+      return false;
+    for (std::size_t t = 0; t < terms; ++t) {
+      const std::optional<Index> position = vector_with(t);
+      if (!position) return false;
+      edge_.terms.push_back({.position = *position, .picks = first_lane()});
+    }
     VectorBytes& numbers = edge_.numbers.emplace();
-    edge_.terms.resize(others_[0].second.terms.size(), {.picks = first_lane()});
     for (Index n = 0; const auto& [lane, sample] : others_) {
-      if (sample.terms.size() != edge_.terms.size()) return false;
       for (auto term = edge_.terms.begin(); const auto& [from, weight] : sample.terms) {
-        if (!is_near(from)) return false;
-        pick(term->picks, n, from - edge_.near);
+        pick(term->picks, n, from - term->position);
         (term++)->weights.set(n, weight);
       }
       numbers.set(n, sample.number);

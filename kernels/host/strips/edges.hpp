@@ -8,9 +8,10 @@ namespace faltung::detail::host {
 /// Its lanes are picked from the nearest vector of the row, and from a second one if they need that. The second lies
 /// elsewhere in the row, or holds numbers, or is a sum of terms and those numbers.
 struct Edge {
-  /// Samples of the nearest vector, as many as it could hold doubles, each times a weight. They are combined in double,
-  /// as `Bordering` does.
+  /// Samples of one vector, as many as it could hold doubles, each times a weight. They are combined in double, as
+  /// `Bordering` does.
   struct Term {
+    Index position = 0;
     VectorBytes picks{};
     VectorBytes weights{};
   };

@@ -23,6 +23,13 @@ Stretch middle_of(const Stencil& stencil, const RowShape& row) {
   return begin < end ? Stretch{begin * stencil.columns, end * stencil.columns} : Stretch{0, 0};
 }
 
+/// Goes on along the rows, by a number of bytes or by that at an address.
+void advance(Writing& kernel, auto bytes) {
+  kernel.code.add(registers::source_offset, bytes);
+  kernel.code.add(registers::target_offset, bytes);
+  if (kernel.row.is_lanewise()) kernel.code.add(registers::weights, bytes);
+}
+
 void write_entry(Writing& kernel) {
   x86::Assembler& code = kernel.code;
   code.move(registers::strip, x86::rdi);
@@ -33,8 +40,7 @@ void write_entry(Writing& kernel) {
   code.load(registers::weights, field(offsetof(Strip, weights)));
   code.load(registers::constants, field(offsetof(Strip, constants)));
   code.load(registers::count, field(offsetof(Strip, middles)));
-  for (const x86::Register offset : {registers::source_offset, registers::target_offset})
-    code.add(offset, field(offsetof(Strip, start)));
+  advance(kernel, field(offsetof(Strip, start)));
   write_preparation(kernel);
 }
 
@@ -47,8 +53,7 @@ bool write_blocks(Writing& kernel, Stretch vectors) {
     write_fetches(kernel, own);
     if (!write_sums(kernel, own) || kernel.code.size() > most_code_bytes) return false;
     write_stores(kernel, own);
-    for (const x86::Register offset : {registers::source_offset, registers::target_offset})
-      kernel.code.add(offset, (own.end - own.begin) * kernel.row.vector_bytes);
+    advance(kernel, (own.end - own.begin) * kernel.row.vector_bytes);
   }
   return true;
 }

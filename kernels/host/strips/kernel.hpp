@@ -17,7 +17,7 @@ struct Stencil {
     int source;    ///< the row that it reads
     int position;  ///< from that of the output
     int target;    ///< the row that it adds to
-    int weight;    ///< its place among the packed ones, in bytes
+    int weight;    ///< its place among the packed ones, or that of its row of the lanes' weights, in bytes
   };
 
   /// By their sources and then by their positions, which is also the order of each chain.
@@ -38,9 +38,13 @@ struct RowShape {
   Index vector_bytes;
   Axis axis = {};  ///< along which the pixels lie
   Index channels = 1;
+  Index channel_bank_stride = 0;
   Index first = 0;  ///< the position of the first vector, which may begin before the outputs
 
   bool has_avx512() const { return vector_bytes == x86::most_vector_bytes; }
+  /// Each lane has a filter of its own. Each tap then has a row of weights, which lie as the outputs do.
+  bool is_lanewise() const { return axis.bank_stride != 0 || channel_bank_stride != 0; }
+  Index weight_row_bytes() const { return vectors() * vector_bytes; }
   Index element_bytes() const { return size_of(problem.sum_type); }
   Index lanes() const { return vector_bytes / element_bytes(); }
   Index samples() const { return axis.input_extent * channels; }

@@ -113,11 +113,12 @@ bool Strips::add_single_pass(std::span<const Index> nonzero) {
   const bool is_line = !stream_.filtered && row_.vectors() >= shapes.line;
   const BlockShape shape = is_tall ? shapes.tall : shapes.light;
   const int rows = is_line ? 1 : static_cast<int>(lesser<Index>(shape.rows, stream_.output_extent));
+  const Index weight_pitch = row_.is_lanewise() ? row_.weight_row_bytes() : row_.element_bytes();
   std::vector<std::tuple<Source, Index, int, Index>> taps;
   for (int r = 0; r < rows; ++r) {
     for (const auto& [tap, weight] : weights) {
       taps.emplace_back(Source{r * stream_.step + tap[0] * stream_.dilation, tap[1] * cross_.dilation},
-                        position_of_tap(row_, tap[2]), r, (weight + r * stream_.bank_stride) * row_.element_bytes());
+                        position_of_tap(row_, tap[2]), r, (weight + r * stream_.bank_stride) * weight_pitch);
     }
   }
   std::ranges::sort(taps);
@@ -146,7 +147,9 @@ bool Strips::add_pass(Stencil stencil) {
   // that takes five times as long.
   const bool may_stream = row_.has_avx512() || stencil.targets == 1;
   stencil.streams = may_stream && stencil.writes_output && outgrows_caches_ && problem_.beta.is(0);
-  stencil.realigns = stencil.streams && row_.has_avx512() && row_.vectors() >= least_realigned_vectors;
+  // Realigning takes the register of the weights, which for lanewise ones moves along the row.
+  stencil.realigns =
+      stencil.streams && row_.has_avx512() && !row_.is_lanewise() && row_.vectors() >= least_realigned_vectors;
   std::optional<StripKernel> kernel = StripKernel::of(stencil, row_);
   if (kernel) passes_.push_back({std::move(*kernel), stencil.targets, stencil.columns});
   return kernel.has_value();

@@ -14,6 +14,7 @@ namespace {
 
 /// With more, the code of a row outgrows the core's cache of decoded instructions, and the tiles' loops are as fast.
 constexpr Index most_taps = 128;
+constexpr Index most_taps_of_a_lanewise_box = 9;
 
 /// Longer rows are cut into segments, so that those which a strip reads stay in the core's cache for the next.
 constexpr Index longest_row = 48 << 10;
@@ -62,10 +63,12 @@ bool Strips::assign_axes() {
   const auto has_stride = [](const Axis& axis, Index stride) {
     return axis.input_stride == stride && axis.output_stride == stride;
   };
-  if (!has_stride(axes[lane], 1) || axes[lane].bank_stride != 0) return false;
+  if (!has_stride(axes[lane], 1)) return false;
   if (lane > 0 && !axes[lane].filtered && has_stride(axes[lane - 1], axes[lane].output_extent) &&
-      axes[lane - 1].step == 1 && axes[lane - 1].bank_stride == 0 && axes[lane].output_extent < 4 * row_.lanes())
+      axes[lane - 1].step == 1 && axes[lane - 1].bank_stride == 0 && axes[lane].output_extent < 4 * row_.lanes()) {
+    row_.channel_bank_stride = axes[lane].bank_stride;
     row_.channels = axes[lane--].output_extent;
+  }
   const Axis& along = row_.axis = axes[lane];
   const double reach =
       (1.0 * along.input_extent + along.output_extent + along.reach() + magnitude(along.origin)) * row_.channels;
@@ -76,6 +79,7 @@ bool Strips::assign_axes() {
     const Index centre = (along.origin + along.centre * along.dilation) * row_.channels;
     row_.first = -((centre % row_.lanes() + row_.lanes()) % row_.lanes());
   }
+  if (row_.is_lanewise() && !can_spread_weights({axes, axes + lane})) return false;
 
   std::vector<Axis> filtered;
   for (const Axis& axis : std::span(axes, lane)) (axis.filtered ? filtered : batch_axes_).push_back(axis);
@@ -89,6 +93,14 @@ bool Strips::assign_axes() {
     return (1.0 * axis.reach() + 8.0 * axis.step) * (magnitude(axis.input_stride) + 1) < 0x1p48 &&
            64.0 * magnitude(axis.bank_stride) < farthest;
   });
+}
+
+/// One table must serve all rows. Each product loads from it, whereas the tiles share a box's weights among its rows.
+bool Strips::can_spread_weights(std::span<const Axis> outer_axes) const {
+  const Index taps = problem_.weight_count();
+  return std::ranges::all_of(outer_axes, [](const Axis& axis) { return axis.bank_stride == 0; }) &&
+         1.0 * taps * row_.weight_row_bytes() <= core_cache() / 4 &&
+         (problem_.has_factors() || problem_.filtered_rank() == 1 || taps <= most_taps_of_a_lanewise_box);
 }
 
 /// A kernel extends such a row at its ends like any other, which is not right for all sides.

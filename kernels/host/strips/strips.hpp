@@ -70,6 +70,7 @@ class Strips {
         fetches_(order.fetches) {}
 
   bool assign_axes();
+  bool can_spread_weights(std::span<const Axis> outer_axes) const;
   bool can_make_rows();
   bool add_single_pass(std::span<const Index> nonzero);
   bool add_separate_passes();

@@ -64,9 +64,14 @@ class SumWriter {
   void add_products(std::span<const Tap> taps, int column, bool loads) {
     const int samples = samples_at(first_ + column * row_.lanes() + taps.front().position, loads);
     for (const Tap& tap : taps) {
+      const int sum = tap.target * columns_ + column;
+      if (row_.is_lanewise()) {
+        block_.add_product(sum, samples, block_.lane_weights(tap.weight + column * row_.vector_bytes));
+        continue;
+      }
       const auto [weight, is_new] = weights_.try_emplace(tap.weight);
       if (is_new) weight->second = block_.weight(tap.weight);
-      block_.add_product(tap.target * columns_ + column, weight->second, samples);
+      block_.add_product(sum, weight->second, samples);
     }
   }
 
@@ -104,7 +109,7 @@ class SumWriter {
     if (!edge) return loaded(0);
     const int near = whole(edge->near);
     int second = edge->far ? loaded(*edge->far) : near;
-    if (edge->numbers) second = edge->terms.empty() ? constant(*edge->numbers) : combined(*edge, near);
+    if (edge->numbers) second = edge->terms.empty() ? constant(*edge->numbers) : combined(*edge);
     return picked(edge->picks, near, second);
   }
 
@@ -121,11 +126,12 @@ class SumWriter {
     return block_.mix(x86::Mix::blend, first, with(VectorOp::permute, constant(picks), b), of_second);
   }
 
-  int combined(const Edge& edge, int near) {
+  int combined(const Edge& edge) {
     const auto converted = [&](VectorOp op, int a) { return row_.element_bytes() == 8 ? a : with(op, a, a); };
     int total = -1;
     for (const Edge::Term& term : edge.terms) {
-      const int samples = converted(VectorOp::widen, picked(term.picks, near, near));
+      const int vector = whole(term.position);
+      const int samples = converted(VectorOp::widen, picked(term.picks, vector, vector));
       const int product = with(VectorOp::multiply_doubles, samples, constant(term.weights));
       total = total < 0 ? product : with(VectorOp::add_doubles, total, product);
     }

@@ -44,6 +44,8 @@ Strips::Worker::Worker(const Strips& strips, const Operands& operands, Arena& ar
       negated_(
           arena.take<Byte>(s_.has_negated_rows_ ? sample_row_bytes_ * greater<Index>(std::ssize(s_.sources_), 1) : 0)),
       dump_(arena.take<Byte>(output_row_bytes_)),
+      lane_weights_(
+          arena.take<Byte>(s_.row_.is_lanewise() ? s_.problem_.weight_count() * s_.row_.weight_row_bytes() : 0)),
       inner_sources_(arena.take<Index>(std::ssize(s_.sources_))),
       sources_(arena.take<Index>(std::ssize(s_.sources_))),
       targets_(arena.take<Index>(Index{2} * s_.passes_.back().rows)),
@@ -56,6 +58,7 @@ Strips::Worker::Worker(const Strips& strips, const Operands& operands, Arena& ar
 void Strips::Worker::run(Index begin, Index end) {
   const Problem& problem = s_.problem_;
   if (s_.has_filled_rows_) instruction_set().kernels(problem.sum_type).fill(filled_, s_.row_.samples(), problem.fill);
+  if (s_.row_.is_lanewise()) spread_weights();
   for (std::size_t n = 0; n < s_.sources_.size(); ++n) {
     const auto [along_stream, across] = s_.sources_[n];
     inner_sources_[n] = (along_stream * s_.stream_.input_stride + across * s_.cross_.input_stride) * element_bytes_;
@@ -71,6 +74,23 @@ void Strips::Worker::run(Index begin, Index end) {
   fence_stores();
 }
 
+/// Lanes that are no outputs get the weights of the nearest that is one.
+void Strips::Worker::spread_weights() const {
+  const RowShape& row = s_.row_;
+  const Index taps = s_.problem_.weight_count();
+  const Index lanes = row.vectors() * row.lanes();
+  const auto spread = [&]<class T>(T* to) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const Index output = std::clamp<Index>(row.first + lane, 0, row.outputs() - 1);
+      const T* const filter = static_cast<const T*>(operands_.weights) + output / row.channels * row.axis.bank_stride +
+                              output % row.channels * row.channel_bank_stride;
+      for (Index k = 0; k < taps; ++k) to[k * lanes + lane] = filter[k];
+    }
+  };
+  element_bytes_ == 8 ? spread(reinterpret_cast<double*>(lane_weights_))
+                      : spread(reinterpret_cast<float*>(lane_weights_));
+}
+
 void Strips::Worker::move_to(Index item) {
   const auto take = [&](Index count) { return count == 1 ? 0 : std::exchange(item, item / count) % count; };
   if (const Stretch vectors = s_.segment(take(s_.segments_)); vectors != vectors_) enter(vectors);
@@ -83,7 +103,8 @@ void Strips::Worker::move_to(Index item) {
               lesser(blocks * (chunk + 1) / s_.chunks_ * rows, s_.stream_.output_extent)};
   input_ = address_of(operands_.input);
   output_ = address_of(operands_.output);
-  weights_ = address_of(operands_.weights);
+  weights_ = s_.row_.is_lanewise() ? address_of(lane_weights_) - s_.row_.first * element_bytes_
+                                   : address_of(operands_.weights);
   for (auto axis = s_.batch_axes_.rbegin(); axis != s_.batch_axes_.rend(); ++axis) {
     const Index bytes = take(axis->output_extent) * element_bytes_;
     input_ += bytes * axis->input_stride;

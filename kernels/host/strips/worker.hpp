@@ -36,6 +36,7 @@ class Strips::Worker {
     Index* slots = nullptr;
   };
 
+  void spread_weights() const;
   void move_to(Index item);
   void enter(Stretch vectors);
   Index find_sample(Index along_stream, Index across) const;
@@ -55,6 +56,7 @@ class Strips::Worker {
   Byte* filled_;
   Byte* negated_;
   Byte* dump_;  ///< for the rows of a block that are not wanted
+  Byte* lane_weights_;
   Index* inner_sources_;
   Index* sources_;
   Index* targets_;
