@@ -64,7 +64,7 @@ Sums::Sums(const Problem& summed, const Problem& problem, const void* weights, c
     const Strips::Order order{summed, set.vector_bytes, nonzero, tiling_.tasks, tiling_.outgrows_caches, fetches};
     strips_ = strips_for(order, compilation, cycles_);
   }
-  if (strips_ && summed.border.has_wall()) return;
+  if (strips_ && summed.border.has_wall()) return;  // gathering knows no walls
   if (strips_) cycles_ = strips_->cycles(taps);
   // The search for a block takes time too.
   const bool may_gain =

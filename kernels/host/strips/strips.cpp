@@ -14,6 +14,8 @@ namespace {
 
 /// With more, the code of a row outgrows the core's cache of decoded instructions, and the tiles' loops are as fast.
 constexpr Index most_taps = 128;
+
+/// Each product loads its lanes' weights, whereas the tiles share those among the rows of a box.
 constexpr Index most_taps_of_a_lanewise_box = 9;
 
 /// Longer rows are cut into segments, so that those which a strip reads stay in the core's cache for the next.
@@ -95,7 +97,7 @@ bool Strips::assign_axes() {
   });
 }
 
-/// One table must serve all rows. Each product loads from it, whereas the tiles share a box's weights among its rows.
+/// One table must serve all rows, and stay in the core's cache.
 bool Strips::can_spread_weights(std::span<const Axis> outer_axes) const {
   const Index taps = problem_.weight_count();
   return std::ranges::all_of(outer_axes, [](const Axis& axis) { return axis.bank_stride == 0; }) &&
