@@ -77,7 +77,8 @@ std::vector<Box> slabs_of(const Box& interior, Index axis, Index reach) {
   constexpr Index most = 4;
   constexpr Index fewest_outputs = Index{1} << 18;
   const Range all = interior[axis];
-  const Index count = std::clamp(lesser(volume(interior) / fewest_outputs, length(all) / (16 * reach + 1)), {1}, most);
+  const Index count =
+      std::clamp(lesser(volume(interior) / fewest_outputs, length(all) / (16 * reach + 1)), Index{1}, most);
   std::vector<Box> slabs(count, interior);
   for (Index n = 0; n < count; ++n)
     slabs[n][axis] = {all.begin + length(all) * n / count, all.begin + length(all) * (n + 1) / count};

@@ -106,7 +106,7 @@ Box Reach::needed(const Box& outputs, Axes run_on) const {
     } else if (run_on[a]) {
       samples[a] = read;
     } else {
-      const Index first = std::clamp(read.begin, {0}, n - 1);
+      const Index first = std::clamp(read.begin, Index{0}, n - 1);
       samples[a] = {first, std::clamp(read.end, first + 1, n)};
     }
   }
@@ -151,8 +151,8 @@ Canonical Reach::restricted(const Box& outputs, const Box& held, const Indices& 
     if (is_adjoint_) {
       Stretch& counted = part.graph.adjoint[place];
       const Range kept = lines_[own.user_axis].counts_all ? samples : Range{counted.begin, counted.end};
-      counted = {std::clamp(kept.begin - samples.begin, {0}, length(samples)),
-                 std::clamp(kept.end - samples.begin, {0}, length(samples))};
+      counted = {std::clamp(kept.begin - samples.begin, Index{0}, length(samples)),
+                 std::clamp(kept.end - samples.begin, Index{0}, length(samples))};
     }
     if (own.filtered) own.origin += wanted.begin * own.step - samples.begin * own.upsample;
     own.input_extent = length(samples);
