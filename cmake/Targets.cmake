@@ -82,6 +82,22 @@ function(faltung_add_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
 
+# faltung_generate_source(file program arguments...)
+# A source that a program of this build writes, given the file's name and the arguments. With a CUDA Kokkos, or with HIP
+# on NVIDIA, every program links the driver. A login node has none, so the toolkit's stub stands in.
+function(faltung_generate_source file program)
+  set(stubs ${PROJECT_BINARY_DIR}/stubs)
+  if(CUDA_cuda_driver_LIBRARY)
+    file(MAKE_DIRECTORY ${stubs})
+    file(CREATE_LINK ${CUDA_cuda_driver_LIBRARY} ${stubs}/libcuda.so.1 SYMBOLIC)
+  endif()
+  add_custom_command(
+    OUTPUT ${file}
+    COMMAND ${CMAKE_COMMAND} -E env --modify LD_LIBRARY_PATH=path_list_append:${stubs} $<TARGET_FILE:${program}> ${file} ${ARGN}
+    DEPENDS ${program}
+    VERBATIM)
+endfunction()
+
 # faltung_add_test(name LABELS ... SOURCES ... LIBRARIES ...)
 # A GoogleTest program, each of whose tests is a CTest test. They run in the root of the source tree, so data has the
 # same relative path wherever the tree is. GoogleTest's main() serves unless SOURCES or LIBRARIES bring one. The

@@ -11,11 +11,7 @@ add_executable(generate-kernels generate_kernels.cpp)
 faltung_set_options(generate-kernels)
 target_compile_options(generate-kernels PRIVATE ${FALTUNG_TEST_FLAGS})
 target_link_libraries(generate-kernels PRIVATE gpu_problems)
-add_custom_command(
-  OUTPUT specialised_kernels.cpp
-  COMMAND generate-kernels specialised_kernels.cpp ${FALTUNG_EMULATED_KERNELS}
-  DEPENDS generate-kernels
-  VERBATIM)
+faltung_generate_source(specialised_kernels.cpp generate-kernels ${FALTUNG_EMULATED_KERNELS})
 
 add_library(gpu_emulation STATIC arrays.cpp emulation/emulator.cpp)
 faltung_set_options(gpu_emulation)

@@ -17,11 +17,7 @@ target_compile_options(faltung_emulated_steps PRIVATE ${FALTUNG_TEST_FLAGS})
 target_link_libraries(faltung_emulated_steps PUBLIC faltung_drawn_steps gpu_emulation)
 
 faltung_add_program(generate-step-kernels SOURCES generate_kernels.cpp LIBRARIES faltung_emulated_steps)
-add_custom_command(
-  OUTPUT step_kernels.cpp
-  COMMAND generate-step-kernels step_kernels.cpp ${FALTUNG_EMULATED_STEPS}
-  DEPENDS generate-step-kernels
-  VERBATIM)
+faltung_generate_source(step_kernels.cpp generate-step-kernels ${FALTUNG_EMULATED_STEPS})
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/step_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O0;-Wno-unused")
 faltung_add_test(faltung-test-step-emulated
   LABELS step emulated
