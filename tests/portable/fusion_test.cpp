@@ -180,6 +180,27 @@ TEST_F(FUSION, OnAHostTheNativeKernelsSumBetweenTheFunctors) {
   EXPECT_TRUE(equal(contents(write.calls, Type::int32), Array(Type::int32, extents, 2)));
 }
 
+TEST_F(FUSION, AxesOfOneTapDoNotChangeTheKernelBetweenTheFunctors) {
+  if (!detail::portable::is_host<Exec>) GTEST_SKIP() << "the space is not a host's";
+  const Indices extents{12, 61, 130};
+  const Checked read{filled(view_like<Volume<double>>(extents), random.integers(Type::float64, extents))};
+  const auto kernel_for = [&](const Indices& taps, const Indices& axes, Index stride) {
+    Case c{.input = contents(read.values), .weights = {random.integers(Type::float64, taps)}};
+    c.options = {.axes = axes, .boundary = Boundary::reflect, .stride = stride};
+    const Array expected = reference(c);
+    const auto output = view_like<Volume<double>>(expected.extents());
+    const Plan<> plan = plan_for(c, source(read.values, read), output);
+    plan(Exec(), source(read.values, read), output);
+    EXPECT_TRUE(equal(contents(output), expected)) << to_string(c);
+    const std::string text = plan.describe();
+    return text.substr(text.find("kernel: "));
+  };
+  for (const Index stride : {1, 2, 7}) {
+    for (const Indices& taps : {Indices{1, 9, 9}, {9, 1, 9}, {9, 9, 1}, {1, 1, 1}}) kernel_for(taps, {0, 1, 2}, stride);
+  }
+  EXPECT_EQ(kernel_for({1, 9, 9}, {0, 1, 2}, 1), kernel_for({9, 9}, {1, 2}, 1));
+}
+
 TEST_F(FUSION, ASourceThatAccumulatesInPlaceHasTheBitsOfSeparateArrays) {
   const Indices extents{5, 30, 40};
   const Array samples = random.reals(Type::float64, extents);
