@@ -49,8 +49,9 @@ struct NoPrefetch {
   FALTUNG_INLINE void operator()(const void* /*element*/) const {}
 };
 
-/// Part p has the runs p, p + parts and so on. The parts are a power of two.
-template <class Sum, class Prefetch = NoPrefetch>
+/// Part p has the runs p, p + parts and so on. The parts are a power of two. On a GPU, the loads of `unrolled` steps
+/// wait for memory together.
+template <class Sum, class Prefetch = NoPrefetch, int unrolled = 1>
 struct Gradient {
   using Total = CommonOf<Sum, double>;
   static constexpr int width = GradientMarch::width_for(sizeof(Sum));
@@ -158,7 +159,9 @@ struct Gradient {
       };
       if (s >= greater(first_inside, march.slide - 1)) {
         const Sum* cotangent = static_cast<const Sum*>(operands.weights) + run.output + s * output_pitch;
-        FALTUNG_NO_UNROLL
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#pragma unroll unrolled
+#endif
         for (; s < plain_end; ++s, input += input_pitch, cotangent += output_pitch) {
           load_inside();
           if (s + steps_ahead < plain_end) {

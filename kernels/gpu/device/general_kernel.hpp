@@ -66,7 +66,7 @@ struct Prefetch {
 };
 
 template <class Sum>
-using PrefetchedGradient = Gradient<Sum, Prefetch>;
+using PrefetchedGradient = Gradient<Sum, Prefetch, 2>;
 
 /// `Worker` is Bordering or PrefetchedGradient.
 template <template <class> class Worker, class Arithmetic>
