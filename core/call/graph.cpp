@@ -7,6 +7,8 @@
 
 #include <faltung/detail/model/chains.hpp>
 
+#include "kernels/model/taps.hpp"
+
 namespace faltung::detail {
 namespace {
 
@@ -20,8 +22,6 @@ bool runs_on(const Axis& outer, const Axis& inner) {
          outer.output_stride == n * inner.output_stride && outer.bank_stride == n * inner.bank_stride;
 }
 
-bool is_inside(const Axis& axis) { return axis.origin >= 0 && axis.positions().end <= axis.input_extent; }
-
 /// One filtered axis stays. The other arms of a star have its centre too.
 void drop_single_taps(Node& node) {
   Problem& problem = node.problem;
@@ -32,12 +32,7 @@ void drop_single_taps(Node& node) {
     const bool has_no_weight = !problem.has_factors() || (problem.form == Form::star && axis.first_weight == 0);
     if (axis.taps > 1 || !is_inside(axis) || !has_no_weight || problem.filtered_rank() == 1) continue;
     node.input.advance(axis.origin * axis.input_stride);
-    axis = {.input_extent = axis.output_extent,
-            .input_stride = axis.input_stride * axis.step,
-            .output_extent = axis.output_extent,
-            .output_stride = axis.output_stride,
-            .bank_stride = axis.bank_stride,
-            .user_axis = axis.user_axis};
+    axis = as_batch(axis);
     if (problem.form != Form::star) continue;
     node.weights.advance(1);
     ++dropped;

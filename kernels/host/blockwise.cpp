@@ -7,6 +7,7 @@
 
 #include "kernels/host/cycles.hpp"
 #include "kernels/host/scratch.hpp"
+#include "kernels/model/taps.hpp"
 
 namespace faltung::detail::host {
 namespace {
@@ -137,13 +138,8 @@ Problem Blockwise::problem_of(Kind kind) const {
     if (is_copied) axis.input_stride = samples_.strides.at(a);
     if (copied_.output) axis.output_stride = outputs_.strides.at(a);
     // Functors keep every axis. The kernels are up to twice as fast if they take a box's single tap for a batch.
-    const bool is_batch = axis.taps == 1 && axis.origin == 0 && axis.span(axis.output_extent) <= axis.input_extent;
-    if (!is_batch || own.has_factors() || own.filtered_rank() == 1) continue;
-    axis = {.input_extent = axis.output_extent,
-            .input_stride = axis.input_stride * axis.step,
-            .output_extent = axis.output_extent,
-            .output_stride = axis.output_stride,
-            .bank_stride = axis.bank_stride};
+    const bool is_batch = axis.taps == 1 && axis.origin == 0 && is_inside(axis) && !own.has_factors();
+    if (is_batch && own.filtered_rank() > 1) axis = as_batch(axis);
   }
   return own;
 }

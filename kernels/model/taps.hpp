@@ -38,6 +38,19 @@ inline TapIndices tap_at(const Problem& problem, Index place) {
   return tap;
 }
 
+/// Whether no tap reads beyond a side.
+inline bool is_inside(const Axis& axis) { return axis.origin >= 0 && axis.positions().end <= axis.input_extent; }
+
+/// An axis whose one tap is inside, without that tap. Its input begins at the old origin.
+inline Axis as_batch(const Axis& axis) {
+  return {.input_extent = axis.output_extent,
+          .input_stride = axis.input_stride * axis.step,
+          .output_extent = axis.output_extent,
+          .output_stride = axis.output_stride,
+          .bank_stride = axis.bank_stride,
+          .user_axis = axis.user_axis};
+}
+
 inline std::vector<int> filtered_axes(const Problem& problem) {
   std::vector<int> axes;
   for (int a = 0; a < problem.rank; ++a) {
