@@ -68,7 +68,9 @@ std::vector<FormulaBlocking> candidates_for(const Formula& formula) {
   for (const bool marches : {false, true}) {
     if (marches && (x == 0 || reach_along(formula, z) == 0)) continue;
     FormulaBlocking blocking{.y = marches && z == x - 1 ? x - 2 : x - 1, .z = marches ? z : -1};
-    const Index most_rows = blocking.y < 0 ? 1 : lesser<Index>(formula.extents[blocking.y], most_outputs);
+    // Each row of a marching volume carries several planes of samples, which the model takes too lightly.
+    const Index tallest = marches && has_volume(formula) ? 2 : most_outputs;
+    const Index most_rows = blocking.y < 0 ? 1 : lesser(formula.extents[blocking.y], tallest);
     for (blocking.columns = 1; blocking.columns <= lesser<Index>(formula.extents[x], 16 / widest);
          blocking.columns *= 2) {
       blocking.selects = may_select && blocking.columns > 1 && reach_along(formula, x) <= 2 * blocking.columns;
