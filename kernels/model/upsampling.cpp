@@ -66,7 +66,7 @@ UpsamplingShape upsampling_shape(const Problem& problem) {
     const Index period = level.period.value;
     const bool has_lanes = a + 1 == problem.rank;
     const Index periods =
-        has_lanes ? lesser(ceil_div<Index>(128, period), ceil_div(axis.output_extent, run * period)) : 1;
+        has_lanes ? lesser(ceil_div<Index>(256, period), ceil_div(axis.output_extent, run * period)) : 1;
     const Index threads = ceil_div(axis.output_extent, run * period * periods) * period * periods;
     const double each = static_cast<double>(threads) / static_cast<double>(axis.output_extent) * (has_lanes ? 1.2 : 1);
     const double reach = static_cast<double>(run * periods * level.advance) * (1.0 + magnitude(axis.input_stride));
