@@ -36,7 +36,8 @@ struct UpsamplingFunctor {
 template <class Instance>
 void KokkosSpace<Instance>::do_chore(const Problem& problem, const Operands& operands) const {
   const auto run = [&]<class Worker>(Tag<Worker>) {
-    portable::for_each_index(instance_, threads_of_chore(problem), portable::ChoreFunctor<Worker>{problem, operands});
+    portable::for_each_index(instance_, Worker{problem, operands}.threads(),
+                             portable::ChoreFunctor<Worker>{problem, operands});
   };
   with_arithmetic(problem, [&](auto tag) {
     using Sum = typename decltype(tag)::Type::Sum;

@@ -23,12 +23,12 @@ class BorderWorker {
 
  public:
   BorderWorker(const Problem& problem, const Operands& operands)
-      : problem_(problem), operands_(operands), rules_{problem, operands}, axis_(problem.axes[rules_.along]) {
+      : problem_(problem), operands_(operands), rules_{problem, operands}, axis_(problem.axes[rules_.share.along]) {
     Index room = box_size;
     for (int a = problem.rank - 1; a >= 0; --a) {
-      box_[a] = a == rules_.along ? 1 : lesser(room, problem.axes[a].output_extent);
+      box_[a] = a == rules_.share.along ? 1 : lesser(room, problem.axes[a].output_extent);
       room /= box_[a];
-      if (a != rules_.along) boxes_ *= ceil_div(problem.axes[a].output_extent, box_[a]);
+      if (a != rules_.share.along) boxes_ *= ceil_div(problem.axes[a].output_extent, box_[a]);
     }
     for (Index o = 0; o < axis_.output_extent; ++o) {
       Run run{o, 1, terms_.size()};
@@ -49,7 +49,7 @@ class BorderWorker {
     Place place;
     for (int a = problem_.rank - 1; a >= 0; --a) {
       const Axis& axis = problem_.axes[a];
-      const Index count = a == rules_.along ? 1 : ceil_div(axis.output_extent, box_[a]);
+      const Index count = a == rules_.share.along ? 1 : ceil_div(axis.output_extent, box_[a]);
       const Index first = box % count * box_[a];
       box /= count;
       place.size *= place.extents[a] = lesser(box_[a], axis.output_extent - first);
@@ -122,7 +122,7 @@ class BorderWorker {
       const auto step = [&](Index Axis::*stride) {
         return stride == nullptr ? pitch : problem_.axes[a].*stride * bytes;
       };
-      const Index extent = a == rules_.along ? outputs : place.extents[a];
+      const Index extent = a == rules_.share.along ? outputs : place.extents[a];
       box.add(0, extent, step(from_stride), step(to_stride));
       pitch *= extent;
     }

@@ -83,6 +83,35 @@ FALTUNG_INLINE void for_each_position(const Border& border, Index sample, Stretc
   }
 }
 
+/// Finding the terms of an output takes far longer than adding them. So a thread has several outputs that share theirs,
+/// which lie evenly apart `across` the longest of the other axes.
+struct BorderShare {
+  static constexpr int outputs = 4;
+
+  int along = 0;  ///< the axis of the Border
+  int across = -1;
+  Index spacing = 1;
+  Index threads = 1;
+
+  FALTUNG_INLINE explicit constexpr BorderShare(const Problem& problem) {
+    Index longest = 1;
+    FALTUNG_NO_UNROLL
+    for (int a = 0; a < problem.rank; ++a) {
+      Index extent = problem.axes[a].output_extent;
+      if (problem.axes[a].filtered) {
+        along = a;
+      } else if (const Index shorter = longest; extent > shorter) {
+        across = a;
+        longest = extent;
+        extent = shorter;
+      }
+      threads *= extent;
+    }
+    spacing = ceil_div<Index>(longest, outputs);
+    threads *= spacing;
+  }
+};
+
 /// Does Chore::extend and Chore::fold_back. Floats are combined in double.
 template <class Sum>
 struct Bordering {
@@ -91,7 +120,9 @@ struct Bordering {
 
   const Problem& problem;
   const Operands& operands;
-  int along = filtered_axis();
+  BorderShare share{problem};
+
+  FALTUNG_INLINE Index threads() const { return share.threads; }
 
   /// Calls `add(index in the input, weight)` for the terms of an output along the axis, and returns what they add to.
   template <class Add>
@@ -99,43 +130,51 @@ struct Bordering {
     const Border& border = problem.border;
     if (problem.chore == Chore::fold_back) {
       for_each_position(border, border.first_sample + output,
-                        {border.first_position, border.first_position + problem.axes[along].input_extent},
+                        {border.first_position, border.first_position + problem.axes[share.along].input_extent},
                         [&](Index position, double weight) { add(position - border.first_position, weight); });
       return {};
     }
-    const WallShare share = for_each_sample(border, border.first_position + output, [&](Index sample, double weight) {
+    const WallShare wall = for_each_sample(border, border.first_position + output, [&](Index sample, double weight) {
       add(sample - border.first_sample, weight);
     });
-    return convert<Total>(value_of<Sum>(border, share));
+    return convert<Total>(value_of<Sum>(border, wall));
   }
 
   FALTUNG_INLINE static Total added(double weight, const Sum& sample, const Total& total) {
     return multiply_add<false>(convert<Weight>(weight), convert<Total>(sample), total);
   }
 
-  /// The nth output, with the last axis fastest.
-  FALTUNG_INLINE void operator()(Index n) const {
-    typename ArrayReader<Sum>::Line line{operands.input, problem.input_type, 0, problem.axes[along].input_stride};
+  /// The last axis is the fastest among the threads.
+  FALTUNG_INLINE void operator()(Index thread) const {
+    Index input = 0;
     Index output = 0;
     Index own = 0;
+    Index left = 1;  // across, from its first output on
     FALTUNG_NO_UNROLL
     for (int a = problem.rank - 1; a >= 0; --a) {
       const Axis& axis = problem.axes[a];
-      const Index index = a == 0 ? n : take_digit(n, axis.output_extent);
+      const Index index = a == 0 ? thread : take_digit(thread, a == share.across ? share.spacing : axis.output_extent);
       output += index * axis.output_stride;
-      a == along ? own = index : line.offset += index * axis.input_stride;
+      a == share.along ? own = index : input += index * axis.input_stride;
+      if (a == share.across) left = axis.output_extent - index;
     }
-    Total total{};
-    const Total wall = for_each_term(own, [&](Index i, double weight) { total = added(weight, line(i), total); });
-    Scaling<Sum>::of(problem.alpha, problem.beta)
-        .store_as(operands.output, problem.output_type, output, convert<Sum>(plus(total, wall)));
-  }
-
-  FALTUNG_INLINE int filtered_axis() const {
-    int a = 0;
-    FALTUNG_NO_UNROLL
-    while (!problem.axes[a].filtered) ++a;
-    return a;
+    const Axis& across = problem.axes[greater(share.across, 0)];
+    const typename ArrayReader<Sum>::Line elements{operands.input, problem.input_type, input, 1};
+    Total totals[BorderShare::outputs] = {};
+    const Total wall = for_each_term(own, [&](Index i, double weight) {
+      FALTUNG_UNROLL
+      for (int k = 0; k < BorderShare::outputs; ++k) {
+        const Index further = k * share.spacing < left ? k * share.spacing * across.input_stride : 0;
+        totals[k] = added(weight, elements(i * problem.axes[share.along].input_stride + further), totals[k]);
+      }
+    });
+    const auto scaling = Scaling<Sum>::of(problem.alpha, problem.beta);
+    FALTUNG_UNROLL
+    for (int k = 0; k < BorderShare::outputs; ++k) {
+      if (k * share.spacing < left)
+        scaling.store_as(operands.output, problem.output_type, output + k * share.spacing * across.output_stride,
+                         convert<Sum>(plus(totals[k], wall)));
+    }
   }
 };
 

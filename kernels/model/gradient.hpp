@@ -40,11 +40,6 @@ struct GradientMarch {
   }
 };
 
-/// The threads that a Chore needs.
-FALTUNG_INLINE constexpr Index threads_of_chore(const Problem& problem) {
-  return is_gradient(problem.chore) ? problem.parts * GradientMarch(problem).groups : problem.output_count();
-}
-
 struct NoPrefetch {
   FALTUNG_INLINE void operator()(const void* /*element*/) const {}
 };
@@ -63,6 +58,8 @@ struct Gradient {
   const Problem& problem;
   const Operands& operands;
   GradientMarch march{problem};
+
+  FALTUNG_INLINE Index threads() const { return problem.parts * march.groups; }
 
   FALTUNG_INLINE void operator()(Index thread) const {
     // The groups of the same outputs run at about the same time, and so share them in a cache.

@@ -71,7 +71,8 @@ using PrefetchedGradient = Gradient<Sum, Prefetch, 2>;
 /// `Worker` is Bordering or PrefetchedGradient.
 template <template <class> class Worker, class Arithmetic>
 FALTUNG_DEVICE void chore_kernel(const Problem& problem, const Operands& operands) {
-  for_each_index(threads_of_chore(problem), Worker<typename Arithmetic::Sum>{problem, operands});
+  const Worker<typename Arithmetic::Sum> worker{problem, operands};
+  for_each_index(worker.threads(), worker);
 }
 
 FALTUNG_DEVICE void pack_kernel(const Packing& packing, void* packed) {

@@ -4,6 +4,7 @@
 #include "kernels/gpu/compile/compilation.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 #include "kernels/gpu/launch/kernels.hpp"
+#include "kernels/model/border.hpp"
 #include "kernels/model/gradient.hpp"
 
 namespace faltung::detail::gpu {
@@ -54,7 +55,9 @@ class GpuChore final : public ChoreKernel {
     Problem argument = problem;
     Operands arrays = operands;
     std::array<void*, 2> parameters{&argument, &arrays};
-    launch(*context.site.stream, kernel_, config_for(threads_of_chore(problem)), parameters.data());
+    const Index threads =
+        is_gradient(problem.chore) ? problem.parts * GradientMarch(problem).groups : BorderShare(problem).threads;
+    launch(*context.site.stream, kernel_, config_for(threads), parameters.data());
   }
 
  private:
