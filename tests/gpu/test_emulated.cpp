@@ -5,9 +5,12 @@
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <tuple>
+#include <utility>
 
 #include "kernels/gpu/choose/design.hpp"
 #include "kernels/gpu/compile/source.hpp"
+#include "kernels/gpu/device/gather_parts.hpp"
 #include "kernels/gpu/device/general_kernel.hpp"
 #include "kernels/gpu/device/prebuilt.hpp"
 #include "kernels/gpu/launch/grid.hpp"
@@ -90,6 +93,36 @@ TEST_P(EmulatedShard, KernelsThatGatherGiveTheReferenceBits) {
     run(example.problem.is_gated ? 3 : code.blocks);
     ASSERT_TRUE(arrays.is_right()) << "kernel " << n << ":\n" << code.text;
   }
+}
+
+template <Boundary low, Boundary high, Index n>
+void expect_the_same_folds() {
+  constexpr int far = 5 * n + 3;
+  constexpr Index very_far = Index{1} << 40;
+  for (int i = -far; i <= far; ++i) {
+    const Folded<Index> expected = fold<Index>(i, n, low, high);
+    const Folded<int> narrow = fold_often<low, high, n, -far, far>(i);
+    const Folded<Index> wide = fold_often<low, high, n, -very_far, very_far>(Index{i});
+    ASSERT_EQ(std::tuple(narrow.index, narrow.sign, wide.index, wide.sign),
+              std::tuple(expected.index, expected.sign, expected.index, expected.sign))
+        << "index " << i << " of " << n << ", sides " << static_cast<int>(low) << " and " << static_cast<int>(high);
+  }
+}
+
+TEST(Emulated, FoldsWithoutBranchesAgreeWithTheDefinition) {
+  const auto expect = []<Boundary low, Boundary high>() {
+    if constexpr (turns_back(low) || turns_back(high) || low == Boundary::wrap) {
+      expect_the_same_folds<low, high, 1>();
+      expect_the_same_folds<low, high, 2>();
+      expect_the_same_folds<low, high, 5>();
+    }
+  };
+  constexpr int sides = static_cast<int>(Boundary::wrap);
+  [&]<int... pair>(std::integer_sequence<int, pair...>) {
+    (expect.operator()<Boundary{pair / sides}, Boundary{pair % sides}>(), ...);
+  }
+  (std::make_integer_sequence<int, sides * sides>());
+  expect.operator()<Boundary::wrap, Boundary::wrap>();
 }
 
 TEST(Emulated, MaskedKernelsGiveTheReferenceBits) {

@@ -104,13 +104,13 @@ class SumWriter {
     const std::string index = text_of(first, " + Offset{", least, "}");
     const bool once = folds_once(axis.low, -least, axis.input_extent) &&
                       folds_once(axis.high, most + 1 - axis.input_extent, axis.input_extent);
-    const std::string folded =
-        once ? code_.let(text_of("fold_once<", side(axis.low), ", ", side(axis.high), ", ", is_low, ", ", is_high, ", ",
-                                 axis.input_extent, ", Offset>(", index, ")"),
-                         is_low && is_high ? 5 : 3)
-             : code_.let(text_of("fold<Offset>(", index, ", ", axis.input_extent, ", ", side(axis.low), ", ",
-                                 side(axis.high), ")"),
-                         20);
+    const std::string sides = text_of(side(axis.low), ", ", side(axis.high), ", ");
+    const std::string folded = once ? code_.let(text_of("fold_once<", sides, is_low, ", ", is_high, ", ",
+                                                        axis.input_extent, ", Offset>(", index, ")"),
+                                                is_low && is_high ? 5 : 3)
+                                    : code_.let(text_of("fold_often<", sides, axis.input_extent, ", ", least, ", ",
+                                                        most, ", Offset>(", index, ")"),
+                                                axis.has_odd_side() ? 10 : 6);
     const auto alters = [](Boundary boundary) { return Edge<Index>::of(boundary, false, 2).sign != 1; };
     const bool has_sign = ((is_low || !once) && alters(axis.low)) || ((is_high || !once) && alters(axis.high));
     return {folded + ".index", 0, has_sign ? folded + ".sign" : ""};
