@@ -116,6 +116,23 @@ TEST_P(HostStrips, DoLongRowsInSegmentsAndVolumesInBands) {
   }
 }
 
+TEST_P(HostStrips, StreamLongRowsWhereverTheyLie) {
+  for (const Problem& problem : {plain_problem({1, 40'003}, {0, 5}), plain_problem({5, 25'001}, {3, 4})}) {
+    Dice dice(1);
+    std::vector<float> samples(problem.output_count());
+    for (float& sample : samples) sample = static_cast<float>(dice.signed_unit());
+    const auto strips =
+        Strips::of({.problem = problem, .vector_bytes = set().vector_bytes, .tasks = 3, .outgrows_caches = true});
+    for (int shift = 0; shift < 16; ++shift) {
+      std::vector<float> expected(samples.size() + 32, -1);
+      std::vector<float> found = expected;
+      run(problem, {samples.data(), &expected[shift], samples.data()}, {}, set());
+      strips->run({samples.data(), &found[shift], samples.data()}, openmp_threads());
+      EXPECT_EQ(found, expected) << shift;
+    }
+  }
+}
+
 TEST_P(HostStrips, GiveEachLaneOfABankItsFilter) {
   for (Problem problem :
        {plain_problem({9, 203}, {0, 7}), plain_problem({9, 203}, {3, 3}), plain_problem({9, 70, 3}, {2, 4, 0}),

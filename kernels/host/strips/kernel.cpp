@@ -73,6 +73,8 @@ std::optional<StripKernel> StripKernel::of(const Stencil& stencil, const RowShap
   StripKernel made;
   made.vectors_ = row.vectors();
   made.columns_ = stencil.columns;
+  made.targets_ = stencil.targets;
+  made.realigns_ = stencil.realigns;
   made.vector_bytes_ = row.vector_bytes;
   made.first_byte_ = row.first * row.element_bytes();
   const auto [begin, end] = made.middle_ = middle_of(stencil, row);
@@ -94,7 +96,30 @@ Strip StripKernel::strip_of(Stretch vectors) const {
           .has_head = vectors.begin < middle_.begin ? 1 : 0,
           .middles = greater<Index>(inner, 0) / columns_,
           .has_tail = vectors.end > middle_.end ? 1 : 0,
-          .has_whole_rows = vectors == Stretch{0, vectors_} ? 1 : 0};
+          .may_realign = vectors == Stretch{0, vectors_} ? 1 : 0};
+}
+
+/// A part shares a line with each of its neighbours, which other tasks may have. So its first block and its last vector
+/// are stored as they lie.
+void StripKernel::realign_part(const Strip& part) const {
+  Strip strip = part;
+  const auto before = [&](int target, Index start) {
+    return bit_cast<void*>(strip.targets[target] + strip.target_offset + start - vector_bytes_);
+  };
+  const Index end = strip.start + (strip.has_head * middle_.begin + strip.middles * columns_) * vector_bytes_;
+  if (strip.has_head == 0) {
+    Strip first = strip;
+    first.middles = 1;
+    first.has_tail = 0;
+    call(first);
+    strip.start += columns_ * vector_bytes_;
+    --strip.middles;
+    for (int r = 0; r < targets_; ++r) std::memcpy(&strip.carried[r], before(r, strip.start), sizeof(VectorBytes));
+  }
+  strip.may_realign = 1;
+  call(strip);
+  for (int r = 0; r < targets_ && strip.has_tail == 0; ++r)
+    std::memcpy(before(r, end), &strip.carried[r], sizeof(VectorBytes));
 }
 
 }  // namespace faltung::detail::host

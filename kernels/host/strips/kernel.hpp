@@ -51,6 +51,10 @@ struct RowShape {
   Index outputs() const { return axis.output_extent * channels; }
   Index vectors() const { return ceil_div(outputs() - first, lanes()); }
   Index position_of(Index vector) const { return first + vector * lanes(); }
+  /// Wherever a line begins in that vector, it has nothing but outputs.
+  bool begins_whole_line(Index vector) const {
+    return position_of(vector) >= 0 && position_of(vector + 2) - 1 <= outputs();
+  }
   Index round_down(Index position) const { return position - (position % lanes() + lanes()) % lanes(); }
 };
 
@@ -83,7 +87,7 @@ struct Strip {
   Index has_head = 0;
   Index middles = 0;
   Index has_tail = 0;
-  Index has_whole_rows = 0;                         ///< no others can be realigned
+  Index may_realign = 0;                            ///< it has whole rows, or goes on from what is carried
   VectorBytes carried[Stencil::most_targets] = {};  ///< from one block's stores to the next one's
 };
 
@@ -96,12 +100,18 @@ class StripKernel {
   /// For some `vectors` of the rows. They begin with a block, and hold all or none of the head and of the tail.
   Strip strip_of(Stretch vectors) const;
 
-  void operator()(Strip& strip) const { bit_cast<void (*)(Strip*)>(code_.get())(&strip); }
+  void operator()(Strip& strip) const {
+    realigns_&& strip.is_aligned == 0 && strip.may_realign == 0 && strip.middles > 0 ? realign_part(strip)
+                                                                                     : call(strip);
+  }
 
   /// The vectors between the blocks that have code of their own.
   Stretch middle() const { return middle_; }
 
  private:
+  void call(Strip& strip) const { bit_cast<void (*)(Strip*)>(code_.get())(&strip); }
+  void realign_part(const Strip& part) const;
+
   std::shared_ptr<const void> code_;
   std::vector<VectorBytes> constants_;
   Stretch middle_{};
@@ -109,6 +119,8 @@ class StripKernel {
   Index columns_ = 1;
   Index first_byte_ = 0;
   Index vector_bytes_ = 0;
+  int targets_ = 1;
+  bool realigns_ = false;
 };
 
 }  // namespace faltung::detail::host

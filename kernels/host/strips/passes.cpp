@@ -8,7 +8,13 @@ namespace faltung::detail::host {
 namespace {
 
 /// The lines at the ends of a realigned row go through the caches all the same.
-constexpr Index least_realigned_vectors = 48;
+constexpr Index least_realigned_vectors = 4;
+
+/// The first and last plane of a box feed one row of a tall block. With more taps, those few chains stall.
+constexpr Index most_taps_of_a_plane = 16;
+
+/// The vectors of a block that has a single row.
+constexpr int line_columns = 12;
 
 /// The rows of a block, and the vectors in each.
 struct BlockShape {
@@ -21,9 +27,6 @@ struct BlockShapes {
   /// More rows share more of their samples, but are more runs of memory, which a light filter notices.
   BlockShape tall;
   BlockShape light;
-  int line;  ///< the vectors of a single row
-  /// The first and last plane of a box feed one row of a tall block. With more taps, those few chains stall.
-  Index most_taps_of_a_plane;
 
   // Of a separable filter.
   int first_line;
@@ -31,14 +34,9 @@ struct BlockShapes {
 };
 
 const BlockShapes& shapes_for(const RowShape& row) {
-  static constexpr BlockShapes avx512{.tall = {Stencil::most_targets, 3},
-                                      .light = {4, 3},
-                                      .line = 8,
-                                      .most_taps_of_a_plane = 128,
-                                      .first_line = 6,
-                                      .light_last = {4, 3}};
-  static constexpr BlockShapes avx2{
-      .tall = {3, 4}, .light = {2, 6}, .line = 12, .most_taps_of_a_plane = 16, .first_line = 12, .light_last = {3, 4}};
+  static constexpr BlockShapes avx512{
+      .tall = {Stencil::most_targets, 3}, .light = {4, 3}, .first_line = 6, .light_last = {4, 3}};
+  static constexpr BlockShapes avx2{.tall = {3, 4}, .light = {2, 6}, .first_line = line_columns, .light_last = {3, 4}};
   return row.has_avx512() ? avx512 : avx2;
 }
 
@@ -108,9 +106,9 @@ bool Strips::add_single_pass(std::span<const Index> nonzero) {
   const BlockShapes& shapes = shapes_for(row_);
   const bool is_tall = !is_light(stream_, std::ssize(weights));
   const bool is_box = problem_.form == Form::dense && cross_.taps > 1;
-  if (is_tall && is_box && cross_.taps * row_.axis.taps > shapes.most_taps_of_a_plane) return false;
+  if (is_tall && is_box && cross_.taps * row_.axis.taps > most_taps_of_a_plane) return false;
   // Rows that share no samples gain nothing from each other, unless they are too short for a block.
-  const bool is_line = !stream_.filtered && row_.vectors() >= shapes.line;
+  const bool is_line = !stream_.filtered && row_.vectors() >= line_columns;
   const BlockShape shape = is_tall ? shapes.tall : shapes.light;
   const int rows = is_line ? 1 : static_cast<int>(lesser<Index>(shape.rows, stream_.output_extent));
   const Index weight_pitch = row_.is_lanewise() ? row_.weight_row_bytes() : row_.element_bytes();
@@ -122,7 +120,7 @@ bool Strips::add_single_pass(std::span<const Index> nonzero) {
     }
   }
   std::ranges::sort(taps);
-  Stencil stencil{.taps = {}, .targets = rows, .columns = rows == 1 ? shapes.line : shape.columns};
+  Stencil stencil{.taps = {}, .targets = rows, .columns = rows == 1 ? line_columns : shape.columns};
   for (const auto& [source, position, target, weight] : taps) {
     if (sources_.empty() || sources_.back() != source) sources_.push_back(source);
     stencil.taps.push_back(
@@ -151,7 +149,7 @@ bool Strips::add_pass(Stencil stencil) {
   stencil.realigns =
       stencil.streams && row_.has_avx512() && !row_.is_lanewise() && row_.vectors() >= least_realigned_vectors;
   std::optional<StripKernel> kernel = StripKernel::of(stencil, row_);
-  if (kernel) passes_.push_back({std::move(*kernel), stencil.targets, stencil.columns});
+  if (kernel) passes_.push_back({std::move(*kernel), stencil.targets, stencil.columns, stencil.streams});
   return kernel.has_value();
 }
 

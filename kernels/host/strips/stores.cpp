@@ -57,7 +57,7 @@ class StoreWriter {
     const Index streamed = code_.jump();
     code_.land(unaligned);
     if (kernel_.stencil.realigns) {
-      const Index in_parts = code_.jump_if_zero(field(offsetof(Strip, has_whole_rows)));
+      const Index in_parts = code_.jump_if_zero(field(offsetof(Strip, may_realign)));
       for (int r = 0; r < kernel_.stencil.targets; ++r) stream_realigned(r);
       code_.load(registers::weights, field(offsetof(Strip, weights)));
       const Index realigned = code_.jump();
@@ -107,7 +107,7 @@ class StoreWriter {
   }
 
   void store(bool past_caches) {
-    const bool fetches = kernel_.stencil.fetches && kernel_.stencil.writes_output && !past_caches;
+    const bool fetches = true && kernel_.stencil.fetches && kernel_.stencil.writes_output && !past_caches;
     for (int sum = 0; sum < sums_; ++sum) {
       const int c = sum % columns_;
       const int mask = mask_of(kernel_, first_ + c);
@@ -163,7 +163,7 @@ class StoreWriter {
     for (int c = 0; c < columns_ + (is_last ? 1 : 0); ++c) {
       const int own = r * columns_ + lesser(c, columns_ - 1);
       const Index position = row_.position_of(first_ + c - 1);
-      const bool is_whole = position >= 0 && position + 2 * row_.lanes() - 1 <= row_.outputs();
+      const bool is_whole = row_.begins_whole_line(first_ + c - 1);
       code_.emit(VectorOp::replace, before, words, own);
       if (!is_whole) code_.set_mask(line_mask, Address{registers::weights, masks_from(position)});
       code_.emit(is_whole ? VectorOp::stream : VectorOp::store, before, 0, column(c - 1), is_whole ? 0 : line_mask);

@@ -61,6 +61,7 @@ class Strips {
     StripKernel kernel;
     int rows;
     int columns;
+    bool streams;
   };
 
   explicit Strips(const Order& order)

@@ -40,14 +40,15 @@ class SumWriter {
   void add_source(std::span<const Tap> taps) {
     source_ = taps.front().source;
     wholes_.clear();
+    shifted_.reset();
     std::vector<std::span<const Tap>> positions;
     for (auto first = taps.begin(), end = first; first != taps.end(); first = end) {
       end = std::ranges::upper_bound(first, taps.end(), first->position, {}, &Tap::position);
       positions.emplace_back(first, end);
     }
     const Index count = std::ssize(positions);
-    // A long line is bound by its loads with AVX2. If every other column lags by a vector, each load serves two.
-    const bool is_long_line = !row_.has_avx512() && kernel_.stencil.targets == 1 && count > 2 * row_.lanes();
+    // A long line is bound by making its samples. If every other column lags by a vector, each serves two.
+    const bool is_long_line = kernel_.stencil.targets == 1 && count > 2 * row_.lanes();
     const Index lag = is_long_line ? row_.lanes() : 0;
     std::vector<std::tuple<Index, int, Index>> turns;
     for (Index n = 0; n < count; ++n) {
@@ -79,7 +80,9 @@ class SumWriter {
     // What is made in a register stays there until its last use, for which AVX2 has too few.
     if (!row_.has_avx512()) return is_inside(position) ? whole(position) : beyond(position);
     if (row_.round_down(position) == position) return whole(position);
-    return loads && is_inside(position) ? loaded(position) : cut(position);
+    if (!shifted_ || shifted_->first != position)
+      shifted_ = {position, loads && is_inside(position) ? loaded(position) : cut(position)};
+    return shifted_->second;
   }
 
   bool is_inside(Index position) const {
@@ -147,7 +150,8 @@ class SumWriter {
   std::map<Index, std::optional<Edge>> edges_;
   bool has_edges_ = true;
   int source_ = 0;
-  std::vector<std::pair<Index, int>> wholes_;  ///< the vectors of that source, by their positions
+  std::vector<std::pair<Index, int>> wholes_;     ///< the vectors of that source, by their positions
+  std::optional<std::pair<Index, int>> shifted_;  ///< and the last one between those
 };
 
 }  // namespace

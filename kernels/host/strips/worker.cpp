@@ -11,9 +11,16 @@ namespace faltung::detail::host {
 namespace {
 
 /// What memory delivers while it answers.
-constexpr Index bytes_ahead = 2048;
+constexpr Index bytes_ahead = 3072;
+constexpr Index strips_ahead = 3;
 
 Index address_of(const void* data) { return bit_cast<Index>(data); }
+
+/// GCC would drop the calls of a function that does nothing but fetch.
+void fetch_to_write(Index address) {
+  __builtin_prefetch(bit_cast<const void*>(address), 1);
+  asm volatile("");
+}
 
 /// Whether the samples of so many outputs from the `first` on are all inside.
 bool is_inner(const Axis& axis, Index first, Index outputs) {
@@ -49,7 +56,8 @@ Strips::Worker::Worker(const Strips& strips, const Operands& operands, Arena& ar
       inner_sources_(arena.take<Index>(std::ssize(s_.sources_))),
       sources_(arena.take<Index>(std::ssize(s_.sources_))),
       targets_(arena.take<Index>(Index{2} * s_.passes_.back().rows)),
-      plane_rows_(arena.take<Index>(s_.passes_.size() > 1 ? s_.passes_[1].rows : 0)) {
+      plane_rows_(arena.take<Index>(s_.passes_.size() > 1 ? s_.passes_[1].rows : 0)),
+      ends_{arena.take<Index>(4)} {
   if (s_.passes_.size() > 2) rows_ = Ring(s_.passes_[1].rows + s_.cross_.taps - 1, output_row_bytes_, arena);
   if (s_.passes_.size() > 1)
     planes_ = Ring(s_.passes_.back().rows + s_.stream_.taps - 1, s_.band_ * output_row_bytes_, arena);
@@ -67,6 +75,7 @@ void Strips::Worker::run(Index begin, Index end) {
   for (const Axis& axis : {s_.stream_, s_.cross_}) misalignment |= axis.output_stride * element_bytes_;
   for (const Axis& axis : s_.batch_axes_) misalignment |= axis.output_stride * element_bytes_;
   is_aligned_ = misalignment % cache_line == 0;
+  if (s_.passes_.back().streams) list_ends();
   for (Index item = begin; item < end; ++item) {
     move_to(item);
     s_.passes_.size() > 1 ? run_separate_passes() : run_single_pass();
@@ -150,11 +159,30 @@ Index Strips::Worker::find_output(Index along_stream, Index across) const {
   return output_ + (along_stream * s_.stream_.output_stride + across * s_.cross_.output_stride) * element_bytes_;
 }
 
+/// The lines at the ends of a row of outputs cannot pass the caches, and would hold up the stores that do.
+void Strips::Worker::list_ends() {
+  const RowShape& row = s_.row_;
+  const Index last = row.vectors() - 1;
+  for (const Index vector : {Index{-1}, Index{0}, last - 1, last}) {
+    const Index end = row.position_of(vector + 1);
+    if (is_aligned_ ? end > row.outputs() : !row.begins_whole_line(vector)) ends_.add(end * element_bytes_ - 1);
+  }
+}
+
+void Strips::Worker::fetch_ends(Index first, Index across) const {
+  const Index rows = s_.passes_.back().rows;
+  s_.cross_.output_extent > 1 ? across += strips_ahead : first += strips_ahead * rows;
+  for (Index r = 0; r < rows; ++r) {
+    for (const Index end : ends_) fetch_to_write(find_output(first + r, across) + end);
+  }
+}
+
 /// Sets the targets to the rows from the `first` on, of which only some are `kept`.
 void Strips::Worker::aim_at(Index first, Stretch kept, Index across) {
   const Index rows = s_.passes_.back().rows;
   const bool keeps_all = kept.begin <= first && first + rows <= kept.end;
   last_.target_offset = find_output(first, across);
+  if (ends_.size > 0) fetch_ends(first, across);
   if (std::exchange(has_inner_targets_, keeps_all) && keeps_all) return;
   if (!keeps_all && !s_.problem_.beta.is(0)) std::memset(dump_, 0, output_row_bytes_);  // or it could overflow
   for (Index r = 0; r < rows; ++r) {

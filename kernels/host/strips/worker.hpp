@@ -42,6 +42,8 @@ class Strips::Worker {
   Index find_sample(Index along_stream, Index across) const;
   Index find_row(Index along_stream, Index across, Index spare);
   Index find_output(Index along_stream, Index across) const;
+  void list_ends();
+  void fetch_ends(Index first, Index across) const;
   void aim_at(Index first, Stretch kept, Index across);
   void run_single_pass();
   void run_separate_passes();
@@ -61,6 +63,7 @@ class Strips::Worker {
   Index* sources_;
   Index* targets_;
   Index* plane_rows_;         ///< the offsets of the first few in a plane of the ring
+  Table<Index> ends_;         ///< the bytes of a row of outputs that are fetched ahead
   Index along_rows_[2] = {};  ///< the first pass's one row, and the one that it fetches for the next plane
   Ring rows_;
   Ring planes_;

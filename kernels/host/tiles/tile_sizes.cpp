@@ -158,7 +158,8 @@ void Tiling::share_among(int threads) {
   tasks = static_cast<int>(lesser<Index>(tasks, item_count()));
 }
 
-bool Tiling::arrays_outgrow_caches() const { return 2.0 * problem.output_count() * sum_bytes >= last_cache(tasks); }
+/// They never have the whole last cache to themselves.
+bool Tiling::arrays_outgrow_caches() const { return 2.0 * problem.output_count() * sum_bytes >= last_cache(tasks) / 2; }
 
 void Tiling::lay_out() {
   TileAxis& row = axes[rank - 1];
