@@ -150,8 +150,12 @@ class GradientWorker {
   /// The imaginary parts are the products with the samples times i, but for their sign.
   void add_row(Folded<Index> row, Index origin, Index count) {
     constexpr Index most = Products::most;
-    Products products{
-        .first = {}, .second = {}, .sums = {}, .bytes = greater<Index>(count * sizeof(Sum), set_.vector_bytes)};
+    Products products{.first = {},
+                      .second = {},
+                      .sums = {},
+                      .bytes = greater<Index>(count * sizeof(Sum), set_.vector_bytes),
+                      .ahead = bit_cast<Index>(operands_.input) +
+                               (row.index + origin * along_.input_stride + 2 * count) * size_of(problem_.input_type)};
     if (shares_row_) stage(samples_, row, origin, along_.span(count));
     for (Index tap = 0; tap < along_.taps; tap += most) {
       const Index taps = lesser(most, along_.taps - tap);

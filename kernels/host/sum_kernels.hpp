@@ -196,6 +196,7 @@ struct Products {
   const Byte* second[most];
   Byte* sums[most][most];  ///< by the second row, and then by the first. They are added to
   Index bytes;             ///< of a row; at least a vector
+  Index ahead;             ///< the address of a row of samples to fetch meanwhile
 };
 
 /// The kernels for one type of sums.

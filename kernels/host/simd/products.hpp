@@ -1,6 +1,7 @@
 // The kernel of a weight gradient.
 #pragma once
 
+#include "kernels/host/simd/traffic.hpp"
 #include "kernels/host/simd/vector.hpp"
 
 namespace faltung::detail::host {
@@ -12,6 +13,8 @@ void add_products(const Products& rows) {
   constexpr int most = Products::most;
   V sums[count][most] = {};
   const auto add = [&](Index at, const auto& kept) FALTUNG_INLINE_LAMBDA {
+    prefetch<false, 2>(rows.ahead + at);
+    prefetch<false, 2>(bit_cast<Index>(rows.second[0]) + at + 2 * rows.bytes);
     V first[most];
     FALTUNG_UNROLL_BLOCK
     for (int f = 0; f < most; ++f) first[f] = kept(load<V>(rows.first[f] + at));
