@@ -36,7 +36,8 @@ class Rating {
         by_input_(axes_by(problem, &Axis::input_stride)),
         by_output_(axes_by(problem, &Axis::output_stride)) {}
 
-  /// The lanes of a warp follow the input. The block then doubles along the axis that saves the most traffic.
+  /// The lanes of a warp follow the input. The block then doubles along the axis that saves the most traffic, while
+  /// there are enough blocks for all multiprocessors.
   GatherBlocking shaped(int axis, int run, int parts) const {
     GatherBlocking blocking{.axis = axis, .run = run, .parts = parts};
     const int least = lesser(lanes, 256 / parts);
@@ -59,7 +60,7 @@ class Rating {
         least = each;
         best = next;
       }
-      if (!best) break;
+      if (!best || (threads * parts >= lanes && blocks_of(*best) < 2 * multiprocessors_)) break;
       blocking = *best;
       threads = std::reduce(blocking.threads, blocking.threads + max_rank, 1, std::multiplies());
     }
