@@ -150,12 +150,14 @@ class GradientWorker {
   /// The imaginary parts are the products with the samples times i, but for their sign.
   void add_row(Folded<Index> row, Index origin, Index count) {
     constexpr Index most = Products::most;
+    // In a compact array, that is two rows on.
+    const Index later =
+        row.index + (std::clamp<Index>(origin, 0, along_.input_extent) + 2 * count) * along_.input_stride;
     Products products{.first = {},
                       .second = {},
                       .sums = {},
                       .bytes = greater<Index>(count * sizeof(Sum), set_.vector_bytes),
-                      .ahead = bit_cast<Index>(operands_.input) +
-                               (row.index + origin * along_.input_stride + 2 * count) * size_of(problem_.input_type)};
+                      .ahead = bit_cast<Index>(operands_.input) + later * size_of(problem_.input_type)};
     if (shares_row_) stage(samples_, row, origin, along_.span(count));
     for (Index tap = 0; tap < along_.taps; tap += most) {
       const Index taps = lesser(most, along_.taps - tap);

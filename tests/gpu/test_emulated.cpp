@@ -107,6 +107,7 @@ void expect_the_same_folds() {
               std::tuple(expected.index, expected.sign, expected.index, expected.sign))
         << "index " << i << " of " << n << ", sides " << static_cast<int>(low) << " and " << static_cast<int>(high);
   }
+  EXPECT_EQ((fold_often<low, high, n, -very_far, n - very_far>(-very_far).index), fold(-very_far, n, low, high).index);
 }
 
 TEST(Emulated, FoldsWithoutBranchesAgreeWithTheDefinition) {

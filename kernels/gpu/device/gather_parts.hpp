@@ -35,7 +35,7 @@ FALTUNG_DEVICE Folded<I> fold_often(I i) {
     constexpr Index high_gap = gap_of(high, n);
     constexpr Index period = low == Boundary::wrap ? n : 2 * n - low_gap - high_gap;
     constexpr Index shift = round_up(greater<Index>(-least, 0), 2 * period);
-    constexpr bool is_narrow = shift + most + period < Index{1} << 32;
+    constexpr bool is_narrow = shift + greater<Index>(most, 0) + period < Index{1} << 32;
     using Unsigned = Conditional<is_narrow, unsigned, UInt64>;
     const Unsigned shifted = static_cast<Unsigned>(i) + Unsigned{shift};
     const Unsigned within = shifted % Unsigned{period};

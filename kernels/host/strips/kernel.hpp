@@ -101,8 +101,9 @@ class StripKernel {
   Strip strip_of(Stretch vectors) const;
 
   void operator()(Strip& strip) const {
-    realigns_&& strip.is_aligned == 0 && strip.may_realign == 0 && strip.middles > 0 ? realign_part(strip)
-                                                                                     : call(strip);
+    const bool is_unaligned_part = strip.is_aligned == 0 && strip.may_realign == 0 && strip.middles > 0;
+    if (realigns_ && is_unaligned_part) return realign_part(strip);
+    call(strip);
   }
 
   /// The vectors between the blocks that have code of their own.

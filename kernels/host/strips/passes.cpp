@@ -13,8 +13,9 @@ constexpr Index least_realigned_vectors = 4;
 /// The first and last plane of a box feed one row of a tall block. With more taps, those few chains stall.
 constexpr Index most_taps_of_a_plane = 16;
 
-/// The vectors of a block that has a single row.
+/// The vectors of a block that has a single row, and the fewest whose chains hide each other's latency.
 constexpr int line_columns = 12;
+constexpr int least_line_columns = 8;
 
 /// The rows of a block, and the vectors in each.
 struct BlockShape {
@@ -108,7 +109,7 @@ bool Strips::add_single_pass(std::span<const Index> nonzero) {
   const bool is_box = problem_.form == Form::dense && cross_.taps > 1;
   if (is_tall && is_box && cross_.taps * row_.axis.taps > most_taps_of_a_plane) return false;
   // Rows that share no samples gain nothing from each other, unless they are too short for a block.
-  const bool is_line = !stream_.filtered && row_.vectors() >= line_columns;
+  const bool is_line = !stream_.filtered && row_.vectors() >= least_line_columns;
   const BlockShape shape = is_tall ? shapes.tall : shapes.light;
   const int rows = is_line ? 1 : static_cast<int>(lesser<Index>(shape.rows, stream_.output_extent));
   const Index weight_pitch = row_.is_lanewise() ? row_.weight_row_bytes() : row_.element_bytes();

@@ -107,7 +107,7 @@ class StoreWriter {
   }
 
   void store(bool past_caches) {
-    const bool fetches = true && kernel_.stencil.fetches && kernel_.stencil.writes_output && !past_caches;
+    const bool fetches = kernel_.stencil.fetches && kernel_.stencil.writes_output && !past_caches;
     for (int sum = 0; sum < sums_; ++sum) {
       const int c = sum % columns_;
       const int mask = mask_of(kernel_, first_ + c);

@@ -171,9 +171,11 @@ void Strips::Worker::list_ends() {
 
 void Strips::Worker::fetch_ends(Index first, Index across) const {
   const Index rows = s_.passes_.back().rows;
-  s_.cross_.output_extent > 1 ? across += strips_ahead : first += strips_ahead * rows;
+  const bool has_band = s_.cross_.output_extent > 1;
   for (Index r = 0; r < rows; ++r) {
-    for (const Index end : ends_) fetch_to_write(find_output(first + r, across) + end);
+    const Index later =
+        has_band ? find_output(first + r, across + strips_ahead) : find_output(first + r + strips_ahead * rows, across);
+    for (const Index end : ends_) fetch_to_write(later + end);
   }
 }
 
