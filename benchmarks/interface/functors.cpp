@@ -1,5 +1,8 @@
 // A source that squares and a sink that accumulates, beside the plain call and a loop that does the same.
+#include <algorithm>
+#include <array>
 #include <stdexcept>
+#include <utility>
 
 #include <faltung/faltung.hpp>
 
@@ -12,7 +15,7 @@ namespace {
 
 using Exec = Kokkos::DefaultExecutionSpace;
 using Field = Kokkos::View<float***, Kokkos::LayoutRight>;
-constexpr double budget_ms = 100;
+constexpr double budget_ms = 20;
 
 struct Square {
   Field u;
@@ -59,9 +62,15 @@ void measure(const std::string& name, const faltung::Indices& extents, const fal
     const auto is_close = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
     if (!std::ranges::equal(results[0], results[1], is_close))
       throw std::runtime_error("the " + kind + " differs from its loop");
-    const double ms = median_ms(stopwatch, fused, budget_ms);
-    print_line(kind + ", " + name, ms, 0,
-               ratio_text(ms / median_ms(stopwatch, apart, budget_ms), "the call and a loop"));
+    // A core's speed drifts, so the two take turns, and the median ratio counts.
+    std::array<std::pair<double, double>, 9> turns;
+    for (auto& [ratio, ms] : turns) {
+      ms = median_ms(stopwatch, fused, budget_ms);
+      ratio = ms / median_ms(stopwatch, apart, budget_ms);
+    }
+    std::ranges::sort(turns);
+    const auto [ratio, ms] = turns[turns.size() / 2];
+    print_line(kind + ", " + name, ms, 0, ratio_text(ratio, "the call and a loop"));
   };
   const Square square{u, between};
   compare(

@@ -22,6 +22,9 @@ constexpr double run_bytes = 4096;
 constexpr Index least_outputs = 8192;
 constexpr double paying_work = 1e8;
 
+/// Halos and short runs of memory cost more than the last cache does, as long as every core finds room there.
+double block_bytes() { return lesser(2 * core_cache(), 0x1p21); }
+
 /// Gives it compact strides, with long rows on cache lines of their own, and returns its bytes.
 Index lay_out(Cuboid& cuboid, int rank, Index sum_bytes) {
   Index size = 1;
@@ -114,7 +117,7 @@ void Blockwise::choose_extents(int threads) {
       outputs *= static_cast<double>(extents_.at(a));
     }
     const double bytes = (samples + (copied_.output ? outputs : 0)) * static_cast<double>(sum_bytes_);
-    if (best < 0 || (bytes <= 0.5 * core_cache() && outputs <= share)) return;
+    if (best < 0 || (bytes <= block_bytes() && outputs <= share)) return;
     const Index whole = problem_.axes[best].output_extent;
     const Index even = ceil_div(whole, ceil_div(whole, extents_.at(best) - ceil_div<Index>(extents_.at(best), 4)));
     const Index unit = best == problem_.rank - 1 ? cache_line / sum_bytes_ : 12;  // whole vectors, or whole strips
