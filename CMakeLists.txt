@@ -36,6 +36,14 @@ add_subdirectory(kernels)
 add_subdirectory(core)
 add_subdirectory(bindings/c)
 
+# Much of a build goes into reading the standard headers. ccache and the compilers of a GPU's Kokkos take no precompiled ones.
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT FALTUNG_KOKKOS_GPU AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  foreach(target faltung faltung_runtime faltung_gpu_kernels faltung_host_kernels faltung_fft_kernels)
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <complex> <functional> <map> <memory>
+                              <mutex> <numeric> <optional> <set> <span> <string> <vector>)
+  endforeach()
+endif()
+
 if(FALTUNG_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI REQUIRED COMPONENTS CXX)

@@ -8,7 +8,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
 endif()
 
 # The loops over rows are left to the vectoriser, which may not select between two results while either might trap.
-set_property(SOURCE ${simd_sources} border.cpp strided.cpp weighing.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math -fno-math-errno)
+set(vectorized_sources ${simd_sources} border.cpp strided.cpp weighing.cpp)
+set_property(SOURCE ${vectorized_sources} APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math -fno-math-errno)
+set_property(SOURCE ${vectorized_sources} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
 # With most tunings, g++ parks addresses in vector registers, where they wait behind the multiply-adds.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND simd/avx2.cpp IN_LIST simd_sources)
