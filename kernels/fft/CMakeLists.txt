@@ -3,6 +3,7 @@ faltung_add_engine(faltung_fft_kernels
   host/guard.cpp host/kernel.cpp host/shape.cpp host/transform.cpp host/twiddles.cpp tiles/footprint.cpp tiles/tiling.cpp)
 target_link_libraries(faltung_fft_kernels PUBLIC faltung_gpu_kernels faltung_host_kernels faltung_runtime)
 set_property(SOURCE host/guard.cpp host/transform.cpp PROPERTY COMPILE_OPTIONS -ftree-vectorize -fno-trapping-math)
+set_property(SOURCE host/guard.cpp host/transform.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
 # Only cuFFT's header is needed here: the library is loaded on first use.
 if(FALTUNG_GPU_PLATFORM STREQUAL cuda)
