@@ -30,8 +30,8 @@ FALTUNG_API bool compiler_available() noexcept;
 FALTUNG_API std::string compiler_version();
 
 /// Compiles for an architecture such as "sm_90" or "gfx90a": as C++20 where the compiler has it and C++17 otherwise,
-/// with no fast-math and no contraction into FMAs, and with unmarked functions on the device. Needs no GPU, and may run
-/// on many threads at once. A `compilation` error carries the log.
+/// with no fast-math and no contraction into FMAs, and with unmarked functions on the device. Needs no GPU. Threads
+/// that call it at once take turns. A `compilation` error carries the log.
 FALTUNG_API Compiled compile(const Source& source, std::string_view architecture);
 
 }  // namespace faltung
