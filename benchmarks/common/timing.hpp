@@ -40,4 +40,18 @@ inline double median_ms(const Stopwatch& stopwatch, const Work& call, double bud
   return samples[samples.size() / 2] / calls;
 }
 
+/// A time, and how it compares with that of something else which ran next to it.
+struct Turn {
+  double ms;
+  double ratio;
+};
+
+/// A core's speed drifts, so two things are timed in turns, and the turn of the median ratio counts.
+inline Turn median_turn(std::size_t count, const std::function<Turn()>& take_turn) {
+  std::vector<Turn> turns(count);
+  std::generate(turns.begin(), turns.end(), take_turn);
+  std::sort(turns.begin(), turns.end(), [](const Turn& a, const Turn& b) { return a.ratio < b.ratio; });
+  return turns[count / 2];
+}
+
 }  // namespace bench

@@ -1,8 +1,6 @@
 // A source that squares and a sink that accumulates, beside the plain call and a loop that does the same.
 #include <algorithm>
-#include <array>
 #include <stdexcept>
-#include <utility>
 
 #include <faltung/faltung.hpp>
 
@@ -62,14 +60,10 @@ void measure(const std::string& name, const faltung::Indices& extents, const fal
     const auto is_close = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
     if (!std::ranges::equal(results[0], results[1], is_close))
       throw std::runtime_error("the " + kind + " differs from its loop");
-    // A core's speed drifts, so the two take turns, and the median ratio counts.
-    std::array<std::pair<double, double>, 9> turns;
-    for (auto& [ratio, ms] : turns) {
-      ms = median_ms(stopwatch, fused, budget_ms);
-      ratio = ms / median_ms(stopwatch, apart, budget_ms);
-    }
-    std::ranges::sort(turns);
-    const auto [ratio, ms] = turns[turns.size() / 2];
+    const auto [ms, ratio] = median_turn(9, [&] {
+      const double fused_ms = median_ms(stopwatch, fused, budget_ms);
+      return Turn{fused_ms, fused_ms / median_ms(stopwatch, apart, budget_ms)};
+    });
     print_line(kind + ", " + name, ms, 0, ratio_text(ratio, "the call and a loop"));
   };
   const Square square{u, between};

@@ -104,14 +104,13 @@ class Table {
     return bench::median_ms(bench::stopwatch_of(stream_), work, settings_.budget_ms);
   }
 
-  /// A core's speed drifts, so the two take turns, and the median ratio counts.
   void print_row(const std::string& name, const char* beside, const bench::Work& work,
                  const std::function<double()>& other_ms) const {
     work();
-    std::vector<std::pair<double, double>> turns(settings_.on_gpu || settings_.budget_ms == 0 ? 1 : 5);
-    for (auto& [ratio, ms] : turns) ratio = (ms = time(work)) / other_ms();
-    std::ranges::sort(turns);
-    const auto [ratio, ms] = turns[turns.size() / 2];
+    const auto [ms, ratio] = bench::median_turn(settings_.on_gpu || settings_.budget_ms == 0 ? 1 : 5, [&] {
+      const double own_ms = time(work);
+      return bench::Turn{own_ms, own_ms / other_ms()};
+    });
     std::printf("| %s | %.3g | %s | %.2f |\n", name.c_str(), ms, beside, ratio);
     std::fflush(stdout);
   }

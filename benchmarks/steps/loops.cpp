@@ -6,6 +6,7 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <utility>
 #endif
 
 #include "arrays.hpp"
@@ -77,15 +78,12 @@ class Trial {
       for (Index n = 0; n < settings_.steps; ++n) single(stream_, stepped_.inputs, targets()), swap_arrays();
     };
 
-    // A core's speed drifts, so the two take turns, and the median ratio counts.
-    std::vector<std::pair<double, double>> turns(3);
-    for (auto& [ratio, ms] : turns) {
-      ms = stopwatch_of(stream_)(fused) / static_cast<double>(settings_.steps);
-      ratio = stopwatch_of(stream_)(apart) / static_cast<double>(settings_.steps) / ms;
-      if (&ratio == &turns[0].first) check();
-    }
-    std::ranges::sort(turns);
-    const auto [ratio, ms] = turns[1];
+    bool is_checked = false;
+    const auto [ms, ratio] = median_turn(3, [&] {
+      const double fused_ms = stopwatch_of(stream_)(fused), apart_ms = stopwatch_of(stream_)(apart);
+      if (!std::exchange(is_checked, true)) check();
+      return Turn{fused_ms / static_cast<double>(settings_.steps), apart_ms / fused_ms};
+    });
     const Index size = std::reduce(step_.extents.begin(), step_.extents.end(), Index{1}, std::multiplies());
     const double floor_ms = (step_.inputs + new_arrays()) / 2.0 *
                             ceilings.copy_ms(stepped_.buffers.back().data(), stepped_.buffers.front().data(),
