@@ -3,10 +3,10 @@
 #include <cstdio>
 #include <exception>
 #include <numeric>
+#include <utility>
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <utility>
 #endif
 
 #include "arrays.hpp"
