@@ -21,6 +21,7 @@ struct GradientMarch {
   Index columns_along = 1;
   Index columns = 1;
   Index groups = 1;
+  Index threads = 1;
 
   /// Any axis but the last keeps the threads side by side, and one that the samples slide along saves loads.
   FALTUNG_INLINE constexpr explicit GradientMarch(const Problem& problem) : axis(problem.rank - 1) {
@@ -37,6 +38,7 @@ struct GradientMarch {
     columns_along = ceil_div<Index>(along.taps, slide);
     columns = problem.weight_count() / along.taps * columns_along;
     groups = ceil_div<Index>(columns, width_for(size_of(problem.sum_type)));
+    threads = problem.parts * groups;
   }
 };
 
@@ -59,7 +61,7 @@ struct Gradient {
   const Operands& operands;
   GradientMarch march{problem};
 
-  FALTUNG_INLINE Index threads() const { return problem.parts * march.groups; }
+  FALTUNG_INLINE Index threads() const { return march.threads; }
 
   FALTUNG_INLINE void operator()(Index thread) const {
     // The groups of the same outputs run at about the same time, and so share them in a cache.

@@ -55,8 +55,7 @@ class GpuChore final : public ChoreKernel {
     Problem argument = problem;
     Operands arrays = operands;
     std::array<void*, 2> parameters{&argument, &arrays};
-    const Index threads =
-        is_gradient(problem.chore) ? problem.parts * GradientMarch(problem).groups : BorderShare(problem).threads;
+    const Index threads = is_gradient(problem.chore) ? GradientMarch(problem).threads : BorderShare(problem).threads;
     launch(*context.site.stream, kernel_, config_for(threads), parameters.data());
   }
 
