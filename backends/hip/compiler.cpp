@@ -1,5 +1,7 @@
 #include <hip/hip_version.h>
 
+#include <mutex>
+
 #include "backends/modules/rtc.hpp"
 
 namespace faltung::detail::vendor {
@@ -37,6 +39,9 @@ bool would_crash_on(std::string_view architecture) {
 const CompilerInfo& compiler_info() { return hiprtc().info(); }
 
 Compiled compile(const Source& source, std::string_view architecture) {
+  // The hipRTC of ROCm 5.2 corrupts the heap if two threads are in it.
+  static std::mutex turn;
+  const std::lock_guard lock(turn);
   if (would_crash_on(architecture))
     throw Error(ErrorCode::compilation, "this hipRTC does not know the architecture " + std::string(architecture));
   // Clang has no option that puts unmarked functions on the device.

@@ -29,17 +29,18 @@ faltung_add_test(faltung-runtime-tests LABELS runtime gpu SOURCES cache_test.cpp
                  LIBRARIES faltung_runtime_contract faltung_runtime_test_kernels faltung_test_application)
 
 if(FALTUNG_GPU_PLATFORM)
-  add_library(faltung_lone_compiler MODULE lone_compiler.cpp)
-  faltung_set_options(faltung_lone_compiler)
+  add_library(faltung_watchful_compiler MODULE watchful_compiler.cpp)
+  faltung_set_options(faltung_watchful_compiler)
   if(FALTUNG_GPU_PLATFORM STREQUAL cuda)
     set(names FALTUNG_RTC_PREFIX=nvrtc FALTUNG_RTC_BINARY=GetCUBIN FALTUNG_RTC_BINARY_SIZE=GetCUBINSize)
   else()
     set(names FALTUNG_RTC_PREFIX=hiprtc FALTUNG_RTC_BINARY=GetCode FALTUNG_RTC_BINARY_SIZE=GetCodeSize)
   endif()
-  target_compile_definitions(faltung_lone_compiler PRIVATE ${names})
-  add_dependencies(faltung-runtime-tests faltung_lone_compiler)
+  target_compile_definitions(faltung_watchful_compiler PRIVATE ${names})
+  add_dependencies(faltung-runtime-tests faltung_watchful_compiler)
   set_property(SOURCE cache_test.cpp PROPERTY COMPILE_DEFINITIONS
-               FALTUNG_LONE_COMPILER="$<TARGET_FILE:faltung_lone_compiler>")
+               FALTUNG_WATCHFUL_COMPILER="$<TARGET_FILE:faltung_watchful_compiler>"
+               FALTUNG_USES_NVRTC=$<STREQUAL:${FALTUNG_GPU_PLATFORM},cuda>)
 endif()
 
 # A shared runtime is bound to its own vendor layer.

@@ -168,14 +168,16 @@ TEST(Compilers, OneThatIsMissingIsAnErrorWithTheReason) {
   EXPECT_EQ(failures_of(lack_compiler, {folder.path() + "/libnothing.so"}), 0);
 }
 
-#ifdef FALTUNG_LONE_COMPILER
+#ifdef FALTUNG_WATCHFUL_COMPILER
 const Role crowd_compiler("crowd-compiler", [](const Arguments&) {
-  setenv("FALTUNG_RTC_LIBRARY", FALTUNG_LONE_COMPILER, 1);
-  in_threads(16, [](int) { EXPECT_EQ(compile(add_source(), some_architecture()).binary.size(), 1U); });
+  setenv("FALTUNG_RTC_LIBRARY", FALTUNG_WATCHFUL_COMPILER, 1);
+  in_threads(16, [](int) {
+    EXPECT_EQ(compile(add_source(), some_architecture()).binary.at(0), std::byte{FALTUNG_USES_NVRTC});
+  });
   return 0;
 });
 
-TEST(Compilers, SeeOneThreadAtATime) { EXPECT_EQ(failures_of(crowd_compiler, {}), 0); }
+TEST(Compilers, RunSideBySideOnlyIfTheyAreNvrtc) { EXPECT_EQ(failures_of(crowd_compiler, {}), 0); }
 #endif
 
 class WithCompiler : public testing::Test {

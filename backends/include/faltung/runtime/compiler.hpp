@@ -31,7 +31,7 @@ FALTUNG_API std::string compiler_version();
 
 /// Compiles for an architecture such as "sm_90" or "gfx90a": as C++20 where the compiler has it and C++17 otherwise,
 /// with no fast-math and no contraction into FMAs, and with unmarked functions on the device. Needs no GPU. Threads
-/// that call it at once take turns. A `compilation` error carries the log.
+/// compile side by side with NVRTC, and in turns with hipRTC. A `compilation` error carries the log.
 FALTUNG_API Compiled compile(const Source& source, std::string_view architecture);
 
 }  // namespace faltung

@@ -1,4 +1,4 @@
-// A stand-in for NVRTC or hipRTC that refuses a program while another is alive. Its binary is one byte.
+// A stand-in for NVRTC or hipRTC whose binary is one byte: whether two programs have been alive at once.
 #include <atomic>
 #include <chrono>
 #include <cstddef>
@@ -9,8 +9,9 @@
 #define FALTUNG_RTC(name) FALTUNG_NAME(FALTUNG_RTC_PREFIX, name)
 
 namespace {
-std::atomic<bool> busy = false;
-}
+std::atomic<int> alive = 0;
+std::atomic<bool> met = false;
+}  // namespace
 
 extern "C" {
 
@@ -20,21 +21,22 @@ int FALTUNG_RTC(Version)(int* major, int* minor) {
   return 0;
 }
 
-const char* FALTUNG_RTC(GetErrorString)(int) { return "another program is alive"; }
+const char* FALTUNG_RTC(GetErrorString)(int) { return "the stand-in never fails"; }
 
 int FALTUNG_RTC(CreateProgram)(void** program, const char*, const char*, int, const char* const*, const char* const*) {
-  if (busy.exchange(true)) return 1;
-  *program = &busy;
+  if (++alive > 1) met = true;
+  *program = &alive;
   return 0;
 }
 
 int FALTUNG_RTC(DestroyProgram)(void**) {
-  busy = false;
+  --alive;
   return 0;
 }
 
 int FALTUNG_RTC(CompileProgram)(void*, int, const char* const*) {
-  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  static const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  while (!met && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(5));
   return 0;
 }
 
@@ -51,7 +53,7 @@ int FALTUNG_RTC(FALTUNG_RTC_BINARY_SIZE)(void*, std::size_t* size) {
 }
 
 int FALTUNG_RTC(FALTUNG_RTC_BINARY)(void*, char* binary) {
-  *binary = 1;
+  *binary = met ? 1 : 0;
   return 0;
 }
 }
