@@ -1,10 +1,26 @@
 ! Device pointers and a native stream, which gpu.cpp gives as an application's CUDA or HIP would. It stops with 77, a
 ! skip, without a GPU.
+module device_steps
+  use faltung
+  use faltung_expressions
+  implicit none
+
+contains
+
+  subroutine differences(inputs, results)
+    type(faltung_expr), intent(in) :: inputs(:)
+    type(faltung_expr), intent(out) :: results(:)
+    results(1) = faltung_shifted(inputs(1), 1) - inputs(1)
+  end subroutine
+
+end module
+
 program device
   use, intrinsic :: iso_c_binding
   use faltung
   use faltung_expressions
   use checks
+  use device_steps
   implicit none
   interface
     type(c_ptr) function gpu_stream() bind(c)
@@ -50,12 +66,4 @@ program device
   call gpu_download(values, address, 4)
   call check_values(values, [210, 12, 432, -864], "a step")
   call finish()
-
-contains
-
-  subroutine differences(inputs, results)
-    type(faltung_expr), intent(in) :: inputs(:)
-    type(faltung_expr), intent(out) :: results(:)
-    results(1) = faltung_shifted(inputs(1), 1) - inputs(1)
-  end subroutine
 end program

@@ -1,7 +1,30 @@
 ! Distributed plans. Each rank has 8 columns of a field, and compares them with those of the whole.
+module distributed_steps
+  use faltung
+  use faltung_expressions
+  implicit none
+
+contains
+
+  subroutine weigh(x, y)
+    type(faltung_expr), intent(in) :: x(:)
+    type(faltung_expr), intent(out) :: y(:)
+    y(1) = faltung_correlated(x(1)*faltung_position(x(1), 2), [1., 2., 4.], axes=2, boundary=faltung_wrap)
+    y(2) = faltung_reduced(y(1), faltung_sum)
+  end subroutine
+
+  subroutine heat(x, y)
+    type(faltung_expr), intent(in) :: x(:)
+    type(faltung_expr), intent(out) :: y(:)
+    y(1) = x(1) + x(2)*faltung_correlated(x(1), [1., -2., 1.], axes=2, boundary=faltung_nearest)
+  end subroutine
+
+end module
+
 program distributed
   use mpi_f08
   use checks
+  use distributed_steps
   use faltung
   use faltung_expressions
   use faltung_mpi
@@ -66,18 +89,5 @@ contains
     real, intent(in) :: block(:, :), field(:, :)
     is_part = all(abs(block - field(:, first:first + n - 1)) <= 0)
   end function
-
-  subroutine weigh(x, y)
-    type(faltung_expr), intent(in) :: x(:)
-    type(faltung_expr), intent(out) :: y(:)
-    y(1) = faltung_correlated(x(1)*faltung_position(x(1), 2), [1., 2., 4.], axes=2, boundary=faltung_wrap)
-    y(2) = faltung_reduced(y(1), faltung_sum)
-  end subroutine
-
-  subroutine heat(x, y)
-    type(faltung_expr), intent(in) :: x(:)
-    type(faltung_expr), intent(out) :: y(:)
-    y(1) = x(1) + x(2)*faltung_correlated(x(1), [1., -2., 1.], axes=2, boundary=faltung_nearest)
-  end subroutine
 
 end program
