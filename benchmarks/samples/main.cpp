@@ -138,11 +138,11 @@ void print_row(const faltung::Stream& stream, const Shape& shape, const Settings
   for (const Kind& kind : kinds) {
     if (!settings.takes(kind.name)) continue;
     fill(stream, samples, kind, shape);
-    // A core's speed drifts, so there the two take turns, and the median ratio counts.
-    std::vector<double> ratios(settings.on_gpu || settings.budget_ms == 0 ? 1 : 5);
-    for (double& ratio : ratios) ratio = time(automatic) / (settings.on_gpu ? direct_ms : time(direct));
-    std::ranges::sort(ratios);
-    std::printf(" %.2f |", ratios[ratios.size() / 2]);
+    const bench::Turn turn = bench::median_turn(settings.on_gpu || settings.budget_ms == 0 ? 1 : 5, [&] {
+      const double ms = time(automatic);
+      return bench::Turn{ms, ms / (settings.on_gpu ? direct_ms : time(direct))};
+    });
+    std::printf(" %.2f |", turn.ratio);
   }
   std::printf("\n%s", settings.describes ? automatic.describe().c_str() : "");
   std::fflush(stdout);
